@@ -1,0 +1,3 @@
+from evalscope_niah.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Views of a run: heatmaps, the terminal and the page."""

@@ -1,0 +1,1 @@
+"""The cells file and everything computed from it."""

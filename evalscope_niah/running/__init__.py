@@ -1,0 +1,1 @@
+"""Which cell is sent when, and what each outcome means."""

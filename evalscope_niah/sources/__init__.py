@@ -1,0 +1,1 @@
+"""Files and hubs, read into text and records."""

@@ -1,0 +1,136 @@
+"""What a task is. A user's own task subclasses `Task` and writes `make`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from evalscope_niah.grid import Cell, Language
+from evalscope_niah.randomness import Rng
+
+Layout = Literal["prose", "lines", "documents", "fitted", "bare"]
+DOCUMENT_BREAK = "\n\n---\n\n"
+
+
+@dataclass(frozen=True)
+class Decoy:
+    """Text that is inserted whole like a needle, but counts as haystack."""
+
+    text: str
+    depth_percent: float
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One cell's content, before it is sized."""
+
+    question: str
+    needles: Sequence[str]
+    expected: Sequence[str]
+    """A reply that states just these scores 1."""
+    depths: Sequence[float] | None = None
+    """Ascending depths of the needles, in place of the even spread from the cell's depth."""
+    decoys: Sequence[Decoy] = ()
+    filler: dict[str, Any] | None = None
+    """A small JSON value for `Task.filler`, whose text then replaces the haystack."""
+    layout: Layout = "prose"
+    """
+    prose: running text. lines: one item a line; inserts go between lines and get their own line end.
+    documents: texts that each end in DOCUMENT_BREAK. fitted: `Task.fit` picks whole items.
+    bare: the needles alone, with no haystack and no length.
+    """
+    template: str | None = None
+    """Replaces the default prompt template, but not the user's."""
+    free_text: bool = False
+    """Whether a judge or embeddings may grade the reply in place of `Task.grade`."""
+    references: Sequence[Sequence[str]] = ()
+    """For free text: per fact that is graded, its accepted answers. Empty where only a judge can grade."""
+    chance: float | None = None
+    """The score of a blind guess among the candidates."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Small JSON values that are copied into the cell's row."""
+    private: Any = None
+    """Whatever `Task.grade` needs. Never stored."""
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float
+    found: Sequence[bool] = ()
+    """Per needle. Left empty, every needle is found just when the score is 1."""
+    answered: bool = True
+    """False when the reply lacks the final answer that was asked for: if it was cut short, it is `cut_off`."""
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class TaskArgs(BaseModel):
+    """Base of a task's `task_args`. Give each field a default and a description."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Task:
+    """Turns a cell into a problem, and grades replies. One instance serves a run, from several threads."""
+
+    name: ClassVar[str]
+    skill: ClassVar[str] = "retrieval"
+    version: ClassVar[int] = 1
+    """Raise it when `make` or `filler` changes. `filler` must keep serving the specs of older versions."""
+    haystack: ClassVar[str | None] = None
+    """A source such as "noise" that replaces `haystack: auto`."""
+    data_argument: ClassVar[str | None] = None
+    """The argument that names the file which `filler` reads, so that `reconstruct --corpus` can move it."""
+    Args: ClassVar[type[TaskArgs]] = TaskArgs
+
+    uses_depth: bool = True
+    """False where depth means nothing: depths are then repeats, and the picture is a curve."""
+    items: int | None = None
+    """How many records or queries are asked at each length and depth."""
+    variants: Sequence[str] = ()
+    """Further cells beside each one of the grid."""
+    controls: Sequence[str] = ()
+    """Further cells once per item and seed, with `context_length` 0."""
+    language: Language | None = None
+    """The language of the task's data: the only subset that runs, unless the user lists subsets."""
+    fingerprint: str = ""
+    """A digest of the task's data, so that a resume notices a change."""
+    notes: Sequence[str] = ()
+    """Warnings about the data, logged once and kept in the summary."""
+
+    def __init__(self, args: Any) -> None:
+        """Read and check the task's data here, and raise `InputError` for a fault."""
+        self.args = args
+
+    def make(self, cell: Cell, rng: Rng) -> Problem:
+        """Draw every value from `rng`, which is seeded by the cell. Must be quick: it runs more than once."""
+        raise NotImplementedError
+
+    def grade(self, problem: Problem, reply: str) -> Grade:
+        """By default, the share of `expected` that the reply states. `reply` holds no thinking."""
+        from evalscope_niah.scoring.rule import states
+
+        found = [states(reply, expected) for expected in problem.expected]
+        return Grade(sum(found) / len(found), found if len(found) == len(problem.needles) else ())
+
+    def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
+        """The text that `Problem.filler` stands for: endless, but for the fitted layout. A pure function of its input."""
+        raise NotImplementedError
+
+    def fit(
+        self, cell: Cell, problem: Problem, budget: int, count: Callable[[str], int]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """For the fitted layout: a filler spec of about `budget` tokens at most, and details for the row."""
+        raise NotImplementedError
+
+    def depths(self, grid: Sequence[float], chosen_by_user: bool) -> Sequence[float]:
+        """The depths that this task runs at. Called once, before `uses_depth` is read."""
+        return grid
+
+    def check_scorer(self, scorer: str) -> None:
+        """Raise `InputError` if the data cannot be graded by this scorer: "rule", "judge" or "semantic"."""
+
+    def portable_args(self, folder: Path) -> dict[str, Any]:
+        """Small JSON arguments that rebuild this task for `filler` later. Inline data is saved under `folder`."""
+        return dict(self.args.model_dump(mode="json"))
