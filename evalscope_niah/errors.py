@@ -1,4 +1,4 @@
-"""The two ways the plugin stops, each with a message that is meant for the user."""
+"""The ways the plugin stops, each with a message that is meant for the user."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """A setting, file, key or address is wrong. The command line exits with 2."""
+
+
+class DoesNotFit(InputError):
+    """A cell's content cannot be brought to its length."""
 
 
 class RunError(RuntimeError):

@@ -1,0 +1,169 @@
+"""Every `extra_params` key: its default, limits and description."""
+
+import codecs
+import os
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from evalscope_niah.settings import values
+
+MAX_TOKENS = 16 * 1024**2
+MAX_CELLS = 1_000_000
+
+
+def _within_limit(length: int) -> int:
+    if length > MAX_TOKENS:
+        raise ValueError(f"should be at most {MAX_TOKENS:,} tokens")
+    return length
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+# Whether a length is long enough depends on the task, which is asked once these are valid.
+Length = Annotated[int, BeforeValidator(values.token_count), AfterValidator(_within_limit)]
+Depth = Annotated[float, Field(ge=0, le=100), BeforeValidator(values.percent)]
+Points = Annotated[int, Field(ge=1, le=MAX_CELLS), BeforeValidator(values.not_a_flag)]
+Dollars = Annotated[float, Field(ge=0), BeforeValidator(values.not_a_flag)]
+Text = Annotated[str, BeforeValidator(values.text)]
+Texts = Annotated[list[Text], Field(min_length=1), BeforeValidator(values.text_list)]
+Place = Annotated[Text, BeforeValidator(_path_as_text)]
+Keyword = BeforeValidator(values.keyword)
+PerSubset = BeforeValidator(values.per_subset)
+Listed = BeforeValidator(values.as_list)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    task: Annotated[list[Text], Field(min_length=1), Listed] = Field(
+        ["needle"], description="A task or suite name, `module:Class`, or a list of these."
+    )
+    task_args: dict[str, Any] = Field(
+        {}, description="The task's arguments. With several tasks, a mapping from each name to its arguments."
+    )
+    retrieval_question: Annotated[dict[str, Text], PerSubset] = Field(
+        {}, description="The `needle` task's question, or a mapping from subset to question."
+    )
+    needles: Annotated[dict[str, Texts], PerSubset] = Field(
+        {}, description="One needle or a list, or a mapping from subset to these. Each subset has a native default."
+    )
+    answers: Annotated[dict[str, Annotated[list[Texts], BeforeValidator(values.text_list)]], PerSubset] = Field(
+        {}, description="Per needle, the text or list of alternatives that counts as finding it. Derived if absent."
+    )
+
+    context_lengths_min: Length = Field(1000, description="The shortest length, in tokens of the whole request.")
+    context_lengths_max: Length = Field(32000, description="The longest length.")
+    context_lengths_num_intervals: Points = Field(10, description="How many lengths.")
+    context_lengths_scale: Annotated[Literal["linear", "log", "sigmoid"], Keyword] = Field(
+        "linear", description="The spacing of lengths: `linear`, `log` or `sigmoid`."
+    )
+    context_lengths: Annotated[list[Length], Field(min_length=1), BeforeValidator(values.as_length_list)] | None = (
+        Field(None, description="Lengths in place of the range. `32k` is 32,000 and `32Ki` is 32,768.")
+    )
+    document_depth_percent_min: Depth = Field(0, description="The least depth, from 0 to 100.")
+    document_depth_percent_max: Depth = Field(100, description="The greatest depth.")
+    document_depth_percent_intervals: Points = Field(10, description="How many depths.")
+    document_depth_percent_scale: Annotated[Literal["linear", "sigmoid"], Keyword] = Field(
+        "linear", description="The spacing of depths: `linear` or `sigmoid`."
+    )
+    document_depth_percents: Annotated[list[Depth], Field(min_length=1), Listed] | None = Field(
+        None, description="Depths in place of the range."
+    )
+    seeds: Annotated[
+        list[Annotated[int, Field(ge=0), BeforeValidator(values.not_a_flag)]], Field(min_length=1), Listed
+    ] = Field([0], description="One cell per seed. A seed picks where the haystack starts, and every generated value.")
+    reserve_tokens: Annotated[Length, Field(ge=0)] = Field(
+        0, description="Taken off every prompt, to leave room for the answer."
+    )
+
+    haystack: Annotated[dict[str, Place], PerSubset] = Field(
+        {},
+        description="`hub`, `generated`, `noise`, a file, folder or glob, or a mapping from subset to these. "
+        "`auto` is `local_path`, else the hub corpus, else `generated`.",
+    )
+    haystack_encoding: Annotated[dict[str, Text], PerSubset] = Field(
+        {}, description="The encoding of the haystack's files, or a mapping from subset to it. Detected if absent."
+    )
+    shuffle_sentences: bool = Field(False, description="Shuffle the haystack's sentences, by the seed.")
+    distractors: Annotated[dict[str, Texts], PerSubset] = Field(
+        {}, description="Misleading sentences that go in at seeded depths, or a mapping from subset to these."
+    )
+    unique_prompts: bool = Field(
+        False, description="Start every request with its own tag, so that a server's prefix cache cannot help."
+    )
+
+    tokenizer_path: Place = Field(
+        "auto",
+        description="A folder, a `tokenizer.json`, a ModelScope or Hugging Face id, or `estimate`. "
+        "`auto` is the model's own, else `Qwen/Qwen3-0.6B`, else `estimate`.",
+    )
+    trust_remote_code: bool = Field(False, description="Let a tokenizer run the Python code that it ships with.")
+    calibrate: bool = Field(False, description="Size prompts in the server's tokens, from a few short requests.")
+
+    scorer: Annotated[Literal["auto", "judge", "rule", "semantic"], Keyword] = Field(
+        "auto",
+        description="`judge`, `rule` or `semantic`, for free-text answers. `auto` is the judge if one is configured.",
+    )
+    embedding_model: Place | None = Field(
+        None, description="For `semantic`: a sentence-transformers model, or the model at `embedding_api_url`."
+    )
+    embedding_api_url: Text | None = Field(None, description="For `semantic`: an OpenAI-compatible base URL.")
+    embedding_api_key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = Field(
+        None, description="The name of the environment variable that holds that endpoint's key."
+    )
+
+    search: Annotated[Literal["grid", "bisect"], Keyword] = Field(
+        "grid", description="`bisect` finds the effective length and skips the cells that cannot change it."
+    )
+    threshold: Annotated[float, Field(gt=0, le=1), BeforeValidator(values.share)] = Field(
+        0.85, description="The mean score that a length must reach."
+    )
+    threshold_mode: Annotated[Literal["absolute", "relative"], Keyword] = Field(
+        "absolute", description="`relative` makes the threshold a share of the shortest length's score."
+    )
+    price_input: Dollars | None = Field(None, description="USD per million input tokens.")
+    price_output: Dollars | None = Field(None, description="USD per million output tokens.")
+    max_cost_usd: Dollars | None = Field(
+        None, description="A cap on the model's cost, resumes included. The judge's cost is not counted."
+    )
+    show_score: bool = Field(False, description="Numbers in the heatmap's cells.")
+    cell_metrics: bool = Field(False, description="One EvalScope metric per cell, as the built-in reports them.")
+
+    @field_validator("haystack_encoding")
+    @classmethod
+    def _known_encodings(cls, encodings: dict[str, str]) -> dict[str, str]:
+        for name in encodings.values():
+            try:
+                codecs.lookup(name)
+            except LookupError:
+                raise ValueError("should be an encoding such as utf-8, gb18030, big5 or cp1252") from None
+        return encodings
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Settings":
+        ranges = {"context_lengths": self.context_lengths, "document_depth_percent": self.document_depth_percents}
+        for name, listed in ranges.items():
+            low, high = getattr(self, f"{name}_min"), getattr(self, f"{name}_max")
+            if listed is None and low > high:
+                raise ValueError(f"{name}_min: {low:.10g} should be at most {name}_max, which is {high:.10g}")
+        if self.max_cost_usd is not None and self.price_input is None:
+            raise ValueError(f"max_cost_usd: {self.max_cost_usd} needs price_input, in USD per million tokens")
+        return self
+
+    @property
+    def depths_chosen(self) -> bool:
+        return any(name.startswith("document_depth") for name in self.model_fields_set)
+
+    def for_display(self) -> dict[str, Any]:
+        """As JSON, with a value that holds for both subsets written once."""
+        shown = self.model_dump(mode="json")
+        for name, value in shown.items():
+            if PerSubset in type(self).model_fields[name].metadata:
+                same = len(value) == 2 and value["english"] == value["chinese"]
+                shown[name] = value["english"] if same else value or None
+        shown["haystack"] = shown["haystack"] or "auto"
+        shown["task"] = self.task[0] if len(self.task) == 1 else self.task
+        return shown
