@@ -1,0 +1,1 @@
+"""The embedded haystacks: seeded prose and repeated noise."""

@@ -1,0 +1,1 @@
+"""Tasks whose every value is drawn from the seed, and which need no judge."""
