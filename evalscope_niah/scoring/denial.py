@@ -1,0 +1,75 @@
+"""What a reply asserts: its tokens without the echoed question and without what it denies."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from evalscope_niah.scoring.tokens import Token
+
+# The patterns run over tokens that are joined by single spaces.
+_NEGATION = re.compile(
+    r""" \ (?:not|no|never|neither|nor|nothing|cannot|unable|unclear|rather\ than|instead\ of|whether
+             |不\ (?:是|能|会|要|在|叫|含|包|知|清|确|应|该|存|涉|等|对|喜)|没|并\ 非|而\ 非|无\ (?:法|从|关)|未(?!\ 来)
+             |是\ 否|找\ 不\ 到)(?=\ )
+         (?!\ (?:only|just|doubt|better|beats?|miss|forget|surprisingly|wonder|go\ wrong|other|more|less|later|fewer
+                |错|别\ 的|有\ 比|什\ 么\ 比|\d+\ \.\ $)\ )""",
+    re.VERBOSE,
+)
+_SCOPE_END = re.compile(
+    r""" \ (?:[.,;:!?。\n(—-]|but|except|besides|beyond|apart|aside|than|however|although|though|because|only|since|why
+             |and\ (?:it|the|i|is|says|states)|而\ 是|但|除\ 了|只|不\ 过)(?=\ )""",
+    re.VERBOSE,
+)
+_LIST_GOES_ON = re.compile(r"(?: ,(?: [^ .,;:!?\n]+){1,3}?){0,6}(?: ,)? n?or(?= )")
+_DISOWNED = re.compile(
+    r" (?:(?:is|are|was|were) (?:not|never|(?=wrong|incorrect))|(?:do|does|did) not(?= appear| occur)"
+    r"|(?:并 )?不 (?:是|(?=对|正 确))|并 非|是(?= 错))((?: [^ .,;:!?。\n]+){1,5})"
+)
+_VERDICTS = re.compile(r"mention|state|correct|answer|wrong|right|appear|occur|listed|答 案|正 确|错|^ 对")
+_CLAUSE_START = re.compile(r".* (?:[.,;:!?。\n(—-]|but|which|that|but|而|但)(?= )", re.DOTALL)
+
+
+def asserted(tokens: Sequence[Token], question: Sequence[Token], asked: Collection[str], negative: bool) -> list[Token]:
+    """`asked` holds the question's content words. A `negative` answer is itself a negation, so none is dropped."""
+    text = " " + " ".join(token.text for token in tokens) + " "
+    spans = _echoes(text, question)
+    if not negative:
+        spans += _negated(text) + _disowned(text, asked)
+    if not spans:
+        return list(tokens)
+    dropped = bytearray(len(text))
+    for start, end in spans:
+        dropped[start:end] = b"\1" * (end - start)
+    kept, position = [], 1
+    for token in tokens:
+        kept.append(token._replace(text="", kind="mark") if dropped[position] else token)
+        position += len(token.text) + 1
+    return kept
+
+
+def _echoes(text: str, question: Sequence[Token]) -> list[tuple[int, int]]:
+    echo = " ".join(token.text for token in question).strip(" ?.。\n")
+    if len(question) < 3 or echo not in text:
+        return []
+    return [match.span() for match in re.finditer(f" {re.escape(echo)}(?= )", text)]
+
+
+def _negated(text: str) -> list[tuple[int, int]]:
+    spans, position = [], 0
+    while negation := _NEGATION.search(text, position):
+        end = _SCOPE_END.search(text, negation.end())
+        if end and end.start() > negation.end() and (rest := _LIST_GOES_ON.match(text, end.start())):
+            end = _SCOPE_END.search(text, rest.end())
+        position = end.start() if end else len(text)
+        spans.append((negation.end(), position))
+    return spans
+
+
+def _disowned(text: str, asked: Collection[str]) -> list[tuple[int, int]]:
+    """The subjects of "7421 is not the code" and "figs are not mentioned"."""
+    spans = []
+    for match in _DISOWNED.finditer(text):
+        if _VERDICTS.search(match[1]) or any(word in asked for word in match[1].split()):
+            reach = max(match.start() - 120, 0)
+            clause = _CLAUSE_START.match(text, reach, match.start() + 1)
+            spans.append((clause.end() if clause else reach, match.start()))
+    return spans

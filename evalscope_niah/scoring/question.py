@@ -1,0 +1,78 @@
+"""What a question asks for."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from evalscope_niah.scoring import lexicon
+from evalscope_niah.scoring.tokens import normalise
+from evalscope_niah.scoring.words import Word, split_words
+
+_WHICH = r"\b(?:what|which) "
+_KINDS = {
+    "year": rf"{_WHICH}year|哪一?年",
+    "time": rf"{_WHICH}time|几点",
+    "colour": rf"{_WHICH}(?:is the |was the )?colou?r|颜色",
+    "amount": r"\bhow (?:many|much|long|old|far|tall|high|heavy|deep|wide|fast|often|big|large)|多[少久长大高远重深]|几(?!点)",
+    "when": rf"(?:^|, |and )when\b(?!.*, wh)|{_WHICH}(?:date|day|month)|什么时[候间]|何时|哪一?天",
+    "who": rf"(?:^|, |and |to |by |with )whom?\b|{_WHICH}(?:person|character)|谁|哪一?位",
+    "where": r"(?:^|, |and )where\b|哪[里儿]|何处|什么地方|在哪\W*$",
+    "why": r"\bwhy\b|\breason\b|(?:^|, |and )how (?:do|does|did|can|should|is|was|to)\b|为什么|为何|原因|如何|怎[么样]",
+}
+# These refine "what", so they apply only when none of the above does.
+_WHAT_KINDS = {
+    "activity": r"\bto do\b|\b(?:should|can|does|did|do|will) .{1,40} do\b|\bway to\b|activity|[做干]的事|[做干]什么|活动",
+    "name": r"\bname\b|\bcalled\b|名字|叫什么",
+    "code": r"\b(?:code|password|passcode|passphrase|pin|number|id)s?\b|密码|口令|编号|号码|代号|暗号",
+}
+_ASKING = re.compile("^(?:what|which|who|whom|many|much|什么|哪.?|多少|几.?|谁)$")
+
+
+@dataclass(frozen=True)
+class Question:
+    kinds: tuple[str, ...]
+    text: str
+    stems: frozenset[tuple[str, ...]]
+    prepositions: frozenset[str]
+    focus: tuple[tuple[str, ...], ...]
+    """The word after "which" or "how many"."""
+    first: tuple[str, ...]
+    """The word that would follow the answer, were the question turned into a statement."""
+    last: tuple[str, ...]
+    """The word that would precede it."""
+
+    def has(self, word: Word) -> bool:
+        # jieba may cut the same characters differently in the question.
+        return word.parts in self.stems or (word.kind == "han" and len(word.text) > 1 and word.text in self.text)
+
+
+@lru_cache(maxsize=1024)
+def read_question(question: str) -> Question:
+    text = normalise(question).strip().lower()
+    sentences = re.findall(r"[^.?!。\n]+\??", text)
+    asking = [sentence.strip() for sentence in sentences if sentence.endswith("?")] or [text]
+    kinds = [kind for kind, pattern in _KINDS.items() if any(re.search(pattern, part) for part in asking)]
+    if not kinds or re.search(r"(?:^what (?:is|was|did|are)\b.* and wh|and what (?:is|was|did|are)\b)", asking[0]):
+        kinds.append(next((kind for kind, pattern in _WHAT_KINDS.items() if re.search(pattern, asking[0])), "what"))
+    skipped = lexicon.FUNCTION_WORDS | lexicon.COPULAS | lexicon.PREPOSITIONS | lexicon.CLAUSE_OPENERS
+    words = split_words(asking[0])
+    content = [word for word in words if word.kind != "mark" and word.text not in skipped]
+    content = [word for word in content if not _ASKING.match(word.text)]
+    gap = next((word for word in words if _ASKING.match(word.text)), None)
+    before = [word.parts for word in content if not gap or gap.kind != "han" or word.start < gap.start]
+    after = [word.parts for word in content if gap and word.start > gap.start]
+    inverted = gap is not None and any(word.text in ("do", "does", "did") for word in words)
+    subject_asked = gap is not None and (gap.kind == "han" or not inverted)
+    return Question(
+        kinds=tuple(kinds),
+        text=text,
+        stems=frozenset(word.parts for word in split_words(text)),
+        prepositions=frozenset(word.text for word in words) & lexicon.PREPOSITIONS,
+        focus=tuple(
+            right.parts
+            for left, right in zip(words, words[1:], strict=False)
+            if _ASKING.match(left.text) and right in content
+        ),
+        first=after[0] if after and subject_asked else (),
+        last=before[-1] if before else (),
+    )
