@@ -1,0 +1,110 @@
+"""The frame that every picture shares: a title, a plot of a given size, a legend and notes."""
+
+import math
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from unicodedata import east_asian_width
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from evalscope_niah.report.fonts import drawable
+
+DPI = 150
+LEFT, RIGHT, AXIS_LABELS, LEGEND_ROW = 0.8, 1.05, 0.8, 0.22
+"""In inches. A layout worked out by hand saves drawing the figure twice."""
+GREY = "#555555"
+STYLE = {
+    "font.size": 9,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "hatch.linewidth": 0.6,
+}
+
+
+@dataclass(frozen=True)
+class Caption:
+    title: str
+    lines: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+
+@contextmanager
+def picture(path: Path, caption: Caption, size: tuple[float, float], legend: Sequence[Artist] = ()) -> Iterator[Axes]:
+    """Gives axes of `size` inches to draw on, and then saves the picture."""
+    width, height = size
+    text_width = width + RIGHT - 0.15
+    title = _wrap([caption.title], text_width, 13)
+    lines, notes = _wrap(caption.lines, text_width, 9.5), _wrap(caption.notes, text_width, 8)
+    labels = [drawable(str(handle.get_label())) for handle in legend]
+    columns = max(1, int(text_width / (0.6 + 0.065 * max((_width(text) for text, _ in labels), default=0))))
+    title_height, notes_height = 0.24 * len(title), 0.15 * len(notes)
+    legend_height = LEGEND_ROW * math.ceil(len(legend) / columns)
+    bottom = 0.1 + notes_height + legend_height + AXIS_LABELS
+    whole = (LEFT + width + RIGHT, bottom + height + 0.32 + title_height + 0.18 * len(lines))
+
+    with matplotlib.style.context(["default", STYLE]):
+        figure = Figure(figsize=whole, dpi=DPI)
+        FigureCanvasAgg(figure)
+        axes = figure.add_axes((LEFT / whole[0], bottom / whole[1], width / whole[0], height / whole[1]))
+        yield axes
+        inches = figure.dpi_scale_trans
+        for block, top, points, colour in (
+            (title, whole[1] - 0.15, 13, "black"),
+            (lines, whole[1] - 0.19 - title_height, 9.5, "#222222"),
+            (notes, 0.08 + notes_height, 8, GREY),
+        ):
+            text, families = drawable("\n".join(block))
+            figure.text(LEFT, top, text, transform=inches, va="top", size=points, color=colour, family=families)
+        if legend:
+            figure.legend(
+                legend,
+                [text for text, _ in labels],
+                loc="upper left",
+                bbox_to_anchor=(LEFT, bottom - AXIS_LABELS + 0.02),
+                bbox_transform=inches,
+                ncols=columns,
+                frameon=False,
+                borderpad=0,
+                borderaxespad=0,
+                handleheight=1.2,
+                prop={"size": 8, "family": max((families for _, families in labels), key=len)},
+            )
+        figure.savefig(path, dpi=DPI, metadata={"Title": " ".join(title), "Description": " ".join([*lines, *notes])})
+
+
+def thinned(labels: Sequence[str], room: int) -> tuple[list[int], list[str]]:
+    """The positions and labels that fit where there is room for so many."""
+    positions = list(range(0, len(labels), math.ceil(len(labels) / max(room, 1)) or 1))
+    return positions, [labels[position] for position in positions]
+
+
+def label_lengths(axes: Axes, labels: Sequence[str], width: float, offset: float = 0) -> None:
+    positions, shown = thinned(labels, int(width / 0.19))
+    slanted = len(shown) * (max(map(len, shown), default=0) + 1) * 0.075 > width
+    style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {"rotation": 0}
+    axes.set_xticks([position + offset for position in positions], shown, **style)
+    axes.set_xlabel("Context length (tokens)")
+
+
+def _wrap(paragraphs: Sequence[str], inches: float, points: float) -> list[str]:
+    room = inches * 72 / (points * 0.56)
+    texts = [drawable(paragraph)[0] for paragraph in paragraphs]
+    return [
+        line
+        for text in texts
+        if text
+        for line in textwrap.wrap(text, int(room * len(text) / _width(text)), max_lines=4, placeholder=" ...")
+    ]
+
+
+def _width(text: str) -> float:
+    """In widths of an average Latin letter."""
+    return sum(1.9 if east_asian_width(char) in "WF" else 1.3 if char.isupper() else 1 for char in text)

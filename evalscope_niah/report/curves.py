@@ -1,0 +1,55 @@
+"""Curves of score by length."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from evalscope_niah.report.canvas import GREY, Caption, label_lengths, picture
+from evalscope_niah.report.heatmap import hatching
+from evalscope_niah.results.wording import length_labels
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
+MARKERS = "os^Dv"
+
+
+def draw_curves(
+    path: Path,
+    curves: Mapping[str, Sequence[dict[str, Any]]],
+    caption: Caption,
+    pass_mark: float | None = None,
+    gaps: Mapping[int, str] | None = None,
+) -> None:
+    """`curves` maps a label to a summary's `by_length`, and `gaps` an unscored length to its cause."""
+    lengths = sorted({entry["context_length"] for entries in curves.values() for entry in entries})
+    gaps = gaps or {}
+    styles = [{"color": colour, "marker": marker} for _, colour, marker in zip(curves, cycle(COLOURS), cycle(MARKERS))]
+    legend: list[Artist] = [Line2D([], [], label=label, **style) for label, style in zip(curves, styles, strict=True)]  # type: ignore[arg-type]
+    legend.append(Patch(color=COLOURS[0] if len(curves) == 1 else GREY, alpha=0.15, linewidth=0, label="95% interval"))
+    if pass_mark is not None:
+        legend.append(Line2D([], [], color=GREY, linestyle=":", label=f"threshold {pass_mark:.3g}"))
+    legend += [Patch(label=label, **hatching(label)) for label in dict.fromkeys(gaps.values())]
+    width = min(max(len(lengths) * 0.25, 6.2), 11)
+
+    with picture(path, caption, (width, 3.2), legend) as axes:
+        for entries, style in zip(curves.values(), styles, strict=True):
+            x = [lengths.index(entry["context_length"]) for entry in entries]
+            score, low, high = (np.array([entry[key] for entry in entries], float) for key in ("score", "low", "high"))
+            axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+            # A length without scored neighbours has no band, so each also gets a bar.
+            axes.vlines(x, low, high, color=style["color"], alpha=0.3, linewidth=1)
+            axes.plot(x, score, markersize=4, clip_on=False, **style)  # type: ignore[arg-type]
+        for length, label in gaps.items():
+            axes.axvspan(lengths.index(length) - 0.5, lengths.index(length) + 0.5, **hatching(label))
+        if pass_mark is not None:
+            axes.axhline(pass_mark, color=GREY, linestyle=":")
+        axes.set(xlim=(-0.5, max(len(lengths), 1) - 0.5), ylim=(0, 1), ylabel="Score")
+        axes.grid(axis="y", color="#e6e6e6")
+        axes.set_axisbelow(True)
+        label_lengths(axes, length_labels(lengths), width)

@@ -1,0 +1,74 @@
+"""Writes a run's summary, pictures and page."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from evalscope_niah.report.page import write_page
+from evalscope_niah.report.squares import Square, Squares
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.rows import Row
+from evalscope_niah.results.selection import grouped, on_same_records
+from evalscope_niah.results.wording import model_label, reach, threshold_label
+
+SUMMARY_NAME = "needle_haystack_summary.json"
+PAGE_NAME = "needle_haystack_report.html"
+
+
+def write_reports(run: Run, summary: dict[str, Any], folder: Path) -> list[Path]:
+    """Returns the paths of the summary, the pictures and the page."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [write_json(summary, folder / SUMMARY_NAME)]
+    for subset, rows in grouped(run.rows, lambda row: row.subset).items():
+        part = summary["subsets"][subset]
+        paths.append(_draw(folder, summary, [subset], part, rows))
+        if len(part["tasks"]) > 1:
+            for task, own in grouped(rows, lambda row: row.task).items():
+                paths.append(_draw(folder, summary, [subset, task], part["tasks"][task], own))
+    return [*paths, write_page(run, summary, folder / PAGE_NAME)]
+
+
+def write_json(value: Any, path: Path) -> Path:
+    path.write_bytes(json.dumps(value, ensure_ascii=False, indent=2).encode("utf-8", "backslashreplace") + b"\n")
+    return path
+
+
+def file_name(*names: str) -> str:
+    """Names such as "module:Class" made safe for any file system."""
+    return "_".join(re.sub(r"[^\w.-]", "_", name)[:80] for name in names)
+
+
+def _draw(folder: Path, summary: dict[str, Any], names: list[str], part: dict[str, Any], rows: list[Row]) -> Path:
+    from evalscope_niah.report.canvas import Caption
+    from evalscope_niah.report.curves import draw_curves
+    from evalscope_niah.report.heatmap import draw_heatmap
+
+    path = folder / f"needle_haystack_heatmap_{file_name(*names)}.png"
+    tasks, effective = list(part.get("tasks", names[1:])), part["effective_length"]
+    score = "no score" if part["score"] is None else f"score {part['score']:.3f}"
+    facts = [
+        names[0],
+        tasks[0] if len(tasks) == 1 else f"{len(tasks)} tasks",
+        f"scorer: {' + '.join(part['scorers']) or 'none'}",
+        score + (" (sampled cells)" if part["sampled"] else ""),
+        part["coverage"],
+    ]
+    notes = [*part["caveats"]]
+    if part["uses_depth"] and not all(row.uses_depth for row in rows):
+        notes.append("Tasks without a depth count in the score, but are drawn only in their own pictures.")
+    if failures := sum(bool(row.judge and row.judge.error) for row in rows):
+        notes.append(f"The rule stood in for a failed judge on {failures:,} of the replies.")
+    if summary["substitutions"]:
+        notes.append(f"Substitutions: {'; '.join(summary['substitutions'])}.")
+    verdict = f"{reach(effective)}; {threshold_label(summary['settings'])}"
+    caption = Caption(model_label(summary), [" · ".join(facts), verdict[0].upper() + verdict[1:]], notes)
+
+    squares = Squares.of(rows)
+    if part["uses_depth"] and squares.at:
+        draw_heatmap(path, squares, caption, bool(summary["settings"].get("show_score")), effective["tokens"])
+    else:
+        lengths = {n: Square.of(own) for n, own in grouped(on_same_records(rows), lambda r: r.context_length).items()}
+        gaps = {length: square.gap for length, square in lengths.items() if square.score is None and square.gap}
+        draw_curves(path, {"mean score": part["by_length"]}, caption, effective["pass_mark"], gaps)
+    return path

@@ -1,0 +1,104 @@
+"""The report page: one file that needs no network."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from evalscope_niah.report.page_charts import depth_chart, length_chart
+from evalscope_niah.report.squares import Squares, colours, gap_label
+from evalscope_niah.results import wording
+from evalscope_niah.results.cells_file import CELLS_NAME, Run
+from evalscope_niah.results.rows import Row
+from evalscope_niah.results.selection import grouped
+
+MOST_CELLS = 50_000
+MOST_CHARACTERS = 6000
+
+
+def write_page(run: Run, summary: dict[str, Any], path: Path) -> Path:
+    templates = Environment(
+        loader=PackageLoader("evalscope_niah.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(wording=wording, colours=colours, length_chart=length_chart, depth_chart=depth_chart)
+    templates.filters.update(value=wording.table_value, setting=_setting)
+    subsets = {name: _views(rows) for name, rows in grouped(run.rows, lambda row: row.subset).items()}
+    html = templates.get_template("page.html").render(
+        summary=summary, subsets=subsets, cells=_embedded(_cells(run, path.parent))
+    )
+    path.write_bytes(html.encode("utf-8", "backslashreplace"))
+    return path
+
+
+def _views(rows: Sequence[Row]) -> dict[str, Any]:
+    tasks = grouped(rows, lambda row: row.task)
+    return {
+        "squares": Squares.of(rows),
+        "tasks": {task: Squares.of(own) for task, own in tasks.items()} if len(tasks) > 1 else {},
+        "has_controls": any(row.context_length == 0 for row in rows),
+    }
+
+
+def _cells(run: Run, folder: Path) -> dict[str, Any]:
+    """What the page shows of each cell. Texts recur from cell to cell, so each is stored once and given by number."""
+    texts: dict[str, int] = {"": 0}
+
+    def text(value: str | None) -> int:
+        return texts.setdefault(_shortened(value or ""), len(texts))
+
+    def cell(number: int, row: Row) -> list[Any]:
+        judge = row.judge
+        grading = judge and (f"The judge failed: {judge.error}" if judge.error else judge.reason)
+        if judge and judge.disagrees:
+            grading = f"{grading or ''} (The rule disagrees: it gives {wording.table_value(row.rule_score)}.)"
+        facts = {"seed": row.seed, "record": row.item, "repeat": row.repeat or None, "scorer": row.scorer}
+        facts |= {"prompt tokens": row.prompt_tokens, "finish reason": row.finish_reason}
+        return [
+            *(number, row.context_length, row.depth_percent, row.score, row.uses_depth, row.recipe is not None),
+            *map(text, (row.subset, row.task, row.variant, gap_label(row), row.reason, row.question)),
+            *map(text, ("\n".join(row.expected), row.response, grading, _listed(facts), _listed(row.details))),
+            [[text(n.before), text(n.text), text(n.after), n.depth_percent, n.found] for n in row.needles],
+        ]
+
+    # The lowest scores are the ones that people look up.
+    chosen = sorted(enumerate(run.rows), key=lambda pair: (pair[1].status == "skipped", pair[1].score or 0))
+    rows = [cell(number, row) for number, row in chosen[:MOST_CELLS]]
+    return {"file": _cells_file(run, folder), "rows": rows, "texts": list(texts), "all": len(run.rows)}
+
+
+def _cells_file(run: Run, folder: Path) -> str:
+    """Relative to the page, so that the folder can be moved or shared."""
+    if run.path is None:
+        return CELLS_NAME
+    try:
+        return Path(os.path.relpath(run.path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # On another drive.
+        return run.path.resolve().as_posix()
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= MOST_CHARACTERS:
+        return text
+    half = MOST_CHARACTERS // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} more characters are in the cells file]\n{text[-half:]}"
+
+
+def _listed(values: dict[str, Any]) -> str:
+    return " · ".join(f"{name}: {_setting(value)}" for name, value in values.items() if value is not None)
+
+
+def _setting(value: Any) -> str:
+    return _shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _embedded(value: Any) -> Markup:
+    """JSON in which no text can end the script element that holds it."""
+    return Markup(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))

@@ -1,0 +1,122 @@
+"use strict";
+const BATCH = 20;
+const panel = document.getElementById("cell");
+let store;
+
+// Parsed on the first choice, so that a large page opens at once.
+function load() {
+  if (store) return store;
+  store = JSON.parse(document.getElementById("cells").textContent);
+  store.cells = store.rows.map(([row, length, depth, score, usesDepth, hasRecipe, ...rest]) => {
+    const needles = rest.pop();
+    const [subset, task, variant, status, reason, question, expected, reply, judge, facts, details] =
+      rest.map((number) => store.texts[number]);
+    return { row, length, depth, score, usesDepth, hasRecipe, needles,
+      subset, task, variant, status, reason, question, expected, reply, judge, facts, details };
+  });
+  return store;
+}
+
+// Strings become text nodes, never markup.
+function element(tag, ...children) {
+  const node = document.createElement(tag);
+  node.append(...children);
+  return node;
+}
+
+function command(row) {
+  let path = store.file;
+  const isLocal = location.protocol === "file:";
+  if (isLocal) {
+    const relative = path.split("/").map(encodeURIComponent).join("/");
+    const whole = /^[A-Za-z]:/.test(path) ? path : decodeURIComponent(new URL(relative, location.href).pathname);
+    path = whole.replace(/^\/(?=[A-Za-z]:)/, "");
+  }
+  if (/[^\w@%+=:,./-]/.test(path)) path = /^[A-Za-z]:/.test(path) ? `"${path}"` : `'${path.replaceAll("'", `'"'"'`)}'`;
+  const line = element("code", `evalscope-niah reconstruct ${path} --row ${row}`);
+  return isLocal ? [line] : [line, " (in this page's folder)"];
+}
+
+function describe(cell) {
+  const place = [cell.task, cell.variant, cell.length && `${cell.length.toLocaleString("en")} tokens`,
+    cell.length && cell.usesDepth && `depth ${cell.depth}%`].filter(Boolean).join(", ");
+  const list = element("dl");
+  const add = (name, ...content) => content[0] && list.append(element("dt", name), element("dd", ...content));
+  add("Cause", cell.reason);
+  add("Question", cell.question);
+  add("Expected", cell.expected);
+  add("Reply", cell.reply || (cell.score === null ? "" : element("i", "empty")));
+  add("Judge", cell.judge);
+  cell.needles.forEach(([before, text, after, depth, found], index) => {
+    const facts = [`Needle ${index + 1}`, depth !== null && `at ${+depth.toFixed(1)}%`,
+      found !== null && (found ? "found" : "missed")];
+    add(facts.filter(Boolean).join(", "), element("span", store.texts[before], element("mark", store.texts[text]),
+      store.texts[after]));
+  });
+  add("Cell", cell.facts);
+  add("Details", cell.details);
+  if (cell.hasRecipe || cell.score !== null) add("Rebuild the prompt", ...command(cell.row));
+  const outcome = cell.score === null ? cell.status : `score ${+cell.score.toFixed(3)}`;
+  return element("article", element("h3", `${place}: ${outcome}`), list);
+}
+
+function show(anchor, belongs) {
+  const cells = load().cells.filter(belongs).sort((a, b) => Boolean(a.variant) - Boolean(b.variant));
+  const more = element("button");
+  more.onclick = () => {
+    more.before(...cells.splice(0, BATCH).map(describe));
+    more.textContent = `Show more of the other ${cells.length} cells`;
+    more.hidden = !cells.length;
+  };
+  panel.replaceChildren(more);
+  if (store.all > store.cells.length) {
+    more.before(element("p", `The page holds the ${store.cells.length} lowest-scoring cells; the cells file has all.`));
+  } else if (!cells.length) {
+    more.before(element("h3", "The run has no cell here."));
+  }
+  more.onclick();
+  panel.hidden = false;
+  if (anchor.nextElementSibling !== panel) anchor.after(panel);
+}
+
+function choose(square) {
+  const table = square.closest("table");
+  const { subset, task, usesDepth } = table.dataset;
+  const length = +table.tFoot.rows[0].cells[square.cellIndex].dataset.length;
+  const depth = +square.parentElement.dataset.depth;
+  document.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+  table.querySelector("[tabindex]").removeAttribute("tabindex");
+  square.setAttribute("aria-selected", "true");
+  square.tabIndex = 0;
+  show(table.closest("figure"), (cell) => cell.subset === subset && cell.length === length && cell.depth === depth &&
+    (task ? cell.task === task : cell.usesDepth === (usesDepth === "1")));
+  square.focus();
+}
+
+const MOVES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], Enter: [0, 0], " ": [0, 0] };
+for (const table of document.querySelectorAll(".heatmap")) {
+  table.querySelector("td").tabIndex = 0;
+  table.addEventListener("click", (event) => {
+    if (event.target.matches("td")) choose(event.target);
+  });
+  table.addEventListener("keydown", (event) => {
+    const move = MOVES[event.key];
+    if (!move || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    const row = table.tBodies[0].rows[event.target.parentElement.sectionRowIndex + move[1]];
+    const square = row?.cells[event.target.cellIndex + move[0]];
+    if (square?.matches("td")) choose(square);
+  });
+}
+for (const button of document.querySelectorAll("[data-controls]")) {
+  button.onclick = () => show(button.parentElement, (cell) => cell.subset === button.dataset.controls && !cell.length);
+}
+
+let closed = [];
+addEventListener("beforeprint", () => {
+  closed = [...document.querySelectorAll("details.task:not([open]), section > details:not([open])")];
+  for (const details of closed) details.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const details of closed) details.open = false;
+});

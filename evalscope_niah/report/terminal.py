@@ -1,0 +1,117 @@
+"""The verdict in the terminal."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from evalscope_niah.report.squares import SKIPS, Square, colours, drawn_rows
+from evalscope_niah.results import wording
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.rows import Row
+from evalscope_niah.results.selection import grouped
+
+T = TypeVar("T")
+MOST_BANDS, MOST_COLUMNS, MOST_TABLE_ROWS = 5, 22, 12
+MARKS = {"too_long": "L", "truncated": "T", "cut_off": "C", "filtered": "F", "error": "E", SKIPS["window"]: "w"}
+MARKS |= {SKIPS["budget"]: "$", SKIPS["size"]: "s", SKIPS["pending"]: "?"}
+
+
+def print_verdict(run: Run, summary: dict[str, Any], paths: Sequence[Path], console: Console | None = None) -> None:
+    console = console or Console()
+    console.print()
+    say(console, f"{wording.model_label(summary)}, {wording.threshold_label(summary['settings'])}", "bold")
+    for subset, rows in grouped(run.rows, lambda row: row.subset).items():
+        console.print()
+        _print_subset(console, subset, summary["subsets"][subset], rows)
+    console.print()
+    if summary["substitutions"]:
+        say(console, f"Substitutions: {'; '.join(summary['substitutions'])}.", "yellow")
+    for line in [*summary["notes"], *summary["warnings"], *summary["advice"]]:
+        say(console, line, "yellow")
+    say(console, wording.spending(summary))
+    for path in paths:
+        say(console, str(path))
+
+
+def say(console: Console, line: str, style: str = "") -> None:
+    """Prints one line, unwrapped and as plain text."""
+    console.print(Text(printable(line, console.encoding), style), soft_wrap=True)
+
+
+def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 1))
+    for column in columns:
+        table.add_column(Text(printable(column, console.encoding)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(wording.table_value(value), console.encoding)) for value in row))
+    console.print(table)
+
+
+def printable(text: str, encoding: str) -> str:
+    """Without control codes, which a terminal would obey, and with escapes for what it cannot encode."""
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", " ", text)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _print_subset(console: Console, name: str, part: dict[str, Any], rows: list[Row]) -> None:
+    say(console, f"{name}: {part['verdict']}", "bold")
+    if len(part.get("skills", ())) > 1:
+        say(console, f"  It {part['skills_verdict']}.")
+    for line in [wording.score_line(part), *part["caveats"], *part["remarks"]]:
+        say(console, f"  {line}")
+    _print_heatmap(console, drawn_rows(rows))
+    if "skills" in part:
+        print_table(console, *wording.task_table(part))
+    for task, own in part["tasks"].items():
+        for line in own["insights"].get("lines", ()):
+            say(console, f"  {task}: {line}")
+        for table in own["insights"].get("tables", ()):
+            say(console, f"  {task}: {table['title']}")
+            print_table(console, table["columns"], table["rows"][:MOST_TABLE_ROWS])
+            if len(table["rows"]) > MOST_TABLE_ROWS:
+                say(console, f"  The page has all {len(table['rows']):,} rows.")
+
+
+def _print_heatmap(console: Console, rows: list[Row]) -> None:
+    if not rows:
+        return
+    columns = _bins(sorted({row.context_length for row in rows}), MOST_COLUMNS)
+    bands = _bins(sorted({row.depth_percent for row in rows}), MOST_BANDS if rows[0].uses_depth else 1)
+    column_of = {length: x for x, lengths in enumerate(columns) for length in lengths}
+    band_of = {depth: y for y, depths in enumerate(bands) for depth in depths}
+    places = grouped(rows, lambda row: (column_of[row.context_length], band_of[row.depth_percent]))
+    labels = wording.length_labels([lengths[-1] for lengths in columns])
+    room = max(map(len, labels)) + 1
+    width = max(3, min(room, 66 // len(columns)))
+    step = math.ceil(room / width)
+    header = "".join(label.rjust(width * step) for label in labels[step - 1 :: step])
+    say(console, f"{'depth' if rows[0].uses_depth else '':>10} {header}", "dim")
+    legend = {}
+    for y, depths in enumerate(bands):
+        span = "-".join(dict.fromkeys(f"{depth:.0f}" for depth in (depths[0], depths[-1])))
+        line = Text(f"{span + '%' if rows[0].uses_depth else 'all':>10} ")
+        for x in range(len(columns)):
+            square = Square.of(places.get((x, y), []))
+            if square.score is not None:
+                fill, ink = colours(round(square.score * 100))
+                line.append(f"{int(square.score * 10 + 1e-9):>{width}}", f"{ink} on {fill}")
+            elif square.gap:
+                legend[square.gap] = MARKS.get(square.gap, ".")
+                line.append(legend[square.gap].rjust(width), "dim")
+            else:
+                line.append(" " * width)
+        console.print(line, soft_wrap=True)
+    keys = ["scores in tenths", *(f"{mark} {label}" for label, mark in legend.items())]
+    say(console, f"{'':>10}  {', '.join(keys)}", "dim")
+
+
+def _bins(values: list[T], most: int) -> list[list[T]]:
+    count = min(len(values), most)
+    return [values[index * len(values) // count : (index + 1) * len(values) // count] for index in range(count)]

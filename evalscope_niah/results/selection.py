@@ -1,0 +1,85 @@
+"""Which rows count towards a score, and why the others have none."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from statistics import fmean
+from typing import Literal, NamedTuple, TypeVar, get_args
+
+from evalscope_niah.results.rows import Row, Status
+
+K = TypeVar("K", bound=Hashable)
+Gap = Literal["window", "search", "size", "lost"]
+
+
+class Prompt(NamedTuple):
+    """A cell of the grid, with its repeats taken together."""
+
+    subset: str
+    task: str
+    context_length: int
+    depth_percent: float
+    seed: int
+    item: int | None
+
+
+def prompt_of(row: Row) -> Prompt:
+    return Prompt(row.subset, row.task, row.context_length, row.depth_percent, row.seed, row.item)
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
+    groups: dict[K, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def on_grid(rows: Iterable[Row]) -> list[Row]:
+    """Without controls and ablations."""
+    return [row for row in rows if row.variant is None]
+
+
+def prompt_scores(rows: Iterable[Row]) -> dict[Prompt, float]:
+    """One score per scored prompt. Repeats of a prompt are not independent, so they are averaged."""
+    scores: dict[Prompt, list[float]] = {}
+    for row in rows:
+        if row.score is not None and row.variant is None:
+            scores.setdefault(prompt_of(row), []).append(row.score)
+    return {prompt: fmean(repeats) for prompt, repeats in scores.items()}
+
+
+def gap(row: Row) -> Gap | None:
+    """Why a row has no score. "lost" is a cell that should have been measured and was not."""
+    if row.status == "ok":
+        return None
+    if row.status in ("too_long", "truncated") or row.skipped_by == "window":
+        return "window"
+    if row.skipped_by == "size":
+        return "size"
+    # A skip that names no cause is read like the search's: a length then counts only where it is settled.
+    return "search" if row.status == "skipped" and row.skipped_by in ("search", None) else "lost"
+
+
+def was_searched(rows: Iterable[Row]) -> bool:
+    return any(row.skipped_by == "search" for row in rows)
+
+
+def on_same_records(rows: Iterable[Row]) -> list[Row]:
+    """The grid's rows without the records that fit only some lengths, which would make the lengths unlike."""
+    kept = []
+    for own in grouped(on_grid(rows), lambda row: (row.subset, row.task)).values():
+        tested = {row.context_length for row in own if gap(row) != "size"}
+        unfit = {row.item for row in own if gap(row) == "size" and row.context_length in tested} - {None}
+        kept += [row for row in own if row.item not in unfit] or own
+    return kept
+
+
+def count_statuses(rows: Iterable[Row]) -> dict[str, int]:
+    counts = Counter(row.status for row in rows)
+    return {status: counts[status] for status in get_args(Status) if counts[status]}
+
+
+def coverage(rows: Sequence[Row]) -> str:
+    """Such as "372 of 400 scored, 28 too_long"."""
+    counts = count_statuses(rows)
+    scored = f"{counts.pop('ok', 0):,} of {len(rows):,} scored"
+    return ", ".join([scored, *(f"{count:,} {status}" for status, count in counts.items())])

@@ -1,0 +1,197 @@
+"""The verdict in plain sentences, for every view."""
+
+from collections.abc import Sequence
+from typing import Any
+
+LIMITS = {
+    "score": "limited by score",
+    "window": "limited by the server's window",
+    "grid": "the longest length tested",
+    "missing": "limited by missing cells",
+}
+SKILLS = {
+    "retrieval": "finds facts",
+    "association": "links them by meaning",
+    "multi-hop": "follows chains of them",
+    "global": "combines them",
+}
+
+
+def short_length(tokens: int) -> str:
+    """Such as 32k, 32Ki, 7.7k or 1.28M."""
+    if tokens % 1000 and tokens % 1024 == 0:
+        return f"{tokens // 1024}Ki" if tokens % 1024**2 else f"{tokens // 1024**2}Mi"
+    if tokens >= 999_500:
+        return f"{tokens / 1e6:.3g}M"
+    return f"{round(tokens / 1000, 1 if tokens < 100_000 else 0):g}k" if tokens >= 1000 else str(tokens)
+
+
+def length_labels(lengths: Sequence[int]) -> list[str]:
+    """Short labels, unless two lengths would share one."""
+    labels = [short_length(tokens) for tokens in lengths]
+    return labels if len(set(labels)) == len(labels) else [f"{tokens:,}" for tokens in lengths]
+
+
+def depth_label(depth: float) -> str:
+    return f"{round(depth, 2):g}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def reach(effective: dict[str, Any]) -> str:
+    tokens, limit, following = effective["tokens"], effective["limited_by"], effective["next_length"]
+    span = f"95% range {effective['low']:,} to {effective['high']:,}"
+    if tokens is not None:
+        return f"reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}"
+    if limit == "score":
+        return f"not reliable even at the shortest length, {following:,} tokens ({span})"
+    if limit == "window":
+        return f"no effective length: the shortest length, {following:,} tokens, is over the server's window"
+    return "no effective length: the shortest length is not measured"
+
+
+def verdict(part: dict[str, Any]) -> str:
+    """One line on a subset, skill or task of the summary."""
+    clauses = [reach(part["effective_length"])]
+    if band := part["weak_depths"]:
+        first, last = depth_label(band["from"]), depth_label(band["to"])
+        where = f"depth {first}%" if first == last else f"depths {first} to {last}%"
+        clauses.append(f"weakest at {where} ({band['score']:.2f} against {band['elsewhere']:.2f} elsewhere)")
+    if needle := part["weak_needle"]:
+        scores = f"{needle['score']:.2f} against {needle['elsewhere']:.2f} for the others"
+        clauses.append(f"needle {needle['needle']} of {needle['of']} is found least ({scores})")
+    return "; ".join(clauses)
+
+
+def skills_verdict(skills: dict[str, dict[str, Any]]) -> str:
+    """Such as "finds facts to 128k, combines them to 16k"."""
+    clauses = []
+    for skill in [*(name for name in SKILLS if name in skills), *(name for name in skills if name not in SKILLS)]:
+        effective = skills[skill]["effective_length"]
+        action = SKILLS.get(skill, f"handles {skill}")
+        action = action if clauses else action.replace("them", "facts")
+        if effective["tokens"]:
+            bound = "at least " if effective["limited_by"] in ("grid", "missing") else ""
+            clauses.append(f"{action} to {bound}{short_length(effective['tokens'])}")
+        else:
+            clauses.append(f"{action} at no {'tested' if effective['limited_by'] == 'score' else 'measured'} length")
+    return ", ".join(clauses)
+
+
+def caveats(part: dict[str, Any]) -> list[str]:
+    """What the scores leave out. Every picture carries these."""
+    effective, lines = part["effective_length"], []
+    if part["sampled"]:
+        lines.append("The search skipped cells, so the score covers only the sampled ones.")
+    if assumed := effective["assumed"]:
+        span = f"{assumed[0]:,}" if len(assumed) == 1 else f"{assumed[0]:,} to {assumed[-1]:,}"
+        lines.append(f"Assumed to pass, as a longer one did: {plural(len(assumed), 'length')} ({span} tokens).")
+    if "weakest_task" in effective:
+        lines.append(f"After a search the effective length is that of the weakest task, {effective['weakest_task']}.")
+    if records := part["records"]:
+        lines.append(
+            f"Lengths are compared on the {records['compared']:,} of {records['all']:,} records that fit at every "
+            "tested length."
+        )
+    return lines
+
+
+def remarks(part: dict[str, Any]) -> list[str]:
+    """How to read the verdict, and how to sharpen it."""
+    effective, lines = part["effective_length"], []
+    lengths = {entry["context_length"]: entry for entry in part["by_length"]}
+    following = lengths.get(effective["next_length"])
+    if effective["tokens"] is None and effective["limited_by"] == "score":
+        lines.append(
+            "Even the shortest length fails, so the task or the prompt template is the likely cause, not the context "
+            "length. Read a few replies."
+        )
+    if following and following["outcome"] == "unsettled" and effective["limited_by"] == "missing":
+        lines.append(f"Too few cells at {effective['next_length']:,} tokens were sent to settle it at this threshold.")
+    if "weakest_task" in effective:
+        return lines
+    unclear = []
+    for tokens in (effective["tokens"], effective["next_length"]):
+        if tokens and effective["low"] < tokens <= effective["high"] and lengths[tokens]["more_seeds"] != 0:
+            seeds = lengths[tokens]["more_seeds"]
+            if seeds:
+                unclear.append(f"about {plural(seeds, 'more seed')} would settle {tokens:,} tokens")
+            elif lengths[tokens]["outcome"] in ("pass", "fail"):
+                unclear.append(f"{tokens:,} tokens scores too near the threshold for 100 more seeds to settle")
+    if unclear:
+        lines.append(f"If the scores hold, {', and '.join(unclear)}.")
+    return lines
+
+
+def model_label(summary: dict[str, Any]) -> str:
+    return summary["model"] + (" (simulated model)" if summary["simulated"] else "")
+
+
+def threshold_label(settings: dict[str, Any]) -> str:
+    if settings["threshold_mode"] == "relative":
+        return f"threshold {settings['threshold'] * 100:g}% of the shortest length's score"
+    return f"threshold {settings['threshold']:g}"
+
+
+def score_line(part: dict[str, Any]) -> str:
+    if part["score"] is None:
+        return f"No score: {part['coverage']}."
+    return f"Score {part['score']:.3f} (95% interval {part['low']:.3f} to {part['high']:.3f}); {part['coverage']}."
+
+
+def spending(summary: dict[str, Any]) -> str:
+    def tokens(usage: dict[str, int]) -> str:
+        return f"{usage['input_tokens']:,} in, {usage['output_tokens']:,} out"
+
+    clauses = [f"Tokens: {tokens(summary['usage'])}"]
+    if (cost := summary["cost_usd"]) is not None:
+        clauses.append(f"cost ${cost:,.{2 if cost >= 1 else 4}f}")
+    for name in ("judge", "probe"):
+        if any(summary[f"{name}_usage"].values()):
+            clauses.append(f"{name} tokens, apart: {tokens(summary[f'{name}_usage'])}")
+    if summary["token_ratio"]:
+        clauses.append(f"the server counts {summary['token_ratio']:.2f} tokens for each of ours")
+    return "; ".join(clauses) + "."
+
+
+def task_table(subset: dict[str, Any]) -> tuple[list[str], list[list[Any]]]:
+    """The columns and rows that list each skill of a subset, followed by its tasks."""
+
+    def row(name: str, part: dict[str, Any]) -> list[Any]:
+        effective = part["effective_length"]
+        tokens = f"{effective['tokens']:,}" if effective["tokens"] else "none"
+        span = f"{short_length(effective['low'])} to {short_length(effective['high'])}"
+        scored = f"{part['statuses'].get('ok', 0)}/{sum(part['statuses'].values())}"
+        return [name, part["score"], tokens, span, effective["limited_by"], scored]
+
+    rows = []
+    for skill, part in subset["skills"].items():
+        rows += [row(skill, part), *(row(f"  {task}", subset["tasks"][task]) for task in part["tasks"])]
+    return ["skill, task", "score", "reliable to", "95% range", "limit", "scored"], rows
+
+
+def length_table(part: dict[str, Any]) -> tuple[list[str], list[list[Any]]]:
+    rows = [
+        [
+            entry["context_length"],
+            entry["score"],
+            span(entry),
+            "assumed to pass" if entry["context_length"] in part["effective_length"]["assumed"] else entry["outcome"],
+            ", ".join(f"{count:,} {status}" for status, count in entry["statuses"].items()),
+            entry["more_seeds"] or None,
+        ]
+        for entry in part["by_length"]
+    ]
+    return ["tokens", "score", "95% interval", "outcome", "cells", "more seeds to settle it"], rows
+
+
+def span(entry: dict[str, Any], sign: str = "") -> str | None:
+    return None if entry["low"] is None else f"{entry['low']:{sign}.3f} to {entry['high']:{sign}.3f}"
+
+
+def table_value(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "-" if value is None else f"{value:,}" if type(value) is int else str(value)
