@@ -1,0 +1,1 @@
+"""Finds the final answer in a reply that may reason aloud, hedge or add remarks."""

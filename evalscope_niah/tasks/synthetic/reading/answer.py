@@ -1,0 +1,156 @@
+"""Picks the statement that a reply stands by. It never looks at which value is right."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from evalscope_niah.tasks.synthetic.reading import cues
+from evalscope_niah.tasks.synthetic.reading.folding import canonical, fold
+from evalscope_niah.tasks.synthetic.reading.statements import Statement, clauses, statements
+
+NOTHING = "(?!)"
+
+
+@dataclass(frozen=True)
+class Sought:
+    """What an answer looks like. The patterns match folded text."""
+
+    value: str
+    """Any possible answer, right or wrong."""
+    count: int = 1
+    topic: str = NOTHING
+    """What the question asks about, such as its key."""
+    rival: str = NOTHING
+    """What decoys are about."""
+    stepwise: bool = False
+    """Whether the working passes through other values on its way to the answer."""
+    spell: Callable[[str], str] = canonical
+
+
+@dataclass(frozen=True)
+class Answer:
+    values: list[str]
+    """The final answer, without repeats."""
+    mentions: list[str]
+    """Every value in the reply."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """The topic that the reply pairs a value with, where it does."""
+
+
+def read_answer(reply: str, question: str, sought: Sought) -> Answer:
+    masked, values, topics = _mask(_without_echo(fold(reply), fold(question)), sought)
+    made = [s for s in statements(clauses(masked, values, topics)) if not cues.DENIED.search(s.items[0].text)]
+    if not made:
+        return Answer([], values)
+    for statement in made:
+        _drop_lone_rival(statement, sought.count)
+    meant = [statement for statement in made if _is_declared(statement) or not _is_aside(statement)] or made
+    final = _final(meant, sought, opens_reply=meant[0] is made[0] and not _has_words(masked.partition(cues.VALUE)[0]))
+    items = [item for statement in _completed(final, meant, made, sought.count) for item in statement.items]
+    labels = {
+        value: topic
+        for item in items
+        if len(item.values) == len(item.topics)
+        for value, topic in zip(item.values, item.topics, strict=True)
+    }
+    return Answer(list(dict.fromkeys(value for item in items for value in item.values)), values, labels)
+
+
+def _without_echo(reply: str, question: str) -> str:
+    for sentence in re.findall(r"[^.?。]+[.?。]", question):
+        reply = reply.replace(sentence.strip(), "\n")
+    return reply
+
+
+def _mask(text: str, sought: Sought) -> tuple[str, list[str], list[str]]:
+    values: list[str] = []
+    topics: list[str] = []
+
+    def mask(match: re.Match[str]) -> str:
+        if match.lastgroup == "topic":
+            topics.append(canonical(match[0]))
+            return cues.TOPIC
+        if match.lastgroup == "value":
+            values.append(sought.spell(match[0]))
+            return cues.VALUE
+        return cues.RIVAL
+
+    text = re.sub(f"(?P<topic>{sought.topic})|(?P<rival>{sought.rival})|(?P<value>{sought.value})", mask, text)
+    text, closed = cues.CLOSING_TOKEN.subn(rf"\1{cues.VALUE}", text)
+    return text, values + ["?"] * closed, topics
+
+
+def _drop_lone_rival(statement: Statement, count: int) -> None:
+    """One decoy beside the answer, under its own key, is a comparison. More of them are a listing."""
+    kept = [item for item in statement.items if not item.about_a_rival]
+    if kept and len(kept) == len(statement.items) - 1 and len(statement.values) == count + 1:
+        statement.items = kept
+
+
+def _has_words(text: str) -> bool:
+    return bool(cues.FILLER_WORDS.sub("", text))
+
+
+def _is_declared(statement: Statement) -> bool:
+    """As in "Answer: X", "So it is X." or "Wait, the code is X"."""
+    *before, rest = cues.ANSWER.split(statement.opening)
+    if before and not _has_words(rest) and "?" not in statement.items[-1].ending:
+        return True
+    if _is_aside(statement):
+        return False
+    *before, rest = cues.CONCLUSION.split(statement.opening + statement.items[0].text.partition(cues.VALUE)[2])
+    return bool(before and not _has_words(rest)) or bool(cues.CORRECTION.search(statement.opening))
+
+
+def _is_aside(statement: Statement) -> bool:
+    text = statement.opening + "".join(item.text for item in statement.items)
+    return (
+        statement.subordinate
+        or "?" in statement.items[-1].ending
+        or bool(cues.ASIDE.search(statement.items[0].text))
+        or (cues.RIVAL in text and cues.TOPIC not in text)
+    )
+
+
+def _fit(statement: Statement, sought: Sought) -> tuple[bool, int, bool]:
+    """How much it looks like an answer: of the right size, on the question's topic, and without reservations."""
+    parts = [*statement.lead, *statement.items, *statement.tail]
+    plain = [part for part in parts if not cues.ASIDE.search(part.text)]
+    topics = {topic for part in plain for topic in part.topics}
+    return sought.stepwise or len(statement.values) == sought.count, len(topics), len(plain) == len(parts)
+
+
+def _final(meant: Sequence[Statement], sought: Sought, opens_reply: bool) -> Statement:
+    best = meant[0]
+    # A bare answer that opens the reply stands until a conclusion replaces it.
+    stands = opens_reply and not best.items[0].wording and len(best.values) == sought.count
+    declared, concluded, fit = _is_declared(best), bool(cues.CONCLUSION.search(best.opening)), _fit(best, sought)
+    for later in meant[1:]:
+        later_fit, is_last = _fit(later, sought), later is meant[-1]
+        # "So B is 5 too" in the middle of the working concludes a step, not the reply.
+        may_conclude = later_fit[0] or is_last
+        concludes = may_conclude and bool(cues.CONCLUSION.search(later.opening))
+        closes = is_last and not (later.lead or later.tail or later.items[0].wording)
+        if may_conclude and _is_declared(later):
+            replaces = True
+        elif declared and (fit[0] or not later_fit[0]):
+            replaces = False
+        elif concludes or (closes and later_fit[0]):
+            replaces = True
+        else:
+            replaces = not stands and (later_fit > fit or (later_fit == fit and (sought.stepwise or not concluded)))
+        if replaces:
+            best, fit, stands, declared, concluded = later, later_fit, False, _is_declared(later), concludes
+    return best
+
+
+def _completed(final: Statement, meant: list[Statement], made: list[Statement], count: int) -> list[Statement]:
+    """An answer of several values may be spread over sentences that are phrased differently."""
+    if len(final.values) >= count:
+        return [final]
+    onward = meant[next(position for position, statement in enumerate(meant) if statement is final) :]
+    if cues.ANSWER.search(final.opening):
+        return onward
+    if len({value for statement in made for value in statement.values}) <= count:
+        return made
+    return onward if cues.CONCLUSION.search(final.opening) and len(onward) == 1 else meant

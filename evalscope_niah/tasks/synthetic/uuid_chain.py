@@ -1,0 +1,99 @@
+"""Multi-hop: links that must be followed to their end."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from pydantic import Field
+
+from evalscope_niah.grid import Cell, Language
+from evalscope_niah.randomness import Rng
+from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
+from evalscope_niah.tasks.synthetic.placing import scattered
+from evalscope_niah.tasks.synthetic.reading.answer import Sought, read_answer
+from evalscope_niah.tasks.synthetic.reading.folding import canonical, whole
+from evalscope_niah.tasks.synthetic.scores import stated
+from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, one_of, value_pattern
+
+_LINK = {"english": "{} points to {}.", "chinese": "{} 指向 {}。"}
+# It says that there is an end to reach, but not how far away it is or what lies between.
+_QUESTION = {"english": "Which value does {} lead to in the end?", "chinese": "从 {} 出发，最终会到达哪个值？"}
+_THE_END = whole("final|finally|ultimately|eventually|ends?|last") + "|最终|最后|终点"
+
+# Upper bounds over common tokenizers, in either language.
+_TOKENS_PER_LINK = {"uuid": 78, "number": 24, "word": 30}
+_TOKENS_AROUND_THE_TEXT = 300
+
+
+class UuidChainArgs(TaskArgs):
+    hops: int = Field(5, ge=1, le=50, description="Links from the start to the end.")
+    decoy_chains: int = Field(2, ge=0, le=20, description="Other chains. They are shortened where a length is tight.")
+    value_type: ValueType = Field("uuid", description="What is linked: UUIDs, 7-digit numbers or two-part words.")
+
+
+class UuidChainTask(Task):
+    """Follow shuffled links to the end of a chain, among decoy chains."""
+
+    name = "uuid_chain"
+    skill = "multi-hop"
+    Args = UuidChainArgs
+    args: UuidChainArgs
+
+    def make(self, cell: Cell, rng: Rng) -> Problem:
+        args, language = self.args, cell.subset
+        room = (cell.context_length - _TOKENS_AROUND_THE_TEXT) // _TOKENS_PER_LINK[args.value_type] - args.hops
+        decoy_hops = min(args.hops, max(1, room // max(1, args.decoy_chains)))
+        total = args.hops + 1 + args.decoy_chains * (decoy_hops + 1)
+        values = distinct(lambda: draw_value(args.value_type, language, rng), total)
+        chain, others = values[: args.hops + 1], values[args.hops + 1 :]
+        decoys = [
+            link
+            for start in range(0, len(others), decoy_hops + 1)
+            for link in _links(language, others[start : start + decoy_hops + 1])
+        ]
+        links = _links(language, chain)
+        needles = rng.shuffled(links)
+        while needles == links and args.hops > 1:
+            needles = rng.shuffled(links)
+        # The start is left out of the values: repeating it is no step.
+        value = f"(?!{one_of(chain[:1])})(?:{value_pattern(args.value_type, language)})"
+        return Problem(
+            question=_spaced(_QUESTION[language], chain[:1]),
+            needles=needles,
+            expected=chain[-1:],
+            decoys=scattered(rng.shuffled(decoys), rng),
+            chance=(args.hops + 1) / 2 / (total - 1),
+            details={"hops": args.hops},
+            private=(chain, links, Sought(value, topic=_THE_END, stepwise=True)),
+        )
+
+    def grade(self, problem: Problem, reply: str) -> Grade:
+        chain, links, sought = problem.private
+        answer = read_answer(reply, problem.question, sought)
+        steps = [canonical(value) for value in chain[1:]]
+        reached = [steps.index(value) + 1 if value in steps else 0 for value in answer.values]
+        on_track = bool(reached) and all(reached) and reached == sorted(reached)
+        hops = reached[-1] if on_track else _hops_before_going_astray(list(dict.fromkeys(answer.mentions)), steps)
+        return Grade(
+            hops / len(steps),
+            [links.index(needle) < hops for needle in problem.needles],
+            answered=bool(reached) and not (on_track and len(reached) > 1 and hops < len(steps)),
+            details={"hops_correct": hops, **stated(answer)},
+        )
+
+
+def _spaced(pattern: str, values: Sequence[str]) -> str:
+    """Chinese words are quoted where Latin letters and digits are set off by spaces."""
+    if values[0].isascii():
+        return pattern.format(*values)
+    return pattern.replace(" ", "").format(*(f"“{value}”" for value in values))
+
+
+def _links(language: Language, chain: Sequence[str]) -> list[str]:
+    return [_spaced(_LINK[language], pair) for pair in pairwise(chain)]
+
+
+def _hops_before_going_astray(path: Sequence[str], steps: Sequence[str]) -> int:
+    """A reply that names more values than the chain holds is a listing, not a path."""
+    if len(path) > len(steps):
+        return 0
+    return next((hop for hop, value in enumerate(path) if value != steps[hop]), 0)
