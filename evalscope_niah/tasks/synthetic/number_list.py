@@ -10,7 +10,7 @@ from pydantic import Field
 from evalscope_niah.grid import Cell, Language
 from evalscope_niah.randomness import Rng
 from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
-from evalscope_niah.tasks.synthetic.placing import scattered, spread
+from evalscope_niah.tasks.synthetic.placing import spread
 from evalscope_niah.tasks.synthetic.reading.answer import Sought
 from evalscope_niah.tasks.synthetic.reading.folding import whole
 from evalscope_niah.tasks.synthetic.scores import answer_in, grade_values
@@ -58,9 +58,9 @@ class FirstAboveTask(_NumberListTask):
         topic = whole(f"{bound}|first") + "|第一个|首个|最先"
         return Problem(
             question=_ASK_FIRST[cell.subset].format(bound),
-            needles=above[:1],
+            # The later ones are needles too, since only needles are sure to keep their order.
+            needles=above,
             expected=above[:1],
-            decoys=scattered(above[1:], rng, start=cell.depth_percent),
             filler=filler,
             layout="lines",
             chance=1 / len(above),
