@@ -14,7 +14,7 @@ from evalscope_niah.scoring.question import read_question
 from evalscope_niah.scoring.tokens import Token, has_han, normalise, tokenise
 from evalscope_niah.scoring.words import stem
 
-__all__ = ["answer_occurs_in", "finds", "given_away", "gives", "states"]
+__all__ = ["answer_occurs_in", "asserts", "finds", "given_away", "gives", "states"]
 
 
 def finds(reply: str, needles: Sequence[str], question: str, answers: Sequence[Sequence[str]] = ()) -> list[bool]:
@@ -115,3 +115,9 @@ def given_away(question: str, needle: str, answers: Sequence[str] = ()) -> str |
     added = {stem(token.text) for token in _tokens(needle) if token.kind != "mark"}
     added -= {stem(token.text) for token in _tokens(question)}
     return None if added - lexicon.FUNCTION_WORDS - lexicon.COPULAS else needle.strip()
+
+
+def asserts(reply: str, answer: str) -> bool:
+    """Like `states`, but a mention that is denied does not count."""
+    negative = any(token.text in lexicon.NEGATORS for token in _tokens(answer))
+    return holds(asserted(tokenise(normalise(reply)), (), (), negative), answer)

@@ -1,0 +1,72 @@
+"""Reads the choice that a reply settles on, as models really write it."""
+
+import re
+from collections.abc import Sequence
+
+from evalscope_niah.scoring import rule
+from evalscope_niah.scoring.tokens import normalise
+
+_DRESSING = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\b|\\[()\[\]]|</?(?:b|strong|u|em)>|[*_`#$]")
+_BE = r"(?:is|would be|must be|应该是|应为|是|为|选)"
+# From the most to the least binding. The last match of a kind is the model's final word.
+_MARKERS = [
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+    for pattern in (
+        rf"(?:answer|答案)\"? ?{_BE}? ?[:=]|\\boxed|<answer>|^ ?(?:final )?answer(?= ?-? ?\(?[A-Z]\)?\.? *$| *$)",
+        rf"(?:answer|choice|option|答案|选项) ?{_BE}|\bI (?:would )?(?:choose|pick|select)|选择?",
+    )
+]
+_OPENING = r"[\s:(\[{<【〔\"'>-]*(?i:(?:option|choice|letter|选项) ?[(\[]?)?"
+_LETTER = re.compile(rf"{_OPENING}([A-Za-z])(?![A-Za-z0-9]|['-][A-Za-z])[)\]}}>】〕\"']*(.*)")
+_SECOND_LETTER = re.compile(r" ?(?:,|/|&|or|and|或者?|和|、) ?\(?[A-Z]\)?(?![A-Za-z']| [a-z])")
+
+
+def read_choice(reply: str, choices: Sequence[str]) -> int | None:
+    """The position of the chosen one, or None if the reply settles on no single choice."""
+    text = _DRESSING.sub("", normalise(reply)).strip()
+    for marker in _MARKERS:
+        for match in reversed(list(marker.finditer(text))[-8:]):
+            line = text[match.end() :].lstrip(" :\n").partition("\n")[0]
+            if _names_two(line):
+                return None
+            if (chosen := _read_line(line, choices, announced=True)) is not None:
+                return chosen
+    lines = [line for line in text.split("\n") if line.strip()]
+    lettered = [line for line in lines if re.match(r"\W*[A-Z][).:]", line)]
+    if not lines or (len(lettered) > 1 and lines[-1] in lettered and lines[-2] in lettered):
+        return None  # It only lists the choices.
+    for line in [lines[-1], lines[0]] if len(lettered) < 2 else lines[-1:]:
+        if not _names_two(line) and (chosen := _read_line(line, choices, announced=len(lines) == 1)) is not None:
+            return chosen
+    return None
+
+
+def _names_two(line: str) -> bool:
+    letter = _LETTER.match(line)
+    return bool(letter and letter[1].isupper() and _SECOND_LETTER.match(letter[2]))
+
+
+def _read_line(line: str, choices: Sequence[str], announced: bool) -> int | None:
+    """An `announced` line may word its choice freely. Any other must be just a letter or a choice."""
+    plain = [_plain(choice) for choice in choices]
+    if _plain(line) in plain and len(_plain(line)) > 1:
+        return plain.index(_plain(line))
+    letter = _LETTER.match(line)
+    position = ord(letter[1].upper()) - ord("A") if letter else len(choices)
+    if letter and position < len(choices):
+        rest = letter[2]
+        # "A dog did it" and "I think" begin with a word, not with a choice's letter.
+        is_word = line[letter.end(1) :].startswith(" ") and re.match(r" (?!because|since|is\b|as\b)\w", rest)
+        if not is_word or _plain(rest) == plain[position] or (announced and letter[1] in "BCDEFGHJ"):
+            if letter[1].isupper() or not rest.strip(" .。") or _plain(rest) == plain[position]:
+                return position
+    if not announced:
+        return None
+    cited = {ord(found) - ord("A") for found in re.findall(r"(?<![A-Za-z])([A-Z])\)", line)} & set(range(len(choices)))
+    named = [at for at, choice in enumerate(choices) if rule.asserts(line[:1000], choice)]
+    named = [at for at in named if not any(plain[at] != plain[other] and plain[at] in plain[other] for other in named)]
+    return next((next(iter(found)) for found in (cited, named) if len(found) == 1), None)
+
+
+def _plain(text: str) -> str:
+    return _DRESSING.sub("", normalise(text)).casefold().strip(" \n.。,:!()[]{}<>\"'")

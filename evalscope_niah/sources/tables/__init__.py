@@ -1,0 +1,1 @@
+"""Records from the files, folders and hub data sets that users bring."""

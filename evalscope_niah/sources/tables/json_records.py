@@ -1,0 +1,82 @@
+"""JSON, JSON Lines and inline records. Numbers stay as they were written."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.sources.tables.table import Table, Unreadable, column_key
+
+_GAP = re.compile(r"[\s\ufeff,]*")
+
+
+def read_json(source: str, text: str, known: Collection[str]) -> Table:
+    values = list(_values(source, text))
+    if len(values) == 1:
+        return table_from_objects(source, _unwrapped(source, values[0][1], known))
+    return _table(source, [(f"line {line}", value) for line, value in values])
+
+
+def table_from_objects(source: str, objects: Sequence[Any]) -> Table:
+    return _table(source, [(f"record {number}", value) for number, value in enumerate(objects, 1)])
+
+
+def _table(source: str, placed: list[tuple[str, Any]]) -> Table:
+    table = Table(source)
+    for place, value in placed:
+        if not isinstance(value, Mapping):
+            raise InputError(f"{source}, {place}: expected an object with named fields, not {str(value)[:60]!r}.")
+        table.add(place, value.items())
+    return table
+
+
+def _values(source: str, text: str) -> Iterator[tuple[int, Any]]:
+    """Each top-level value with its line, so one reader serves JSON and JSON Lines under either name."""
+    decoder = json.JSONDecoder(
+        parse_float=str, parse_int=str, parse_constant=lambda _: None, object_pairs_hook=_object, strict=False
+    )
+    line, counted, position = 1, 0, 0
+    while (gap := _GAP.match(text, position)) and gap.end() < len(text):
+        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
+        try:
+            value, position = decoder.raw_decode(text, gap.end())
+        except json.JSONDecodeError as error:
+            opened = f" The value begins on line {line}." if error.lineno != line and line > 1 else ""
+            raise InputError(
+                f"{source}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}).{opened}"
+            ) from None
+        except RecursionError:
+            raise InputError(f"{source}, line {line}: the JSON is nested too deeply.") from None
+        yield line, value
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        differs = name in fields and fields[name] != value
+        fields[name] = Unreadable("the field is given twice, with different values.") if differs else value
+    return fields
+
+
+def _unwrapped(source: str, value: Any, known: Collection[str]) -> Sequence[Any]:
+    """The records of a list, of `{"data": [...]}`, of an object of records, or one record by itself."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    lists = [name for name, item in value.items() if isinstance(item, list) and item and isinstance(item[0], dict)]
+    if any(column_key(name) in known and isinstance(item, str) for name, item in value.items()) and not lists:
+        return [value]
+    if len(lists) > 1:
+        raise InputError(f"{source} holds several lists of records: {', '.join(lists)}. Save one to its own file.")
+    if lists:
+        return list(value[lists[0]])
+    if value and all(isinstance(item, dict) for item in value.values()):
+        if not any(column_key(name) in known for name in value):
+            return list(value.values())
+        rows = dict.fromkeys(row for column in value.values() for row in column)  # As pandas writes a frame.
+        return [{name: column.get(row) for name, column in value.items()} for row in rows]
+    if value and all(isinstance(item, list) for item in value.values()):
+        if len({len(item) for item in value.values()}) > 1:
+            raise InputError(f"{source}: its columns {', '.join(value)} differ in length.")
+        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    return [value]

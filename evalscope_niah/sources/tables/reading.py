@@ -1,0 +1,114 @@
+"""The one way in: a path, a hub id or inline records become a table."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, field_validator
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.grid import Language
+from evalscope_niah.sources.decoding import read_text
+from evalscope_niah.sources.tables import hub
+from evalscope_niah.sources.tables.delimited import read_delimited
+from evalscope_niah.sources.tables.json_records import read_json, table_from_objects
+from evalscope_niah.sources.tables.table import Table, column_key
+from evalscope_niah.sources.tables.workbook import read_workbook
+
+Source = str | list[dict[str, Any]]
+_SUFFIXES = (*hub.TEXT_SUFFIXES, ".ndjson", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet")
+_SIGNATURES = {b"\xd0\xcf\x11\xe0": "an old-style or encrypted Excel file", b"PAR1": "a Parquet file"}
+
+
+class TableOptions(BaseModel):
+    """How to read a task's data, where the data does not show it."""
+
+    encoding: str | None = Field(None, description="A text file's encoding. Detected by default.")
+    delimiter: str | None = Field(None, min_length=1, max_length=1, description="Between cells. Detected by default.")
+    sheet: str | None = Field(None, coerce_numbers_to_str=True, description="The sheet of a workbook with several.")
+    hub: Literal["auto", "modelscope", "huggingface"] = Field("auto", description="Where a data set's id is looked up.")
+    config: str | None = Field(None, description="The configuration of a hub data set that has several.")
+    language: Language | None = Field(None, description="The language of the prompts' wording. Detected by default.")
+
+    @field_validator("delimiter", mode="before")
+    @classmethod
+    def _tab(cls, value: Any) -> Any:
+        return "\t" if value in ("tab", "\\t") else value
+
+
+def read_table(
+    source: Source,
+    setting: str,
+    options: TableOptions,
+    names: Iterable[str],
+    split: str | None = None,
+    usual_splits: Sequence[str] = ("test", "validation"),
+) -> Table:
+    """`names` are the column names to expect, by which the header, the delimiter and the sheet are found."""
+    known = {column_key(name) for name in names}
+    if not isinstance(source, str):
+        table = table_from_objects(setting, source)
+    elif (path := Path(source).expanduser()).is_file():
+        table = _read_file(path, options, known)
+    elif path.is_dir() or is_hub_id(source):
+        folder = path if path.is_dir() else hub.fetch(source, options.hub, setting)
+        table = hub.read_data_set(
+            source, folder, options.config, split, usual_splits, lambda file: _read_file(file, options, known)
+        )
+    else:
+        raise InputError(f"{setting}: {source!r} does not exist (looked for {path.absolute()}).")
+    if not table.records:
+        raise InputError(f"{table.source} holds no records. It needs a header and at least one row below it.")
+    return table
+
+
+def is_hub_id(source: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)) and not source.lower().endswith(_SUFFIXES)
+
+
+def _read_file(path: Path, options: TableOptions, known: set[str]) -> Table:
+    try:
+        with path.open("rb") as file:
+            signature = file.read(4)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    if signature == b"PK\x03\x04":
+        return read_workbook(path, options.sheet, known)
+    if signature in _SIGNATURES:
+        raise InputError(f"{path} is {_SIGNATURES[signature]}. Save it as xlsx, CSV or JSON Lines.")
+    warnings: list[str] = []
+    text = read_text(path, options.encoding, "task_args.encoding", warnings.append)
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
+        table = read_json(str(path), text, known)
+    else:
+        table = read_delimited(str(path), text, options.delimiter, known)
+    table.notes += warnings
+    return table
+
+
+def portable(source: Source, folder: Path) -> str:
+    """A name for the data that holds from any working folder. Inline records are saved under `folder`."""
+    if isinstance(source, str):
+        path = Path(source).expanduser()
+        return str(path.resolve()) if path.exists() else source
+    text = json.dumps(source, ensure_ascii=False, default=str)
+    path = folder / f"records_{digest([text])[:12]}.json"
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return str(path.resolve())
+
+
+def digest(values: Iterable[object]) -> str:
+    found = hashlib.sha256()
+    for value in values:
+        found.update(json.dumps(value).encode())
+    return found.hexdigest()
+
+
+def language_of(texts: Sequence[str]) -> Language:
+    sample = " ".join(text[:300] for text in texts[:: max(1, len(texts) // 500)])
+    characters, words = len(re.findall("[\u3400-\u9fff]", sample)), len(re.findall(r"[A-Za-z]+", sample))
+    return "chinese" if characters > words else "english"

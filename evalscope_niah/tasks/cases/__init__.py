@@ -1,0 +1,1 @@
+"""The user's own questions, each with its context buried in the haystack."""

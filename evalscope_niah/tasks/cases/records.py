@@ -1,0 +1,131 @@
+"""From a table's records to cases."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.sources.tables.table import Record, Table
+from evalscope_niah.tasks.cases.args import CasesArgs
+from evalscope_niah.tasks.cases.right_choice import right_choices
+
+USUAL_NAMES = {
+    "question": ("question", "questions", "query", "问题", "题目"),
+    "context": ("context", "contexts", "narrative", "passage", "document", "article", "上下文", "文本", "背景"),
+    "instruction": ("instruction", "instructions", "指令"),
+    "answer": (
+        "answer",
+        "answers",
+        "answer_choice",
+        "answer_key",
+        "correct_answer",
+        "expected_answer",
+        "ground_truth",
+        "答案",
+    ),
+    "choices": ("choices", "options", "选项"),
+    "answer_index": ("answer_index", "answer_idx"),
+    "group": ("group", "domain", "category", "subject", "split", "类别"),
+}
+_NUMBERED = {"answer": r"(?:answer|答案)\d+", "choices": r"(?:choice|option|选项)(?:[a-z]|\d+)"}
+
+
+class Case(NamedTuple):
+    question: str
+    context: str
+    instruction: str
+    answers: Sequence[str]
+    choices: Sequence[str]
+    right: int | None
+    """The right choice's position in `choices`."""
+    group: str
+
+
+def expected_names(args: CasesArgs) -> list[str]:
+    named = [value for value in [*args.columns.model_dump().values(), args.group_by] if value]
+    return [
+        name for names in [*named, *USUAL_NAMES.values()] for name in ([names] if isinstance(names, str) else names)
+    ]
+
+
+def read_cases(table: Table, args: CasesArgs) -> list[Case]:
+    named = args.columns.model_dump() | ({"group": args.group_by} if args.group_by else {})
+    keys = {role: _columns(table, role, named) for role in USUAL_NAMES}
+    if not keys["question"]:
+        raise table.lacks("question")
+    one = {role: found[0] if found else None for role, found in keys.items()}
+    used = {key for found in keys.values() for key in found}
+    if not keys["context"] and (unused := [name for key, name in table.columns.items() if key not in used]):
+        table.notes.append(
+            f"{table.source} has no context column, so its questions are asked over the haystack as it is. "
+            f"If one of {', '.join(unused[:8])} holds the context, name it in task_args.columns.context."
+        )
+    choices = [_choices(table, record, keys["choices"], args.separator) for record in table.records]
+    rights = right_choices(table, choices, one["answer_index"], one["answer"], args.index_base)
+    cases = []
+    for record, options, right in zip(table.records, choices, rights, strict=True):
+        question, instruction = table.text(record, one["question"]), table.text(record, one["instruction"])
+        if not question:
+            raise table.fault(record, one["question"], "the question is empty. Fill it in, or remove the row.")
+        context = _context(table, record, one["context"])
+        answers = [] if options else [text for text in _values(table, record, keys["answer"], args.separator) if text]
+        if not (options or answers or context):
+            raise table.fault(record, one["answer"], "there is neither an answer nor a context to grade a reply by.")
+        cases.append(Case(question, context, instruction, answers, options, right, table.text(record, one["group"])))
+    return cases
+
+
+def _columns(table: Table, role: str, named: dict[str, str | list[str] | None]) -> list[str]:
+    names = named[role]
+    if names:
+        return [key for name in ([names] if isinstance(names, str) else names) if (key := table.column(role, name, ()))]
+    taken = {
+        table.column(other, name, ()) for other, name in named.items() if isinstance(name, str) and other != "group"
+    }
+    usual = table.column(role, None, USUAL_NAMES[role])
+    found = [usual] if usual and usual not in taken else []
+    if role in _NUMBERED:
+        found += [key for key in table.columns if re.fullmatch(_NUMBERED[role], key) and key not in found]
+    if role == "choices" and not found and {"a", "b"} <= table.columns.keys():
+        found = [letter for letter in "abcdefghij" if letter in table.columns]
+    return found
+
+
+def _context(table: Table, record: Record, key: str | None) -> str:
+    passages = record.values.get(key or "")
+    return "\n\n".join(table.texts(record, key)) if isinstance(passages, list) else table.text(record, key)
+
+
+def _values(table: Table, record: Record, keys: Sequence[str], separator: str | None) -> list[str]:
+    values = [text for key in keys for text in table.texts(record, key)]
+    return [part.strip() for text in values for part in text.split(separator)] if separator else values
+
+
+def _choices(table: Table, record: Record, keys: Sequence[str], separator: str | None) -> list[str]:
+    choices = _values(table, record, keys, separator)
+    if len(choices) == 1 and not separator:
+        lines = [line for line in choices[0].split("\n") if line.strip()]
+        choices = [part.strip() for part in (lines if len(lines) > 1 else choices[0].split("|"))]
+    while choices and not choices[-1]:
+        choices.pop()
+    if not choices:
+        return []
+    if not 2 <= len(choices) <= len(ascii_uppercase) or not all(choices):
+        raise _bad_choices(table, record, keys[0], choices)
+    lettered = [
+        re.match(rf"\(?{letter}[).、:：）．]\s*(?=\S)", text)
+        for letter, text in zip(ascii_uppercase, choices, strict=False)
+    ]
+    if all(lettered):
+        choices = [text[match.end() :] for match, text in zip(lettered, choices, strict=True) if match]
+    return [" ".join(text.split()) for text in choices]
+
+
+def _bad_choices(table: Table, record: Record, key: str, choices: list[str]) -> InputError:
+    return table.fault(
+        record,
+        key,
+        f"expected 2 to 26 choices, none empty, but read {str(choices)[:100]}. Write them as a list such as "
+        '["red", "blue"], one a line, or with task_args.separator between them.',
+    )

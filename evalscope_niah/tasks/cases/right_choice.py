@@ -1,0 +1,89 @@
+"""Which choice a record marks as right: by its text, its letter or its number."""
+
+import re
+from collections.abc import Sequence
+
+from evalscope_niah.sources.tables.table import Record, Table
+
+Choices = Sequence[str]
+
+
+def right_choices(
+    table: Table, choices: Sequence[Choices], index_key: str | None, answer_key: str | None, base: int | None
+) -> list[int | None]:
+    """Per record, the right choice's position, or None where it has no choices."""
+    pairs = list(zip(table.records, choices, strict=True))
+    answers = [
+        (_answer(table, record, answer_key), options)
+        for record, options in pairs
+        if options and not table.text(record, index_key)
+    ]
+    # `2` may be a choice's text or its number. A file uses one way throughout, so the whole column decides.
+    numbered = all(_number(answer) is not None for answer, _ in answers)
+    numbered = numbered and (base is not None or not all(_by_text(*answer) is not None for answer in answers))
+    lettered = all(_by_letter(*answer) is not None for answer in answers)
+    answer_base = base
+    if base is None and any(_number(answer) == 0 for answer, _ in answers):
+        answer_base = 0
+
+    def right(record: Record, options: Choices) -> int:
+        answer = _answer(table, record, answer_key)
+        by_text, by_letter = _by_text(answer, options), _by_letter(answer, options)
+        if table.text(record, index_key):
+            position = _by_number(table, record, index_key, options, base or 0)
+            if by_text is not None and options[by_text] != options[position]:
+                problem = (
+                    f"it points at {options[position]!r}, but the answer is {answer!r}. Check task_args.index_base."
+                )
+                raise table.fault(record, index_key, problem)
+            return position
+        if not answer:
+            raise table.fault(record, answer_key or index_key, "the record has choices, but none is marked as right.")
+        if numbered:
+            if answer_base is None:
+                problem = f"{answer!r} may count the choices from 0 or from 1. Set task_args.index_base."
+                raise table.fault(record, answer_key, problem)
+            return _by_number(table, record, answer_key, options, answer_base)
+        if lettered and by_text is not None and by_text != by_letter:
+            problem = f"{answer!r} is one choice's letter and another's text. Give an answer_index column."
+            raise table.fault(record, answer_key, problem)
+        if (position := by_letter if by_text is None else by_text) is None:
+            raise table.fault(record, answer_key, f"{answer!r} is no choice's text or letter: {str(options)[:200]}.")
+        return position
+
+    return [right(record, options) if options else None for record, options in pairs]
+
+
+def _answer(table: Table, record: Record, key: str | None) -> str:
+    answers = table.texts(record, key)
+    if len(answers) > 1:
+        raise table.fault(record, key, "a multiple-choice record takes one right choice, not several.")
+    return answers[0] if answers else ""
+
+
+def _number(text: str) -> int | None:
+    match = re.fullmatch(r"(\d{1,6})(?:[.,]0+)?", text)
+    return int(match[1]) if match else None
+
+
+def _by_number(table: Table, record: Record, key: str | None, options: Choices, base: int) -> int:
+    text = table.text(record, key)
+    number = _number(text)
+    if number is None or not 0 <= number - base < len(options):
+        problem = f"{text!r} is not a number from {base} to {len(options) - 1 + base}."
+        raise table.fault(record, key, f"{problem} task_args.index_base is the number of the first choice.")
+    return number - base
+
+
+def _by_text(answer: str, options: Choices) -> int | None:
+    answer = " ".join(answer.split())
+    same = [at for at, option in enumerate(options) if option.casefold() == answer.casefold()]
+    return options.index(answer) if answer in options else next(iter(same), None)
+
+
+def _by_letter(answer: str, options: Choices) -> int | None:
+    match = re.fullmatch(r"\(?([A-Za-z])(?:[).、]\s*(.*))?", answer)
+    position = ord(match[1].upper()) - ord("A") if match else len(options)
+    if match and position < len(options) and (not match[2] or _by_text(match[2], options) == position):
+        return position
+    return None

@@ -1,0 +1,177 @@
+"""`task: cases`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+from string import ascii_uppercase
+from typing import Any
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.grid import Cell, Language
+from evalscope_niah.randomness import Rng
+from evalscope_niah.results.insights.cases import CONTEXT_ONLY, NO_CONTEXT
+from evalscope_niah.scoring import rule
+from evalscope_niah.scoring.choices import read_choice
+from evalscope_niah.scoring.words import search_terms
+from evalscope_niah.sources.tables.reading import Source, digest, language_of, portable, read_table
+from evalscope_niah.tasks.base import DOCUMENT_BREAK, Grade, Layout, Problem, Task
+from evalscope_niah.tasks.cases.args import CasesArgs
+from evalscope_niah.tasks.cases.records import Case, expected_names, read_cases
+
+_HOW_TO_CHOOSE = {
+    "english": "Reason step by step, then end with a last line of the form `ANSWER: <letter>`.",
+    "chinese": "请逐步推理，并在最后一行按 `ANSWER: <字母>` 的格式给出答案。",
+}
+# The default template ends in "Answer:", which invites an answer with no reasoning.
+_CHOICE_TEMPLATES = {
+    "english": "Read the text below, then answer the question.\n\n{context}\n\nQuestion: {question}",
+    "chinese": "请阅读下面的文本，然后回答问题。\n\n{context}\n\n问题：{question}",
+}
+_NO_CONTEXT_TEMPLATES = {
+    "english": "No text comes with this question. Give your best answer.\n\n{context}Question: {question}",
+    "chinese": "这个问题没有附带文本，请给出你认为最可能的答案。\n\n{context}问题：{question}",
+}
+_CITES_OTHER_CHOICES = re.compile(
+    r"(?i:of the above|of these)|\b[A-H],? (?:and|or|&) [A-H]\b|以上|上述|[A-H][和与或、][A-H]"
+)
+_MANY_RECORDS = 500
+_LONG_ANSWER_WORDS = 12
+
+
+class CasesTask(Task):
+    name = "cases"
+    skill = "question answering"
+    data_argument = "path"
+    Args = CasesArgs
+
+    def __init__(self, args: CasesArgs) -> None:
+        super().__init__(args)
+        if (args.path is None) == (args.records is None):
+            raise InputError("task: cases needs either task_args.path (a file or data set) or task_args.records.")
+        self._source: Source = args.path or args.records or []
+        setting = "task_args.path" if args.records is None else "task_args.records"
+        table = read_table(self._source, setting, args, expected_names(args), args.split)
+        self.cases = read_cases(table, args)
+        self._origin, self._places = table.source, [record.place for record in table.records]
+        self._asked: Sequence[int] = range(len(self.cases))
+        if args.sample and args.sample < len(self.cases):
+            self._asked = sorted(Rng("cases").sample(self._asked, args.sample))
+        self.items = len(self._asked)
+        self.uses_depth = any(self.cases[number].context for number in self._asked)
+        if args.controls:
+            self.controls = (CONTEXT_ONLY, NO_CONTEXT) if self.uses_depth else (NO_CONTEXT,)
+        self.language = args.language or language_of([case.question for case in self.cases])
+        self.fingerprint = digest(self.cases)
+        self.notes = table.notes[:10] + self._doubts()
+        if args.haystack == "records" and len(self._documents) < 2:
+            raise InputError(f"task_args.haystack: `records` needs two or more different contexts in {table.source}.")
+
+    def depths(self, grid: Sequence[float], chosen_by_user: bool) -> Sequence[float]:
+        return grid if self.uses_depth else grid[:1]
+
+    def check_scorer(self, scorer: str) -> None:
+        open_ended = [self._places[at] for at in self._asked if not (self.cases[at].answers or self.cases[at].choices)]
+        if open_ended and scorer != "judge":
+            more = f" and {len(open_ended) - 5:,} more" if len(open_ended) > 5 else ""
+            raise InputError(
+                f"{self._origin}, {', '.join(open_ended[:5])}{more}: no answer is given, and only a judge can grade a "
+                "reply against the context. Add the answer, name its column in task_args.columns.answer, or "
+                "configure a judge."
+            )
+
+    def make(self, cell: Cell, rng: Rng) -> Problem:
+        number = self._asked[cell.item or 0]
+        case = self.cases[number]
+        question = f"{case.instruction}\n{case.question}".strip()
+        layout: Layout = "bare" if cell.variant else "documents" if self.args.haystack == "records" else "prose"
+        # Blank lines set a context off from running text, so that it does not merge into a sentence.
+        context = f"\n\n{case.context}\n\n" if layout == "prose" else case.context
+        shared: dict[str, Any] = {
+            "needles": [context] if case.context and cell.variant != NO_CONTEXT else [],
+            "layout": layout,
+            "filler": {"record": number, "seed": cell.seed} if layout == "documents" else None,
+            "details": {"record": self._places[number], **({"group": case.group} if case.group else {})},
+        }
+        blind = _NO_CONTEXT_TEMPLATES[cell.subset] if cell.variant and not shared["needles"] else None
+        if case.right is None:
+            references = [case.answers] if case.answers else []
+            return Problem(
+                question,
+                expected=case.answers[:1],
+                template=blind,
+                free_text=True,
+                references=references,
+                private=case,
+                **shared,
+            )
+        order = list(range(len(case.choices)))
+        if self.args.shuffle_choices and not any(map(_CITES_OTHER_CHOICES.search, case.choices)):
+            order = Rng("choices", cell.seed, number).shuffled(order)
+        choices = [case.choices[at] for at in order]
+        listed = "\n".join(f"{letter}) {choice}" for letter, choice in zip(ascii_uppercase, choices, strict=False))
+        return Problem(
+            f"{question}\n\n{listed}\n\n{_HOW_TO_CHOOSE[cell.subset]}",
+            expected=[ascii_uppercase[order.index(case.right)]],
+            template=blind or _CHOICE_TEMPLATES[cell.subset],
+            chance=choices.count(case.choices[case.right]) / len(choices),
+            private=case._replace(choices=choices, right=order.index(case.right)),
+            **shared,
+        )
+
+    def grade(self, problem: Problem, reply: str) -> Grade:
+        case: Case = problem.private
+        if case.right is not None:
+            chosen = read_choice(reply, case.choices)
+            if chosen is None:
+                return Grade(0.0, answered=False, details={"choice": None})
+            right = case.choices[chosen] == case.choices[case.right]
+            return Grade(float(right), details={"choice": ascii_uppercase[chosen]})
+        if case.answers:
+            return Grade(float(rule.gives(reply, case.answers, case.question)))
+        # Stands in only for a judge that failed: the share of the reply's own words that the context holds.
+        said = set(search_terms(reply)) - set(search_terms(case.question))
+        return Grade(len(said & set(search_terms(case.context))) / len(said) if said else 0.0)
+
+    def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
+        own = _plain(self.cases[spec["record"]].context)
+        rng, size = Rng("documents", spec["seed"], spec["record"]), len(self._documents)
+        while True:
+            # A shuffle, drawn only as far as it is read.
+            moved: dict[int, int] = {}
+            for position in range(size):
+                pick = position + rng.below(size - position)
+                plain, text = self._documents[moved.get(pick, pick)]
+                moved[pick] = moved.get(position, position)
+                if plain != own:
+                    yield text + DOCUMENT_BREAK
+
+    def portable_args(self, folder: Path) -> dict[str, Any]:
+        args = self.args.model_dump(mode="json", exclude_defaults=True, exclude={"records"})
+        return {**args, "path": portable(self._source, folder)}
+
+    @cached_property
+    def _documents(self) -> list[tuple[str, str]]:
+        return list({_plain(case.context): case.context for case in self.cases if case.context}.items())
+
+    def _doubts(self) -> list[str]:
+        doubts = []
+        if len(self._asked) > _MANY_RECORDS and not self.args.sample:
+            doubts.append(
+                f"All {self.items:,} records are asked at every length and depth. task_args.sample asks fewer."
+            )
+        answers = [(at, self.cases[at].answers[0]) for at in self._asked if self.cases[at].answers]
+        if answers and median(len(re.findall(r"[a-zA-Z]+|\w\w?", text)) for _, text in answers) > _LONG_ANSWER_WORDS:
+            doubts.append("The answers are long. A judge grades such answers better than the rule or embeddings do.")
+        piped = next((at for at, text in answers if "|" in text), None)
+        if piped is not None and not self.args.separator:
+            doubts.append(
+                f"{self._origin}, {self._places[piped]}: the answer holds '|' and is read as one answer. "
+                "If it lists alternatives, set task_args.separator."
+            )
+        return doubts
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,1 @@
+"""Many-shot learning: the prompt is filled with labelled demonstrations."""

@@ -1,0 +1,184 @@
+"""`task: many_shot`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from evalscope_niah.errors import DoesNotFit, InputError
+from evalscope_niah.grid import Cell, Language
+from evalscope_niah.randomness import Rng
+from evalscope_niah.results.insights.many_shot import ABLATIONS
+from evalscope_niah.scoring import rule
+from evalscope_niah.scoring.labels import LabelReader
+from evalscope_niah.sources.tables.reading import digest, language_of, portable
+from evalscope_niah.tasks.base import Grade, Problem, Task
+from evalscope_niah.tasks.many_shot import wording
+from evalscope_niah.tasks.many_shot.args import ManyShotArgs
+from evalscope_niah.tasks.many_shot.data import Data
+from evalscope_niah.tasks.many_shot.examples import Example, balanced_order
+from evalscope_niah.tasks.many_shot.selection import Selection
+from evalscope_niah.tasks.many_shot.similarity import Bm25, Embeddings
+
+_SHARE = 0.1
+_DISTINCTIVE_BYTES = 16
+"""A query this long is also barred where a demonstration merely contains it."""
+
+
+@dataclass
+class _Query:
+    example: Example
+    first_budget: int | None = None
+
+
+class ManyShotTask(Task):
+    name = "many_shot"
+    skill = "in-context learning"
+    data_argument = "train"
+    Args = ManyShotArgs
+
+    def __init__(self, args: ManyShotArgs) -> None:
+        super().__init__(args)
+        self.data = data = Data(args)
+        self.items, self.notes = len(data.queries), data.notes
+        self.language = args.language or language_of([example.input for example in data.train])
+        self.fingerprint = digest([*data.train, *data.queries])
+        self.uses_depth = bool(args.place_similar)
+        if args.retrieval_load:
+            self.variants = ABLATIONS["replace" if args.retrieval_load == "replace" else "remove"]
+        if args.retrieval_load == "replace" and data.free_form:
+            raise InputError("task_args.retrieval_load: `replace` needs labels, but the outputs are free-form.")
+        inputs = [example.input for example in data.train]
+        embedding = args.embedding_model, args.embedding_api_url, args.embedding_api_key_env
+        self._similarity = Bm25(inputs) if args.similarity == "bm25" else Embeddings(inputs, *embedding)
+        self._order = lru_cache(maxsize=32)(self._balanced)
+
+    def depths(self, grid: Sequence[float], chosen_by_user: bool) -> Sequence[float]:
+        self.uses_depth = chosen_by_user if self.args.place_similar is None else self.args.place_similar
+        if isinstance(self._similarity, Embeddings) and (self.uses_depth or self.variants):
+            self._similarity.embedder.check()
+        if not self.uses_depth:
+            return [0]
+        return grid if chosen_by_user else [0, 50, 100]
+
+    def make(self, cell: Cell, rng: Rng) -> Problem:
+        query, free_form = self.data.queries[cell.item or 0], self.data.free_form
+        labels = self.data.labels if self.args.list_labels else ()
+        return Problem(
+            question=query.input,
+            needles=[],
+            expected=[query.label],
+            filler={},
+            layout="fitted",
+            template=wording.template(cell.subset, free_form, self.args.instruction, labels),
+            free_text=free_form,
+            references=[[query.label]] if free_form else (),
+            chance=None if free_form else 1 / len(self.data.labels),
+            details={} if free_form else {"label": query.label},
+            private=_Query(query),
+        )
+
+    def fit(
+        self, cell: Cell, problem: Problem, budget: int, count: Callable[[str], int]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        query: Example = problem.private.example
+        if cell.variant:  # An ablation starts from the grid cell's demonstrations, and is not filled up again.
+            problem.private.first_budget = problem.private.first_budget or budget
+            budget = min(budget, problem.private.first_budget)
+        selection = self._fill(cell, query, budget, count)
+        order = self._order(cell.seed)
+        if self.uses_depth or cell.variant:
+            ranked = self._ranked(query, order, selection.shuffled())
+            share = max(1, round(len(ranked) * _SHARE))
+            if self.uses_depth:
+                selection.moved, selection.depth = sorted(ranked[:share]), cell.depth_percent
+            if cell.variant:
+                selection.removed = sorted(ranked[:share] if "most" in cell.variant else ranked[-share:])
+            if cell.variant in ABLATIONS["replace"]:
+                selection.stand_ins = self._stand_ins(query, order, selection)
+        shown = [self.data.train[order[at]].label for at in selection.positions()]
+        details = {"shots": len(shown)} | ({} if self.data.free_form else {"label_shown": query.label in shown})
+        return selection.to_spec(), details
+
+    def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
+        order = self._order(spec["seed"])
+        for at in Selection.from_spec(spec).positions():
+            yield wording.demonstration(language, self.data.free_form, self.data.train[order[at]])
+
+    def grade(self, problem: Problem, reply: str) -> Grade:
+        query: Example = problem.private.example
+        answer = wording.own_answer(reply, query.input)
+        if self.data.free_form:
+            return Grade(float(rule.gives(answer, [query.label], query.input)))
+        predicted = self._reader.read(answer)
+        return Grade(float(predicted == query.label), answered=predicted is not None, details={"predicted": predicted})
+
+    def portable_args(self, folder: Path) -> dict[str, Any]:
+        """Only what `filler` needs, so that a prompt can be rebuilt without the test data."""
+        kept = {"columns", "train_split", "encoding", "delimiter", "sheet", "hub", "config"}
+        args = self.args.model_dump(mode="json", exclude_defaults=True, include=kept)
+        return {**args, "train": portable(self.args.train, folder), "free_form": self.data.free_form}
+
+    @cached_property
+    def _reader(self) -> LabelReader:
+        return LabelReader([*self.data.labels, *(query.label for query in self.data.queries)])
+
+    @cached_property
+    def _plain_inputs(self) -> list[str]:
+        return [_plain(example.input) for example in self.data.train]
+
+    def _balanced(self, seed: int) -> list[int]:
+        groups = ["" if self.data.free_form else example.label for example in self.data.train]
+        return balanced_order(groups, Rng("demonstrations", seed))
+
+    def _is_query(self, query: Example) -> Callable[[int], bool]:
+        plain, inputs = _plain(query.input), self._plain_inputs
+        if len(plain.encode()) < _DISTINCTIVE_BYTES:
+            return lambda number: inputs[number] == plain
+        return lambda number: plain in inputs[number]
+
+    def _fill(self, cell: Cell, query: Example, budget: int, count: Callable[[str], int]) -> Selection:
+        selection, is_query, cost = Selection(cell.seed, 0), self._is_query(query), 0
+        for position, number in enumerate(self._order(cell.seed)):
+            if is_query(number):
+                selection.barred.append(position)
+            else:
+                cost = count(wording.demonstration(cell.subset, self.data.free_form, self.data.train[number]))
+                if cost > budget:
+                    break
+                budget -= cost
+            selection.taken = position + 1
+        else:
+            if budget > cost:
+                raise DoesNotFit(f"The {len(self.data.train):,} training examples are too few to fill this length.")
+        if selection.taken == len(selection.barred):
+            raise DoesNotFit("The first demonstration does not fit, and is never cut.")
+        return selection
+
+    def _ranked(self, query: Example, order: list[int], positions: list[int]) -> list[int]:
+        """From the most to the least similar. Ties keep their order."""
+        scores = dict(
+            zip(positions, self._similarity.scores(query.input, [order[at] for at in positions]), strict=True)
+        )
+        return sorted(positions, key=lambda at: -scores[at])
+
+    def _stand_ins(self, query: Example, order: list[int], selection: Selection) -> list[int]:
+        """Per removed one, the most distant unused example of its label. Where none is left, a distant one repeats."""
+        labels = [self.data.train[order[at]].label for at in selection.removed]
+        wanted, is_query = set(labels), self._is_query(query)
+        fellows = [at for at, n in enumerate(order) if self.data.train[n].label in wanted and not is_query(n)]
+        unused, farthest = defaultdict(list), {}
+        for at in self._ranked(query, order, fellows):
+            label = self.data.train[order[at]].label
+            farthest[label] = at
+            if at >= selection.taken:
+                unused[label].append(at)
+        return [unused[label].pop() if unused[label] else farthest[label] for label in labels]
+
+
+def _plain(text: str) -> str:
+    """Copies of a query differ in case, spacing and final punctuation."""
+    return re.sub(r"\s+", " ", text.casefold()).strip(" .?!。？！")

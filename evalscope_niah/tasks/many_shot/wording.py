@@ -1,0 +1,42 @@
+"""How demonstrations and the query are written."""
+
+import re
+from collections.abc import Sequence
+
+from evalscope_niah.grid import Language
+from evalscope_niah.tasks.many_shot.examples import Example
+
+_FIELDS = {
+    ("english", False): ("Input: ", "Label: "),
+    ("english", True): ("Input: ", "Output: "),
+    ("chinese", False): ("输入：", "标签："),
+    ("chinese", True): ("输入：", "输出："),
+}
+_INSTRUCTIONS = {
+    ("english", False): "Label the last input as the examples do. Reply with the label alone.",
+    ("english", True): "Give the output for the last input as the examples do. Reply with the output alone.",
+    ("chinese", False): "请仿照示例，给出最后一条输入的标签。只回答标签。",
+    ("chinese", True): "请仿照示例，给出最后一条输入的输出。只回答输出。",
+}
+_LABELS = {"english": "\nThe labels are: ", "chinese": "\n可选的标签有："}
+_NEXT_EXAMPLE = re.compile(r"\n\W*(?:Input|输入)\W{0,2}[:：]")
+
+
+def template(language: Language, free_form: bool, instruction: str | None, labels: Sequence[str]) -> str:
+    opening = instruction or _INSTRUCTIONS[language, free_form]
+    if labels:
+        opening += _LABELS[language] + ", ".join(labels)
+    query = demonstration(language, free_form, Example("{question}", "")).rstrip()
+    return opening.replace("{", "{{").replace("}", "}}") + "{context}" + query
+
+
+def demonstration(language: Language, free_form: bool, example: Example) -> str:
+    """The blank line leads, since tokenizers count one at the end of a text differently."""
+    asked, answered = _FIELDS[language, free_form]
+    return f"\n\n{asked}{example.input}\n{answered}{example.label}"
+
+
+def own_answer(reply: str, query: str) -> str:
+    """The reply without an echo of the query, and without the further examples that small models make up."""
+    reply = re.sub(rf"(?:Input|输入)\W{{1,5}}{re.escape(query)}", "", reply.strip(), count=1).strip()
+    return _NEXT_EXAMPLE.split(reply)[0]
