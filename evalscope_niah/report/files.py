@@ -1,10 +1,9 @@
 """Writes a run's summary, pictures and page."""
 
-import json
-import re
 from pathlib import Path
 from typing import Any
 
+from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.page import write_page
 from evalscope_niah.report.squares import Square, Squares
 from evalscope_niah.results.cells_file import Run
@@ -29,16 +28,6 @@ def write_reports(run: Run, summary: dict[str, Any], folder: Path) -> list[Path]
     return [*paths, write_page(run, summary, folder / PAGE_NAME)]
 
 
-def write_json(value: Any, path: Path) -> Path:
-    path.write_bytes(json.dumps(value, ensure_ascii=False, indent=2).encode("utf-8", "backslashreplace") + b"\n")
-    return path
-
-
-def file_name(*names: str) -> str:
-    """Names such as "module:Class" made safe for any file system."""
-    return "_".join(re.sub(r"[^\w.-]", "_", name)[:80] for name in names)
-
-
 def _draw(folder: Path, summary: dict[str, Any], names: list[str], part: dict[str, Any], rows: list[Row]) -> Path:
     from evalscope_niah.report.canvas import Caption
     from evalscope_niah.report.curves import draw_curves
@@ -52,7 +41,6 @@ def _draw(folder: Path, summary: dict[str, Any], names: list[str], part: dict[st
         tasks[0] if len(tasks) == 1 else f"{len(tasks)} tasks",
         f"scorer: {' + '.join(part['scorers']) or 'none'}",
         score + (" (sampled cells)" if part["sampled"] else ""),
-        part["coverage"],
     ]
     notes = [*part["caveats"]]
     if part["uses_depth"] and not all(row.uses_depth for row in rows):
@@ -62,7 +50,8 @@ def _draw(folder: Path, summary: dict[str, Any], names: list[str], part: dict[st
     if summary["substitutions"]:
         notes.append(f"Substitutions: {'; '.join(summary['substitutions'])}.")
     verdict = f"{reach(effective)}; {threshold_label(summary['settings'])}"
-    caption = Caption(model_label(summary), [" · ".join(facts), verdict[0].upper() + verdict[1:]], notes)
+    lines = [" · ".join(facts), verdict[0].upper() + verdict[1:], part["coverage"]]
+    caption = Caption(model_label(summary["model"], summary["simulated"]), lines, notes)
 
     squares = Squares.of(rows)
     if part["uses_depth"] and squares.at:

@@ -59,7 +59,7 @@ def draw_heatmap(
 
     legend: list[Artist] = [Patch(label=label, **hatching(label)) for label in unscored]
     if partial:
-        corner = {"marker": [(0, 1), (1, 1), (1, 0), (0, 1)], "markersize": 12, "markerfacecolor": "white"}
+        corner = {"marker": [(-1, 1), (1, 1), (1, -1), (-1, 1)], "markersize": 7, "markerfacecolor": "white"}
         legend.append(Line2D([], [], color=GREY, linestyle="", label="only some cells scored", **corner))  # type: ignore[arg-type]
     if effective in squares.lengths:
         legend.append(Line2D([], [], color="black", linestyle="--", linewidth=1.4, label="effective length"))
@@ -82,11 +82,11 @@ def draw_heatmap(
             axes.axvline(edge, color="white", linewidth=3, clip_on=False)
             axes.axvline(edge, color="black", linewidth=1.4, linestyle="--", clip_on=False)
         if show_score:
-            _write_scores(axes, scores, min(10, 26 * width / columns, 50 * height / rows))
+            _write_scores(axes, scores, min(10, 23 * width / columns, 50 * height / rows))
         label_lengths(axes, length_labels(squares.lengths), width, offset=0.5)
         positions, labels = thinned([depth_label(depth) for depth in squares.depths], int(height / 0.16))
         axes.set_yticks([position + 0.5 for position in positions], labels, rotation=0)
-        axes.set_ylabel("Needle depth (%)")
+        axes.set_ylabel("Needle depth (%)" if squares.uses_depth else "Repeat (depth means nothing here)")
         axes.tick_params(length=2)
 
 

@@ -56,7 +56,7 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
 
     def cell(number: int, row: Row) -> list[Any]:
         judge = row.judge
-        grading = judge and (f"The judge failed: {judge.error}" if judge.error else judge.reason)
+        grading = (f"The judge failed: {judge.error}" if judge.error else judge.reason) if judge else None
         if judge and judge.disagrees:
             grading = f"{grading or ''} (The rule disagrees: it gives {wording.table_value(row.rule_score)}.)"
         facts = {"seed": row.seed, "record": row.item, "repeat": row.repeat or None, "scorer": row.scorer}

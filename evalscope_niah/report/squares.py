@@ -42,12 +42,18 @@ class Squares:
     lengths: list[int]
     depths: list[float]
     at: dict[tuple[int, float], Square]
+    uses_depth: bool
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Squares":
         places = grouped(drawn_rows(rows), lambda row: (row.context_length, row.depth_percent))
         lengths, depths = sorted({length for length, _ in places}), sorted({depth for _, depth in places})
-        return cls(lengths, depths, {place: Square.of(own) for place, own in places.items()})
+        return cls(
+            lengths,
+            depths,
+            {place: Square.of(own) for place, own in places.items()},
+            any(row.uses_depth for row in rows),
+        )
 
 
 def drawn_rows(rows: Sequence[Row]) -> list[Row]:

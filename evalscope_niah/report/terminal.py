@@ -1,7 +1,6 @@
 """The verdict in the terminal."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from evalscope_niah.report.output import printable
 from evalscope_niah.report.squares import SKIPS, Square, colours, drawn_rows
 from evalscope_niah.results import wording
 from evalscope_niah.results.cells_file import Run
@@ -26,7 +26,8 @@ MARKS |= {SKIPS["budget"]: "$", SKIPS["size"]: "s", SKIPS["pending"]: "?"}
 def print_verdict(run: Run, summary: dict[str, Any], paths: Sequence[Path], console: Console | None = None) -> None:
     console = console or Console()
     console.print()
-    say(console, f"{wording.model_label(summary)}, {wording.threshold_label(summary['settings'])}", "bold")
+    model = wording.model_label(summary["model"], summary["simulated"])
+    say(console, f"{model}, {wording.threshold_label(summary['settings'])}", "bold")
     for subset, rows in grouped(run.rows, lambda row: row.subset).items():
         console.print()
         _print_subset(console, subset, summary["subsets"][subset], rows)
@@ -52,12 +53,6 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
     for row in rows:
         table.add_row(*(Text(printable(wording.table_value(value), console.encoding)) for value in row))
     console.print(table)
-
-
-def printable(text: str, encoding: str) -> str:
-    """Without control codes, which a terminal would obey, and with escapes for what it cannot encode."""
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", " ", text)
-    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _print_subset(console: Console, name: str, part: dict[str, Any], rows: list[Row]) -> None:

@@ -87,7 +87,7 @@ def _plausible(tested: list[Length], curve: Curve) -> tuple[int, int]:
         start, stop = max(start, 0), min(stop, len(scored))
         return _evidence(totals[stop] - totals[start], sizes[stop] - sizes[start], curve.threshold.value, base)
 
-    widths = [1 << power for power in range(len(scored).bit_length() + 1)]
+    widths = {size << power for power in range(len(scored).bit_length() + 1) for size in (1, 3)}
     # A relative threshold's base passes by definition.
     low = next(index + 1 for index in range(count) if tested[index].scores) if base else 0
     for place, index in enumerate(scored):

@@ -21,8 +21,8 @@ class Threshold:
     mode: str = "absolute"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.value, int | float) or not 0 <= self.value <= 1:
-            raise InputError(f"threshold is {self.value!r}. Allowed: a score from 0 to 1, such as 0.85.")
+        if not isinstance(self.value, int | float) or not 0 < self.value <= 1:
+            raise InputError(f"threshold is {self.value!r}. Allowed: above 0 and at most 1, such as 0.85.")
         if self.mode not in ("absolute", "relative"):
             raise InputError(f"threshold_mode is {self.mode!r}. Allowed: absolute, relative.")
 

@@ -22,6 +22,9 @@ class Prompt(NamedTuple):
     item: int | None
 
 
+Scores = dict[Prompt, float]
+
+
 def prompt_of(row: Row) -> Prompt:
     return Prompt(row.subset, row.task, row.context_length, row.depth_percent, row.seed, row.item)
 
@@ -38,13 +41,21 @@ def on_grid(rows: Iterable[Row]) -> list[Row]:
     return [row for row in rows if row.variant is None]
 
 
-def prompt_scores(rows: Iterable[Row]) -> dict[Prompt, float]:
+def prompt_scores(rows: Iterable[Row]) -> Scores:
     """One score per scored prompt. Repeats of a prompt are not independent, so they are averaged."""
     scores: dict[Prompt, list[float]] = {}
     for row in rows:
         if row.score is not None and row.variant is None:
             scores.setdefault(prompt_of(row), []).append(row.score)
     return {prompt: fmean(repeats) for prompt, repeats in scores.items()}
+
+
+def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Scores]:
+    """Two runs' scores on the cells that both scored. Unpaired, they need only share subset, task and length."""
+    size = None if paired else 3
+    shared = {prompt[:size] for prompt in before} & {prompt[:size] for prompt in after}
+    old, new = ({prompt: own[prompt] for prompt in own if prompt[:size] in shared} for own in (before, after))
+    return old, new
 
 
 def gap(row: Row) -> Gap | None:

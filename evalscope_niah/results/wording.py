@@ -67,7 +67,7 @@ def verdict(part: dict[str, Any]) -> str:
 
 def skills_verdict(skills: dict[str, dict[str, Any]]) -> str:
     """Such as "finds facts to 128k, combines them to 16k"."""
-    clauses = []
+    clauses: list[str] = []
     for skill in [*(name for name in SKILLS if name in skills), *(name for name in skills if name not in SKILLS)]:
         effective = skills[skill]["effective_length"]
         action = SKILLS.get(skill, f"handles {skill}")
@@ -125,8 +125,8 @@ def remarks(part: dict[str, Any]) -> list[str]:
     return lines
 
 
-def model_label(summary: dict[str, Any]) -> str:
-    return summary["model"] + (" (simulated model)" if summary["simulated"] else "")
+def model_label(model: str, simulated: bool) -> str:
+    return f"{model} (simulated model)" if simulated else model
 
 
 def threshold_label(settings: dict[str, Any]) -> str:

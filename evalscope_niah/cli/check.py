@@ -1,0 +1,44 @@
+"""`evalscope-niah check`: exits with 1 when a run falls short."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.report.exports import write_junit
+from evalscope_niah.report.output import printable, writing
+from evalscope_niah.results.cells_file import open_run
+from evalscope_niah.results.gate import Gate
+from evalscope_niah.results.lengths import Threshold
+from evalscope_niah.results.wording import model_label
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.unpaired and not args.baseline:
+        raise InputError("--unpaired needs --baseline.")
+    candidate = open_run(args.run)
+    threshold = Threshold.of(candidate, args.threshold, args.threshold_mode)
+    gate = Gate(threshold, args.min_score, args.min_effective_length, args.low_end, args.max_unscored)
+    checks = gate.check(candidate)
+    notes = [f"Substitution: {text}." for text in candidate.info.substitutions]
+    if args.baseline:
+        against_baseline, pairing_notes = gate.check_against(candidate, open_run(args.baseline), args.unpaired)
+        checks += against_baseline
+        notes += pairing_notes
+    elif args.min_score is None and args.min_effective_length is None:
+        notes.append("Only coverage was checked. Add --min-score, --min-effective-length or --baseline.")
+    model = model_label(candidate.model, candidate.info.simulated)
+    failed = [check.name for check in checks if not check.passed]
+    if args.junit:
+        with writing():
+            write_junit(model, checks, args.junit)
+    if args.json:
+        result = {"model": candidate.model, "simulated": candidate.info.simulated, "passed": not failed}
+        print(json.dumps({**result, "checks": [asdict(check) for check in checks], "notes": notes}, indent=2))
+    else:
+        lines = [f"{'PASS' if check.passed else 'FAIL'} {check.name}: {check.reason}" for check in checks]
+        outcome = f"fails the gate: {', '.join(failed)}" if failed else "passes the gate"
+        for line in [*lines, *notes, f"{model} {outcome}."]:
+            print(printable(line, sys.stdout.encoding or "utf-8"))
+    return 1 if failed else 0

@@ -1,0 +1,23 @@
+"""`evalscope-niah compare`: later runs against the first."""
+
+import argparse
+import json
+
+from rich.console import Console
+
+from evalscope_niah.report.comparing import print_comparison, write_comparison
+from evalscope_niah.report.output import fresh_folder, writing
+from evalscope_niah.results.cells_file import open_run
+from evalscope_niah.results.comparison import compare
+
+
+def run(args: argparse.Namespace) -> int:
+    runs = [open_run(place) for place in args.runs]
+    comparison = compare(runs, args.unpaired)
+    with writing():
+        paths = write_comparison(runs, comparison, args.output or fresh_folder("comparison"))
+    if args.json:
+        print(json.dumps({**comparison, "files": [str(path) for path in paths]}, indent=2))
+    else:
+        print_comparison(comparison, paths, Console())
+    return 0

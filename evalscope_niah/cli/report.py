@@ -1,0 +1,48 @@
+"""`evalscope-niah report`: the summary, pictures and page again, from one cells file or several."""
+
+import argparse
+import json
+from pathlib import Path
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.report.exports import write_csv
+from evalscope_niah.report.files import write_reports
+from evalscope_niah.report.output import file_name, fresh_folder, writing
+from evalscope_niah.report.terminal import print_verdict
+from evalscope_niah.results.cells_file import CELLS_NAME, Run, find_cells, open_run, read_cells, write_cells
+from evalscope_niah.results.merging import merge
+from evalscope_niah.results.summary import summarise
+
+
+def run(args: argparse.Namespace) -> int:
+    files = {file.resolve(): file for file in map(find_cells, args.runs)}
+    if args.csv and args.csv.resolve() in files:
+        raise InputError(f"--csv {args.csv} would overwrite the cells file.")
+    runs = [open_run(file) for file in files.values()]
+    result = runs[0] if len(runs) == 1 else merge(runs)
+    summary = summarise(result, args.threshold, args.threshold_mode)
+    if args.show_score is not None:
+        summary["settings"]["show_score"] = args.show_score
+    with writing():
+        if result.path:
+            paths = write_reports(result, summary, args.output or result.path.parent)
+        else:
+            folder = args.output or fresh_folder("merged") / "reports" / file_name(result.model)
+            paths = [_save_merged(result, folder / CELLS_NAME, set(files)), *write_reports(result, summary, folder)]
+        if args.csv:
+            paths.append(write_csv(result, args.csv))
+    if args.json:
+        print(json.dumps(summary, indent=2))
+    else:
+        print_verdict(result, summary, paths)
+    return 0 if "ok" in summary["statuses"] else 1
+
+
+def _save_merged(merged: Run, path: Path, sources: set[Path]) -> Path:
+    if path.exists() and (path.resolve() in sources or not hasattr(read_cells(path).info, "merged_runs")):
+        raise InputError(
+            f"--output {path.parent} holds a run, whose cells the merge would overwrite. Name a new folder."
+        )
+    write_cells(merged, path)
+    merged.path = path
+    return path

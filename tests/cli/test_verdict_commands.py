@@ -1,0 +1,117 @@
+"""`report`, `compare` and `check`, which work from cells files alone."""
+
+import csv
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from evalscope_niah.cli.main import main
+
+from evalscope_niah.results.cells_file import CELLS_NAME, open_run
+from tests.support.cells import make_row, make_rows, make_run, save
+
+
+@pytest.fixture(autouse=True)
+def runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(make_run(make_rows(lambda *_: 1)), tmp_path / "good")
+    save(make_run(make_rows(lambda length, _: 1 if length <= 6000 else 0.5)), tmp_path / "worse")
+    save(make_run(make_rows(lambda *_: 1, seed=1)), tmp_path / "reseeded")
+
+
+@pytest.fixture
+def as_json(capsys):
+    def call(line, code=0):
+        assert main([*line.split(), "--json"]) == code
+        return json.loads(capsys.readouterr().out)
+
+    return call
+
+
+def test_report_takes_a_new_threshold_and_leaves_the_cells_alone(tmp_path, as_json):
+    before = (tmp_path / "worse" / CELLS_NAME).read_bytes()
+    summary = as_json("report worse --threshold 0.5")
+    assert summary["subsets"]["english"]["effective_length"]["tokens"] == 10_000
+    assert json.loads((tmp_path / "worse/needle_haystack_summary.json").read_text()) == summary
+    assert (tmp_path / "worse" / CELLS_NAME).read_bytes() == before
+
+
+def test_report_merges_into_a_new_run_and_never_over_an_old_one(as_json, capsys):
+    assert as_json("report worse reseeded")["subsets"]["english"]["score"] == 0.9
+    assert len(open_run("outputs").rows) == 200
+    assert main(["report", "worse", "reseeded", "--output", "good"]) == 2
+    assert "would overwrite" in capsys.readouterr().err
+    assert len(open_run("good").rows) == 100
+
+
+@pytest.mark.parametrize("option", ["--output", "--csv"])
+def test_report_refuses_a_place_that_it_cannot_or_must_not_write(option):
+    assert main(["report", "good", option, f"good/{CELLS_NAME}"]) == 2
+    assert len(open_run("good").rows) == 100
+
+
+def test_no_reply_in_the_csv_can_act_as_a_formula(tmp_path, as_json):
+    formulas = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "\n=1", "＝1"]
+    plain = ['a,"b"\n=1', "密码;=1"]
+    rows = [make_row(1000, depth, 1, response=reply) for depth, reply in enumerate(formulas + plain)]
+    save(make_run(rows), tmp_path / "replies")
+    as_json("report replies --csv new/cells.csv")
+    with open("new/cells.csv", encoding="utf-8-sig", newline="") as file:
+        assert [row["response"] for row in csv.DictReader(file)] == [f"'{reply}" for reply in formulas] + plain
+
+
+def test_compare_draws_the_curves_and_the_difference(tmp_path, as_json, capsys):
+    [pair] = as_json("compare good worse --output seen")["comparisons"]
+    assert pair["subsets"]["english"]["difference"] == -0.2
+    assert sorted(path.name for path in (tmp_path / "seen").iterdir()) == [
+        "needle_haystack_comparison.json",
+        "needle_haystack_curves_english.png",
+        "needle_haystack_difference_english.png",
+    ]
+    assert main(["compare", "good", "worse"]) == 0
+    printed = capsys.readouterr().out
+    assert "on 100 cells: worse" in printed
+    assert "needle, 7,000 tokens, depth 0%, seed 0: 1.000 -> 0.500" in printed
+    assert main(["compare", "good", "reseeded"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("good --min-score 0.9 --min-effective-length 10k --baseline worse", 0),
+        ("worse --min-effective-length 7k", 1),
+        ("worse --min-effective-length 7k --threshold 0.5", 0),
+        ("worse --baseline good", 1),
+        ("reseeded --baseline good", 2),
+        ("reseeded --baseline good --unpaired", 0),
+        ("nowhere", 2),
+    ],
+)
+def test_check_exit_codes(line, code):
+    assert main(["check", *line.split()]) == code
+
+
+def test_check_writes_junit(tmp_path, as_json):
+    save(make_run(make_rows(lambda *_: 0.5), model='<&"\x1b模型'), tmp_path / "odd")
+    result = as_json("check odd --min-score 0.9 --junit ci/gate.xml", code=1)
+    suite = ElementTree.parse("ci/gate.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures"), result["passed"]) == ("2", "1", False)
+    assert suite.find("testcase/failure").get("message") == "the score, 0.5, is below the minimum 0.9"
+
+
+def test_the_contracts_fields_suffice_and_evalscope_stays_unloaded(tmp_path):
+    rows = [{"subset": "chinese", "context_length": n, "depth_percent": 0, "status": "ok", "score": 1} for n in (1, 2)]
+    (tmp_path / "bare.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    script = """
+import sys
+from evalscope_niah.cli.main import main
+assert main(["check", "bare.jsonl", "--min-score", "1", "--min-effective-length", "2"]) == 0
+assert not {"numpy", "scipy", "matplotlib"} & sys.modules.keys()
+assert main(["report", "bare.jsonl"]) == main(["compare", "bare.jsonl", "bare.jsonl"]) == 0
+assert "evalscope" not in sys.modules
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert "chinese: reliable to 2 tokens" in done.stdout

@@ -1,0 +1,98 @@
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from rich.console import Console
+
+from evalscope_niah.report import fonts
+from evalscope_niah.report.files import write_reports
+from evalscope_niah.report.terminal import print_verdict
+from evalscope_niah.results.summary import summarise
+from tests.support.cells import make_row, make_rows, make_run
+
+BEST, WORST, UNSCORED = (253, 231, 37), (68, 1, 84), (242, 242, 242)
+# A glyph that no font has is only a warning.
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+def report(run, folder):
+    return write_reports(run, summarise(run), folder)
+
+
+def share(path, colour):
+    with Image.open(path) as image:
+        return (np.abs(np.asarray(image.convert("RGB"), int) - colour).max(axis=2) <= 1).mean()
+
+
+def caption(path):
+    with Image.open(path) as image:
+        return f"{image.text['Title']} {image.text['Description']}"
+
+
+def test_the_scale_is_fixed_and_unscored_cells_look_like_no_score(tmp_path):
+    causes = iter(["too_long", "truncated", "cut_off", "filtered", "error", "search", "window", "budget", "size"] * 6)
+    _, mixed, _ = report(make_run(make_rows(lambda length, _: 1 if length <= 5000 else next(causes))), tmp_path)
+    assert share(mixed, BEST) > 0.15
+    assert share(mixed, UNSCORED) > 0.05
+    assert share(mixed, WORST) < 0.001
+    _, middling, _ = report(make_run(make_rows(lambda length, _: 0.4 + length / 50_000)), tmp_path)
+    assert max(share(middling, BEST), share(middling, WORST)) < 0.001
+
+
+def test_the_picture_names_what_it_shows_and_what_stood_in(tmp_path):
+    rows = make_rows(lambda length, _: 1 if length == 3000 else "search")
+    run = make_run(rows, model=r"m $\frac{$", simulated=True, substitutions=["token counts are estimated"])
+    text = caption(report(run, tmp_path)[1])
+    for fact in (r"m $\frac{$ (simulated model)", "english", "scorer: rule", "score 1.000", "10 of 100 scored"):
+        assert fact in text
+    for caveat in ("token counts are estimated", "only the sampled", "Assumed to pass"):
+        assert caveat in text
+
+
+@pytest.mark.parametrize("has_font", [True, False])
+def test_a_chinese_name_is_legible_with_or_without_a_font(tmp_path, monkeypatch, has_font):
+    if not has_font:
+        monkeypatch.setattr(fonts, "cjk_font", lambda: None)
+    elif not fonts.cjk_font():
+        pytest.skip("no CJK font is installed")
+    run = make_run([make_row(1000, 50, 1)], model="通义千问-7B\x07", settings={"show_score": True})
+    assert caption(report(run, tmp_path)[1]).startswith("通义千问-7B" if has_font else "TongYiQianWen-7B")
+
+
+def test_each_task_gets_a_picture_and_one_without_depth_a_curve(tmp_path):
+    run = make_run(make_rows(lambda *_: 1), make_rows(lambda *_: 1, task="my/tasks:Sum", uses_depth=False))
+    summary, whole, needle, curve, page = report(run, tmp_path)
+    assert [path.name for path in (whole, needle, curve, page)] == [
+        "needle_haystack_heatmap_english.png",
+        "needle_haystack_heatmap_english_needle.png",
+        "needle_haystack_heatmap_english_my_tasks_Sum.png",
+        "needle_haystack_report.html",
+    ]
+    assert share(curve, BEST) == 0 < share(needle, BEST)
+    assert json.loads(summary.read_text("utf-8")) == summarise(run)
+
+
+@pytest.mark.parametrize("row", [make_row(1000, 0, "error"), make_row(0, 0, 1, variant="control")])
+def test_a_run_without_a_score_still_gets_its_reports(tmp_path, row):
+    run, out = make_run([row]), io.StringIO()
+    paths = report(run, tmp_path)
+    print_verdict(run, summarise(run), paths, Console(file=out))
+    assert "no score" in caption(paths[1])
+    assert "english: no effective length" in out.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "ascii"])
+def test_the_terminal_is_short_prints_text_as_text_and_ends_with_the_paths(tmp_path, encoding):
+    rows = make_rows(lambda length, _: "too_long" if length > 38_000 else 1, range(1000, 41_000, 1000), range(35))
+    run = make_run(rows, model="[red]模型[/]\x1b[2J", notes=["[/nothing] :smile:"])
+    out, path = io.TextIOWrapper(io.BytesIO(), encoding), tmp_path / ("long" * 30)
+    print_verdict(run, summarise(run), [path], Console(file=out, width=80))
+    out.seek(0)
+    text = out.read()
+    assert "\x1b" not in text
+    for expected in ("[red]", "[/nothing] :smile:", "english: reliable to 38,000 tokens", "70 too_long", "L too_long"):
+        assert expected in text
+    assert text.splitlines()[-1] == str(path)
+    assert len(text.splitlines()) <= 20

@@ -1,0 +1,113 @@
+import random
+
+import pytest
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.results.gate import Gate
+from evalscope_niah.results.lengths import Threshold
+from tests.support.cells import make_rows, make_run, noisy
+
+GATE = Gate(Threshold())
+
+
+def failures(checks):
+    return {check.name: check.reason for check in checks if not check.passed}
+
+
+def against(baseline, candidate, unpaired=False):
+    return failures(GATE.check_against(make_run(candidate), make_run(baseline), unpaired)[0])
+
+
+@pytest.mark.parametrize(
+    ("minimums", "failed"),
+    [
+        ({"min_score": 0.8}, []),
+        ({"min_score": 0.81}, ["english score"]),
+        ({"min_score": 0.8, "low_end": True}, ["english score"]),
+        ({"min_effective_length": 8000}, []),
+        ({"min_effective_length": 8001}, ["english effective length"]),
+        ({"min_effective_length": 8000, "low_end": True}, ["english effective length"]),
+        ({"min_effective_length": 7000, "min_score": 0.7, "low_end": True}, []),
+    ],
+)
+def test_minimums(minimums, failed):
+    run = make_run(make_rows(lambda length, _: length <= 8000))
+    assert list(failures(Gate(Threshold(), **minimums).check(run))) == failed
+
+
+def test_a_strong_subset_does_not_carry_a_weak_one():
+    run = make_run(make_rows(lambda *_: 1), make_rows(lambda *_: 0.7, subset="chinese"))
+    assert list(failures(Gate(Threshold(), min_score=0.8).check(run))) == ["chinese score"]
+
+
+@pytest.mark.parametrize(
+    ("cause", "count", "passes"),
+    [
+        *((cause, 6, False) for cause in ("error", "cut_off", "filtered", "budget", "pending")),
+        *((cause, 50, True) for cause in ("search", "size", "too_long")),
+        ("error", 5, True),
+        ("too_long", 100, False),
+    ],
+)
+def test_errors_may_leave_only_a_few_cells_unscored(cause, count, passes):
+    outcomes = iter([1] * (100 - count) + [cause] * count)
+    assert GATE.check(make_run(make_rows(lambda *_: next(outcomes))))[0].passed == passes
+
+
+@pytest.mark.parametrize("unpaired", [False, True])
+def test_false_alarms_and_power(unpaired):
+    rng = random.Random(0)
+
+    def alarms(before, after):
+        return sum(
+            bool(against(make_rows(noisy(rng, before)), make_rows(noisy(rng, after)), unpaired)) for _ in range(200)
+        )
+
+    def gradual(length):
+        return 1 - length / 20_000
+
+    assert alarms(gradual, gradual) <= 10
+    assert alarms(lambda _: 0.95, lambda length: 0.95 if length <= 7000 else 0.6) >= 160
+
+
+def test_a_drop_is_located_and_a_gain_elsewhere_does_not_hide_it():
+    before = make_rows(lambda *_: 1, task="uuid") + make_rows(lambda *_: 0)
+    after = make_rows(lambda length, _: length < 9000, task="uuid") + make_rows(lambda *_: 1)
+    assert (
+        "from 1.000 to 0.000 at 9,000 tokens and longer in english, uuid" in against(before, after)["baseline scores"]
+    )
+
+
+def test_a_better_or_identical_run_passes():
+    half = make_rows(lambda length, _: length <= 5000)
+    assert against(half, half) == against(half, make_rows(lambda *_: 1)) == {}
+
+
+@pytest.mark.parametrize("status", ["too_long", "truncated", "window"])
+def test_a_smaller_window_fails_though_every_answer_is_right(status):
+    smaller = make_rows(lambda length, _: 1 if length <= 8000 else status)
+    assert "20 cells from 9,000 tokens" in against(make_rows(lambda *_: 1), smaller)["baseline window"]
+    assert against(smaller, smaller) == {}
+
+
+def test_searches_that_share_no_failing_cell_are_still_told_apart():
+    def searched(reach):
+        return make_rows(
+            lambda length, depth: (
+                1
+                if length == reach or (length < reach and length.bit_count() == 6 and depth == 50 and length <= 2000)
+                else 0
+                if length == reach + 1000 and depth in (40, 50)
+                else "search"
+            )
+        )
+
+    assert "baseline effective length" in against(searched(9000), searched(3000))
+    assert against(searched(9000), searched(9000)) == {}
+
+
+def test_wrong_limits_and_an_empty_baseline_are_refused():
+    with pytest.raises(InputError, match=r"--min-score is 85\. Allowed: 0 to 1"):
+        Gate(Threshold(), min_score=85)
+    with pytest.raises(InputError, match="has no score: 0 of 100 scored, 100 error"):
+        against(make_rows(lambda *_: "error"), make_rows(lambda *_: 1))
