@@ -26,7 +26,8 @@ _LEGACY = ("gb18030", "cp950", "cp1252")
 _SAMPLE_BYTES = 400_000
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _FOREIGN_RUN = re.compile(r"[^\x00-\x7f]+")
-_WESTERN_RUN = re.compile(r"[\xa0-\xbf×÷‘’‚“”„–—…•€™‹›]*[À-ÿŒœŠšŽž]{0,3}[\xa0-\xbf‘’“”–—…•€™‹›]*")
+_PUNCTUATION = r"[\xa0×÷‘’‚“”„–—…•€™‹›«»]*"
+_WESTERN_RUN = re.compile(rf"{_PUNCTUATION}(?:[¡¿]?[À-ÿŒœŠšŽž]{{1,3}}|[\xa1-\xbf])?{_PUNCTUATION}")
 
 
 class NotText(InputError):
@@ -117,11 +118,12 @@ def _plausibility(text: str, encoding: str) -> float:
     for run in _FOREIGN_RUN.finditer(text):
         size = len(run[0])
         total += size
+        western = size < 20 and _WESTERN_RUN.fullmatch(run[0])
         if encoding == "cp1252":
             neighbours = text[max(0, run.start() - 1) : run.start()] + text[run.end() : run.end() + 1]
-            if _WESTERN_RUN.fullmatch(run[0]):
+            if western:
                 usual += size if size % 2 or any(map(str.isalpha, neighbours)) else size * 0.85
-        elif encoding in _WIDE and _WESTERN_RUN.fullmatch(run[0]):
+        elif western:
             usual += size
         else:
             inside_word = size == 1 and run[0].isalpha() and text[max(0, run.start() - 1) : run.start()].isalpha()
@@ -133,15 +135,14 @@ def _plausibility(text: str, encoding: str) -> float:
 
 @cache
 def _usual_in_chinese() -> dict[str, float]:
-    """The frequent tiers of GB 2312 and Big5, their punctuation, and at less weight GB 2312's second tier."""
+    """The frequent tiers of GB 2312 and Big5, common punctuation, and at less weight GB 2312's second tier."""
     tiers = (
         ("gb2312", 0xD8A1, 0xF7FE, 0.5),
-        ("gb2312", 0xA1A1, 0xA3FE, 1.0),
+        ("gb2312", 0xA3A1, 0xA3FE, 1.0),
         ("gb2312", 0xB0A1, 0xD7F9, 1.0),
-        ("cp950", 0xA140, 0xA1AC, 1.0),
         ("cp950", 0xA440, 0xC67E, 1.0),
     )
-    weights = dict.fromkeys("—–·éèü", 1.0)
+    weights = dict.fromkeys("　、。·‧—–─～…‘’“”〈〉《》「」『』【】︰℃", 1.0)
     for encoding, first, last, weight in tiers:
         for code in range(first, last + 1):
             character = code.to_bytes(2, "big").decode(encoding, "ignore")

@@ -115,7 +115,7 @@ class Task:
         return Grade(sum(found) / len(found), found if len(found) == len(problem.needles) else ())
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
-        """The text that `Problem.filler` stands for: endless, but for the fitted layout. A pure function of its input."""
+        """The text that `Problem.filler` stands for, a pure function of its input. Endless unless fitted."""
         raise NotImplementedError
 
     def fit(

@@ -1,0 +1,165 @@
+"""The `evalscope-niah` command. A subcommand's module loads only when it is chosen, so `--help` is instant."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from evalscope_niah import __version__
+from evalscope_niah.errors import InputError, RunError
+from evalscope_niah.settings import values
+
+_RUN = "an outputs folder, a model's reports folder or a cells file"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        return int(import_module(f"evalscope_niah.cli.{args.command}").run(args))
+    except (InputError, RunError) as error:
+        print(f"evalscope-niah: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:
+        sys.stderr.close()
+        return 0
+    except (PermissionError, FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+        print(f"evalscope-niah: {error.filename}: {error.strerror}.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="evalscope-niah",
+        description="Up to what context length can you trust this model?",
+        epilog="Exit 0 is success, 1 a failed gate or a run that scored nothing, 2 wrong input.",
+    )
+    parser.add_argument("--version", action="version", version=f"evalscope-niah {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, json: bool = True) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=purpose[0].upper() + purpose[1:] + ".")
+        if json:
+            added.add_argument("--json", action="store_true", help="print only JSON on standard output")
+        return added
+
+    demo = command("demo", "run a small real model on the CPU, with no key", json=False)
+    model = demo.add_mutually_exclusive_group()
+    model.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a hub id or a folder")
+    model.add_argument("--fake", action="store_true", help="a simulated model: no download and no torch")
+    demo.add_argument("--work-dir", default="outputs", metavar="DIR", help="where the run's folder goes")
+
+    _add_run_options(command("run", "run the benchmark, as `evalscope eval` does", json=False))
+    _add_run_options(command("plan", "check the settings and show cells, tokens and cost, with no model call"))
+
+    sweep = command("sweep", "run the same cells for each combination of parameters, and rank the runs")
+    sweep.add_argument(
+        "--param",
+        action="append",
+        required=True,
+        metavar="NAME=A,B",
+        help="a generation setting, model, prompt_template or system_prompt; values between commas, or a JSON list",
+    )
+    _add_run_options(sweep)
+
+    reconstruct = command("reconstruct", "print a cell's user message, byte for byte", json=False)
+    reconstruct.add_argument("run", metavar="RUN", help=_RUN)
+    reconstruct.add_argument("--row", type=int, metavar="N", help="the row of the cells file, from 0")
+    reconstruct.add_argument("--length", type=_checked(values.token_count), help="in place of --row, with --depth")
+    reconstruct.add_argument("--depth", type=_checked(lambda text: float(values.percent(text))))
+    reconstruct.add_argument("--subset", type=_checked(values.subset_name))
+    reconstruct.add_argument("--task", help="the task's name, or `module:Class` for your own")
+    reconstruct.add_argument("--seed", type=int)
+    reconstruct.add_argument("--request", action="store_true", help="print the whole chat request as JSON")
+    reconstruct.add_argument("--corpus", metavar="PATH", help="the new place of a moved corpus or data file")
+
+    report = command("report", "rebuild the summary, heatmaps and page; several runs of one model merge")
+    report.add_argument("runs", nargs="+", metavar="RUN", help=_RUN)
+    _add_threshold(report)
+    report.add_argument("--show-score", action=argparse.BooleanOptionalAction, help="numbers in the heatmap's cells")
+    report.add_argument("--csv", type=Path, metavar="FILE", help="export the cells")
+
+    compare = command("compare", "compare runs cell by cell")
+    compare.add_argument("runs", nargs="+", metavar="RUN", help=f"two or more; each is {_RUN}")
+    for writer in (report, compare):
+        writer.add_argument("--output", "-o", type=Path, metavar="DIR", help="where the files go")
+
+    check = command("check", "a gate for CI: exit 0 or 1, with the reason")
+    check.add_argument("run", metavar="RUN", help=_RUN)
+    check.add_argument("--min-score", type=_checked(_share), metavar="S")
+    check.add_argument("--min-effective-length", type=_checked(values.token_count), metavar="N")
+    check.add_argument("--low-end", action="store_true", help="judge the minimums on the low end of the 95%% range")
+    check.add_argument("--baseline", metavar="RUN", help="fail on a drop from this run that is more than noise")
+    check.add_argument(
+        "--max-unscored", type=_checked(_share), default=0.05, metavar="SHARE", help="allowed for errors (default 0.05)"
+    )
+    _add_threshold(check)
+    check.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
+    for pairing in (compare, check):
+        pairing.add_argument("--unpaired", action="store_true", help="allow runs with different prompts")
+
+    tasks = command("tasks", "list the tasks, or print a sample prompt of one")
+    tasks.add_argument("name", nargs="?", metavar="TASK")
+    tasks.add_argument("--subset", type=_checked(values.subset_name), default="english")
+    tasks.add_argument("--length", type=_checked(values.token_count), default=1000)
+    return parser
+
+
+def _add_run_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", nargs="?", metavar="CONFIG", help="an EvalScope task config in YAML or JSON")
+    model = parser.add_argument_group("model")
+    model.add_argument("--model", help="its name at --api-url; without that, a hub id or folder to run locally")
+    model.add_argument("--api-url", metavar="URL", help="an OpenAI-compatible base URL")
+    model.add_argument("--api-key-env", metavar="NAME", help="default: EVALSCOPE_API_KEY, else OPENAI_API_KEY")
+    model.add_argument("--max-tokens", type=int, metavar="N", help="the reply's budget")
+    model.add_argument("--batch-size", "--eval-batch-size", type=int, metavar="N", help="requests at once")
+    model.add_argument("--judge-model", metavar="NAME", help="an LLM judge; without one, the rule scores")
+    model.add_argument("--judge-api-url", metavar="URL", help="default: --api-url")
+    model.add_argument("--judge-api-key-env", metavar="NAME", help="default: JUDGE_API_KEY")
+    test = parser.add_argument_group("test")
+    test.add_argument("--lengths", metavar="4k,16k")
+    test.add_argument("--depths", metavar="N|0,50,100", help="how many depths, or a list; `50,` is the one depth 50")
+    test.add_argument("--seeds", metavar="0,1,2")
+    test.add_argument("--subsets", "--subset", metavar="english,chinese")
+    test.add_argument("--task", metavar="NAME,...", help="tasks or suites; see the tasks command")
+    test.add_argument("--task-arg", action="append", default=[], metavar="KEY=VALUE", help="or TASK.KEY=VALUE")
+    test.add_argument("--needle", action="append", metavar="TEXT")
+    test.add_argument("--question", metavar="TEXT")
+    test.add_argument("--haystack", metavar="SOURCE", help="hub, generated, noise, or a file, folder or glob")
+    test.add_argument("--tokenizer", "--tokenizer-path", metavar="PATH")
+    test.add_argument("--search", metavar="grid|bisect")
+    test.add_argument("--threshold", metavar="T")
+    test.add_argument("--price-input", metavar="USD", help="per million tokens")
+    test.add_argument("--price-output", metavar="USD")
+    test.add_argument("--max-cost-usd", metavar="USD")
+    test.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any other extra_params key")
+    test.add_argument("--limit", type=float, metavar="N", help="cells per subset, spread over the grid")
+    outputs = parser.add_argument_group("outputs")
+    outputs.add_argument("--work-dir", metavar="DIR", help="default: outputs")
+    outputs.add_argument("--use-cache", metavar="DIR", help="resume the run in this folder")
+    outputs.add_argument("--rerun-review", action="store_true", default=None, help="also grade its answers again")
+
+
+def _add_threshold(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threshold", type=_checked(_share), metavar="T", help="default: the run's own")
+    parser.add_argument("--threshold-mode", choices=("absolute", "relative"))
+
+
+def _share(text: str) -> float:
+    share = float(values.share(text))
+    if not 0 <= share <= 1:
+        raise ValueError("should be from 0 to 1, such as 0.85 or 85%")
+    return share
+
+
+def _checked(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    def checked(text: str) -> Any:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(f"{text!r}: {error}") from None
+
+    return checked

@@ -1,0 +1,79 @@
+"""The task config that CONFIG and the flags of `run`, `plan` and `sweep` describe together."""
+
+import argparse
+import json
+from typing import Any
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.settings.config_file import fill_keys, read_config
+
+_CONFIG_KEYS = {"batch_size": "eval_batch_size"} | {
+    name: name for name in ("model", "api_url", "limit", "work_dir", "use_cache", "rerun_review")
+}
+_EXTRA_PARAMS = {
+    "lengths": "context_lengths",
+    "needle": "needles",
+    "question": "retrieval_question",
+    "tokenizer": "tokenizer_path",
+} | {
+    name: name
+    for name in ("seeds", "task", "haystack", "search", "threshold", "price_input", "price_output", "max_cost_usd")
+}
+
+
+def config_from(args: argparse.Namespace, needs_keys: bool = True) -> dict[str, Any]:
+    config = read_config(args.config) if args.config else {}
+    config.update(_given(args, _CONFIG_KEYS))
+    if args.max_tokens is not None:
+        config.setdefault("generation_config", {"temperature": 0.0} if config.get("api_url") else {"do_sample": False})
+        _section(config, "generation_config")["max_tokens"] = args.max_tokens
+    if args.judge_model:
+        if not (url := args.judge_api_url or config.get("api_url")):
+            raise InputError("--judge-model needs --judge-api-url.")
+        _section(config, "judge")["models"] = [{"model_id": args.judge_model, "api_url": url}]
+    elif args.judge_api_url:
+        raise InputError("--judge-api-url needs --judge-model.")
+
+    ours = _section(config, "dataset_args", "needle_haystack")
+    ours.update(_given(args, {"subsets": "subset_list"}))
+    extra = _section(ours, "extra_params")
+    extra.update(_given(args, _EXTRA_PARAMS))
+    if args.depths is not None and args.depths.strip().isdigit():
+        extra.update(document_depth_percents=None, document_depth_percent_intervals=args.depths)
+    elif args.depths is not None:
+        extra["document_depth_percents"] = args.depths
+    for assignment in [*args.set, *(f"task_args.{text}" for text in args.task_arg)]:
+        name, value = split_assignment(assignment)
+        *path, key = name.split(".")
+        _section(extra, *path)[key] = typed(value)
+    fill_keys(config, args.api_key_env, args.judge_api_key_env, needs_keys)
+    return config
+
+
+def split_assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise InputError(f"{text!r} should have the form NAME=VALUE.")
+    return name.strip(), value
+
+
+def typed(text: str) -> Any:
+    """A JSON value where the text is one, else the text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _given(args: argparse.Namespace, keys: dict[str, str]) -> dict[str, Any]:
+    return {key: getattr(args, flag) for flag, key in keys.items() if getattr(args, flag) is not None}
+
+
+def _section(config: dict[str, Any], *path: str) -> dict[str, Any]:
+    for key in path:
+        if config.get(key) is None:
+            config[key] = {}
+        if not isinstance(config[key], dict):
+            raise InputError(f"{key}: {config[key]!r} should be a mapping from names to values.")
+        config = config[key]
+    return config

@@ -1,0 +1,50 @@
+import argparse
+import json
+import sys
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.prompts.reconstruction import reconstruct
+from evalscope_niah.results.cells_file import open_run
+from evalscope_niah.results.rows import Row
+
+
+def run(args: argparse.Namespace) -> int:
+    stored = open_run(args.run)
+    own_class = args.task if args.task and ":" in args.task else None
+    row = _chosen(stored.rows, args, None if own_class else args.task)
+    if row.recipe is None:
+        raise InputError(f"That cell has no prompt, since none was built. {row.reason or ''}".strip())
+    messages = reconstruct(row.recipe, row.prompt_sha256, args.corpus, own_class)
+    text = messages.user
+    if args.request:
+        request = {"model": stored.model, **stored.info.request, "messages": messages.as_chat()}
+        text = json.dumps(request, ensure_ascii=False) + "\n"
+    sys.stdout.buffer.write(text.encode("utf-8", "replace"))
+    sys.stdout.buffer.flush()
+    return 0
+
+
+def _chosen(rows: list[Row], args: argparse.Namespace, task: str | None) -> Row:
+    if args.row is not None:
+        if not 0 <= args.row < len(rows):
+            raise InputError(f"--row: {args.row} should be from 0 to {len(rows) - 1}.")
+        return rows[args.row]
+    if args.length is None or args.depth is None:
+        raise InputError("Name a cell with --row, or with --length and --depth.")
+    wanted = {
+        "--subset": ("subset", args.subset),
+        "--task": ("task", task),
+        "--length": ("context_length", args.length),
+        "--depth": ("depth_percent", args.depth),
+        "--seed": ("seed", args.seed),
+    }
+    matches = [row for row in rows if row.variant is None and not row.repeat]
+    for flag, (name, value) in wanted.items():
+        present = sorted({getattr(row, name) for row in matches})
+        if value is not None and value not in present:
+            raise InputError(f"{flag}: the run has no cell at {value}. It has {', '.join(map(str, present))}.")
+        matches = [row for row in matches if value in (None, getattr(row, name))]
+    if len(matches) > 1:
+        flags = [flag for flag, (name, _) in wanted.items() if len({getattr(row, name) for row in matches}) > 1]
+        raise InputError(f"{len(matches)} cells match. Choose one with {' and '.join(flags) or '--row'}.")
+    return matches[0]

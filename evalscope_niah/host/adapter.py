@@ -1,0 +1,112 @@
+"""The benchmark as EvalScope sees it."""
+
+import hashlib
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evalscope.api.benchmark import BenchmarkMeta, DefaultDataAdapter
+from evalscope.api.metric import MetricSelector
+from evalscope.constants import ScoringPolicy, Tags
+
+from evalscope_niah.errors import InputError, suggest
+from evalscope_niah.grid import LANGUAGES
+from evalscope_niah.host.names import NAME
+from evalscope_niah.host.refusals import without_traceback
+from evalscope_niah.settings.model import Settings
+from evalscope_niah.sources.corpus import HUB_CORPUS
+
+if TYPE_CHECKING:
+    from evalscope_niah.planning.plan import Plan
+    from evalscope_niah.results.cells_file import Run
+
+_DESCRIPTION = """
+## Overview
+
+Up to what context length can this model be trusted? Facts are hidden in prompts of exact length, at exact depths,
+in English and Chinese. Provided by the `evalscope-niah` plugin; EvalScope's own is `needle_haystack_builtin`.
+
+## Task Description
+
+- **Input**: a long text that holds one or more needles, and a question
+- **Output**: heatmaps of length by depth, an effective length with its range, and one row per cell
+- **Scoring**: an LLM judge or a rule. A server's fault is a status, never a zero.
+"""
+
+
+class _Meta(BenchmarkMeta):
+    def _update(self, args: dict[str, Any]) -> None:
+        """Ours are read from the task config, with better refusals than the host's bare KeyError."""
+        ours = ("extra_params", "subset_list", "system_prompt", "prompt_template", "local_path")
+        known = [*ours, *(field.name for field in fields(self))]
+        for key in args or {}:
+            if key in Settings.model_fields:
+                raise without_traceback(InputError(f"dataset_args: {key!r} belongs inside extra_params."))
+            if key not in known:
+                raise without_traceback(InputError(f"dataset_args: {key!r} is not known. {suggest(key, ours)}"))
+        super()._update({key: value for key, value in (args or {}).items() if key not in ours})
+
+
+def benchmark_meta() -> BenchmarkMeta:
+    defaults = Settings().for_display()
+    parameters = {
+        name: {"type": type(value).__name__ if value is not None else "any", "description": field.description}
+        | {"value": value}
+        for name, field in Settings.model_fields.items()
+        for value in [defaults[name]]
+    }
+    return _Meta(
+        name=NAME,
+        pretty_name="Needle-in-a-Haystack",
+        description=_DESCRIPTION,
+        tags=[Tags.RETRIEVAL, Tags.LONG_CONTEXT],
+        dataset_id=HUB_CORPUS,
+        data_adapter=NeedleAdapter,
+        subset_list=list(LANGUAGES),
+        eval_split="test",
+        metric_list=["acc"],
+        primary_metric=MetricSelector(name="accuracy", aggregation="mean", dimensions={"scope": "overall"}),
+        evaluation_version="v2.0",
+        extra_params=parameters,
+    )
+
+
+class NeedleAdapter(DefaultDataAdapter):
+    plan: "Plan"
+    earlier: "Run | None" = None
+
+    @property
+    def scoring_policy(self) -> ScoringPolicy:
+        has_judge = self._task_config is not None and self._task_config.judge.models
+        return ScoringPolicy.JUDGE_DEFAULT if has_judge else ScoringPolicy.RULE_DEFAULT
+
+    def validate_judge_strategy(self) -> None:
+        """The host calls this before it runs any benchmark, and just before it takes its resume fingerprint."""
+        super().validate_judge_strategy()
+        try:
+            self._prepare()
+        except InputError as error:
+            raise without_traceback(error) from None
+
+    def load(self) -> tuple[Any, None]:
+        """For tools that list a benchmark's samples. Each stands in for a prompt, which is rendered only when sent."""
+        from evalscope_niah.host.records import stand_in_samples
+
+        self._prepare()
+        return stand_in_samples(self.plan), None
+
+    def _prepare(self) -> None:
+        from evalscope_niah.host.jobs import job_of
+        from evalscope_niah.planning.plan import make_plan
+        from evalscope_niah.results.cells_file import CELLS_NAME
+        from evalscope_niah.running import resume
+
+        config = self._task_config
+        self.plan = make_plan(job_of(config))
+        if config.use_cache:
+            self.earlier = resume.earlier_run(self.plan, Path(config.use_cache, "reports", config.model_id, CELLS_NAME))
+        # The host then refuses a resume for what changes the prompts, and not for a price or a threshold.
+        identity = json.dumps(resume.identity(self.plan), sort_keys=True)
+        self.benchmark_meta.extra_params = {"prompts": hashlib.sha256(identity.encode()).hexdigest()}
+        self.benchmark_meta.subset_list = sorted(self.plan.subsets)

@@ -1,0 +1,140 @@
+"""One attempt at a request through the host's model client."""
+
+import copy
+import os
+import threading
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NoReturn
+
+from evalscope.api.messages import ChatMessageSystem, ChatMessageUser
+from evalscope.api.model import GenerateConfig, Model, ModelOutput
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.prompts.recipe import Messages
+from evalscope_niah.running.server import Failure, Reply, Server
+from evalscope_niah.running.window import checkpoint_window, published_window
+
+_FINISH_REASONS = {"stop": "stop", "max_tokens": "length", "model_length": "length", "content_filter": "content_filter"}
+_OTHER_FINISH_REASONS = {"error": "error", "abort": "error", "insufficient_system_resource": "error"} | dict.fromkeys(
+    ("sensitive", "safety", "refusal", "recitation", "prohibited_content"), "content_filter"
+)
+_LONGEST_MESSAGE = 600
+
+
+class Client:
+    """The host retries every failure alike and turns some refusals into answers, so we use a copy that does neither."""
+
+    def __init__(self, load: Callable[[], Model], secrets: Secrets, padded: bool = False) -> None:
+        """`padded`: a local checkpoint's batches, whose usage and stop reasons are those of the longest prompt."""
+        self._load = load
+        self._secrets = secrets
+        self._padded = padded
+        self._seen = threading.local()
+        self._lock = threading.Lock()
+
+    def server(self, name: str, config: GenerateConfig, folder: str | None = None) -> Server:
+        """`folder` is a local checkpoint's."""
+        window = (
+            self._published_window if folder is None else lambda: checkpoint_window(folder) or self._loaded_window()
+        )
+        attempts, interval = max(1, config.retries or 1), config.retry_interval or 0
+        local = folder is not None
+        return Server(
+            self._secrets.removed_from_message(name), self.call, 1 if local else attempts, interval, local, window
+        )
+
+    def call(self, messages: Messages) -> Reply:
+        with self._lock:
+            model = self._model
+        system = [] if messages.system is None else [ChatMessageSystem(content=messages.system)]
+        self._seen.usage = {}
+        started = time.monotonic()
+        try:
+            output = model.generate([*system, ChatMessageUser(content=messages.user)], config=GenerateConfig(retries=1))
+        except Exception as error:
+            raise self._failure(error) from None
+        if output.empty or output.error:
+            raise Failure(self._secrets.removed_from_message(output.error or "The server's reply holds no choices."))
+        if output.stop_reason == "model_length" and output.usage is None:
+            raise Failure(self._secrets.removed_from_message(output.completion), code="context_length_exceeded")
+        return self._reply(output, time.monotonic() - started)
+
+    @cached_property
+    def _model(self) -> Model:
+        try:
+            model = self._load()
+            api, config = copy.copy(model.api), model.config
+        except Exception as error:
+            raise InputError(self._secrets.removed_from_message(f"The model cannot be loaded: {error}")) from None
+        if not hasattr(getattr(api, "client", None), "with_options"):
+            return model
+        api.client = api.client.with_options(max_retries=0)
+        api.handle_bad_request = _raise
+        api.on_response = lambda response: setattr(self._seen, "usage", response.get("usage") or {})
+        return Model(api, config, model.model_args)
+
+    def _reply(self, output: ModelOutput, seconds: float) -> Reply:
+        content = output.message.content
+        thought = not isinstance(content, str) and any(getattr(part, "reasoning", "") for part in content)
+        text = self._secrets.removed_from_reply(output.completion).encode("utf-8", "replace").decode()
+        if self._padded:
+            return Reply(text, thought=thought, seconds=seconds, raw=output)
+        other = next(iter((output.metadata or {}).get("finish_reasons", {}).values()), "")
+        finish_reason = _FINISH_REASONS.get(output.stop_reason) or _OTHER_FINISH_REASONS.get(str(other).lower())
+        usage = output.usage
+        if usage is None:
+            return Reply(text, finish_reason, thought, seconds=seconds, raw=output)
+        prompt, cached = usage.input_tokens, usage.input_tokens_cache_read or 0
+        # Anthropic's counts leave out the cache, OpenAI's include it, and gateways do either.
+        if cached and (cached > prompt or usage.total_tokens == prompt + cached + usage.output_tokens):
+            prompt, cached = prompt + cached, 0
+        elif usage.total_tokens > prompt + usage.output_tokens and usage.input_tokens_cache_write:
+            prompt, cached = prompt + cached + usage.input_tokens_cache_write, 0
+        elif not cached:
+            apart = sum(self._seen.usage.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+            prompt, cached = (prompt + apart, 0) if apart > prompt else (prompt, apart)
+        return Reply(text, finish_reason, thought, prompt, usage.output_tokens, cached, seconds, output)
+
+    def _failure(self, error: Exception) -> Failure:
+        body = getattr(error, "body", None)
+        inner = body.get("error", body) if isinstance(body, dict) else body
+        fields = inner if isinstance(inner, dict) else {}
+        message = str(fields.get("message") or fields.get("detail") or inner or error)
+        # Gateways wrap the provider's own words.
+        raw = (fields.get("metadata") or {}).get("raw") if isinstance(fields.get("metadata"), dict) else None
+        timed_out = "Timeout" in type(error).__name__ and "Connect" not in type(error.__cause__).__name__
+        connected = timed_out or not any("Connection" in kind.__name__ for kind in type(error).__mro__)
+        if not connected and error.__cause__:
+            message = f"{message} {error.__cause__}"
+        wait = str(getattr(getattr(error, "response", None), "headers", {}).get("retry-after", ""))
+        return Failure(
+            self._secrets.removed_from_message(" ".join(f"{message} {raw or ''}".split()))[:_LONGEST_MESSAGE],
+            getattr(error, "status_code", None),
+            f"{fields.get('code') or ''} {fields.get('type') or ''}",
+            float(wait) if wait.replace(".", "", 1).isdigit() else None,
+            connected,
+        )
+
+    def _published_window(self) -> int | None:
+        api = self._model.api
+        if not hasattr(getattr(api, "client", None), "chat"):
+            return None
+
+        def get(url: str) -> Any:
+            try:
+                return api.client.get(url, cast_to=object, options={"timeout": 3})
+            except Exception:
+                return None
+
+        return published_window(get, api.base_url, api.model_name)
+
+    def _loaded_window(self) -> int | None:
+        folder = getattr(getattr(self._model.api, "model", None), "name_or_path", "")
+        return checkpoint_window(folder) if os.path.isdir(folder) else None
+
+
+def _raise(error: Exception) -> NoReturn:
+    raise error

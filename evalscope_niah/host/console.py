@@ -1,0 +1,71 @@
+"""Lets a run end with its verdict, and keeps the host's output short when ours is the only benchmark."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import evalscope.run
+from evalscope.config import TaskConfig
+from tqdm import tqdm
+
+from evalscope_niah.host.names import NAME
+
+_run = threading.local()
+
+
+def end_runs_with_the_verdict() -> None:
+    run_single_task = getattr(evalscope.run, "run_single_task", None)
+    if run_single_task is None:
+        return
+
+    @wraps(run_single_task)
+    def run(task_cfg: TaskConfig) -> Any:
+        if NAME not in task_cfg.datasets:
+            return run_single_task(task_cfg)
+        logger = logging.getLogger("evalscope")
+        _run.last, _run.table, _run.alone = [], None, task_cfg.datasets == [NAME] and not task_cfg.debug
+        logger.addFilter(_shorten)
+        try:
+            return run_single_task(task_cfg)
+        finally:
+            logger.removeFilter(_shorten)
+            last, _run.last, _run.alone = _run.last, None, False
+            for action in last:
+                action()
+
+    evalscope.run.run_single_task = run
+
+
+def at_the_end(action: Callable[[], None]) -> None:
+    """After the host's own tables, and after the other benchmarks of the run."""
+    if getattr(_run, "last", None) is None:
+        action()
+    else:
+        _run.last.append(action)
+
+
+def show_table(table: str) -> None:
+    """In place of the host's, which takes two lines per length and subset."""
+    _run.table = table
+
+
+def hide_the_benchmark_bar() -> None:
+    """The host's bar counts benchmarks, which says nothing when there is one."""
+    for bar in list(getattr(tqdm, "_instances", ())):
+        if getattr(_run, "alone", False) and getattr(bar, "desc", "").startswith("Running[eval]"):
+            bar.clear()
+            bar.disable = True
+            tqdm._decr_instances(bar)
+
+
+def _shorten(record: logging.LogRecord) -> bool:
+    if not getattr(_run, "alone", False):
+        return True
+    # The config is in configs/task_config.yaml, which the line before names.
+    if isinstance(record.msg, TaskConfig) or str(record.msg).startswith("Running[eval]"):
+        return False
+    if str(record.msg).startswith("Overall report table") and _run.table:
+        record.msg, record.args = f"Overall report table:\n{_run.table}", None
+    return True

@@ -1,0 +1,137 @@
+"""Runs the benchmark in the host's place. Its own evaluator sends a fixed list, which a search or a cap cannot be."""
+
+import logging
+import shlex
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from evalscope.evaluator import DefaultEvaluator
+from evalscope.metrics.semantics import attach_perf_semantics
+from evalscope.report import Report, gen_html_report_file
+from evalscope.utils.tqdm_utils import ProgressTracker
+
+from evalscope_niah.errors import InputError, RunError
+from evalscope_niah.host import console, metrics
+from evalscope_niah.host.client import Client
+from evalscope_niah.host.judge import connect_judge
+from evalscope_niah.host.records import write_records
+from evalscope_niah.host.refusals import without_traceback
+from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.report.files import write_reports
+from evalscope_niah.report.terminal import print_verdict
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.summary import summarise
+from evalscope_niah.running.runner import Connections, Ending, run_plan
+from evalscope_niah.running.server import Reply
+
+logger = logging.getLogger("evalscope.niah")
+
+
+class NeedleEvaluator(DefaultEvaluator):
+    def eval(self) -> Report:
+        try:
+            return self._run()
+        except InputError as error:
+            raise without_traceback(error) from None
+        finally:
+            self.finalize()
+
+    def _run(self) -> Report:
+        if not hasattr(self.benchmark, "plan"):
+            self.benchmark.validate_judge_strategy()
+        console.hide_the_benchmark_bar()
+        folder = Path(self.cache_manager.get_report_path())
+        plan, again = self.benchmark.plan, bool(self.task_config.rerun_review)
+        with _termination_as_interrupt():
+            ending = run_plan(plan, self._connections(), folder, self.benchmark.earlier, again)
+        run, stopped_by = ending.run, ending.stopped_by
+        if isinstance(stopped_by, InputError) and not any(row.status == "ok" for row in run.rows):
+            raise stopped_by
+
+        summary = summarise(run)
+        paths = write_reports(run, summary, folder)
+        write_records(run, self.cache_manager)
+        report = self._host_report(run, summary, paths)
+        console.show_table(metrics.table(summary))
+        console.at_the_end(lambda: self._conclude(ending, summary, paths))
+        if stopped_by is not None:
+            gen_html_report_file(self.outputs.reports_dir)
+            if isinstance(stopped_by, KeyboardInterrupt):
+                stopped_by.reports_written = True  # type: ignore[attr-defined]
+            raise without_traceback(stopped_by)
+        return report
+
+    def _conclude(self, ending: Ending, summary: dict[str, Any], paths: list[Path]) -> None:
+        rows = ending.run.rows
+        print_verdict(ending.run, summary, paths)
+        if ending.resumable:
+            logger.warning("To resume: %s", self._resume_command())
+        if ending.stopped_by is None and not any(row.status == "ok" for row in rows):
+            first = next((row for row in rows if row.status != "skipped"), rows[0])
+            raise without_traceback(RunError(f"No cell was scored ({summary['coverage']}). {first.reason}"))
+
+    def _connections(self) -> Connections:
+        config, job = self.task_config, self.benchmark.plan.job
+        secrets = Secrets(config)
+        local = config.eval_type == "llm_ckpt"
+        client = Client(lambda: self.model, secrets, padded=local and config.eval_batch_size > 1)
+        name = f"The model {job.model}" + (f" at {config.api_url}" if config.api_url else "")
+        folder = (config.model_args.get("model_path") or job.model) if local else None
+        tracker = ProgressTracker.get_current()
+
+        def on_reply(reply: Reply) -> None:
+            self._perf_request_count += 1
+            if config.collect_perf and reply.raw.perf_metrics and reply.input_tokens is not None:
+                self.perf_collector.record(reply.raw.perf_metrics, sample_index=self._perf_request_count)
+                self._perf_metric_count += 1
+
+        return Connections(
+            client.server(name, config.generation_config, folder),
+            lambda: connect_judge(self.benchmark, secrets),
+            config.eval_batch_size,
+            on_reply,
+            lambda cell: tracker.update() if tracker else None,
+        )
+
+    def _host_report(self, run: Run, summary: dict[str, Any], paths: list[Path]) -> Report:
+        """As the host's `get_report`, which would print its tables a second time."""
+        scores = metrics.aggregate(run, summary, self.benchmark.plan.settings.cell_metrics)
+        if scores:
+            report = self.benchmark.generate_report(scores, self.model_name, self.cache_manager.get_report_path())
+        else:
+            report = Report(name=self.benchmark_name, dataset_name=self.benchmark_name, model_name=self.model_name)
+        report.execution_summary = metrics.execution_summary(run)
+        report.analysis = metrics.analysis(summary, paths)
+        if self._perf_metric_count:
+            coverage = {"requests_with_metrics": self._perf_metric_count, "total_requests": self._perf_request_count}
+            report.perf_metrics = attach_perf_semantics({**self.perf_collector.get_perf_dict(), "coverage": coverage})
+        report.to_json(self.cache_manager.get_report_file())
+        return report
+
+    def _resume_command(self) -> str:
+        folder = self.outputs.outputs_dir
+        command = [
+            "evalscope-niah",
+            "run",
+            str(Path(self.outputs.configs_dir, "task_config.yaml")),
+            "--use-cache",
+            folder,
+        ]
+        return f"{shlex.join(command)}  (keys come from the environment), or add --use-cache to your own command."
+
+
+@contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """A cancelled CI job or a stopped container then gets its reports too."""
+    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    if ours:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)

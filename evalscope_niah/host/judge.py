@@ -1,0 +1,103 @@
+"""Our rubric on the host's judges, with its repeats and its aggregation over several."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evalscope.api.benchmark import DataAdapter
+from evalscope.api.judge import (
+    CaseVerdict,
+    JudgeCase,
+    JudgeDefinition,
+    JudgeRequest,
+    OutputContract,
+    ParseResult,
+    ReducedVerdict,
+)
+from evalscope.api.messages import ChatMessageSystem, ChatMessageUser
+from evalscope.api.model import ModelOutput
+from pydantic import BaseModel
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.host.client import Client
+from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.prompts.recipe import Messages
+from evalscope_niah.results.rows import Usage
+from evalscope_niah.running.grading import Judge, Verdict
+from evalscope_niah.running.server import Failure, Server
+from evalscope_niah.scoring.rubric import read_verdict
+
+_FAILURES_BEFORE_GIVING_UP = 3
+
+
+class _Rating(BaseModel):
+    verdict: float
+    reason: str
+
+
+class _AnyClearGrade(OutputContract):
+    def parse(self, response: str) -> ParseResult:
+        if grade := read_verdict(response or ""):
+            return ParseResult.success(_Rating(verdict=grade[0], reason=grade[1]))
+        return ParseResult.failure(f"The judge's reply holds no grade from 0 to 10: {response[:200]!r}")
+
+
+@dataclass
+class _HostJudge:
+    """What the host's executor calls, with our retries."""
+
+    judge_id: str
+    server: Server
+    failures: int = 0
+
+    def generate(self, messages: Sequence[Any]) -> ModelOutput:
+        request = Messages(messages[0].text, messages[1].text)
+        # A dead judge gets one try a reply, so that it does not hold up the run.
+        send = self.server.call if self.failures >= _FAILURES_BEFORE_GIVING_UP else self.server.send
+        try:
+            reply = send(request)
+        except Failure as failure:
+            self.failures += 1
+            raise ConnectionError(f"{self.server.name} does not answer. {str(failure).rstrip('.')}.") from None
+        self.failures = 0
+        reply.raw.completion = reply.text
+        return reply.raw
+
+
+def connect_judge(adapter: DataAdapter, secrets: Secrets) -> Judge:
+    try:
+        executor = adapter.judge_executor
+    except Exception as error:
+        raise InputError(secrets.removed_from_message(f"judge: it cannot be set up: {error}")) from None
+    executor.judges = [
+        _HostJudge(
+            judge.judge_id,
+            Client(lambda judge=judge: judge.model, secrets).server(  # type: ignore[misc]
+                f"The judge {judge.model_id} at {judge.api_url}", judge.model.config
+            ),
+        )
+        for judge in executor.judges
+    ]
+    case = JudgeCase(case_id="needle", output_contract=_AnyClearGrade(schema_model=_Rating))
+
+    def judge(messages: Messages) -> Verdict:
+        request = JudgeRequest(
+            messages=[ChatMessageSystem(content=messages.system), ChatMessageUser(content=messages.user)]
+        )
+        definition = JudgeDefinition.workflow(cases=[case], request=lambda *_: request, reduce=_reduce)
+        review = executor.execute(definition, None)
+        usage = Usage()
+        outputs = [attempt.model_output for attempt in review.attempts if attempt.model_output]
+        for counted in filter(None, (output.usage for output in outputs)):
+            usage = usage.plus(Usage(input_tokens=counted.input_tokens, output_tokens=counted.output_tokens))
+        if review.status.is_usable and review.value:
+            return Verdict(review.value["acc"], review.metadata.get("reason", ""), usage)
+        cause = next((attempt.error for attempt in review.attempts if attempt.error), review.error)
+        return Verdict(None, cause.removeprefix("ConnectionError: "), usage, len(outputs) == len(review.attempts))
+
+    return judge
+
+
+def _reduce(verdicts: Sequence[CaseVerdict], context: object) -> ReducedVerdict:
+    rating = verdicts[0].value
+    return ReducedVerdict(value={"acc": rating.verdict / 10}, metadata={"reason": rating.reason})

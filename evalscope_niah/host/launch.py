@@ -1,0 +1,64 @@
+"""Plans and runs for the command line and for sweeps, from a task config as a plain mapping."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from evalscope import TaskConfig, run_task
+from evalscope.api.registry import get_benchmark
+from pydantic import ValidationError
+
+from evalscope_niah.errors import InputError, suggest
+from evalscope_niah.host.checkpoints import with_local_checkpoint
+from evalscope_niah.host.jobs import job_of
+from evalscope_niah.host.names import NAME
+from evalscope_niah.host.registration import install
+from evalscope_niah.planning.forecast import forecast
+from evalscope_niah.planning.plan import make_plan
+from evalscope_niah.settings.validation import read_settings
+
+
+def task_config(config: dict[str, Any]) -> TaskConfig:
+    install()
+    if not config.get("model"):
+        raise InputError("model is required: give --model, or a config that has it.")
+    config = {"datasets": [NAME], **config}
+    if NAME not in config["datasets"]:
+        raise InputError(f"datasets: {config['datasets']!r} should hold {NAME!r}.")
+    try:
+        return TaskConfig.model_validate(config)
+    except ValidationError as error:
+        # Pydantic's own text quotes the input, which may be the whole config with its keys.
+        problems = []
+        for found in error.errors():
+            name = ".".join(map(str, found["loc"])) or "config"
+            unknown = found["type"] == "extra_forbidden" and len(found["loc"]) == 1
+            hint = f"not a known setting. {suggest(name, TaskConfig.model_fields)}" if unknown else found["msg"]
+            problems.append(f"{name}: {hint}")
+        raise InputError("\n".join(problems)) from None
+
+
+def plan(config: dict[str, Any]) -> dict[str, Any]:
+    parsed = task_config(config)
+    get_benchmark(NAME, parsed)
+    return forecast(make_plan(job_of(parsed)))
+
+
+def run(config: dict[str, Any]) -> Path:
+    """Gives the model's reports folder."""
+    parsed = task_config(config)
+    if parsed.eval_type == "llm_ckpt":
+        read_settings((parsed.dataset_args.get(NAME) or {}).get("extra_params"))  # Refuse before the download.
+        parsed = task_config(with_local_checkpoint(config))
+    if parsed.use_cache and not os.path.isdir(parsed.use_cache):
+        raise InputError(f"use_cache: {parsed.use_cache!r} is no folder. Give the outputs folder of an earlier run.")
+    try:
+        run_task(parsed)
+    except ValueError as error:
+        if "Cannot reuse cache" not in str(error):
+            raise
+        raise InputError(
+            "use_cache: EvalScope sees a change in the model, its address, generation_config or the judge, or finds no "
+            "earlier run there. If the stored answers still hold, add --rerun-review to keep and regrade them."
+        ) from None
+    return Path(parsed.work_dir, "reports", parsed.model_id)

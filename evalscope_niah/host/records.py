@@ -1,0 +1,63 @@
+"""The host's predictions and reviews, for its dashboard. They hold a stand-in for each prompt."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from evalscope.api.dataset import DatasetDict, MemoryDataset, Sample
+from evalscope.api.evaluator import CacheManager, TaskState
+from evalscope.api.messages import ChatMessageUser
+from evalscope.api.metric import SampleScore, Score
+from evalscope.api.model import ModelOutput
+from evalscope.constants import ScoreStatus
+
+from evalscope_niah.planning.plan import Plan
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.rows import Row
+from evalscope_niah.running.journal import blank_row
+
+
+def stand_in_samples(plan: Plan) -> DatasetDict:
+    rows = [blank_row(plan, cell, plan.problem(cell)) for cell in plan.cells]
+    return DatasetDict(
+        {subset: MemoryDataset(_samples(rows, subset), name=subset) for subset in plan.subsets},
+    )
+
+
+def write_records(run: Run, cache: CacheManager) -> None:
+    for subset in dict.fromkeys(row.subset for row in run.rows):
+        for path in (cache.get_prediction_cache_path(subset), cache.get_review_cache_path(subset)):
+            Path(path).unlink(missing_ok=True)
+        rows = [row for row in run.rows if row.subset == subset]
+        for row, sample in zip(rows, _samples(rows, subset), strict=True):
+            if row.status != "skipped":
+                output = ModelOutput.from_content(run.model, row.response or "", error=row.reason)
+                state = TaskState(run.model, sample, [*sample.input, output.message], output, completed=True)
+                cache.save_prediction_cache(subset, state)
+                cache.save_review_cache(subset, state, _sample_score(row, sample))
+    cache.close()
+
+
+def _samples(rows: Iterable[Row], subset: str) -> list[Sample]:
+    return [
+        Sample(
+            id=number,
+            group_id=number,
+            input=[ChatMessageUser(content=f"[a haystack of {row.context_length:,} tokens]\n\n{row.question}")],
+            target=row.expected,
+            metadata=row.model_dump(include={"task", "context_length", "depth_percent", "seed", "status"}),
+        )
+        for number, row in enumerate(row for row in rows if row.subset == subset)
+    ]
+
+
+def _sample_score(row: Row, sample: Sample) -> SampleScore:
+    usable = ScoreStatus.DEGRADED if row.judge and row.judge.error else ScoreStatus.SUCCESS
+    score = Score(
+        value={} if row.score is None else {"acc": row.score},
+        status=ScoreStatus.EXCLUDED if row.score is None else usable,
+        prediction=row.response,
+        extracted_prediction=row.response,
+        explanation=row.reason or (row.judge.reason if row.judge else None),
+        main_score_name="acc",
+    )
+    return SampleScore(score=score, sample_id=sample.id, group_id=sample.id, sample_metadata=sample.metadata)

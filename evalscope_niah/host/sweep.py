@@ -1,0 +1,142 @@
+"""The same cells under each combination of generation settings, templates or models."""
+
+import copy
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from evalscope import TaskConfig
+from evalscope.api.model import GenerateConfig
+
+from evalscope_niah.errors import InputError, RunError, suggest
+from evalscope_niah.host import launch
+from evalscope_niah.host.names import NAME
+from evalscope_niah.results.cells_file import open_run
+from evalscope_niah.results.ranking import rank
+from evalscope_niah.settings.config_file import fill_keys, read_config
+
+_MOST_RUNS = 1000
+_WORDING = ("prompt_template", "system_prompt")
+
+logger = logging.getLogger("evalscope.niah")
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    """The best run, and the ranking of all."""
+
+    score: float
+    params: dict[str, Any]
+    folder: Path
+    clear_lead: bool
+    """Whether its lead is more than noise."""
+    verdict: str
+    runs: list[dict[str, Any]]
+    """Best first, each with `params`, `folder`, `score`, `low`, `high`, `cells` and `coverage`."""
+
+
+def sweep(
+    config: "str | os.PathLike[str] | Mapping[str, Any] | TaskConfig",
+    params: Mapping[str, Sequence[Any]],
+    on_forecast: Callable[[dict[str, Any]], None] | None = None,
+) -> SweepResult:
+    """Runs `config` once per combination of `params`. With `use_cache` set to a sweep's folder, it resumes that."""
+    base = _as_mapping(config)
+    combinations = _combinations(params)
+    if base.get("use_cache") and not os.path.isdir(base["use_cache"]):
+        raise InputError(f"use_cache: {base['use_cache']!r} is no folder. Give the folder of an earlier sweep.")
+    stamp = "" if base.get("no_timestamp") else datetime.now().strftime("sweep_%Y%m%d_%H%M%S")
+    root = Path(base.pop("use_cache", None) or Path(base.get("work_dir", "outputs"), stamp))
+    configs = [_configured(base, combination, root) for combination in combinations]
+
+    forecasts = [launch.plan(each) for each in configs]
+    costs = [forecast["cost_usd"] for forecast in forecasts]
+    total: dict[str, Any] = {name: sum(forecast[name] for forecast in forecasts) for name in ("cells", "input_tokens")}
+    total["cost_usd"] = {end: sum(cost[end] for cost in costs) for end in ("low", "high")} if all(costs) else None
+    total.update(runs=len(configs), folder=str(root))
+    (on_forecast or (lambda shown: logger.info("The sweep will take %s", json.dumps(shown))))(total)
+
+    # The cap holds for the whole sweep.
+    cap = forecasts[0]["max_cost_usd"]
+    runs = []
+    try:
+        for each in configs:
+            if cap is not None:
+                each["dataset_args"][NAME]["extra_params"]["max_cost_usd"] = max(0.0, cap)
+            try:
+                launch.run(each)
+            except RunError as error:
+                logger.warning("%s", error)
+            runs.append(open_run(each["work_dir"]))
+            if cap is not None:
+                cap -= sum(row.cost_usd or 0 for row in runs[-1].rows)
+    except (KeyboardInterrupt, InputError):
+        logger.warning("To resume the sweep, repeat it with --use-cache %s", root)
+        raise
+
+    ranking = rank(runs)
+    ranked = []
+    for entry in ranking["runs"]:
+        index = entry.pop("index")
+        ranked.append({"params": combinations[index], "folder": configs[index]["work_dir"], **entry})
+    (root / "sweep.json").write_text(json.dumps({**ranking, "runs": ranked}, ensure_ascii=False, indent=2), "utf-8")
+    best = ranked[0]
+    if best["score"] is None:
+        raise RunError(f"No run of the sweep can be ranked. {ranking['verdict']}")
+    return SweepResult(
+        best["score"], best["params"], Path(best["folder"]), ranking["clear_lead"], ranking["verdict"], ranked
+    )
+
+
+def _as_mapping(config: Any) -> dict[str, Any]:
+    if isinstance(config, TaskConfig):
+        return {key: value for key, value in config._to_update_dict().items() if value is not None}
+    mapping = copy.deepcopy(dict(config)) if isinstance(config, Mapping) else read_config(config)
+    fill_keys(mapping, None, None, needed=True)
+    return mapping
+
+
+def _combinations(params: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    known = ["model", "api_url", *_WORDING, *GenerateConfig.model_fields]
+    choices = []
+    for name, values in params.items():
+        if name not in known:
+            raise InputError(f"--param: {name!r} cannot be swept. {suggest(name, known)}")
+        listed = [values] if isinstance(values, str) or not isinstance(values, Sequence) else values
+        if not listed:
+            raise InputError(f"--param: {name} has no values.")
+        choices.append(list({json.dumps(value, sort_keys=True): value for value in listed}.values()))
+    combinations = []
+    for values in product(*choices):
+        combinations.append(dict(zip(params, values, strict=True)))
+        if len(combinations) > _MOST_RUNS:
+            raise InputError(f"--param: the values make more than {_MOST_RUNS:,} combinations, which is the limit.")
+    return combinations
+
+
+def _configured(base: dict[str, Any], combination: dict[str, Any], root: Path) -> dict[str, Any]:
+    config = copy.deepcopy(base)
+    ours = config.setdefault("dataset_args", {}).setdefault(NAME, {})
+    for name, value in combination.items():
+        if name in _WORDING:
+            ours[name] = value
+        elif name in ("model", "api_url"):
+            config[name] = str(value)
+            config.pop("model_id" if name == "model" else "", None)
+    generation = {name: value for name, value in combination.items() if name in GenerateConfig.model_fields}
+    # The host applies its defaults, such as temperature 0, only to a config with no generation settings at all.
+    defaults = launch.task_config(copy.deepcopy(config)).to_dict()["generation_config"]
+    config["generation_config"] = {**(config.get("generation_config") or defaults), **generation}
+    # Named by its values, so that a resume finds it even when values were added.
+    folder = root / hashlib.sha256(json.dumps(combination, sort_keys=True).encode()).hexdigest()[:10]
+    config.update(work_dir=str(folder), no_timestamp=True)
+    if (folder / "configs" / "task_config.yaml").is_file():
+        config["use_cache"] = str(folder)
+    return config

@@ -1,0 +1,1 @@
+"""From a request to a checked plan, with no call to a model."""

@@ -1,0 +1,54 @@
+"""Which haystack each subset and task gets. Only `auto` falls back."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.grid import Language
+from evalscope_niah.planning.notices import Notices
+from evalscope_niah.prompts.haystacks import Haystack
+from evalscope_niah.settings.model import Settings
+from evalscope_niah.sources import corpus
+from evalscope_niah.sources.hubs import HubError
+
+
+class HaystackChoice:
+    def __init__(self, settings: Settings, local_path: str | None, notices: Notices) -> None:
+        self._settings = settings
+        self._local_path = local_path
+        self._notices = notices
+        self._read: Callable[[str, str | None, str], corpus.Corpus] = cache(
+            lambda location, encoding, setting: corpus.read_corpus(location, encoding, setting, notices.warn)
+        )
+
+    def offline(self, subset: Language, preferred: str | None) -> Haystack | None:
+        """The haystack, or None where it takes a download. `preferred` is the task's own default."""
+        source, setting = self._source(subset), "haystack"
+        if source.lower() == "auto" and preferred:
+            source = preferred
+        elif source.lower() == "auto" and self._local_path:
+            source, setting = corpus.within_local_path(os.path.expanduser(self._local_path), subset), "local_path"
+        if source.lower() in ("generated", "noise"):
+            return Haystack(subset, source.lower())
+        if source.lower() in ("auto", "hub"):
+            return None
+        location = os.path.abspath(os.path.expanduser(source))
+        encoding = self._settings.haystack_encoding.get(subset)
+        return Haystack(subset, "files", self._read(location, encoding, setting), location, encoding)
+
+    def from_hub(self, subset: Language) -> Haystack:
+        try:
+            path = corpus.hub_file(subset)
+        except HubError as error:
+            if self._source(subset).lower() == "hub":
+                raise InputError(f"haystack: 'hub' is not available: {error}. Try generated, or a file.") from None
+            self._notices.substitute(
+                "generated haystack in place of the hub corpus",
+                f"The hub corpus is not available ({error}), so the haystack is generated prose.",
+            )
+            return Haystack(subset, "generated")
+        return Haystack(subset, "hub", self._read(path, None, "haystack"), corpus.HUB_FILES[subset])
+
+    def _source(self, subset: Language) -> str:
+        return self._settings.haystack.get(subset, "auto")

@@ -1,0 +1,26 @@
+"""What a task config asks of this benchmark, free of EvalScope's types."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Job:
+    model: str
+    model_id: str
+    """The model's name in reports and folders."""
+    dataset_args: dict[str, Any] = field(default_factory=dict)
+    limit: int | float | None = None
+    repeats: int = 1
+    generation: dict[str, Any] = field(default_factory=dict)
+    """The fields of a chat request other than the model and the messages."""
+    judges: tuple[str, ...] = ()
+    tokenizer_folder: str | None = None
+    """Where the model's own tokenizer is, if not under its name."""
+    chat_template: str | None = None
+    template_variables: dict[str, Any] = field(default_factory=dict)
+    simulated: bool = False
+
+    @property
+    def max_tokens(self) -> int | None:
+        return self.generation.get("max_tokens") or self.generation.get("max_completion_tokens")

@@ -1,0 +1,122 @@
+"""Checks a job, cheapest checks first, and gathers all that its run needs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.grid import LANGUAGES, Cell, Language
+from evalscope_niah.planning import soundness
+from evalscope_niah.planning.arguments import read_subsets, read_wording
+from evalscope_niah.planning.cells import list_cells
+from evalscope_niah.planning.haystack_choice import HaystackChoice
+from evalscope_niah.planning.job import Job
+from evalscope_niah.planning.notices import Notices
+from evalscope_niah.planning.task_choice import create_tasks
+from evalscope_niah.prompts.builder import PromptBuilder, Wording, make_problem
+from evalscope_niah.prompts.haystacks import Haystack
+from evalscope_niah.prompts.tokens.loading import FALLBACK, TokenizerChoice
+from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+from evalscope_niah.settings import axes
+from evalscope_niah.settings.model import Settings
+from evalscope_niah.settings.validation import read_settings
+from evalscope_niah.tasks.base import Problem, Task
+
+Scorer = Literal["judge", "rule", "semantic"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    settings: Settings
+    subsets: list[Language]
+    tasks: dict[str, Task]
+    cells: list[Cell]
+    wording: Wording
+    haystacks: dict[tuple[Language, str], Haystack]
+    builder: PromptBuilder
+    scorer: Scorer
+    """Who grades free text. It is the rule where no task has any."""
+    notices: Notices
+
+    def problem(self, cell: Cell) -> Problem:
+        return make_problem(self.tasks[cell.task], cell)
+
+    def target(self, cell: Cell) -> int:
+        """The cell's tokens at most. 0 for a control, which has no length."""
+        return max(0, cell.context_length - self.settings.reserve_tokens)
+
+
+def make_plan(job: Job) -> Plan:
+    settings = read_settings(job.dataset_args.get("extra_params"))
+    chosen_subsets = read_subsets(job.dataset_args)
+    wording = read_wording(job.dataset_args, settings)
+    scorer = _scorer(job, settings)
+    tasks = create_tasks(settings)
+    notices = Notices()
+    for task in tasks.values():
+        task.check_scorer(scorer)
+    languages = {task.language for task in tasks.values()}
+    subsets = chosen_subsets or [name for name in LANGUAGES if name in languages or None in languages]
+    for task in tasks.values():
+        for note in task.notes:
+            if not any(f"{other} subset" in note for other in LANGUAGES if other not in subsets):
+                notices.warn(note)
+
+    depths = {name: task.depths(axes.depths(settings), settings.depths_chosen) for name, task in tasks.items()}
+    seeds = list(dict.fromkeys(settings.seeds))
+    cells = list_cells(subsets, tasks, axes.lengths(settings), depths, seeds, job.limit, job.repeats)
+
+    choice = TokenizerChoice(
+        settings.tokenizer_path,
+        job.tokenizer_folder or job.model,
+        settings.trust_remote_code,
+        job.chat_template,
+        job.template_variables,
+    )
+    tokenizer = choice.load_offline()
+    stand_in = PromptBuilder(tokenizer or Tokenizer(), tasks, {}, wording)
+    soundness.check_lengths(settings, tasks, cells, stand_in, rough=tokenizer is None)
+
+    firsts = {(cell.subset, cell.task): cell for cell in reversed(cells) if cell.variant is None}
+    problems = {line: make_problem(tasks[cell.task], cell) for line, cell in sorted(firsts.items())}
+    local_path = job.dataset_args.get("local_path")
+    sources = HaystackChoice(settings, local_path and str(local_path), notices)
+    local = {
+        (subset, name): sources.offline(subset, tasks[name].haystack)
+        for (subset, name), problem in problems.items()
+        if problem.filler is None
+    }
+
+    # Downloads start here, after every check that needs none.
+    if tokenizer is None:
+        tokenizer, failures = choice.load()
+        soundness.check_lengths(settings, tasks, cells, PromptBuilder(tokenizer, tasks, {}, wording), rough=False)
+        if failures:
+            notices.warn(f"No tokenizer of the model's own was found: {' '.join(failures)}")
+    _announce_tokenizer(tokenizer, choice, settings, notices)
+    haystacks = {line: haystack or sources.from_hub(line[0]) for line, haystack in local.items()}
+    builder = PromptBuilder(tokenizer, tasks, haystacks, wording)
+    soundness.check_haystacks(tasks, cells, haystacks, builder, notices)
+
+    # Records may mix free text with multiple choice, so the first one does not speak for all.
+    if not any(problem.free_text or tasks[name].items for (_, name), problem in problems.items()):
+        scorer = "rule"
+    return Plan(job, settings, subsets, tasks, cells, wording, haystacks, builder, scorer, notices)
+
+
+def _scorer(job: Job, settings: Settings) -> Scorer:
+    if settings.scorer == "auto":
+        return "judge" if job.judges else "rule"
+    if settings.scorer == "judge" and not job.judges:
+        raise InputError("scorer: 'judge' needs a judge in the config's judge.models. Else choose auto or rule.")
+    return settings.scorer
+
+
+def _announce_tokenizer(tokenizer: Tokenizer, choice: TokenizerChoice, settings: Settings, notices: Notices) -> None:
+    advice = "Set tokenizer_path to the model's own, or calibrate to true, for exact lengths."
+    if settings.calibrate:
+        return
+    if tokenizer.name == "estimate":
+        notices.substitute("token counts are estimated", f"Token counts come from the built-in estimate. {advice}")
+    elif choice.path == "auto" and tokenizer.name == FALLBACK != choice.model:
+        notices.substitute(f"tokens counted with {FALLBACK}", f"Tokens are counted with {FALLBACK}. {advice}")

@@ -1,0 +1,151 @@
+"""From a cell to its problem and its prompt."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+from evalscope_niah.errors import DoesNotFit
+from evalscope_niah.grid import Cell, Language
+from evalscope_niah.prompts import sizing, templates
+from evalscope_niah.prompts.haystacks import Haystack, open_stream
+from evalscope_niah.prompts.placement import Insert
+from evalscope_niah.prompts.recipe import Recipe
+from evalscope_niah.prompts.sizing import Prompt
+from evalscope_niah.prompts.stream import Stream
+from evalscope_niah.prompts.tokens.index import TokenIndex
+from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+from evalscope_niah.randomness import Rng
+from evalscope_niah.tasks.base import Problem, Task
+
+_INDEXES_KEPT = 64
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What the user set. A subset that is absent keeps its default."""
+
+    system: Mapping[str, str | None] = field(default_factory=dict)
+    template: Mapping[str, str] = field(default_factory=dict)
+    distractors: Mapping[str, list[str]] = field(default_factory=dict)
+    shuffled: bool = False
+    nonce: str | None = None
+
+
+def make_problem(task: Task, cell: Cell) -> Problem:
+    place = (cell.subset, cell.task, cell.context_length, float(cell.depth_percent))
+    return task.make(cell, Rng(*place, cell.seed, cell.item))
+
+
+class PromptBuilder:
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        tasks: Mapping[str, Task],
+        haystacks: Mapping[tuple[Language, str], Haystack],
+        wording: Wording,
+    ) -> None:
+        self.tokenizer = tokenizer
+        self.task_args: dict[str, dict[str, Any]] = {}
+        """Per task, what a recipe needs to make it again: its import path and portable arguments."""
+        self._tasks = tasks
+        self._haystacks = haystacks
+        self._wording = wording
+        self._count = lru_cache(maxsize=1 << 17)(tokenizer.count)
+        self._shared_index = lru_cache(maxsize=_INDEXES_KEPT)(self._new_index)
+        self._lock = threading.Lock()
+
+    def bare(self, cell: Cell, problem: Problem) -> Prompt:
+        """The prompt with no haystack at all."""
+        inserts = self._inserts(cell, problem)
+        return sizing.without_haystack(self.tokenizer, self._blank(cell, problem), inserts, problem.layout)
+
+    def build(self, cell: Cell, problem: Problem, target: int) -> tuple[Prompt, dict[str, Any]]:
+        """The prompt, and what the task wants to add to the row's details. Raises `DoesNotFit`."""
+        bare = self.bare(cell, problem)
+        if problem.layout == "bare":
+            return bare, {}
+        if bare.tokens + sizing.SLACK > target:
+            raise DoesNotFit(f"It needs {bare.tokens + sizing.SLACK:,} tokens, and is never cut.")
+        if problem.layout == "fitted":
+            return self._fitted(cell, problem, target, target - bare.tokens)
+        description, index = self._haystack(cell, problem)
+        blank = replace(self._blank(cell, problem), haystack=description)
+        inserts = self._inserts(cell, problem)
+        with index.lock:
+            room = target - bare.tokens
+            return sizing.with_haystack(self.tokenizer, index, blank, inserts, problem.layout, target, room), {}
+
+    def haystack_text(self, cell: Cell, problem: Problem, first_token: int, last_token: int) -> str:
+        _, index = self._haystack(cell, problem)
+        with index.lock:
+            return index.stream.slice(index.offset_of(first_token), index.offset_of(last_token))
+
+    def _haystack(self, cell: Cell, problem: Problem) -> tuple[dict[str, Any], TokenIndex]:
+        if problem.filler is None:
+            with self._lock:
+                return self._shared_index(self._haystacks[cell.subset, cell.task], cell.seed)
+        stream = Stream(self._tasks[cell.task].filler(cell.subset, problem.filler))
+        return self._describe_filler(cell, problem.filler), TokenIndex(stream, self.tokenizer)
+
+    def _new_index(self, haystack: Haystack, seed: int) -> tuple[dict[str, Any], TokenIndex]:
+        description = haystack.describe(seed, self._wording.shuffled)
+        return description, TokenIndex(open_stream(description, haystack.corpus), self.tokenizer)
+
+    def _fitted(self, cell: Cell, problem: Problem, target: int, budget: int) -> tuple[Prompt, dict[str, Any]]:
+        """Items counted one by one may add up to more or fewer tokens than their joined text."""
+        task = self._tasks[cell.task]
+        best: tuple[Prompt, dict[str, Any]] | None = None
+        too_much, enough, last_spec = None, None, None
+        for attempt in range(12):
+            spec, details = task.fit(cell, problem, budget, self._count)
+            if spec == last_spec and best:
+                break
+            text = "".join(task.filler(cell.subset, spec))
+            recipe = replace(self._blank(cell, problem), haystack=self._describe_filler(cell, spec), end=len(text))
+            messages, _ = recipe.render(Stream([text]))
+            tokens = sizing.count_request(self.tokenizer, messages)
+            if tokens > target:
+                too_much = budget
+            else:
+                enough, last_spec = budget, spec
+                if best is None or tokens > best[0].tokens:
+                    best = Prompt(recipe, messages, tokens), details
+            budget += target - tokens - (attempt * attempt if tokens > target else 0)
+            if too_much is not None and enough is not None and not enough < budget < too_much:
+                budget = (enough + too_much) // 2
+            if budget == enough:
+                break
+        if best is None:
+            raise DoesNotFit(f"No whole items fit in {target:,} tokens.")
+        return best
+
+    def _describe_filler(self, cell: Cell, spec: dict[str, Any]) -> dict[str, Any]:
+        return {"kind": "task", "language": cell.subset, **self.task_args.get(cell.task, {}), "spec": spec}
+
+    def _blank(self, cell: Cell, problem: Problem) -> Recipe:
+        wording = self._wording
+        return Recipe(
+            haystack={"kind": "none"},
+            tokenizer={"name": self.tokenizer.name, "sha256": self.tokenizer.sha256},
+            system=wording.system.get(cell.subset, templates.SYSTEM_PROMPTS[cell.subset]) or None,
+            template=wording.template.get(cell.subset) or problem.template or templates.TEMPLATES[cell.subset],
+            question=problem.question,
+            salt=wording.nonce and hashlib.sha256(f"{wording.nonce}{cell}".encode()).hexdigest()[:12],
+        )
+
+    def _inserts(self, cell: Cell, problem: Problem) -> list[Insert]:
+        count, depth = len(problem.needles), cell.depth_percent
+        depths = problem.depths or [depth + number * (100 - depth) / count for number in range(count)]
+        needles = [
+            Insert(text, at, needle=number)
+            for number, (text, at) in enumerate(zip(problem.needles, depths, strict=True))
+        ]
+        decoys = [(decoy.text, decoy.depth_percent) for decoy in problem.decoys]
+        if problem.layout in ("prose", "documents") and cell.subset in self._wording.distractors:
+            rng = Rng("distractors", cell.subset, cell.context_length, float(depth), cell.seed)
+            decoys += [(text, 100 * rng.random()) for text in self._wording.distractors[cell.subset]]
+        line_end = "\n" if problem.layout == "lines" else ""
+        return needles + [Insert(text, at, self._count(text + line_end)) for text, at in decoys]

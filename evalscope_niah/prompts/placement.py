@@ -1,0 +1,92 @@
+"""Where in a slice of the haystack each needle and decoy goes."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from evalscope_niah.prompts import boundaries
+from evalscope_niah.prompts.tokens.index import TokenIndex
+from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout
+
+DOCUMENT = re.compile(re.escape(DOCUMENT_BREAK))
+_LONGEST_LINE = 4000
+_UNSPACED_SCRIPT = re.compile("[\u2e80-\u9fff\uff00-\uffef“”]")
+
+
+@dataclass(frozen=True)
+class Insert:
+    text: str
+    depth_percent: float
+    tokens: int = 0
+    """For a decoy, what it adds to the haystack. 0 for a needle, which depth does not count."""
+    needle: int | None = None
+
+
+def place(
+    index: TokenIndex, start: int, end: int, needles: Sequence[Insert], decoys: Sequence[Insert], layout: Layout
+) -> list[tuple[int, Insert]]:
+    """Every insert with its offset, in the order of the text. `decoys` come sorted by depth."""
+    first = index.tokens_before(start)
+    hay = index.tokens_before(end) - first
+    decoy_tokens = [0, *accumulate(decoy.tokens for decoy in decoys)]
+    decoy_depths = [decoy.depth_percent for decoy in decoys]
+    total = hay + decoy_tokens[-1]
+    # Of the 1 point or 25 tokens allowed, some is kept for the seams and for the end, which may still move.
+    slack = int(max(25, total / 100) * 0.9) - 8
+
+    def cut(token: float, low: int, high: int) -> int:
+        if token <= 0 or token >= hay:
+            return low if token <= 0 else high
+        ideal = min(max(index.offset_of(first + round(token)), low), high)
+        left = start if token <= slack else index.offset_of(first + round(token) - slack)
+        right = end if token + slack >= hay else index.offset_of(first + round(token) + slack)
+        window = (min(max(left, low), ideal), max(min(right, high), ideal))
+        if layout == "lines":
+            window = (max(low, ideal - _LONGEST_LINE), min(high, ideal + _LONGEST_LINE))
+        found = boundaries.best_cut(index.stream, *window, ideal, cut_kinds(layout))
+        if found is None:
+            return low if layout == "lines" else ideal
+        return found
+
+    placed: list[tuple[int, Insert]] = []
+    previous, used = start, 0
+    for needle in [*needles, None]:
+        offset, upto = end, len(decoys)
+        if needle is not None:
+            wanted = needle.depth_percent / 100 * total
+            upto = max(used, bisect_left(decoy_depths, needle.depth_percent))
+            # Near either end the haystack cannot make up for a decoy, so the decoy changes sides.
+            while upto > used and decoy_tokens[upto] > wanted:
+                upto -= 1
+            while upto < len(decoys) and wanted - decoy_tokens[upto] - hay > decoys[upto].tokens / 2:
+                upto += 1
+            offset = cut(wanted - decoy_tokens[upto], previous, end)
+        for decoy in decoys[used:upto]:
+            previous = cut(decoy.depth_percent / 100 * hay, previous, offset)
+            placed.append((previous, decoy))
+        if needle is not None:
+            placed.append((offset, needle))
+        previous, used = offset, upto
+    return placed
+
+
+def cut_kinds(layout: Layout) -> Sequence[re.Pattern[str]]:
+    return {"lines": (re.compile("\n"),), "documents": (DOCUMENT, *boundaries.PROSE)}.get(layout, boundaries.PROSE)
+
+
+def padded(text: str, before: str, after: str, layout: Layout) -> str:
+    """An insert with just the space that keeps it apart from the characters on either side."""
+    if layout == "lines":
+        return ("\n" if before[-1:] not in ("", "\n") else "") + text + ("\n" if after else "")
+    if layout == "documents":
+        opening = DOCUMENT_BREAK if before and not before.endswith(DOCUMENT_BREAK) else ""
+        return opening + text + (DOCUMENT_BREAK if after else "")
+    return _gap(before[-1:], text[:1]) + text + _gap(text[-1:], after[:1])
+
+
+def _gap(left: str, right: str) -> str:
+    if not left or not right or left.isspace() or right.isspace():
+        return ""
+    return "" if _UNSPACED_SCRIPT.match(left) and _UNSPACED_SCRIPT.match(right) else " "

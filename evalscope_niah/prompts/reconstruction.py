@@ -1,0 +1,73 @@
+"""The prompt that a stored recipe stands for."""
+
+import logging
+from typing import Any
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.prompts.haystacks import open_stream
+from evalscope_niah.prompts.recipe import RECIPE_VERSION, Messages, Recipe
+from evalscope_niah.prompts.stream import Stream
+from evalscope_niah.sources.corpus import Corpus, hub_file, read_corpus, within_local_path
+from evalscope_niah.sources.hubs import HubError
+from evalscope_niah.tasks.catalog import BUILT_IN
+from evalscope_niah.tasks.registry import task_class, task_names
+
+_MOVED = "If it has moved, give its new place with --corpus."
+
+logger = logging.getLogger("evalscope.niah")
+
+
+def reconstruct(
+    stored: dict[str, Any], sha256: str | None, moved_to: str | None = None, task: str | None = None
+) -> Messages:
+    """`task` is the `module:Class` of a user's own task, which a cells file may not make us import by itself."""
+    if stored.get("version") != RECIPE_VERSION:
+        raise InputError(f"The recipe has version {stored.get('version')}. Upgrade evalscope-niah to rebuild it.")
+    try:
+        recipe = Recipe(**stored)
+        messages, _ = recipe.render(_stream(recipe.haystack, moved_to, task))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"The row's recipe is damaged: {error!r}.") from None
+    if messages.sha256 != sha256:
+        raise InputError("The rebuilt prompt does not match prompt_sha256: the recipe or its data has changed.")
+    return messages
+
+
+def _stream(description: dict[str, Any], moved_to: str | None, task: str | None) -> Stream:
+    kind = description["kind"]
+    if kind == "none":
+        return Stream([])
+    if kind == "task":
+        return _filler(description, moved_to, task)
+    return open_stream(description, _corpus(description, moved_to) if kind in ("files", "hub") else None)
+
+
+def _corpus(description: dict[str, Any], moved_to: str | None) -> Corpus:
+    language = description["language"]
+    try:
+        if moved_to:
+            places = [within_local_path(moved_to, language), moved_to]
+        else:
+            places = [description["location"] if description["kind"] == "files" else hub_file(language)]
+        for place in dict.fromkeys(places):
+            corpus = read_corpus(place, description.get("encoding"), "corpus", logger.warning)
+            if corpus.sha256 == description["sha256"]:
+                return corpus
+    except (HubError, InputError) as error:
+        raise InputError(f"The run's corpus cannot be read: {str(error).split(' Allowed:')[0]} {_MOVED}") from None
+    raise InputError(f"The corpus at {places[0]} has changed: it is not the text that the run used. {_MOVED}")
+
+
+def _filler(description: dict[str, Any], moved_to: str | None, given: str | None) -> Stream:
+    name = description["task"]
+    if given is None and name not in BUILT_IN and name not in task_names():
+        raise InputError(f"The prompt needs the task {name!r}. Name its class with --task {description['class']}.")
+    kind = task_class(given or name)
+    args = dict(description["args"])
+    if moved_to and kind.data_argument:
+        args[kind.data_argument] = moved_to
+    try:
+        task = kind(kind.Args.model_validate(args))
+    except InputError as error:
+        raise InputError(f"{error} {_MOVED}") from None
+    return Stream(task.filler(description["language"], description["spec"]))

@@ -1,0 +1,22 @@
+"""A prompt to look at, made with no model, tokenizer or corpus."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evalscope_niah.grid import Cell, Language
+from evalscope_niah.prompts.builder import PromptBuilder, Wording, make_problem
+from evalscope_niah.prompts.haystacks import Haystack
+from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+from evalscope_niah.tasks.base import Problem
+from evalscope_niah.tasks.registry import create_task
+
+
+def sample_prompt(
+    task_name: str, language: Language, length: int = 1000, args: Mapping[str, Any] | None = None
+) -> tuple[str, Problem]:
+    task = create_task(task_name, args)
+    cell = Cell(language, task.name, length, 50, seed=0, item=0 if task.items else None)
+    haystacks = {(language, task.name): Haystack(language, task.haystack or "generated")}
+    problem = make_problem(task, cell)
+    prompt, _ = PromptBuilder(Tokenizer(), {task.name: task}, haystacks, Wording()).build(cell, problem, length)
+    return prompt.messages.user, problem

@@ -1,0 +1,142 @@
+"""Brings a problem to an exact length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
+
+from evalscope_niah.errors import DoesNotFit
+from evalscope_niah.prompts import boundaries
+from evalscope_niah.prompts.placement import DOCUMENT, Insert, cut_kinds, padded, place
+from evalscope_niah.prompts.recipe import Messages, Recipe
+from evalscope_niah.prompts.stream import Stream
+from evalscope_niah.prompts.tokens.index import Span, TokenIndex
+from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+from evalscope_niah.tasks.base import Layout
+
+SLACK = 16
+_ATTEMPTS = 24
+_SURROUNDINGS = 60
+_LONGEST_DOCUMENT = 200_000
+
+
+@dataclass(frozen=True)
+class PlacedNeedle:
+    depth_percent: float | None
+    before: str = ""
+    after: str = ""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    recipe: Recipe
+    messages: Messages
+    tokens: int
+    needles: Sequence[PlacedNeedle] = ()
+
+
+def count_request(
+    tokenizer: Tokenizer, messages: Messages, index: TokenIndex | None = None, spans: Sequence[Span] = ()
+) -> int:
+    """Through the chat template where there is one, else the sum of the messages' texts."""
+    if tokenizer.template is None:
+        user = index.count(messages.user, spans) if index else tokenizer.count(messages.user)
+        return user + tokenizer.count(messages.system or "")
+    text = tokenizer.template.render(*messages)
+    # Many templates trim a message. Its outermost characters lie in seams, which are tokenized anyway.
+    core = messages.user.strip()
+    at = text.find(core) if index else -1
+    if index is None or at < 0:
+        return tokenizer.count(text)
+    shift = at - messages.user.index(core[:1])
+    return index.count(text, [span._replace(position=span.position + shift) for span in spans])
+
+
+def without_haystack(tokenizer: Tokenizer, blank: Recipe, inserts: Sequence[Insert], layout: Layout) -> Prompt:
+    placed = [(0, insert) for insert in inserts]
+    nothing = Stream([])
+    recipe = _with_inserts(blank, nothing, placed, layout)
+    messages, _ = recipe.render(nothing)
+    needles = [PlacedNeedle(None) for insert in inserts if insert.needle is not None]
+    return Prompt(recipe, messages, count_request(tokenizer, messages), needles)
+
+
+def with_haystack(
+    tokenizer: Tokenizer,
+    index: TokenIndex,
+    blank: Recipe,
+    inserts: Sequence[Insert],
+    layout: Layout,
+    target: int,
+    room: int,
+) -> Prompt:
+    """A prompt of `target - SLACK` to `target` tokens, of which about `room` are haystack."""
+    needles = [insert for insert in inserts if insert.needle is not None]
+    decoys = sorted((insert for insert in inserts if insert.needle is None), key=attrgetter("depth_percent"))
+    hay = room - 2
+    placed: list[tuple[int, Insert]] = []
+    start, end, placed_for = 0, 0, None
+    for attempt in range(_ATTEMPTS):
+        hay = max(0, hay)
+        # Small corrections move only the end: placing again would change the seams, and so the count.
+        place_again = placed_for is None or abs(hay - placed_for) > SLACK / 2
+        if place_again and layout == "documents" and needles:
+            start = _start_for_whole_documents(index, round(hay * needles[0].depth_percent / 100))
+        old_end, end = end, _end(index, start, hay, max(0, 11 - 3 * attempt), layout)
+        if place_again:
+            placed, placed_for = place(index, start, end, needles, decoys, layout), hay
+        else:
+            placed = [(end if offset == old_end else min(offset, end), insert) for offset, insert in placed]
+        recipe = _with_inserts(replace(blank, start=start, end=end), index.stream, placed, layout)
+        messages, spans = recipe.render(index.stream)
+        tokens = count_request(tokenizer, messages, index, spans)
+        if target - SLACK <= tokens <= target:
+            return Prompt(recipe, messages, tokens, _describe_needles(index, recipe, placed, messages.user, spans))
+        hay = index.tokens_before(end) - index.tokens_before(start) + target - tokens - 2 - attempt % 8
+    raise DoesNotFit(f"The haystack could not be cut to {target:,} tokens.")
+
+
+def _end(index: TokenIndex, start: int, hay: int, leeway: int, layout: Layout) -> int:
+    if not hay:
+        return start
+    last = index.tokens_before(start) + hay
+    low, high = max(start, index.offset_of(max(0, last - leeway))), index.offset_of(last)
+    return boundaries.best_cut(index.stream, low, high, high, (*cut_kinds(layout), *boundaries.PROSE)) or high
+
+
+def _start_for_whole_documents(index: TokenIndex, tokens_before_needle: int) -> int:
+    """Cutting the first document short puts a break between two documents at the needle's depth."""
+    ideal = index.offset_of(tokens_before_needle)
+    cut = boundaries.best_cut(index.stream, ideal, ideal + _LONGEST_DOCUMENT, ideal, (DOCUMENT,))
+    if cut is None or not tokens_before_needle:
+        return 0
+    token = max(0, index.tokens_before(cut) - tokens_before_needle)
+    start = index.offset_of(token)
+    return boundaries.best_cut(index.stream, start, index.offset_of(token + 4), start) or start
+
+
+def _with_inserts(recipe: Recipe, stream: Stream, placed: Sequence[tuple[int, Insert]], layout: Layout) -> Recipe:
+    inserts: list[tuple[int, str]] = []
+    for offset, insert in placed:
+        follows_another = inserts and inserts[-1][0] == offset
+        before = inserts[-1][1] if follows_another else stream.slice(max(recipe.start, offset - 16), offset)
+        after = stream.slice(offset, min(recipe.end, offset + 1))
+        inserts.append((offset, padded(insert.text, before, after, layout)))
+    return replace(recipe, inserts=inserts)
+
+
+def _describe_needles(
+    index: TokenIndex, recipe: Recipe, placed: Sequence[tuple[int, Insert]], user: str, spans: Sequence[Span]
+) -> list[PlacedNeedle]:
+    first = index.tokens_before(recipe.start)
+    total = index.tokens_before(recipe.end) - first + sum(insert.tokens for _, insert in placed)
+    opens, closes = spans[0].position, spans[-1].position + spans[-1].end - spans[-1].start
+    needles = []
+    decoy_tokens = 0
+    for (offset, insert), span, following in zip(placed, spans, spans[1:], strict=False):
+        decoy_tokens += insert.tokens
+        if insert.needle is not None:
+            share = (index.tokens_before(offset) - first + decoy_tokens) / max(1, total)
+            begins, ends = span.position + span.end - span.start, following.position
+            before, after = user[max(opens, begins - _SURROUNDINGS) : begins], user[ends : ends + _SURROUNDINGS]
+            needles.append(PlacedNeedle(round(100 * share, 3), before, after[: closes - ends]))
+    return needles

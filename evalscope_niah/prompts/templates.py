@@ -1,0 +1,43 @@
+"""The wording around the haystack."""
+
+import re
+from string import Formatter
+
+from evalscope_niah.grid import Language
+
+SYSTEM_PROMPTS: dict[Language, str] = {
+    "english": "You answer questions about the text that you are given. Be brief and direct.",
+    "chinese": "你根据给出的文本回答问题，回答要简短、直接。",
+}
+# Small models echo a template that ends in tags or instructions, and answer one that ends in "Answer:".
+TEMPLATES: dict[Language, str] = {
+    "english": "Read the text below, then answer the question.\n\n{context}\n\nQuestion: {question}\nAnswer:",
+    "chinese": "请阅读下面的文本，然后回答问题。\n\n{context}\n\n问题：{question}\n回答：",
+}
+
+
+def frame(template: str, question: str) -> tuple[str, str]:
+    """The text before and after `{context}`. The question is never read as a template."""
+    sides = [""]
+    for literal, field in _parts(template):
+        sides[-1] += literal + (question if field == "question" else "")
+        if field == "context":
+            sides.append("")
+    before, after = sides
+    return before, after
+
+
+def fields(template: str) -> list[str]:
+    return [field for _, field in _parts(template) if field]
+
+
+def _parts(template: str) -> list[tuple[str, str | None]]:
+    """A valid format string is read as EvalScope reads it, with `{{` for `{`. In any other, braces are text."""
+    try:
+        parts = [(literal, field) for literal, field, _, _ in Formatter().parse(template)]
+        if {field for _, field in parts} <= {"context", "question", None}:
+            return parts
+    except ValueError:
+        pass
+    pieces = re.split(r"\{(context|question)\}", template)
+    return list(zip(pieces[::2], [*pieces[1::2], None], strict=True))

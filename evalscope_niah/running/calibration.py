@@ -1,0 +1,98 @@
+"""Sizes prompts in the server's tokens, for a model whose tokenizer is not public."""
+
+import numpy as np
+
+from evalscope_niah.errors import DoesNotFit, InputError
+from evalscope_niah.grid import Cell
+from evalscope_niah.planning.plan import Plan
+from evalscope_niah.running.probes import Prober, sample_of
+from evalscope_niah.running.server import Failure
+
+Points = list[tuple[float, float]]
+
+# Under the smallest default window in use, Ollama's 2,048, even if the server counts a third more than we do.
+_PROBE_TOKENS = 1400
+_SEEDS_PROBED = 4
+_SAMPLED_TOKENS = 1_000_000
+
+
+class Calibration:
+    """Per subset, task and seed, points that map our count of a request to the server's."""
+
+    def __init__(self, points: dict[str, Points]) -> None:
+        self._points = points
+
+    def to_ours(self, cell: Cell, tokens: int) -> int:
+        points = self._find(cell)
+        return int(np.interp(tokens, *np.transpose(points)[::-1])) if points else tokens
+
+    def to_servers(self, cell: Cell, tokens: int) -> int:
+        points = self._find(cell)
+        return round(np.interp(tokens, *np.transpose(points))) if points else tokens
+
+    def _find(self, cell: Cell) -> Points | None:
+        return self._points.get(_key(cell, cell.seed)) or self._points.get(_key(cell, None))
+
+
+def calibrate(plan: Plan, prober: Prober) -> dict[str, Points]:
+    lines: dict[tuple[str, str], dict[int, list[Cell]]] = {}
+    for cell in plan.cells:
+        if cell.variant is None:
+            lines.setdefault((cell.subset, cell.task), {}).setdefault(cell.seed, []).append(cell)
+    points: dict[str, Points] = {}
+    try:
+        for seeds in lines.values():
+            probed = {seed: _curve(plan, prober, seeds[seed]) for seed in list(seeds)[:_SEEDS_PROBED]}
+            cell = next(iter(seeds.values()))[0]
+            points.update({_key(cell, seed): curve for seed, curve in probed.items()})
+            ours = [point[0] for point in probed[cell.seed]]
+            mean = np.mean([np.interp(ours, *np.transpose(curve)) for curve in probed.values()], axis=0)
+            points[_key(cell, None)] = list(zip(ours, mean.tolist(), strict=True))
+    except Failure as failure:
+        raise InputError(f"calibrate: a probe request failed: {failure}") from None
+    return points
+
+
+def _curve(plan: Plan, prober: Prober, cells: list[Cell]) -> Points:
+    cell = max(cells, key=plan.target)
+    problem = plan.problem(cell)
+    bare = plan.builder.bare(cell, problem)
+
+    def measure(text: str) -> tuple[int, int]:
+        counts = prober.measure(cell.subset, bare.messages.system, text)
+        if counts is None:
+            raise InputError("calibrate: the server reports no token usage, or max_cost_usd leaves no room to ask.")
+        return counts
+
+    empty = measure("")
+
+    def ratio(text: str, tokens: int) -> float:
+        ours, theirs = measure(sample_of(text, len(text) * _PROBE_TOKENS // max(1, tokens)))
+        if not 0.2 < (theirs - empty[1]) / max(1, ours - empty[0]) < 5:
+            raise InputError(f"calibrate: the server's token usage makes no sense: {theirs} for our {ours} tokens.")
+        return (theirs - empty[1]) / (ours - empty[0])
+
+    # The template, the question and the needles are in every prompt. The haystack follows, stretch by stretch.
+    frame = bare.tokens - empty[0]
+    points = [(0.0, 0.0), (bare.tokens, empty[1] + frame * ratio(bare.messages.user, bare.tokens))]
+    longest = min(plan.target(cell), _SAMPLED_TOKENS)
+    start, end = 0, min(_PROBE_TOKENS, *map(plan.target, cells))
+    while points[-1][1] < longest:
+        if problem.layout == "fitted":
+            try:
+                text = plan.builder.build(cell, problem, min(longest, 8 * _PROBE_TOKENS))[0].messages.user
+            except DoesNotFit:
+                text = bare.messages.user
+            slope = ratio(text, plan.builder.tokenizer.count(text))
+            points.append((points[-1][0] + longest / slope, points[-1][1] + longest))
+            break
+        slope = ratio(plan.builder.haystack_text(cell, problem, start, end), end - start)
+        points.append((points[-1][0] + end - start, points[-1][1] + (end - start) * slope))
+        left = (longest - points[-1][1]) / slope
+        start, end = end, end + int(min(max(_PROBE_TOKENS, end), max(left * 1.05, 200)))
+    ours, theirs = points[-1]
+    return [*points, (ours * 1000, theirs * 1000)]
+
+
+def _key(cell: Cell, seed: int | None) -> str:
+    return f"{cell.subset}/{cell.task}" + ("" if seed is None else f"/{seed}")

@@ -1,0 +1,166 @@
+"""Keeps the server busy with the schedule's cells until they are done, or the run must stop."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from evalscope_niah.grid import Cell
+from evalscope_niah.planning.plan import Plan
+from evalscope_niah.results.rows import Row
+from evalscope_niah.running.asking import Asker
+from evalscope_niah.running.budget import Budget
+from evalscope_niah.running.grading import unscored
+from evalscope_niah.running.journal import Journal, blank_row
+from evalscope_niah.running.probes import Prober
+from evalscope_niah.running.schedule import GridSchedule
+from evalscope_niah.running.server import Failure, Reply, Server
+from evalscope_niah.running.window import Window
+
+# A wrong key or name is refused at once, so the first request gets this head start on the rest.
+_HEAD_START_SECONDS = 0.25
+_FAILURES_BEFORE_A_CHECK = 3
+_UNGRADED_PER_SLOT = 4
+
+
+class Dispatcher:
+    """Only the calling thread schedules. Each cell runs in a daemon thread, so Ctrl-C never waits for a server."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        server: Server,
+        asker: Asker,
+        prober: Prober,
+        journal: Journal,
+        budget: Budget,
+        window: Window,
+        batch: int,
+        on_reply: Callable[[Reply], None],
+        on_done: Callable[[Cell], None],
+    ) -> None:
+        self.fault: Failure | None = None
+        """Set where the server stopped answering, or never did."""
+        self.capped = False
+        self._plan, self._server, self._asker, self._prober = plan, server, asker, prober
+        self._journal, self._budget, self._window, self._batch = journal, budget, window, batch
+        self._on_reply, self._on_done = on_reply, on_done
+        self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._graders = threading.Semaphore(batch)
+        self._head_start = threading.Event()
+        self._sending = self._open = self._sent = self._failures = 0
+        self._schedule: GridSchedule | None = None
+
+    def grade(self, cells: Iterable[Cell]) -> None:
+        """Scores stored answers, with no request to the model."""
+        for cell in cells:
+            while self._open >= self._batch:
+                self._wait()
+            self._spawn(partial(self._score, cell, self._journal.rows[cell].model_copy(deep=True)))
+        while self._open:
+            self._wait()
+
+    def send(self, schedule: GridSchedule) -> None:
+        self._schedule = schedule
+        while True:
+            while self.fault is None and self._has_room() and (cell := schedule.peek()) and self._start(schedule, cell):
+                pass
+            if not self._open:
+                return
+            self._wait()
+
+    def _has_room(self) -> bool:
+        return self._sending < self._batch and self._open < self._batch * (1 + _UNGRADED_PER_SLOT)
+
+    def _start(self, schedule: GridSchedule, cell: Cell) -> bool:
+        if reason := self._window.rules_out(cell):
+            row = blank_row(self._plan, cell, self._plan.problem(cell))
+            unscored(row, "skipped", reason, "window")
+            schedule.started(cell)
+            self._journal.put(cell, row, durable=False)
+            schedule.finished(cell, row)
+            self._on_done(cell)
+            return True
+        tokens = self._plan.target(cell) or self._plan.builder.bare(cell, self._plan.problem(cell)).tokens
+        held = self._budget.hold(cell.subset, tokens)
+        self.capped = held is None
+        if held is None:
+            return False
+        schedule.started(cell)
+        self._sending += 1
+        self._sent += 1
+        self._spawn(partial(self._ask, cell, held, first=self._sent == 1))
+        return True
+
+    def _spawn(self, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                work()
+            except BaseException as error:
+                self._events.put(partial(_raise, error))
+
+        self._open += 1
+        threading.Thread(target=guarded, daemon=True).start()
+
+    def _wait(self) -> None:
+        try:
+            # The timeout lets Ctrl-C through on Windows.
+            self._events.get(timeout=0.5)()
+        except queue.Empty:
+            return
+
+    def _ask(self, cell: Cell, held: float, first: bool) -> None:
+        row, prompt = self._asker.prepare(cell)
+        outcome: Reply | Failure | None = None
+        if first:
+            threading.Timer(_HEAD_START_SECONDS, self._head_start.set).start()
+        else:
+            self._head_start.wait()
+        if prompt is not None and not self._server.given_up.is_set():
+            outcome = self._asker.send(row, prompt)
+        del prompt
+        self._journal.put(cell, row)
+        self._events.put(partial(self._answered, cell, row, held, outcome))
+        if row.skipped_by == "pending" and row.response is not None:
+            self._score(cell, row.model_copy(deep=True))
+        else:
+            self._events.put(partial(self._done, cell, row))
+
+    def _score(self, cell: Cell, row: Row) -> None:
+        with self._graders:
+            self._asker.score(cell, row)
+        self._journal.put(cell, row)
+        self._events.put(partial(self._done, cell, row))
+
+    def _answered(self, cell: Cell, row: Row, held: float, outcome: Reply | Failure | None) -> None:
+        self._sending -= 1
+        self._budget.pay_for(row, held)
+        if isinstance(outcome, Reply):
+            self._failures = 0
+            self._on_reply(outcome)
+        elif row.status == "too_long":
+            self._window.refuse(cell)
+        elif outcome and row.status == "error" and self.fault is None:
+            self._check_server(outcome)
+        self._head_start.set()
+
+    def _check_server(self, failure: Failure) -> None:
+        """Tells cells that fail from a server that is down, which would fail every remaining cell."""
+        self._failures += 1
+        if not self._server.has_answered and failure.cause in ("access", "unreachable"):
+            self.fault = failure if failure.http_status == 401 else self._prober.fault()
+        elif self._failures >= _FAILURES_BEFORE_A_CHECK or not self._server.has_answered:
+            self._failures = 0
+            self.fault = self._prober.fault()
+        if self.fault:
+            self._server.given_up.set()
+
+    def _done(self, cell: Cell, row: Row) -> None:
+        self._open -= 1
+        if self._schedule:
+            self._schedule.finished(cell, row)
+            self._on_done(cell)
+
+
+def _raise(error: BaseException) -> None:
+    raise error

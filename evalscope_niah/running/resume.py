@@ -1,0 +1,102 @@
+"""What an earlier attempt left, and whether it belongs to this run."""
+
+import hashlib
+import json
+import reprlib
+from pathlib import Path
+from typing import Any
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.planning.plan import Plan
+from evalscope_niah.planning.task_choice import NEEDLE_SETTINGS
+from evalscope_niah.results.cells_file import Run, read_cells
+from evalscope_niah.results.rows import Row, RunInfo
+
+# These change how a reply arrives, or whether it ends in time, but not what the model says.
+_FREE_TO_CHANGE = ("max_tokens", "max_completion_tokens", "stream", "stream_options", "timeout")
+
+
+def identity(plan: Plan) -> dict[str, Any]:
+    """By name, everything that decides the prompts and the replies."""
+    settings, job = plan.settings, plan.job
+    grid = [cell for cell in plan.cells if cell.variant is None]
+    own_args = {name: task for name, task in plan.tasks.items() if name != "needle"}
+    named = {
+        "model": job.model,
+        "subset_list": sorted(plan.subsets),
+        "task": {name: task.version for name, task in plan.tasks.items()},
+        "task_args": {name: _task_digest(task) for name, task in own_args.items()},
+        **{name: getattr(settings, name) for name in NEEDLE_SETTINGS if name != "answers"},
+        "limit": job.limit,
+        "repeats": job.repeats,
+        "context_lengths": sorted({cell.context_length for cell in grid}),
+        "document_depth_percents": sorted({cell.depth_percent for cell in grid}),
+        "seeds": sorted(set(settings.seeds)),
+        "haystack": {f"{subset}/{name}": haystack.fingerprint for (subset, name), haystack in plan.haystacks.items()},
+        "tokenizer": plan.builder.tokenizer.sha256,
+        "system_prompt": dict(plan.wording.system),
+        "prompt_template": dict(plan.wording.template),
+        "generation_config": {key: value for key, value in job.generation.items() if key not in _FREE_TO_CHANGE},
+    }
+    for name in ("reserve_tokens", "distractors", "shuffle_sentences", "unique_prompts", "calibrate"):
+        named[name] = getattr(settings, name)
+    return dict(json.loads(json.dumps(named)))
+
+
+def grading(plan: Plan) -> dict[str, Any]:
+    graders = {"judge": list(plan.job.judges), "semantic": plan.settings.embedding_model}
+    return {"scorer": plan.scorer, "by": graders.get(plan.scorer), "answers": plan.settings.answers}
+
+
+def earlier_run(plan: Plan, path: Path) -> Run | None:
+    """Raises if it was made with other prompts, so that two tests are never mixed."""
+    if not path.is_file():
+        return None
+    run = read_cells(path)
+    stored, current = run.info.identity, identity(plan)
+    changes = [
+        _change(name, stored[name], value, run.info)
+        for name, value in current.items()
+        if stored.get(name, value) != value
+    ]
+    if changes:
+        raise InputError(
+            f"use_cache: the run in {path.parent} cannot be resumed, since its answers are to other prompts. "
+            f"Restore these, or start a new run: {'; '.join(changes)}."
+        )
+    return run
+
+
+def must_be_sent(row: Row, earlier: RunInfo, now: RunInfo) -> bool:
+    """Missing and failed cells. A refusal or a cut reply stands until its cause has changed."""
+    if row.status in ("too_long", "truncated") and now.window and now.window != earlier.window:
+        return True
+    if row.status in ("too_long", "cut_off"):
+        return any(earlier.request.get(name) != now.request.get(name) for name in _FREE_TO_CHANGE[:2])
+    return row.status in ("error", "skipped") and row.response is None
+
+
+def must_be_graded(row: Row, grade_all: bool) -> bool:
+    if row.status == "ok":
+        return grade_all or bool(row.judge and row.judge.error)
+    return row.status in ("error", "skipped") and row.response is not None
+
+
+def _task_digest(task: Any) -> str:
+    args = task.args.model_dump(mode="json")
+    if task.fingerprint:
+        args.pop(task.data_argument, None)  # The same data in another place is the same test.
+    return hashlib.sha256(json.dumps([args, task.fingerprint], sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _change(name: str, before: Any, after: Any, earlier: RunInfo) -> str:
+    if name == "haystack":
+        return f"the haystack's corpus changed (it was {', '.join(sorted(set(earlier.haystacks.values())))})"
+    if name == "tokenizer":
+        return f"the tokenizer changed (tokenizer_path gave {earlier.tokenizer})"
+    if name == "task_args":
+        return "task_args or the data that they name changed"
+    part = "the grid's " if name in ("context_lengths", "document_depth_percents", "seeds") else ""
+    short = reprlib.Repr()
+    short.maxstring, short.maxlist = 80, 12
+    return f"{part}{name} changed from {short.repr(before or 'the default')} to {short.repr(after or 'the default')}"

@@ -1,0 +1,76 @@
+"""An EvalScope task config from a file, with keys from the environment."""
+
+import json
+import logging
+import os
+import re
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import yaml
+from dotenv import dotenv_values, find_dotenv
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.sources.decoding import read_text
+
+# EvalScope writes these into the config that it saves with a run.
+_MASK = "**********"
+_SAVED_ONLY = ("resolved_benchmarks", "evaluation_identity", "evalscope_version")
+_FROM_THE_ENVIRONMENT = ("api_key", "api_url", "model", "model_id")
+
+logger = logging.getLogger("evalscope.niah")
+
+
+def read_config(place: str | Path) -> dict[str, Any]:
+    path = Path(place).expanduser()
+    text = read_text(path, None, "the file's encoding to UTF-8", logger.warning)
+    try:
+        config = json.loads(text) if path.suffix.lower() == ".json" else yaml.safe_load(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.") from None
+    except yaml.YAMLError as error:
+        # The error's own text quotes the line, which may hold a key.
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{path}{line}: not valid YAML: {getattr(error, 'problem', 'unreadable')}.") from None
+    if not isinstance(config, dict):
+        raise InputError(f"{path} should hold an EvalScope task config: a mapping with model, api_url and so on.")
+    if "evaluation_identity" in config:
+        config["rerun_review"] = None
+    return {key: value for key, value in config.items() if key not in _SAVED_ONLY and value is not None}
+
+
+def fill_keys(config: dict[str, Any], model_variable: str | None, judge_variable: str | None, needed: bool) -> None:
+    """Expands ${NAME} in addresses, names and keys, and takes keys that are absent from the environment or `.env`."""
+    found = find_dotenv(usecwd=True)
+    saved = read_text(Path(found), None, "the file's encoding to UTF-8", logger.warning) if found else ""
+    for name, value in dotenv_values(stream=StringIO(saved)).items():
+        os.environ.setdefault(name, value or "")
+
+    def variable(name: str, required: bool = True) -> str:
+        if required and not os.environ.get(name):
+            raise InputError(f"The environment variable {name} is not set, and no .env file has it.")
+        return os.environ.get(name, "").strip()
+
+    judges = _judges(config)
+    for entry, chosen in [(config, model_variable), *((judge, judge_variable) for judge in judges)]:
+        for key in _FROM_THE_ENVIRONMENT:
+            if isinstance(entry.get(key), str):
+                required = needed or key != "api_key"
+                entry[key] = re.sub(r"\$\{(\w+)\}", lambda match: variable(match[1], required), entry[key])  # noqa: B023
+        if chosen:
+            entry["api_key"] = variable(chosen, needed)
+    if config.get("api_key") in (None, "", _MASK):
+        config["api_key"] = variable("EVALSCOPE_API_KEY", False) or variable("OPENAI_API_KEY", False) or "EMPTY"
+    for judge in judges:
+        if judge.get("api_key") in (None, "", _MASK):
+            # The model's key goes to no other address than the model's.
+            shared = config["api_key"] if judge.get("api_url") == config.get("api_url") else None
+            judge["api_key"] = variable("JUDGE_API_KEY", False) or shared
+
+
+def _judges(config: dict[str, Any]) -> list[dict[str, Any]]:
+    judge = config.get("judge")
+    models = judge.get("models") if isinstance(judge, dict) else config.get("judge_model_args")
+    return [model for model in (models if isinstance(models, list) else [models]) if isinstance(model, dict)]

@@ -1,0 +1,87 @@
+"""The text of a haystack that comes from files or from the hub."""
+
+import glob
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.sources import hubs
+from evalscope_niah.sources.decoding import IsDocument, NotText, read_text
+
+HUB_CORPUS = "AI-ModelScope/Needle-in-a-Haystack-Corpus"
+HUB_FILES = {"english": "PaulGraham_Essays.txt", "chinese": "Journey_to_the_West.txt"}
+MAX_BYTES = 1024**3
+
+
+@dataclass(frozen=True)
+class Corpus:
+    text: str
+    sha256: str
+
+
+def read_corpus(location: str, encoding: str | None, setting: str, warn: Callable[[str], None]) -> Corpus:
+    """A file, or a folder's or glob's text files in the order of their paths, with a blank line between two."""
+    files = _files(location, setting)
+    size = sum(file.stat().st_size for file in files)
+    if size > MAX_BYTES:
+        raise InputError(f"{setting}: {location!r} holds {size / 1024**3:.1f} GB of files. The limit is 1 GB.")
+    texts, documents = [], []
+    for file in files:
+        try:
+            texts.append(read_text(file, encoding, "haystack_encoding", warn))
+        except NotText as error:
+            if os.path.isfile(location):
+                raise InputError(f"{setting}: {error}") from None
+            if isinstance(error, IsDocument):
+                documents.append(str(error))
+    text = "\n\n".join(text for text in texts if text.strip())
+    if not text:
+        cause = documents[0] if documents else "Give a file, folder or glob with some plain text."
+        raise InputError(f"{setting}: {location!r} is empty: it holds no text. {cause}")
+    if documents:
+        warn(f"{setting}: {len(documents)} of the files were left out. {documents[0]}")
+    return Corpus(text, hashlib.sha256(text.encode()).hexdigest())
+
+
+def within_local_path(local_path: str, language: str) -> str:
+    """A `local_path` that is a copy of the hub corpus holds one file for each subset."""
+    folder = Path(local_path)
+    if any((folder / name).is_file() for name in HUB_FILES.values()):
+        return str(folder / HUB_FILES[language])
+    return local_path
+
+
+def hub_file(language: str) -> str:
+    """The path of the subset's file of the hub corpus, downloaded if need be. Raises `HubError`."""
+    name = HUB_FILES[language]
+    folder = hubs.cached("ModelScope", HUB_CORPUS, [name], "dataset")
+    if folder is None or not (folder / name).is_file():
+        folder = hubs.download("ModelScope", HUB_CORPUS, [name], "dataset")
+    if not (folder / name).is_file():
+        raise hubs.HubError(f"ModelScope did not deliver {name}")
+    return str(folder / name)
+
+
+def _files(location: str, setting: str) -> list[Path]:
+    path = Path(location)
+    if os.path.isfile(path):
+        return [path]
+    roots = [path] if os.path.isdir(path) else [Path(match) for match in glob.glob(location, recursive=True)]
+    if not roots:
+        raise InputError(
+            f"{setting}: {location!r} does not exist. "
+            "Allowed: a file, a folder, a glob, or for haystack also auto, hub, generated and noise."
+        )
+    files = {root for root in roots if root.is_file()}
+    for root in filter(Path.is_dir, roots):
+        for folder, inner, names in os.walk(root):
+            inner[:] = [name for name in inner if not _hidden(name)]
+            files.update(Path(folder, name) for name in names)
+    return sorted((file for file in files if file.is_file() and not _hidden(file.name)), key=lambda file: file.parts)
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in ("__macosx", "desktop.ini", "thumbs.db")

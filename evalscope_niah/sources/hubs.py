@@ -1,0 +1,78 @@
+"""Downloads from ModelScope and Hugging Face, which give up quickly on a hub that cannot be reached."""
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+Hub = Literal["ModelScope", "Hugging Face"]
+
+PATIENCE_SECONDS = 3.5
+_REMEMBER_SECONDS = 60
+_unreachable_since: dict[str, float] = {}
+
+
+class HubError(Exception):
+    pass
+
+
+def cached(hub: Hub, repo: str, files: Sequence[str], kind: str = "model") -> Path | None:
+    """The folder of an earlier download, found with no network. It may lack some of the files."""
+    try:
+        return _snapshot(hub, repo, files, kind, offline=True)
+    except Exception:
+        return None
+
+
+def download(hub: Hub, repo: str, files: Sequence[str], kind: str = "model") -> Path:
+    endpoint = _endpoint(hub)
+    if not _reachable(endpoint, f"/api/v1/{kind}s/{repo}" if hub == "ModelScope" else f"/api/{kind}s/{repo}"):
+        raise HubError(f"{hub} cannot be reached")
+    try:
+        return _snapshot(hub, repo, files, kind, offline=False)
+    except Exception as error:
+        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise HubError(f"{hub} does not serve {repo} ({cause[:120]})") from None
+
+
+def _snapshot(hub: Hub, repo: str, files: Sequence[str], kind: str, offline: bool) -> Path:
+    if hub == "Hugging Face":
+        from huggingface_hub import snapshot_download
+
+        return Path(snapshot_download(repo, repo_type=kind, allow_patterns=list(files), local_files_only=offline))
+    from modelscope.hub.snapshot_download import snapshot_download as from_modelscope
+
+    return Path(from_modelscope(repo, repo_type=kind, allow_file_pattern=list(files), local_files_only=offline))
+
+
+def _endpoint(hub: Hub) -> str:
+    if hub == "Hugging Face":
+        return os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    place = os.environ.get("MODELSCOPE_ENDPOINT") or os.environ.get("MODELSCOPE_DOMAIN") or "www.modelscope.cn"
+    return (place if "://" in place else f"https://{place}").rstrip("/")
+
+
+def _reachable(endpoint: str, path: str) -> bool:
+    """The hubs' own clients retry for minutes. A thread bounds the name lookup too, which no socket timeout does."""
+    if time.monotonic() - _unreachable_since.get(endpoint, -_REMEMBER_SECONDS) < _REMEMBER_SECONDS:
+        return False
+    import requests
+
+    answered = threading.Event()
+
+    def knock() -> None:
+        try:
+            with requests.get(endpoint + path, timeout=PATIENCE_SECONDS, stream=True) as response:
+                if response.status_code < 500:
+                    answered.set()
+        except requests.RequestException:
+            pass
+
+    thread = threading.Thread(target=knock, daemon=True)
+    thread.start()
+    thread.join(PATIENCE_SECONDS)
+    if not answered.is_set():
+        _unreachable_since[endpoint] = time.monotonic()
+    return answered.is_set()

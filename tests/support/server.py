@@ -1,0 +1,133 @@
+"""A loopback OpenAI-compatible server whose simulated model is a Python function."""
+
+import json
+import re
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+
+estimate = Tokenizer().count
+_DEFAULT_NEEDLES = re.compile(r"^The best thing to do in San Francisco is .*$|^在苏州最值得做的事是.+。$", re.MULTILINE)
+
+
+@dataclass
+class Request:
+    body: dict
+    key: str
+
+    @property
+    def user(self):
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def system(self):
+        first = self.body["messages"][0]
+        return first["content"] if first["role"] == "system" else None
+
+    @property
+    def tokens(self):
+        """By the built-in estimate."""
+        return sum(estimate(message["content"]) for message in self.body["messages"])
+
+    @property
+    def is_probe(self):
+        return self.user.endswith("Reply with the single word OK.")
+
+
+@dataclass
+class Raw:
+    """A response as it is, in place of a reply's text."""
+
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def completion(text, prompt_tokens=None, finish_reason="stop", usage=None, **message):
+    choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", "content": text, **message}}
+    body = {"id": "1", "object": "chat.completion", "created": 0, "model": "simulated", "choices": [choice]}
+    if prompt_tokens is not None:
+        counts = {"prompt_tokens": prompt_tokens, "completion_tokens": 10, "total_tokens": prompt_tokens + 10}
+        body["usage"] = {**counts, **(usage or {})}
+    return Raw(body)
+
+
+def error(status, message, **fields):
+    return Raw({"error": {"message": message, **fields}}, status)
+
+
+def finds_the_needle(request):
+    found = _DEFAULT_NEEDLES.search(request.user)
+    return found[0] if found else "The text does not say."
+
+
+class _Listener(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def handle_error(self, request, client_address):
+        """A killed client is part of some tests."""
+
+
+class Server:
+    """`model` takes a `Request` and gives text or a `Raw`. `pages` maps the paths of GET requests to JSON or bytes."""
+
+    def __init__(self, model=finds_the_needle, pages=None, keep=True):
+        self.model, self.pages, self.keep = model, pages or {}, keep
+        self.requests, self.gets = [], []
+        outer = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def do_GET(self):
+                outer.gets.append(self.path)
+                page = outer.pages(self.path) if callable(outer.pages) else outer.pages.get(self.path)
+                self.respond(Raw({}, 404) if page is None else Raw(page))
+
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                request = Request(body, self.headers.get("Authorization", "").removeprefix("Bearer "))
+                if outer.keep:
+                    outer.requests.append(request)
+                reply = outer.model(request)
+                if reply is None:
+                    self.close_connection = True
+                else:
+                    self.respond(reply if isinstance(reply, Raw) else completion(reply, request.tokens))
+
+            def respond(self, raw):
+                data = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
+                headers = {"Content-Type": "application/json", "Content-Length": str(len(data)), **raw.headers}
+                with suppress(OSError):
+                    self.send_response(raw.status)
+                    for name, value in headers.items():
+                        self.send_header(name, value)
+                    self.end_headers()
+                    self.wfile.write(data)
+
+            def log_message(self, *_):
+                pass
+
+        self._listener = _Listener(("127.0.0.1", 0), Handler)
+        self.root = f"http://127.0.0.1:{self._listener.server_port}"
+        self.url = f"{self.root}/v1"
+        threading.Thread(target=self._listener.serve_forever, args=(0.02,), daemon=True).start()
+
+    @property
+    def prompts(self):
+        """The requests that are cells, not probes."""
+        return [request for request in self.requests if not request.is_probe]
+
+    def close(self):
+        self._listener.shutdown()
+        self._listener.server_close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
