@@ -52,7 +52,7 @@ _SCENES = [
     _scene(
         "librarian | schoolteacher | bookbinder | caretaker | elderly clerk | new assistant",
         "in the reading room | at the foot of the stairs | between the tall shelves | near the front desk"
-        "| in the narrow corridor | up in the attic",
+        "| in the narrow corridor | in the attic",
         """dust/dusted/dusting the shelves | copy/copied/copying the notices | file/filed/filing the letters
         wind/wound/winding the hall clock | label/labelled/labelling the boxes | fill/filled/filling the inkwells
         stitch/stitched/stitching the loose pages | straighten/straightened/straightening the benches""",
@@ -68,7 +68,7 @@ _SCENES = [
         """fold/folded/folding the linen | unpack/unpacked/unpacking the baskets | raise/raised/raising the awning
         polish/polished/polishing the scales | paint/painted/painting the signboard | wipe/wiped/wiping the counter
         wrap/wrapped/wrapping the parcels | arrange/arranged/arranging the ribbons""",
-        "a bolt of grey cloth | a tray of buttons | a straw hat | a ball of twine | a wobbly handcart| a chipped vase",
+        "a bolt of grey cloth | a tray of buttons | a straw hat | a ball of string | a wobbly handcart| a chipped vase",
         """neighbours gossiped in the doorways | a mule waited patiently in its harness | the crowd began to thin
         sparrows hopped between the cobbles | a bell rang in the tower | porters hurried past with their loads""",
     ),
@@ -97,7 +97,7 @@ _SCENES = [
     ),
     _scene(
         "innkeeper | housekeeper | lodger | coachman | chimney sweep | night watchman",
-        "in the courtyard | on the upper landing | beside the hearth | down in the cellar | on the back porch"
+        "in the courtyard | on the upper landing | beside the hearth | in the cellar | on the back porch"
         "| near the coach house",
         """beat/beat/beating the rugs | change/changed/changing the sheets | mop/mopped/mopping the floor
         trim/trimmed/trimming the wicks | fix/fixed/fixing the latch | scour/scoured/scouring the pans
@@ -122,9 +122,9 @@ _SLOTS = {
         the fog was beginning to lift | the light was soft and pale | the storm had blown itself out"""
     ),
     "manner": phrases(
-        """with great care | without any hurry | in silence | as well as anyone could | with practised hands
+        """with great care | without any hurry | in silence | with quiet skill | with practised hands
         a little clumsily | without complaint | in the usual way | slowly and thoroughly | with obvious pleasure
-        as quickly as possible | with a thoughtful frown"""
+        as quickly as possible | with steady patience"""
     ),
     "opinion": phrases(
         """haste only made more work | the old ways were often simpler | good tools deserved good care
@@ -144,11 +144,11 @@ _SLOTS = {
         soon afterwards | when that was done"""
     ),
     "close": phrases(
-        """by evening | as the light faded | at dusk | when the lamps were lit | at the end of the day
-        shortly before dark | as the shadows lengthened | by nightfall"""
+        """towards evening | as the light faded | at dusk | when the lamps were lit | at the end of the day
+        shortly before dark | as the shadows lengthened | at nightfall"""
     ),
     "mood": phrases(
-        """tired but content | in better spirits | lost in thought | glad of the quiet | rather stiff in the back
+        """tired but content | in better spirits | lost in thought | glad of the quiet | weary and a little sore
         pleased with the result | in no mood to talk | whistling softly"""
     ),
 }

@@ -19,15 +19,17 @@ _WAY_OUT = {"english": ' If the text gives no code for it, answer "none".', "chi
 _TOLD = "mention|give|provide|state|specif|list|contain|include|appear|exist|say|have|find|found|see|present|available"
 _SAYS_NONE = "|".join(
     [
-        whole(r"none(?! of)|n/a|no (?:such|(?:[a-z]+ )?(?:code|mention|information|entry|record))s?"),
+        whole("none(?! of)|n/a|no such"),
+        whole("no (?!further|additional|more|other)(?:[a-z]+ )?(?:code|mention|information|entry|record)s?"),
         rf"(?:not|n't|never|unable to) (?:[a-z]+ly |be )?(?:(?:{_TOLD})[a-z]*|in the (?:[a-z]+ )?text)",
         r"(?:isn't|is not) (?:one|any|a code)(?![a-z])",
         # On its own or as a verdict, but not inside a word such as 无法 or 毫无.
         r"(?:(?<![\u4e00-\u9fff])|(?<=[是为答]))(?:无|没有)(?![\u4e00-\u9fff])",
         r"(?:没有?|未)(?:[在从]文[本章]?中|被|能|明确|直接)*(?:提到|提及|提供|给出|找到|出现|记录|记载|包含|列出|说明)",
-        r"(?:文[本章]?[中里]并?)(?:没有|无(?![法论]))|(?:没有|无)(?:此|该|相关|对应的?)?(?:口令|信息|记录)|不存在|找不到|查无",
+        r"(?:文[本章]?[中里]并?)(?:没有|无(?![法论疑需]))|(?:没有|无)(?:此|该|相关|对应的?)?(?:口令|信息|记录)|不存在|找不到|查无",
     ]
 )
+_NOT_OF_MORE = r"(?![a-z ]*(?:again|elsewhere|else|further|additional|more)(?![a-z])|更多)"
 
 
 class AbsentTask(Task):
@@ -68,4 +70,4 @@ def _or_none(codes: Sought, language: Language) -> Sought:
     def spell(text: str) -> str:
         return canonical(text) if re.fullmatch(codes.value, text) else _NONE[language]
 
-    return replace(codes, value=f"{codes.value}|{_SAYS_NONE}", spell=spell)
+    return replace(codes, value=f"{codes.value}|(?:{_SAYS_NONE}){_NOT_OF_MORE}", spell=spell)

@@ -45,7 +45,7 @@ PAIRS: dict[Language, list[Pair]] = {
         is paid to rush into burning buildings with a hose. | Who works as a [firefighter]?
         vaccinates kittens and operates on sick hamsters. | Who works as a [vet]?
         practises the cello for an hour every evening. | Who plays a musical [instrument]?
-        won on Sunday by giving up a rook to force checkmate. | Who plays [chess]?
+        won yesterday by giving up a rook to force checkmate. | Who plays [chess]?
         served three aces in a row at Wimbledon. | Who plays [tennis]?
         finished the final quarter with a slam dunk. | Who plays [basketball]?
         collects honey from the hives behind the house. | Who keeps [bees]?

@@ -25,6 +25,7 @@ _ASK_SUM = {
 }
 # Three digits keep the arithmetic easy, so that the sum measures reading.
 _SMALLEST, _LARGEST = 100, 999
+_PLACE_OR_COUNT = r"(?:line|row|position|index|item) #?\d+|第 ?\d+|(?<!\d)\d+ ?(?:numbers|lines|items|entries|个|行)"
 
 
 class NumberListArgs(TaskArgs):
@@ -64,7 +65,7 @@ class FirstAboveTask(_NumberListTask):
             filler=filler,
             layout="lines",
             chance=1 / len(above),
-            private=Sought(whole(r"\d{3,}(?:\.0+)?"), topic=topic),
+            private=Sought(whole(r"\d{3,}(?:\.0+)?"), topic=topic, given=_PLACE_OR_COUNT),
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:
@@ -91,7 +92,9 @@ class SumAboveTask(_NumberListTask):
             layout="lines",
             chance=0.0,
             details={"bound": bound},
-            private=Sought(total, topic=whole("sum|total") + "|总和|之和|合计|总计", stepwise=True),
+            private=Sought(
+                total, topic=whole("sum|total") + "|总和|之和|合计|总计", given=_PLACE_OR_COUNT, stepwise=True
+            ),
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:

@@ -20,8 +20,8 @@ _QUESTION = {"english": "Which value does {} lead to in the end?", "chinese": "�
 _THE_END = whole("final|finally|ultimately|eventually|ends?|last") + "|最终|最后|终点"
 
 # Upper bounds over common tokenizers, in either language.
-_TOKENS_PER_LINK = {"uuid": 78, "number": 24, "word": 30}
-_TOKENS_AROUND_THE_TEXT = 300
+_TOKENS_PER_LINK = {"uuid": 72, "number": 24, "word": 30}
+_TOKENS_AROUND_THE_TEXT = 220
 
 
 class UuidChainArgs(TaskArgs):
@@ -54,8 +54,9 @@ class UuidChainTask(Task):
         needles = rng.shuffled(links)
         while needles == links and args.hops > 1:
             needles = rng.shuffled(links)
-        # The start is left out of the values: repeating it is no step.
-        value = f"(?!{one_of(chain[:1])})(?:{value_pattern(args.value_type, language)})"
+        sought = Sought(
+            value_pattern(args.value_type, language), topic=_THE_END, given=one_of(chain[:1]), stepwise=True
+        )
         return Problem(
             question=_spaced(_QUESTION[language], chain[:1]),
             needles=needles,
@@ -63,16 +64,19 @@ class UuidChainTask(Task):
             decoys=scattered(rng.shuffled(decoys), rng),
             chance=(args.hops + 1) / 2 / (total - 1),
             details={"hops": args.hops},
-            private=(chain, links, Sought(value, topic=_THE_END, stepwise=True)),
+            private=(chain, links, sought),
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         chain, links, sought = problem.private
         answer = read_answer(reply, problem.question, sought)
         steps = [canonical(value) for value in chain[1:]]
-        reached = [steps.index(value) + 1 if value in steps else 0 for value in answer.values]
+        path = list(dict.fromkeys(answer.mentions))
+        # A walk that is right at every step ends where it stops, however its steps are phrased.
+        final = path if path == steps[: len(path)] and not answer.declared else answer.values
+        reached = [steps.index(value) + 1 if value in steps else 0 for value in final]
         on_track = bool(reached) and all(reached) and reached == sorted(reached)
-        hops = reached[-1] if on_track else _hops_before_going_astray(list(dict.fromkeys(answer.mentions)), steps)
+        hops = reached[-1] if on_track else _hops_before_going_astray(path, steps)
         return Grade(
             hops / len(steps),
             [links.index(needle) < hops for needle in problem.needles],

@@ -73,7 +73,7 @@ _ANIMALS = {
 _OBJECTS = {
     "english": phrases(
         """anvil|balloon|banner|barrel|bicycle|bottle|bracelet|bugle|cabinet|canoe|carpet|castle|chariot|cradle|crown
-        cushion|dagger|drum|easel|feather|flute|goblet|hammock|harp|helmet|jacket|kite|locket|magnet|mask|medal|mitten
+        cushion|dagger|drum|engine|feather|flute|goblet|hammock|harp|helmet|jacket|kite|locket|magnet|mask|medal|mitten
         napkin|pebble|pillow|prism|puppet|rocket|sandal|shield|sledge|spoon|statue|teapot|thimble|trumpet|violin|wallet"""
     ),
     "chinese": phrases(

@@ -22,6 +22,8 @@ class Sought:
     """What the question asks about, such as its key."""
     rival: str = NOTHING
     """What decoys are about."""
+    given: str = NOTHING
+    """What looks like a value but is none, such as a line number or the start of a chain."""
     stepwise: bool = False
     """Whether the working passes through other values on its way to the answer."""
     spell: Callable[[str], str] = canonical
@@ -33,6 +35,8 @@ class Answer:
     """The final answer, without repeats."""
     mentions: list[str]
     """Every value in the reply."""
+    declared: bool = False
+    """Whether the reply calls it the answer."""
     labels: dict[str, str] = field(default_factory=dict)
     """The topic that the reply pairs a value with, where it does."""
 
@@ -53,7 +57,8 @@ def read_answer(reply: str, question: str, sought: Sought) -> Answer:
         if len(item.values) == len(item.topics)
         for value, topic in zip(item.values, item.topics, strict=True)
     }
-    return Answer(list(dict.fromkeys(value for item in items for value in item.values)), values, labels)
+    stated = list(dict.fromkeys(value for item in items for value in item.values))
+    return Answer(stated, values, _is_declared(final), labels)
 
 
 def _without_echo(reply: str, question: str) -> str:
@@ -75,6 +80,7 @@ def _mask(text: str, sought: Sought) -> tuple[str, list[str], list[str]]:
             return cues.VALUE
         return cues.RIVAL
 
+    text = re.sub(sought.given, "…", text)
     text = re.sub(f"(?P<topic>{sought.topic})|(?P<rival>{sought.rival})|(?P<value>{sought.value})", mask, text)
     text, closed = cues.CLOSING_TOKEN.subn(rf"\1{cues.VALUE}", text)
     return text, values + ["?"] * closed, topics
@@ -83,7 +89,7 @@ def _mask(text: str, sought: Sought) -> tuple[str, list[str], list[str]]:
 def _drop_lone_rival(statement: Statement, count: int) -> None:
     """One decoy beside the answer, under its own key, is a comparison. More of them are a listing."""
     kept = [item for item in statement.items if not item.about_a_rival]
-    if kept and len(kept) == len(statement.items) - 1 and len(statement.values) == count + 1:
+    if len(kept) == len(statement.items) - 1 and len({value for item in kept for value in item.values}) == count:
         statement.items = kept
 
 
@@ -93,6 +99,8 @@ def _has_words(text: str) -> bool:
 
 def _is_declared(statement: Statement) -> bool:
     """As in "Answer: X", "So it is X." or "Wait, the code is X"."""
+    if _is_supposed(statement):
+        return False
     *before, rest = cues.ANSWER.split(statement.opening)
     if before and not _has_words(rest) and "?" not in statement.items[-1].ending:
         return True
@@ -102,10 +110,19 @@ def _is_declared(statement: Statement) -> bool:
     return bool(before and not _has_words(rest)) or bool(cues.CORRECTION.search(statement.opening))
 
 
+def _is_supposed(statement: Statement) -> bool:
+    """As in "I thought the answer is X" or "For that other key, the answer is X"."""
+    since_the_last_turn = cues.TURN.split(statement.opening)[-1]
+    framing = cues.ANSWER.split(since_the_last_turn)[0]
+    about_a_rival = framing != since_the_last_turn and cues.RIVAL in framing and cues.TOPIC not in framing
+    return about_a_rival or bool(cues.SUPPOSITION.search(since_the_last_turn))
+
+
 def _is_aside(statement: Statement) -> bool:
     text = statement.opening + "".join(item.text for item in statement.items)
     return (
         statement.subordinate
+        or _is_supposed(statement)
         or "?" in statement.items[-1].ending
         or bool(cues.ASIDE.search(statement.items[0].text))
         or (cues.RIVAL in text and cues.TOPIC not in text)
@@ -115,9 +132,10 @@ def _is_aside(statement: Statement) -> bool:
 def _fit(statement: Statement, sought: Sought) -> tuple[bool, int, bool]:
     """How much it looks like an answer: of the right size, on the question's topic, and without reservations."""
     parts = [*statement.lead, *statement.items, *statement.tail]
-    plain = [part for part in parts if not cues.ASIDE.search(part.text)]
-    topics = {topic for part in plain for topic in part.topics}
-    return sought.stepwise or len(statement.values) == sought.count, len(topics), len(plain) == len(parts)
+    topics = {topic for part in parts if not cues.ASIDE.search(part.text) for topic in part.topics}
+    headings = [part for part in statement.lead if part.ending]
+    reserved = any(cues.ASIDE.search(part.text) for part in (*headings, *statement.tail))
+    return sought.stepwise or len(statement.values) == sought.count, len(topics), not reserved
 
 
 def _final(meant: Sequence[Statement], sought: Sought, opens_reply: bool) -> Statement:

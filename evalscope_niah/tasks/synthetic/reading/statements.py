@@ -46,6 +46,7 @@ class Statement:
 def clauses(masked: str, values: list[str], topics: list[str]) -> Iterator[Clause]:
     """Splits a masked reply, and hands each clause what its masks stand for."""
     next_value, next_topic = iter(values).__next__, iter(topics).__next__
+    masked = cues.TIGHT_LIST.sub(lambda items: cues.LIST_JOINT.sub("、", items[0]), masked)
     pieces = re.split(f"({cues.SENTENCE_END.pattern})", masked)
     for number, (sentence, ending) in enumerate(zip(pieces[::2], [*pieces[1::2], ""], strict=True)):
         texts = [text for text in cues.CLAUSE_START.split(sentence) if text.strip()]
@@ -93,6 +94,10 @@ def _introduces(heading: Clause, clause: Clause) -> bool:
 
 def _continues(statement: Statement, between: list[Clause], lead: list[Clause], clause: Clause) -> bool:
     last = statement.items[-1]
+    if statement.subordinate and last.sentence != clause.sentence:
+        return False
+    if cues.DENIED.search(last.text) or cues.DENIED.search(clause.text):
+        return False
     if any(cues.CONCLUSION.search(part.text) or cues.CORRECTION.search(part.text) for part in (*lead, clause)):
         return False
     if clause.wording:
@@ -100,7 +105,8 @@ def _continues(statement: Statement, between: list[Clause], lead: list[Clause], 
         return clause.wording == last.wording and not restated
     if any(part.wording and not part.text.lstrip().startswith("(") for part in between):
         return False
-    if last.wording and last.ending.strip():
+    restated = any(map(str.isalpha, clause.text)) and any(clause.values[0] in item.values for item in statement.items)
+    if last.ending.strip() and (last.wording or restated):
         return False
     # A blank line ends a list, unless blank lines are what separates its items.
     spaced = len(statement.items) == 1 or _ends_paragraph(statement.items[-2])
