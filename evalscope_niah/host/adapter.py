@@ -49,7 +49,7 @@ class _Meta(BenchmarkMeta):
 
 
 def benchmark_meta() -> BenchmarkMeta:
-    defaults = Settings().for_display()
+    defaults = Settings.model_validate({}).for_display()
     parameters = {
         name: {"type": type(value).__name__ if value is not None else "any", "description": field.description}
         | {"value": value}

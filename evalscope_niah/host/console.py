@@ -57,7 +57,6 @@ def hide_the_benchmark_bar() -> None:
         if getattr(_run, "alone", False) and getattr(bar, "desc", "").startswith("Running[eval]"):
             bar.clear()
             bar.disable = True
-            tqdm._decr_instances(bar)
 
 
 def _shorten(record: logging.LogRecord) -> bool:

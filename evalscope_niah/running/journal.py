@@ -34,7 +34,7 @@ class Journal:
 
     def __init__(self, plan: Plan, path: Path, info: RunInfo, earlier: Run | None) -> None:
         stored = {row.key: row for row in earlier.rows} if earlier else {}
-        self.rows = {cell: stored.get(astuple(cell)) or blank_row(plan, cell) for cell in plan.cells}  # type: ignore[arg-type]
+        self.rows = {cell: stored.get(astuple(cell)) or blank_row(plan, cell) for cell in plan.cells}
         self.info = info
         self._model = plan.job.model_id
         self._path = path

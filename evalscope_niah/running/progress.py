@@ -22,6 +22,7 @@ class Progress:
             total=sum(map(self._weight, cells)),
             desc="needle_haystack",
             unit_scale=True,
+            position=0,
             disable=not cells,
             mininterval=0.2 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOG_LINES,
             maxinterval=_SECONDS_BETWEEN_LOG_LINES,

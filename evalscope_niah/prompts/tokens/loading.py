@@ -46,7 +46,7 @@ class TokenizerChoice:
 
     def load(self) -> tuple[Tokenizer, list[str]]:
         """The first candidate that loads, and why the earlier ones did not."""
-        failures = []
+        failures: list[str] = []
         for name in self._candidates():
             try:
                 return self._open(name, _on_this_machine(name) or self._download(name)), failures
