@@ -1,0 +1,16 @@
+"""The solvers as the model, through real EvalScope."""
+
+from tests.support.runs import run_niah
+from tests.support.solvers import solve
+from tests.support.synthetic import SYNTHETIC
+
+
+def test_a_solver_scores_1_on_every_task_in_both_languages(serve, tmp_path):
+    server = serve(lambda request: "OK" if request.is_probe else solve(request.user))
+    grid = {"task": SYNTHETIC, "context_lengths": [1000], "document_depth_percents": [0, 100]}
+    rows = run_niah(server, tmp_path, grid, {"subset_list": ["english", "chinese"]}).rows
+
+    assert len(rows) == len(SYNTHETIC) * 2 * 2
+    assert [(row["task"], row["subset"], row["response"]) for row in rows if row["score"] != 1] == []
+    assert all(984 <= request.tokens <= 1000 for request in server.prompts)
+    assert {row["details"]["hops_correct"] for row in rows if row["task"] == "uuid_chain"} == {5}
