@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 
 from evalscope_niah.errors import InputError
@@ -35,10 +36,13 @@ def run(args: argparse.Namespace) -> int:
             write_junit(model, checks, args.junit)
     if args.json:
         result = {"model": candidate.model, "simulated": candidate.info.simulated, "passed": not failed}
-        print(json.dumps({**result, "checks": [asdict(check) for check in checks], "notes": notes}, indent=2))
+        text = json.dumps({**result, "checks": [asdict(check) for check in checks], "notes": notes}, indent=2)
     else:
         lines = [f"{'PASS' if check.passed else 'FAIL'} {check.name}: {check.reason}" for check in checks]
         outcome = f"fails the gate: {', '.join(failed)}" if failed else "passes the gate"
-        for line in [*lines, *notes, f"{model} {outcome}."]:
-            print(printable(line, sys.stdout.encoding or "utf-8"))
+        lines += [*notes, f"{model} {outcome}."]
+        text = "\n".join(printable(line, sys.stdout.encoding or "utf-8") for line in lines)
+    # A reader that has gone must not turn a failure into a success.
+    with suppress(BrokenPipeError):
+        print(text)
     return 1 if failed else 0

@@ -1,10 +1,11 @@
 """Writes a run's summary, pictures and page."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from evalscope_niah.report.output import file_name, write_json
-from evalscope_niah.report.page import write_page
+from evalscope_niah.report.page import page_template, write_page
 from evalscope_niah.report.squares import Square, Squares
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.rows import Row
@@ -13,6 +14,12 @@ from evalscope_niah.results.wording import model_label, reach, threshold_label
 
 SUMMARY_NAME = "needle_haystack_summary.json"
 PAGE_NAME = "needle_haystack_report.html"
+
+
+def preload() -> None:
+    """Does the slow imports of `write_reports` ahead, for a thread to call while the run waits on its server."""
+    import_module("evalscope_niah.report.curves")
+    page_template()
 
 
 def write_reports(run: Run, summary: dict[str, Any], folder: Path) -> list[Path]:

@@ -3,10 +3,11 @@
 import json
 import os
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from evalscope_niah.report.page_charts import depth_chart, length_chart
@@ -21,6 +22,14 @@ MOST_CHARACTERS = 6000
 
 
 def write_page(run: Run, summary: dict[str, Any], path: Path) -> Path:
+    subsets = {name: _views(rows) for name, rows in grouped(run.rows, lambda row: row.subset).items()}
+    html = page_template().render(summary=summary, subsets=subsets, cells=_embedded(_cells(run, path.parent)))
+    path.write_bytes(html.encode("utf-8", "backslashreplace"))
+    return path
+
+
+@cache
+def page_template() -> Template:
     templates = Environment(
         loader=PackageLoader("evalscope_niah.report"),
         autoescape=True,
@@ -30,12 +39,8 @@ def write_page(run: Run, summary: dict[str, Any], path: Path) -> Path:
     )
     templates.globals.update(wording=wording, colours=colours, length_chart=length_chart, depth_chart=depth_chart)
     templates.filters.update(value=wording.table_value, setting=_setting)
-    subsets = {name: _views(rows) for name, rows in grouped(run.rows, lambda row: row.subset).items()}
-    html = templates.get_template("page.html").render(
-        summary=summary, subsets=subsets, cells=_embedded(_cells(run, path.parent))
-    )
-    path.write_bytes(html.encode("utf-8", "backslashreplace"))
-    return path
+    templates.globals["parts"] = templates.get_template("parts.html").module
+    return templates.get_template("page.html")
 
 
 def _views(rows: Sequence[Row]) -> dict[str, Any]:

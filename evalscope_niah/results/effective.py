@@ -13,6 +13,8 @@ from evalscope_niah.results.selection import grouped, on_grid, prompt_of, was_se
 
 CUTOFF = 3.84
 """The 95% point of a likelihood ratio's deviance."""
+SEARCH_CUTOFF = 5.41
+"""The 98% point. A search stops at the first bad stretch, so its failures need stronger evidence."""
 MOST_SEEDS = 100
 LIMITS = {"fail": "score", "window": "window", "missing": "missing", "unsettled": "missing"}
 
@@ -52,7 +54,7 @@ def _of_curve(curve: Curve) -> dict[str, Any]:
         elif length.outcome != "unsettled":
             break
     following = tested[reached] if reached < len(tested) else None
-    low, high = _plausible(tested, curve)
+    low, high = _plausible(tested, reached, curve)
     tokens = [0, *(length.tokens for length in tested)]
     return {
         "tokens": tokens[reached] if reached else None,
@@ -65,7 +67,7 @@ def _of_curve(curve: Curve) -> dict[str, Any]:
     }
 
 
-def _plausible(tested: list[Length], curve: Curve) -> tuple[int, int]:
+def _plausible(tested: list[Length], reached: int, curve: Curve) -> tuple[int, int]:
     """The fewest and the most lengths that may truly pass, given that scores do not recover with length.
 
     A length surely passes if it and some longer ones together are clearly above the mark. It may pass unless it and
@@ -90,17 +92,19 @@ def _plausible(tested: list[Length], curve: Curve) -> tuple[int, int]:
     widths = {size << power for power in range(len(scored).bit_length() + 1) for size in (1, 3)}
     # A relative threshold's base passes by definition.
     low = next(index + 1 for index in range(count) if tested[index].scores) if base else 0
-    for place, index in enumerate(scored):
-        if max(evidence(place, place + width) for width in widths) < CUTOFF:
+    passed = bisect_left(scored, reached)
+    for place, index in enumerate(scored[:passed]):
+        if max(evidence(place, place + width) for width in {*widths, passed - place}) < CUTOFF:
             break
         low = index + 1
     high = count
+    cutoff = SEARCH_CUTOFF if any(was_searched(length.rows) for length in tested) else CUTOFF
     for place, index in reversed(list(enumerate(scored))):
-        if min(evidence(place + 1 - width, place + 1) for width in widths) > -CUTOFF:
+        if min(evidence(place + 1 - width, place + 1) for width in widths) > -cutoff:
             break
         high = index
     # One length that fails beyond doubt ends the range even if longer ones recover.
-    beyond_doubt = CUTOFF + 2 * math.log(max(len(scored), 1))
+    beyond_doubt = cutoff + 2 * math.log(max(len(scored), 1))
     return low, min(
         [high, *(index for place, index in enumerate(scored) if evidence(place, place + 1) < -beyond_doubt)]
     )

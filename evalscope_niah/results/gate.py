@@ -12,6 +12,8 @@ from evalscope_niah.results.lengths import Threshold
 from evalscope_niah.results.likeness import pair_runs
 from evalscope_niah.results.rows import Row
 from evalscope_niah.results.selection import (
+    Prompt,
+    Scores,
     comparable,
     coverage,
     gap,
@@ -24,6 +26,8 @@ from evalscope_niah.results.selection import (
 from evalscope_niah.results.settling import TOLERANCE
 
 FALSE_ALARMS = 0.03
+SEARCH_FALSE_ALARMS = 0.01
+"""For each of the two tests that searched runs get. A search picks cells by their results, which adds alarms."""
 
 
 @dataclass(frozen=True)
@@ -64,10 +68,14 @@ class Gate:
         if not prompt_scores(baseline.rows):
             raise InputError(f"The baseline {baseline.path} has no score: {coverage(baseline.rows)}.")
         pairing = pair_runs(baseline, run, unpaired)
-        checks = [Check("baseline scores", *_scores_hold(run, baseline, unpaired))]
-        checks.append(Check("baseline window", *_window_holds(run, baseline)))
-        if was_searched(run.rows) or was_searched(baseline.rows):
-            checks.append(Check("baseline effective length", *self._length_holds(run, baseline)))
+        searched = was_searched([*run.rows, *baseline.rows])
+        level = SEARCH_FALSE_ALARMS if searched else FALSE_ALARMS
+        checks = [
+            Check("baseline scores", *_scores_hold(run, baseline, unpaired, level)),
+            Check("baseline window", *_window_holds(run, baseline)),
+        ]
+        if searched:
+            checks.append(Check("baseline effective length", *_length_holds(run, baseline, self.threshold)))
         return checks, pairing.notes
 
     def _coverage(self, rows: list[Row]) -> tuple[bool, str]:
@@ -97,17 +105,8 @@ class Gate:
         reason = f"{what} {'reaches' if value >= minimum else 'is below'} the minimum {minimum:,}"
         return value >= minimum, f"{wording.reach(effective)}; {reason}"
 
-    def _length_holds(self, run: Run, baseline: Run) -> tuple[bool, str]:
-        """Two searches that end at different lengths share few cells, so their results are compared too."""
-        before = grouped(baseline.rows, lambda row: (row.subset, row.task))
-        for (subset, task), rows in grouped(run.rows, lambda row: (row.subset, row.task)).items():
-            old, new = (effective_length(own, self.threshold) for own in (before.get((subset, task), []), rows))
-            if new["limited_by"] == "score" and new["high"] < old["low"]:
-                return False, f"{subset}, {task}: {wording.reach(new)}; the baseline is {wording.reach(old)}"
-        return True, "no effective length is clearly below the baseline's"
 
-
-def _scores_hold(run: Run, baseline: Run, unpaired: bool) -> tuple[bool, str]:
+def _scores_hold(run: Run, baseline: Run, unpaired: bool, level: float) -> tuple[bool, str]:
     from evalscope_niah.results.drops import paired_drop, unpaired_drop
 
     scored = prompt_scores(baseline.rows)
@@ -115,13 +114,35 @@ def _scores_hold(run: Run, baseline: Run, unpaired: bool) -> tuple[bool, str]:
     if not before:
         return False, "no scored cell can be compared with one of the baseline"
     drop = (unpaired_drop if unpaired else paired_drop)(before, after)
-    if drop.tail is None or drop.p_value > FALSE_ALARMS:
+    if drop.tail is None or drop.p_value > level:
         means = f"{fmean(after.values()):.3f} against {fmean(before.values()):.3f}"
         return True, f"no drop beyond noise: {means} on {len(before):,} of the baseline's {len(scored):,} scored cells"
     old, new = (fmean(score for p, score in scores.items() if drop.tail.holds(p)) for scores in (before, after))
     place = ", ".join(filter(None, (drop.tail.subset, drop.tail.task))) or "all subsets"
     where = f"at {drop.tail.shortest:,} tokens and longer in {place}"
     return False, f"the score fell from {old:.3f} to {new:.3f} {where} (p = {drop.p_value:.2g})"
+
+
+def _length_holds(run: Run, baseline: Run, threshold: Threshold) -> tuple[bool, str]:
+    """Searches that end at different lengths share few cells, so all cells between the two ends are compared."""
+    from evalscope_niah.results.drops import unpaired_drop
+
+    old, new = (grouped(own.rows, lambda row: (row.subset, row.task)) for own in (baseline, run))
+    before: Scores = {}
+    after: Scores = {}
+    fallen = []
+    for part in (part for part in old if part in new):
+        was, now = (effective_length(rows[part], threshold)["tokens"] or 0 for rows in (old, new))
+        if now < was:
+            fallen.append(f"from {was:,} to {now:,} tokens in {', '.join(part)}")
+        for rows, scores in ((old, before), (new, after)):
+            between = prompt_scores(row for row in rows[part] if now < row.context_length <= was)
+            scores |= {Prompt(*part, was, 0, 0, number): score for number, score in enumerate(between.values())}
+    if not fallen:
+        return True, "no effective length is below the baseline's"
+    p_value = unpaired_drop(before, after).p_value
+    holds = p_value > SEARCH_FALSE_ALARMS
+    return holds, f"it fell {' and '.join(fallen)}{', which is within noise' if holds else ''} (p = {p_value:.2g})"
 
 
 def _window_holds(run: Run, baseline: Run) -> tuple[bool, str]:

@@ -68,7 +68,11 @@ def traits(row: Row) -> dict[str, Any]:
 
 
 def prompt_settings(run: Run) -> dict[str, Any]:
-    return {name: run.info.settings[name] for name in PROMPT_SETTINGS if name in run.info.settings}
+    known = {name: run.info.settings[name] for name in PROMPT_SETTINGS if name in run.info.settings}
+    for entry, name in (("task_args", "task_args or data"), ("task", "version")):
+        if isinstance(tasks := run.info.identity.get(entry), dict):
+            known |= {f"{task}'s {name}": value for task, value in tasks.items()}
+    return known
 
 
 def differing(first: dict[str, Any], second: dict[str, Any]) -> dict[str, str]:
@@ -82,8 +86,11 @@ def listed(differences: dict[str, str]) -> str:
 
 
 def scoring_notes(first: Run, second: Run) -> list[str]:
-    old, new = ({"scorer": next(iter(scorers(run.rows)), None), "judge": run.info.judge} for run in (first, second))
-    found = differing({name: value for name, value in old.items() if value and new[name]}, new)
+    def grading(run: Run) -> dict[str, Any]:
+        used = {"scorer": next(iter(scorers(run.rows)), None), "judge": run.info.judge}
+        return {name: value for name, value in used.items() if value} | {"answers": run.info.settings.get("answers")}
+
+    found = differing(grading(first), grading(second))
     return [f"The replies were scored differently: {listed(found)}."] if found else []
 
 
@@ -113,8 +120,8 @@ def _content(source: Any) -> Any:
 
 
 def _tokenizer(run: Run) -> dict[str, Any]:
-    name = run.info.identity.get(TOKENIZER) or run.info.tokenizer
-    return {TOKENIZER: name} if name else {}
+    name, digest = run.info.tokenizer, run.info.identity.get(TOKENIZER)
+    return {TOKENIZER: _Digest(str(digest), str(name)) if digest else name} if digest or name else {}
 
 
 def _contrast(first: Any, second: Any) -> str:

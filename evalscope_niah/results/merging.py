@@ -51,8 +51,8 @@ def _differences(first: Run, second: Run) -> dict[str, str]:
 
 def _run_traits(run: Run) -> dict[str, Any]:
     known = {"model": run.model, "simulated": run.info.simulated, **prompt_settings(run)}
-    if run.info.request:
-        known["generation settings"] = {name: value for name, value in run.info.request.items() if name != "model"}
+    if "generation_config" in run.info.identity:
+        known["generation_config"] = run.info.identity["generation_config"]
     return known
 
 

@@ -7,8 +7,8 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from evalscope_niah.cli.main import main
 
+from evalscope_niah.cli.main import main
 from evalscope_niah.results.cells_file import CELLS_NAME, open_run
 from tests.support.cells import make_row, make_rows, make_run, save
 

@@ -99,12 +99,14 @@ def test_merging_counts_each_cell_once_and_prefers_a_score():
         *UNLIKE.items(),
         ("tokenizer", OTHER_TOKENIZER),
         ("model", {"info": {"model": "another"}}),
-        ("generation settings", {"info": {"request": {"temperature": 1}}}),
+        ("generation_config", {"info": {"identity": {"generation_config": {"temperature": 1}}}}),
+        ("uuid's task_args", {"info": {"identity": {"task_args": {"uuid": "b"}}}}),
     ],
 )
 def test_unlike_runs_do_not_merge(name, changes):
+    identity = {"generation_config": {"temperature": 0}, "task_args": {"uuid": "a"}}
     with pytest.raises(InputError, match=f"differ in: {name} "):
-        merge([run(info={"request": {"temperature": 0}}), run(seed=1, **changes)])
+        merge([run(info={"identity": identity}), run(seed=1, **changes)])
 
 
 def test_needles_that_a_task_draws_from_the_seed_may_differ():

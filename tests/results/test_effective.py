@@ -119,7 +119,9 @@ def test_the_range_covers_the_truth(chance, mode):
     truth = max(length for length in LENGTHS if chance(length) >= mark)
     rng = random.Random(0)
     ranges = [effective_length(make_rows(noisy(rng, chance)), Threshold(0.85, mode)) for _ in range(200)]
-    assert sum(found["low"] <= truth <= found["high"] for found in ranges) >= 180
+    covered = sum(found["low"] <= truth <= found["high"] for found in ranges) / len(ranges)
+    print(f"The range of the {mode} threshold covers the true {truth:,} tokens in {covered:.1%} of trials.")
+    assert covered >= 0.9
 
 
 def test_ten_of_ten_is_not_certainty():

@@ -3,9 +3,10 @@ import random
 import pytest
 
 from evalscope_niah.errors import InputError
+from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.gate import Gate
 from evalscope_niah.results.lengths import Threshold
-from tests.support.cells import make_rows, make_run, noisy
+from tests.support.cells import DEPTHS, LENGTHS, make_row, make_rows, make_run
 
 GATE = Gate(Threshold())
 
@@ -57,17 +58,22 @@ def test_errors_may_leave_only_a_few_cells_unscored(cause, count, passes):
 @pytest.mark.parametrize("unpaired", [False, True])
 def test_false_alarms_and_power(unpaired):
     rng = random.Random(0)
+    cells = {(n, depth, score): make_row(n, depth, score) for n in LENGTHS for depth in DEPTHS for score in (0, 1)}
+
+    def draw(chance):
+        return Run("model", [cells[n, depth, rng.random() < chance(n)] for n in LENGTHS for depth in DEPTHS])
 
     def alarms(before, after):
-        return sum(
-            bool(against(make_rows(noisy(rng, before)), make_rows(noisy(rng, after)), unpaired)) for _ in range(200)
-        )
+        trials = [GATE.check_against(draw(after), baseline=draw(before), unpaired=unpaired)[0] for _ in range(200)]
+        return sum(map(bool, map(failures, trials))) / len(trials)
 
     def gradual(length):
         return 1 - length / 20_000
 
-    assert alarms(gradual, gradual) <= 10
-    assert alarms(lambda _: 0.95, lambda length: 0.95 if length <= 7000 else 0.6) >= 160
+    false, true = alarms(gradual, gradual), alarms(lambda _: 0.95, lambda length: 0.95 if length <= 7000 else 0.6)
+    print(f"The {'unpaired' if unpaired else 'paired'} gate: {false:.1%} false alarms, {true:.1%} of drops caught.")
+    assert false <= 0.05
+    assert true >= 0.8
 
 
 def test_a_drop_is_located_and_a_gain_elsewhere_does_not_hide_it():
@@ -92,17 +98,12 @@ def test_a_smaller_window_fails_though_every_answer_is_right(status):
 
 def test_searches_that_share_no_failing_cell_are_still_told_apart():
     def searched(reach):
-        return make_rows(
-            lambda length, depth: (
-                1
-                if length == reach or (length < reach and length.bit_count() == 6 and depth == 50 and length <= 2000)
-                else 0
-                if length == reach + 1000 and depth in (40, 50)
-                else "search"
-            )
-        )
+        def outcome(length, depth):
+            return 1 if length == reach else 0 if length == reach + 1000 and 30 < depth < 70 else "search"
 
-    assert "baseline effective length" in against(searched(9000), searched(3000))
+        return make_rows(outcome)
+
+    assert "from 9,000 to 3,000 tokens" in against(searched(9000), searched(3000))["baseline effective length"]
     assert against(searched(9000), searched(9000)) == {}
 
 

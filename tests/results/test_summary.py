@@ -133,8 +133,10 @@ def test_a_weak_band_and_a_weak_needle_are_named():
 
 def test_noise_gets_no_finding():
     rng = random.Random(0)
-    assert sum(bool(weak_depths(make_rows(noisy(rng, lambda n: 1 - n / 15_000)))) for _ in range(200)) <= 5
-    assert sum(bool(weak_needle(with_needles(rng, [0.7] * 3))) for _ in range(200)) <= 5
+    bands = sum(bool(weak_depths(make_rows(noisy(rng, lambda n: 1 - n / 15_000)))) for _ in range(200)) / 200
+    needles = sum(bool(weak_needle(with_needles(rng, [0.7] * 3))) for _ in range(200)) / 200
+    print(f"Noise gets a weak band in {bands:.1%} of trials, and a weak needle in {needles:.1%}.")
+    assert max(bands, needles) <= 0.025
 
 
 def test_depths_that_were_only_tried_at_long_lengths_are_not_blamed():
