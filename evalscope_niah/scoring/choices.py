@@ -18,6 +18,7 @@ _MARKERS = [
 ]
 _OPENING = r"[\s:(\[{<【〔\"'>-]*(?i:(?:option|choice|letter|选项) ?[(\[]?)?"
 _LETTER = re.compile(rf"{_OPENING}([A-Za-z])(?![A-Za-z0-9]|['-][A-Za-z])[)\]}}>】〕\"']*(.*)")
+_ONE_SENTENCE = re.compile(r"[^.。\n]{1,300}[.。!]|[^.。\n]{1,25}")
 _SECOND_LETTER = re.compile(r" ?(?:,|/|&|or|and|或者?|和|、) ?\(?[A-Z]\)?(?![A-Za-z']| [a-z])")
 
 
@@ -35,8 +36,9 @@ def read_choice(reply: str, choices: Sequence[str]) -> int | None:
     lettered = [line for line in lines if re.match(r"\W*[A-Z][).:]", line)]
     if not lines or (len(lettered) > 1 and lines[-1] in lettered and lines[-2] in lettered):
         return None  # It only lists the choices.
+    is_verdict = bool(_ONE_SENTENCE.fullmatch(text))
     for line in [lines[-1], lines[0]] if len(lettered) < 2 else lines[-1:]:
-        if not _names_two(line) and (chosen := _read_line(line, choices, announced=len(lines) == 1)) is not None:
+        if not _names_two(line) and (chosen := _read_line(line, choices, announced=is_verdict)) is not None:
             return chosen
     return None
 
@@ -57,9 +59,9 @@ def _read_line(line: str, choices: Sequence[str], announced: bool) -> int | None
         rest = letter[2]
         # "A dog did it" and "I think" begin with a word, not with a choice's letter.
         is_word = line[letter.end(1) :].startswith(" ") and re.match(r" (?!because|since|is\b|as\b)\w", rest)
-        if not is_word or _plain(rest) == plain[position] or (announced and letter[1] in "BCDEFGHJ"):
-            if letter[1].isupper() or not rest.strip(" .。") or _plain(rest) == plain[position]:
-                return position
+        is_letter = letter[1].isupper() and (not is_word or (announced and letter[1] not in "AI"))
+        if is_letter or not rest.strip(" .。") or _plain(rest) == plain[position]:
+            return position
     if not announced:
         return None
     cited = {ord(found) - ord("A") for found in re.findall(r"(?<![A-Za-z])([A-Z])\)", line)} & set(range(len(choices)))

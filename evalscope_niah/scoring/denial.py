@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
+from evalscope_niah.scoring import lexicon
 from evalscope_niah.scoring.tokens import Token
 
 # The patterns run over tokens that are joined by single spaces.
@@ -25,14 +26,35 @@ _DISOWNED = re.compile(
     r"|(?:并 )?不 (?:是|(?=对|正 确))|并 非|是(?= 错))((?: [^ .,;:!?。\n]+){1,5})"
 )
 _VERDICTS = re.compile(r"mention|state|correct|answer|wrong|right|appear|occur|listed|答 案|正 确|错|^ 对")
-_CLAUSE_START = re.compile(r".* (?:[.,;:!?。\n(—-]|but|which|that|but|而|但)(?= )", re.DOTALL)
+_CLAUSE_START = re.compile(r".* (?:[.,;:!?。\n(—-]|but|which|that|而|但)(?= )", re.DOTALL)
 
 
-def asserted(tokens: Sequence[Token], question: Sequence[Token], asked: Collection[str], negative: bool) -> list[Token]:
-    """`asked` holds the question's content words. A `negative` answer is itself a negation, so none is dropped."""
+YES_OR_NO = dict.fromkeys(["yes", "true", "是", "是的", "对"], True) | dict.fromkeys(
+    ["no", "false", "否", "不是", "不"], False
+)
+_YES_OR_NO = re.compile(
+    r"(?:^|[.,:\n。] |is |是 )(yes|true|no|false|是 的|是|对|否|不 是|不)(?: 的)?"
+    r"(?: [.,;:!。\n(—-]|$| (?=(?:it|they|he|she) ))"
+)
+
+
+def is_negative(tokens: Sequence[Token]) -> bool:
+    return any(token.text in lexicon.NEGATORS for token in tokens)
+
+
+def yes_or_no(tokens: Sequence[Token]) -> bool | None:
+    """The reply's first yes or no that stands by itself, unlike that of "no mention"."""
+    verdict = _YES_OR_NO.search(" ".join(token.text for token in tokens if token.text != '"'))
+    return YES_OR_NO[verdict[1].replace(" ", "")] if verdict else None
+
+
+def asserted(
+    tokens: Sequence[Token], question: Sequence[Token] = (), asked: Collection[str] = (), keep_denied: bool = False
+) -> list[Token]:
+    """The tokens, with those that are not asserted made blank. `asked` holds the question's content words."""
     text = " " + " ".join(token.text for token in tokens) + " "
     spans = _echoes(text, question)
-    if not negative:
+    if not keep_denied:
         spans += _negated(text) + _disowned(text, asked)
     if not spans:
         return list(tokens)

@@ -21,7 +21,7 @@ def label_key(label: str) -> str:
 
 
 def _clean(text: str) -> str:
-    return re.sub(r"[*`]|\\(?=_)|(?<!\w)_+|_+(?!\w)", "", normalise(text))
+    return re.sub(r"[*`]|(?<!\w)_+|_+(?!\w)", "", normalise(text).replace("\\_", "_"))
 
 
 class LabelReader:

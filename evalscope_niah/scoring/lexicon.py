@@ -27,7 +27,7 @@ NAMING = words("called named titled known nicknamed codenamed 叫 叫做 叫作 
 CONJUNCTIONS = words("and or plus then 、 和 与 及 以及 并 并且 或 或者 然后 再 还有 跟")
 PLACE_PREPOSITIONS = words(
     """in at on under underneath beneath below behind inside within near beside between above atop outside into onto
-    along across around opposite next to from 在 于 位于 从 到 去 往"""
+    along across around opposite next to from 在 于 位于 沿 沿着 从 到 去 往"""
 )
 PREPOSITIONS = PLACE_PREPOSITIONS | words(
     "by with without for during after before until since about as per via through over against 由 被 把 用 给 对 向"
@@ -54,10 +54,13 @@ LIGHT_WORDS = words(
     secret special favourite favorite main real true actual official exact important simple single certain whole warm
     hot cold quiet rare approximately roughly nearly almost total thing way kind type sort pair piece cup glass bowl
     slice bit pinch dash spoonful teaspoon tablespoon handful plate bottle word phrase number code name answer city
-    town village today yesterday currently o clock oclock
+    town village today yesterday currently degree o clock oclock
     里 里面 中 内 上 上面 下 下面 底下 边 旁 旁边 后面 前面 附近 处 时 时候 左右 大约 约 整 市 省 县 镇 村 小 老 大 新
-    只 条 本 张 位 名 件 把 杯 碗 份 块 座 家 种 款 次 台 辆 颗 棵 瓶 盘 壶 第 号 著名 新鲜 古老 秘密 特别"""
+    只 条 本 张 位 名 件 把 杯 碗 份 块 座 家 种 款 次 台 辆 颗
+    棵 瓶 盘 壶 第 号 少许 适量 一些 一点 著名 新鲜 古老 秘密 特别"""
 )
+PLACE_NOUNS = words("park beach port street road avenue lake river mount bay island square bridge hall hotel inc ltd")
+PROHIBITIONS = words("avoid forbidden prohibited banned without closed 禁 勿 别 免 无 没 不 未")
 LIGHT_VERB_CHARACTERS = "吃喝看听放坐骑去到买养做打玩逛爬赏用戴穿姓是有"
 
 UNITS = _spellings(
@@ -74,11 +77,15 @@ COLOURS = words(
     """red orange yellow green blue purple violet pink brown black white grey gray gold golden silver teal turquoise
     crimson scarlet maroon navy beige indigo amber 红 橙 黄 绿 青 蓝 紫 粉 棕 黑 白 灰 金 银"""
 )
-MONTHS = words("january february march april may june july august september october november december")
+MONTH_NAMES = tuple(
+    "january february march april may june july august september october november december".split()  # noqa: SIM905
+)
+MONTHS = frozenset(MONTH_NAMES)
 WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
 TIMES = words(
     """dawn sunrise morning noon midday afternoon dusk sunset evening night midnight spring summer autumn winter
-    早上 清晨 凌晨 上午 中午 下午 傍晚 晚上 午夜 春天 夏天 秋天 冬天"""
+    早上 清晨 凌晨 上午 中午 下午 傍晚 晚上 午夜 春天 夏天 秋天 冬天
+    春季 夏季 秋季 冬季 黄昏 夜晚 周末 晴天 雨天 日子 午后"""
 )
 # What the stemmer does not join.
 SAME_WORD = _spellings(
@@ -89,7 +96,10 @@ SAME_WORD = _spellings(
     catch/caught ride/rode/ridden drive/drove/driven fly/flew/flown grow/grew/grown break/broke/broken
     steal/stole/stolen speak/spoke/spoken sing/sang/sung swim/swam run/ran draw/drew/drawn feed/fed spend/spent
     sink/sank/sunk freeze/froze/frozen become/became child/children man/men woman/women person/people mouse/mice
-    goose/geese tooth/teeth knife/knives wolf/wolves shelf/shelves loaf/loaves gray/grey color/colour
-    favorite/favourite center/centre theater/theatre harbor/harbour bicycle/bike/bikes street/st mount/mt
+    goose/geese tooth/teeth knife/knives wolf/wolves shelf/shelves loaf/loaves gold/golden wood/wooden gray/grey
+    color/colour favorite/favourite center/centre theater/theatre harbor/harbour bicycle/bike/bikes street/st mount/mt
     january/jan february/feb august/aug september/sep/sept october/oct november/nov december/dec"""
+)
+IRREGULAR_VERBS = words(
+    "wrote written built won sold sent paid lost led taught caught rode drove flew grew broke stole spoke sang ran drew"
 )

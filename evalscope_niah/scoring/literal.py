@@ -9,7 +9,7 @@ from evalscope_niah.scoring import lexicon
 from evalscope_niah.scoring.tokens import Token, has_han, normalise, tokenise
 from evalscope_niah.scoring.words import segment
 
-_SUFFIXES = "色子儿们字的了类肉"
+_SUFFIXES = "色子儿们字的了类肉咪"
 
 
 def states(reply: str, answer: str) -> bool:

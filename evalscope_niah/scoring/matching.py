@@ -1,111 +1,130 @@
-"""Whether a reply's tokens hold an answer key's words close together, with nothing rival in their place."""
+"""Whether a reply holds an answer key's words close together, with no rival in the place of any."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 from evalscope_niah.scoring import lexicon
-from evalscope_niah.scoring.answer_key import AnswerKey, is_colour
+from evalscope_niah.scoring.answer_key import AnswerKey
+from evalscope_niah.scoring.literal import holds, stands_alone
 from evalscope_niah.scoring.tokens import Token
-from evalscope_niah.scoring.words import Word, stem
+from evalscope_niah.scoring.words import Word, stem, usual_spelling
 
 _REACH = 24
 """How many tokens may come between an answer's words, beyond its own length."""
 _CLAUSE_ENDS = frozenset(".,;!?。\n")
-_RIVALS = (lexicon.MONTHS, lexicon.WEEKDAYS)
+_NOT_NAMES = lexicon.TITLES | lexicon.FUNCTION_WORDS | lexicon.PREPOSITIONS | lexicon.COPULAS | lexicon.CLAUSE_OPENERS
 
 
-def matches(
-    key: AnswerKey, tokens: Sequence[Token], text: str, known: set[str], owners: set[str], strangers: set[str]
-) -> bool:
-    """`known` are the needle's and the question's tokens. `owners` name this needle, and `strangers` the others."""
-    if not key.required:
+class Setting(NamedTuple):
+    known: set[str]
+    """The tokens of the needle and the question."""
+    owners: set[str]
+    """The question's words that only this needle has: Alice, of "What are Alice's and Bob's codes?"."""
+    strangers: set[str]
+    """Those that only other needles have."""
+
+
+class Reply:
+    def __init__(self, text: str, tokens: Sequence[Token], setting: Setting) -> None:
+        self._text, self._tokens, self._setting = text, tokens, setting
+
+    def fits(self, key: AnswerKey) -> bool:
+        if (
+            len(key.required) > 1
+            and key.required[-1][0].is_("code")
+            and not key.optional
+            and holds(self._tokens, key.phrase)
+        ):
+            return True  # Codes are often written without their hyphens.
+        hits = sorted(
+            (start, index)
+            for index, slot in enumerate(key.required)
+            for word in slot
+            for start, end in self._places(word)
+            if not self._has_rival(word, key, start, end) and not self._is_misattributed(start)
+        )
+        numbers = {index for index, slot in enumerate(key.required) if slot[0].is_("code")}
+        span = _REACH + 2 * sum(len(slot[0].parts) for slot in key.required)
+        window: Counter[int] = Counter()
+        oldest = 0
+        for position, index in hits:
+            window[index] += 1
+            while hits[oldest][0] < position - span:
+                window -= Counter([hits[oldest][1]])
+                oldest += 1
+            if len(window) >= key.needed and numbers <= window.keys():
+                return True
         return False
-    initials = {word.text[0] for word in (*key.required, *key.optional)} | {word.parts[0][0] for word in key.required}
-    stems = [stem(t.text) if t.text[:1] in initials or t.text in lexicon.SAME_WORD else t.text for t in tokens]
-    places = defaultdict(list)
-    for at, token_stem in enumerate(stems):
-        places[token_stem].append(at)
-    absent = [word for word in key.optional if not any(_places(word, tokens, stems, places))]
-    hits = sorted(
-        (start, index)
-        for index, word in enumerate(key.required)
-        for start, end in _places(word, tokens, stems, places)
-        if not _has_rival(word, absent, tokens, start, end, text, known)
-        and not _is_misattributed(tokens, start, owners, strangers)
-    )
-    numbers = {index for index, word in enumerate(key.required) if word.kind == "number"}
-    span = _REACH + 2 * sum(len(word.parts) for word in key.required)
-    window: Counter[int] = Counter()
-    oldest = 0
-    for position, index in hits:
-        window[index] += 1
-        while hits[oldest][0] < position - span:
-            window -= Counter([hits[oldest][1]])
-            oldest += 1
-        if len(window) >= key.needed and numbers <= window.keys():
-            return True
-    return False
 
+    @cached_property
+    def _by_opening(self) -> dict[str, list[int]]:
+        """Stemming is slow, so only the tokens that begin like a wanted word are stemmed."""
+        places = defaultdict(list)
+        for at, token in enumerate(self._tokens):
+            places[usual_spelling(token.text)[:2]].append(at)
+        return places
 
-def _places(
-    word: Word, tokens: Sequence[Token], stems: list[str], places: dict[str, list[int]]
-) -> Iterator[tuple[int, int]]:
-    parts = word.parts
-    if word.kind == "han" and len(parts) > 2 and parts[0] in lexicon.LIGHT_VERB_CHARACTERS:
-        parts = parts[1:]
-    elif word.kind == "han" and (is_colour(word) or len(parts) > 2) and parts[-1] in "色市省县镇村茶":
-        parts = parts[:-1]
-    for at in places.get(parts[0], ()):
-        if tuple(stems[at : at + len(parts)]) == parts:
-            yield at, at + len(parts)
-    if word.kind == "word":  # "flower pot" for "flowerpot"
-        for at in range(len(tokens) - 1):
-            head = tokens[at].text
-            if (
-                head
-                and head != word.text
-                and word.text.startswith(head)
-                and tokens[at + 1].text
-                and stem(head + tokens[at + 1].text) == parts[0]
-            ):
+    def _texts(self, start: int, end: int) -> list[str]:
+        return [token.text for token in self._tokens[max(start, 0) : end]]
+
+    def _places(self, word: Word) -> Iterator[tuple[int, int]]:
+        parts = word.parts
+        if word.kind == "han" and len(parts) > 2 and parts[0] in lexicon.LIGHT_VERB_CHARACTERS:
+            parts = parts[1:]
+        elif word.kind == "han" and (word.is_("colour") or len(parts) > 2) and parts[-1] in "色市省县镇村茶":
+            parts = parts[:-1]
+        for at in self._by_opening.get(parts[0][:2], ()):
+            if tuple(map(stem, self._texts(at, at + len(parts)))) == parts:
+                if word.kind != "han" or len(parts) > 1 or word.is_("colour", "name") or stands_alone(self._tokens, at):
+                    yield at, at + len(parts)
+            elif word.kind == "word" and stem("".join(self._texts(at, at + 2))) == parts[0]:  # "flower pot"
                 yield at, at + 2
+            elif word.is_("verb") or word.text.endswith("ing"):  # The stemmer may cut a verb shorter than its noun.
+                if len(parts[0]) > 5 and stem(self._tokens[at].text)[:-2] == parts[0]:
+                    yield at, at + 1
 
-
-def _has_rival(
-    word: Word, absent: list[Word], tokens: Sequence[Token], start: int, end: int, text: str, known: set[str]
-) -> bool:
-    """Whether the reply swaps a word beside this one: another unit, colour, first name or year."""
-    near = [token for token in tokens[max(start - 3, 0) : end + 2] if token.text not in known]
-    after = [token.text for token in tokens[end : end + 3]]
-    if word.kind == "number" and after[:1] == ["or"] and tokens[end + 1 : end + 2] and tokens[end + 1].kind == "number":
-        return after[1] not in known
-    for dropped in absent:
-        if dropped.text in lexicon.UNITS and word.kind == "number":
-            unit = next((lexicon.UNITS[u] for n in (3, 2, 1) if (u := "".join(after[:n])) in lexicon.UNITS), None)
-            if unit and unit != lexicon.UNITS[dropped.text]:
+    def _has_rival(self, word: Word, key: AnswerKey, start: int, end: int) -> bool:
+        """Whether the reply swaps a word beside this one: another unit, colour, year or part of a name."""
+        known = self._setting.known
+        near = [token for token in self._tokens[max(start - 3, 0) : end + 2] if token.text not in known]
+        after = self._texts(end, end + 3)
+        if word.kind == "number" and after[1:] and after[0] in ("or", "或") and after[1][:1].isdigit():
+            return after[1] not in known
+        around = self._texts(start - 5, end + 5)
+        for dropped in key.optional:
+            if dropped == word or abs(dropped.start - word.start) > 24 or dropped.parts[0] in map(stem, around):
+                continue
+            if dropped.text in lexicon.UNITS and word.kind == "number" and dropped.start >= word.end:
+                unit = next((lexicon.UNITS[u] for n in (3, 2, 1) if (u := "".join(after[:n])) in lexicon.UNITS), None)
+                swapped = unit not in (None, lexicon.UNITS[dropped.text]) and dropped.start <= word.end + 1
+            elif dropped.is_("colour"):
+                swapped = any(token.text in lexicon.COLOURS for token in near)
+            elif dropped.is_("code"):
+                swapped = any(token.kind == "number" and len(token.text) == len(dropped.text) for token in near)
+            else:
+                beside = start - 1 if dropped.start < word.start else end
+                swapped = dropped.capital and word.capital and not dropped.is_("title") and self._is_other_name(beside)
+            if swapped:
                 return True
-        elif is_colour(dropped):
-            if any(token.text in lexicon.COLOURS for token in near):
-                return True
-        elif dropped.kind == "number" and dropped.text != "1":
-            if any(token.kind == "number" for token in near):
-                return True
-        elif dropped.capital and word.capital and dropped.text not in lexicon.TITLES and start:
-            before = tokens[start - 1]
-            plain = lexicon.TITLES | lexicon.FUNCTION_WORDS | lexicon.PREPOSITIONS | known | {dropped.text[0]}
-            if before.kind == "word" and text[before.start].isupper() and before.text not in plain:
-                return True
-    return False
-
-
-def _is_misattributed(tokens: Sequence[Token], at: int, owners: set[str], strangers: set[str]) -> bool:
-    """Whether the clause gives this answer to another needle's subject."""
-    if not strangers:
         return False
-    clause = set()
-    for side in (reversed(tokens[max(at - _REACH, 0) : at]), tokens[at : at + _REACH]):
-        for token in side:
-            if token.text in _CLAUSE_ENDS:
-                break
-            clause.add(token.text)
-    return bool(clause & strangers) and not clause & owners
+
+    def _is_other_name(self, at: int) -> bool:
+        if not 0 <= at < len(self._tokens):
+            return False
+        token = self._tokens[at]
+        is_capital = token.kind == "word" and len(token.text) > 1 and self._text[token.start : token.end].istitle()
+        return is_capital and token.text not in _NOT_NAMES and token.text not in self._setting.known
+
+    def _is_misattributed(self, at: int) -> bool:
+        """Whether the clause gives this answer to another needle's subject."""
+        if not self._setting.strangers:
+            return False
+        clause = set()
+        for side in (reversed(self._texts(at - _REACH, at)), self._texts(at, at + _REACH)):
+            for text in side:
+                if text in _CLAUSE_ENDS:
+                    break
+                clause.add(text)
+        return bool(clause & self._setting.strangers) and not clause & self._setting.owners

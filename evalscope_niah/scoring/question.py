@@ -3,29 +3,36 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from evalscope_niah.scoring import lexicon
 from evalscope_niah.scoring.tokens import normalise
 from evalscope_niah.scoring.words import Word, split_words
 
 _WHICH = r"\b(?:what|which) "
+_OPENS = r"(?:^|[,:] |and |(?:me|us|say|state) )"
 _KINDS = {
     "year": rf"{_WHICH}year|哪一?年",
     "time": rf"{_WHICH}time|几点",
     "colour": rf"{_WHICH}(?:is the |was the )?colou?r|颜色",
-    "amount": r"\bhow (?:many|much|long|old|far|tall|high|heavy|deep|wide|fast|often|big|large)|多[少久长大高远重深]|几(?!点)",
-    "when": rf"(?:^|, |and )when\b(?!.*, wh)|{_WHICH}(?:date|day|month)|什么时[候间]|何时|哪一?天",
-    "who": rf"(?:^|, |and |to |by |with )whom?\b|{_WHICH}(?:person|character)|谁|哪一?位",
-    "where": r"(?:^|, |and )where\b|哪[里儿]|何处|什么地方|在哪\W*$",
-    "why": r"\bwhy\b|\breason\b|(?:^|, |and )how (?:do|does|did|can|should|is|was|to)\b|为什么|为何|原因|如何|怎[么样]",
+    "amount": r"\bhow (?:many|much|long|old|far|tall|high|heavy|deep|wide|fast|big|large)"
+    rf"|{_WHICH}(?:temperature|age|price|speed|percentage)|多[少久长大高远重深]|几(?!点)",
+    "when": rf"{_OPENS}when\b(?!.*, wh)|{_WHICH}(?:date|day|month)|什么时[候间]|何时|哪一?天",
+    "who": rf"(?:{_OPENS}|to |by |with )whom?\b|{_WHICH}(?:person|character)|谁|哪一?位",
+    "place": rf"{_WHICH}(?:city|town|country|village|state|island|region)|哪一?[个座](?:城市|国家)",
+    "where": rf"{_OPENS}where\b|哪[里儿]|何处|什么地方|在哪\W*$",
+    "why": rf"\bwhy\b|\breason\b|{_OPENS}how (?:do|does|did|can|should|is|was|to)\b|为什么|为何|原因|如何|怎[么样]",
 }
-# These refine "what", so they apply only when none of the above does.
+# These refine "what", so they apply only where none of the above does.
 _WHAT_KINDS = {
-    "activity": r"\bto do\b|\b(?:should|can|does|did|do|will) .{1,40} do\b|\bway to\b|activity|[做干]的事|[做干]什么|活动",
+    "activity": r"\bto do\b|\b(?:should|can|does|did|do|will) .{1,40} do\b|\bway to\b|activity"
+    r"|的事情?是|[做干]的事|[做干]什么|活动是|方式",
     "name": r"\bname\b|\bcalled\b|名字|叫什么",
-    "code": r"\b(?:code|password|passcode|passphrase|pin|number|id)s?\b|密码|口令|编号|号码|代号|暗号",
+    "code": r"\b(?:code|password|passcode|passphrase|pin|number|id)s?\b|密码|口令|编号|号码|代号|暗号|数字",
 }
-_ASKING = re.compile("^(?:what|which|who|whom|many|much|什么|哪.?|多少|几.?|谁)$")
+_TWO_QUESTIONS = re.compile(r"^what (?:is|was|did|are)\b.* and (?:wh|how)|and what (?:is|was|did|are)\b")
+_ASKING = re.compile("(?:what|which|who|whom|many|much|什么|哪.?|多少|几.?|谁)$")
+_GRAMMAR = lexicon.FUNCTION_WORDS | lexicon.COPULAS | lexicon.PREPOSITIONS | lexicon.CLAUSE_OPENERS
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Question:
     stems: frozenset[tuple[str, ...]]
     prepositions: frozenset[str]
     focus: tuple[tuple[str, ...], ...]
-    """The word after "which" or "how many"."""
+    """The words after "which" or "how many"."""
     first: tuple[str, ...]
     """The word that would follow the answer, were the question turned into a statement."""
     last: tuple[str, ...]
@@ -49,30 +56,27 @@ class Question:
 @lru_cache(maxsize=1024)
 def read_question(question: str) -> Question:
     text = normalise(question).strip().lower()
-    sentences = re.findall(r"[^.?!。\n]+\??", text)
+    sentences = re.split(r"(?<=[?!。\n])|(?<=\w{3}\.) ", re.sub(r"\b(?:mrs|prof|capt)\.", "", text))
     asking = [sentence.strip() for sentence in sentences if sentence.endswith("?")] or [text]
-    kinds = [kind for kind, pattern in _KINDS.items() if any(re.search(pattern, part) for part in asking)]
-    if not kinds or re.search(r"(?:^what (?:is|was|did|are)\b.* and wh|and what (?:is|was|did|are)\b)", asking[0]):
-        kinds.append(next((kind for kind, pattern in _WHAT_KINDS.items() if re.search(pattern, asking[0])), "what"))
-    skipped = lexicon.FUNCTION_WORDS | lexicon.COPULAS | lexicon.PREPOSITIONS | lexicon.CLAUSE_OPENERS
     words = split_words(asking[0])
-    content = [word for word in words if word.kind != "mark" and word.text not in skipped]
-    content = [word for word in content if not _ASKING.match(word.text)]
+    content = [w for w in words if w.kind != "mark" and w.text not in _GRAMMAR and not _ASKING.match(w.text)]
     gap = next((word for word in words if _ASKING.match(word.text)), None)
     before = [word.parts for word in content if not gap or gap.kind != "han" or word.start < gap.start]
     after = [word.parts for word in content if gap and word.start > gap.start]
-    inverted = gap is not None and any(word.text in ("do", "does", "did") for word in words)
-    subject_asked = gap is not None and (gap.kind == "han" or not inverted)
+    inverted = re.search(r"\b(?:do|does|did|is the|was the|are the)\b", asking[0])
     return Question(
-        kinds=tuple(kinds),
+        kinds=_kinds(asking),
         text=text,
         stems=frozenset(word.parts for word in split_words(text)),
         prepositions=frozenset(word.text for word in words) & lexicon.PREPOSITIONS,
-        focus=tuple(
-            right.parts
-            for left, right in zip(words, words[1:], strict=False)
-            if _ASKING.match(left.text) and right in content
-        ),
-        first=after[0] if after and subject_asked else (),
+        focus=tuple(right.parts for left, right in pairwise(words) if _ASKING.match(left.text) and right in content),
+        first=after[0] if after and not inverted else (),
         last=before[-1] if before else (),
     )
+
+
+def _kinds(asking: list[str]) -> tuple[str, ...]:
+    kinds = [kind for kind, pattern in _KINDS.items() if any(re.search(pattern, part) for part in asking)]
+    if not kinds or _TWO_QUESTIONS.search(asking[0]):
+        kinds.append(next((kind for kind, pattern in _WHAT_KINDS.items() if re.search(pattern, asking[0])), "what"))
+    return tuple(kinds)

@@ -6,15 +6,19 @@ from functools import lru_cache
 from itertools import islice
 
 from evalscope_niah.scoring import lexicon
-from evalscope_niah.scoring.answer_key import AnswerKey, key_of_answer, key_of_needle
-from evalscope_niah.scoring.denial import asserted
+from evalscope_niah.scoring.answer_key import AnswerKey, keys_of_answer, keys_of_needle
+from evalscope_niah.scoring.denial import YES_OR_NO, asserted, is_negative, yes_or_no
 from evalscope_niah.scoring.literal import holds, states
-from evalscope_niah.scoring.matching import matches
+from evalscope_niah.scoring.matching import Reply, Setting
 from evalscope_niah.scoring.question import read_question
 from evalscope_niah.scoring.tokens import Token, has_han, normalise, tokenise
 from evalscope_niah.scoring.words import stem
 
 __all__ = ["answer_occurs_in", "asserts", "finds", "given_away", "gives", "states"]
+
+_GRAMMAR = lexicon.FUNCTION_WORDS | lexicon.PREPOSITIONS | lexicon.COPULAS
+_LETTER_AS_WORD = re.compile(r"a \w|(?:^|(?<=[.!?] ))[AI] (?!is\b)[a-z]|I'", re.MULTILINE)
+_PLACES_CHECKED = 2000
 
 
 def finds(reply: str, needles: Sequence[str], question: str, answers: Sequence[Sequence[str]] = ()) -> list[bool]:
@@ -36,51 +40,62 @@ def gives(reply: str, answers: Sequence[str], question: str = "") -> bool:
     return bool(answers) and finds(reply, [""], question, [answers])[0]
 
 
+def asserts(reply: str, answer: str) -> bool:
+    """Like `states`, but a mention that is denied does not count."""
+    tokens = tokenise(normalise(reply))
+    return holds(tokens if is_negative(_tokens(answer)) else asserted(tokens), answer)
+
+
+def answer_occurs_in(text: str, needle: str, question: str, answers: Sequence[str] = ()) -> str | None:
+    """The answer's phrase, if a haystack already holds it in one piece."""
+    lowered = text.lower()
+    for phrase in answers or [key.phrase for key in _keys(needle, question, ())[:1]] or [needle.strip()]:
+        anchor = min(re.findall(r"[a-z]+|\d+|[^\W\da-z_]+", phrase.lower()), key=lowered.count, default=phrase)
+        edge = "" if has_han(anchor) else "(?![a-z])" if anchor.isalpha() else r"(?!\d)"
+        reach = 2 * len(phrase) + 20
+        for match in islice(re.finditer(re.escape(anchor) + edge, lowered), _PLACES_CHECKED):
+            if states(lowered[max(match.start() - reach, 0) : match.end() + reach], phrase):
+                return phrase
+    return None
+
+
+def given_away(question: str, needle: str, answers: Sequence[str] = ()) -> str | None:
+    """The answer, if the question holds it. For a needle alone: the needle, if it adds no word to the question."""
+    if answers:
+        return next((answer for answer in answers if states(question, answer)), None)
+    return None if set(map(stem, _content(needle))) - set(map(stem, _content(question))) else needle.strip()
+
+
 def _gives(text: str, tokens: list[Token], source: str, question: str, others: tuple[str, ...] | None) -> bool:
     """`source` is a needle among `others`, or a given answer where `others` is None."""
-    wanted, asked = _tokens(source), _tokens(question)
-    plain = "".join(token.text for token in wanted if token.kind != "mark")
+    plain = "".join(token.text for token in _tokens(source) if token.kind != "mark")
     if not plain:
         return states(text, source)
-    if plain in _YES_OR_NO and others is None:
-        return _yes_or_no(tokens) == _YES_OR_NO[plain]
-    negative = any(token.text in lexicon.NEGATORS for token in wanted)
-    topic = {token.text for token in asked} - lexicon.FUNCTION_WORDS - lexicon.PREPOSITIONS
-    said = asserted(tokens, asked, topic, negative)
+    if plain in YES_OR_NO and others is None:
+        return yes_or_no(tokens) == YES_OR_NO[plain]
+    if plain in ("a", "i"):  # The letter, not the word that opens a noun phrase or a sentence.
+        tokens = [token for token in tokens if not _LETTER_AS_WORD.match(text, token.start)]
+    own, topic = _content(source), _content(question)
+    negative = is_negative(_tokens(source))
+    said = asserted(tokens, _tokens(question), topic, keep_denied=negative)
     if holds(said, source):
         return True
-    if has_han(source) and not ({token.text for token in wanted if token.kind != "mark"} - topic - {"的"}) & {
-        t.text for t in said
-    }:
+    if has_han(source) and not any(token.text in own and token.text not in topic for token in said):
         return False  # Decided without loading the Chinese dictionary.
-    if negative and others is None and not any(token.text in lexicon.NEGATORS for token in tokens):
-        return False
-    key = _key(source, question, others)
-    if negative and others is not None and not _is_denied(key, wanted):
-        said = asserted(tokens, asked, topic, False)
-    own = {token.text for token in wanted}
-    rivals = [{token.text for token in _tokens(other)} for other in others or ()]
+    rivals = [_content(other) for other in others or ()]
     owners = (own & topic) - set.intersection(*rivals) if rivals else set()
-    strangers = (set().union(*rivals) & topic) - own if owners else set()
-    return matches(key, said, text, known=own | topic, owners=owners, strangers=strangers)
+    setting = Setting(own | topic, owners, (set().union(*rivals) & topic) - own if owners else set())
+    denied = {token.start for token in asserted(_tokens(source)) if not token.text} if negative else set()
+    whole = Reply(text, said, setting)
+    affirmed = Reply(text, asserted(tokens, _tokens(question), topic), setting) if negative else whole
 
+    def fits(key: AnswerKey) -> bool:
+        if not any(slot[0].start in denied for slot in key.required):
+            return affirmed.fits(key)
+        # The answer is itself a denial, as in "never open the hatch".
+        return (is_negative(tokens) or any(token.text in lexicon.PROHIBITIONS for token in tokens)) and whole.fits(key)
 
-def _is_denied(key: AnswerKey, needle: Sequence[Token]) -> bool:
-    """Whether the needle's negation covers the answer, as in "never open the hatch"."""
-    dropped = {token.start for token in asserted(needle, (), (), False) if not token.text}
-    return any(word.start in dropped for word in key.required)
-
-
-_YES_OR_NO = {"yes": True, "true": True, "是": True, "是的": True, "对": True}
-_YES_OR_NO |= {"no": False, "false": False, "否": False, "不是": False, "不": False}
-_VERDICT = re.compile(
-    r"(?:^|[.,:\n。] |is )(yes|true|no|false|是 的|是|对|否|不 是|不)(?: 的)?(?: [.,;:!。\n(—\"-]|$| (?=it|the))"
-)
-
-
-def _yes_or_no(tokens: Sequence[Token]) -> bool | None:
-    verdict = _VERDICT.search(" ".join(token.text for token in tokens if token.text != '"'))
-    return _YES_OR_NO[verdict[1].replace(" ", "")] if verdict else None
+    return any(map(fits, _keys(source, question, others)))
 
 
 @lru_cache(maxsize=4096)
@@ -88,36 +103,12 @@ def _tokens(text: str) -> tuple[Token, ...]:
     return tuple(tokenise(normalise(text).strip()))
 
 
+def _content(text: str) -> set[str]:
+    return {token.text for token in _tokens(text) if token.kind != "mark"} - _GRAMMAR
+
+
 @lru_cache(maxsize=4096)
-def _key(source: str, question: str, others: tuple[str, ...] | None) -> AnswerKey:
+def _keys(source: str, question: str, others: tuple[str, ...] | None) -> list[AnswerKey]:
     if others is None:
-        return key_of_answer(source, read_question(question))
-    return key_of_needle(source, read_question(question), others)
-
-
-def answer_occurs_in(text: str, needle: str, question: str, answers: Sequence[str] = ()) -> str | None:
-    """The answer's phrase, if a haystack already holds it in one piece."""
-    lowered = text.lower()
-    for phrase in answers or [_key(needle, question, ()).phrase]:
-        anchor = max(re.findall(r"[a-z]+|\d+|[^\W\da-z_]+", phrase.lower()), key=len, default=phrase)
-        edge = "" if has_han(anchor) else "(?![a-z])" if anchor.isalpha() else r"(?!\d)"
-        reach = 2 * len(phrase) + 20
-        for match in islice(re.finditer(re.escape(anchor) + edge, lowered), 2000):
-            if states(lowered[max(match.start() - reach, 0) : match.end() + reach], phrase):
-                return phrase
-    return None
-
-
-def given_away(question: str, needle: str, answers: Sequence[str] = ()) -> str | None:
-    """The answer, if the question holds it. For a needle alone: if it adds no word to the question."""
-    if answers:
-        return next((answer for answer in answers if states(question, answer)), None)
-    added = {stem(token.text) for token in _tokens(needle) if token.kind != "mark"}
-    added -= {stem(token.text) for token in _tokens(question)}
-    return None if added - lexicon.FUNCTION_WORDS - lexicon.COPULAS else needle.strip()
-
-
-def asserts(reply: str, answer: str) -> bool:
-    """Like `states`, but a mention that is denied does not count."""
-    negative = any(token.text in lexicon.NEGATORS for token in _tokens(answer))
-    return holds(asserted(tokenise(normalise(reply)), (), (), negative), answer)
+        return keys_of_answer(source, read_question(question))
+    return keys_of_needle(source, read_question(question), others)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from evalscope_niah.scoring import lexicon, numerals
@@ -22,9 +23,10 @@ _UNSPACED = "\u0e00-\u0e7f\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U0002000
 _ALNUM = rf"[^\W_{_UNSPACED}]"
 _DIGIT = "[零〇一二两三四五六七八九]"
 _NUMERAL = "[零〇一二两三四五六七八九十百千万亿]"
-_SUFFIXES = "|".join(sorted({*lexicon.UNITS, "st", "nd", "rd", "th", "s", "x"}, key=len, reverse=True))
+_SUFFIXES = "|".join(sorted({*lexicon.UNITS, "st", "nd", "rd", "th", "s", "x", "k", "b", "bn"}, key=len, reverse=True))
 _TOKEN = re.compile(
-    rf"""(?P<sign>(?<!{_ALNUM})(?<![-%)°])-[$€£¥]?)?
+    rf"""(?P<date>[12]\d{{3}}[-/](?:0[1-9]|1[0-2])[-/][0-3]\d(?![-\d]))
+      |(?P<sign>(?<!{_ALNUM})(?<![-%)°])-[$€£¥]?)?
         (?P<number>(?:\d{{1,2}}(?::\d\d){{1,2}}|\d{{1,3}}(?:,\d{{3}}){{1,6}}(?:\.\d+)?|\d+(?:\.\d+){{0,5}}
                      |(?<![\w.)\]"'*])\.\d+)(?!\d))
         (?:(?P<suffix>(?i:{_SUFFIXES}))?(?!{_ALNUM})|(?<=[.:,]\d)|(?<=[.:,]\d\d))
@@ -44,6 +46,7 @@ _PLAIN = str.maketrans(
 )
 _LIST_NUMBER = re.compile(r"^[ \t*#]{0,8}(\d{1,2})(?:[.)]\**[ \t]|、)(?=[ \t]{0,8}\S)", re.MULTILINE)
 _HAS_HAN = re.compile("[\u3400-\u9fff]")
+_MONEY_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 _NOT_A_COUNT = lexicon.words("no any some every this that which the each only")
 
 
@@ -87,12 +90,17 @@ def tokenise(text: str) -> list[Token]:
         elif kind == "mark":
             if found == "%":
                 tokens.append(Token("percent", "word", start, end))
-            elif found != "." or not tokens or not _is_abbreviation(tokens[-1]):
+            elif found != "." or not tokens or tokens[-1].text not in lexicon.ABBREVIATIONS:
                 tokens.append(Token(found, "mark", start, end))
+        elif kind == "date":
+            tokens += _date(found, start)
         elif match["number"]:
             number = ("-" if match["sign"] else "") + numerals.from_digits(match["number"])
+            suffix = (match["suffix"] or "").lower()
+            if suffix in _MONEY_SCALES and text[max(0, start - 1) : start] in tuple("$€£¥"):
+                number, suffix = numerals.scaled(number, _MONEY_SCALES[suffix]), ""
             tokens.append(Token(number, "number", start, match.end("number")))
-            if (suffix := (match["suffix"] or "").lower()) in lexicon.UNITS:
+            if suffix and suffix not in ("st", "nd", "rd", "th"):
                 tokens.append(Token(suffix, "word", match.end("number"), end))
         elif kind == "numeral" and (value := numerals.from_han(found)):
             tokens.append(Token(value, "number", start, end))
@@ -101,8 +109,12 @@ def tokenise(text: str) -> list[Token]:
     return _join_numbers(tokens)
 
 
-def _is_abbreviation(token: Token) -> bool:
-    return token.text in lexicon.ABBREVIATIONS
+def _date(date: str, start: int) -> list[Token]:
+    return [
+        Token(date[:4], "number", start, start + 4),
+        Token(lexicon.MONTH_NAMES[int(date[5:7]) - 1], "word", start + 5, start + 7),
+        Token(str(int(date[8:])), "number", start + 8, start + 10),
+    ]
 
 
 def _join_numbers(tokens: list[Token]) -> list[Token]:
@@ -116,6 +128,9 @@ def _join_numbers(tokens: list[Token]) -> list[Token]:
             if _is_count(texts, position):
                 value, used = numerals.from_words(texts[position : position + 16])
                 token = Token(value, "number", token.start, tokens[position + used - 1].end)
+        elif token.kind == "number" and (clock := _clock(texts[position : position + 4])):
+            used = 3 if texts[position + 2] == "半" else 4
+            token = Token(clock, "number", token.start, tokens[position + used - 1].end)
         elif token.kind == "number":
             for following in tokens[position + 1 : position + 3]:
                 if not (factor := numerals.SCALES.get(following.text) or numerals.HAN_SCALES.get(following.text)):
@@ -125,6 +140,8 @@ def _join_numbers(tokens: list[Token]) -> list[Token]:
             joined.append(token)
         elif joined and joined[-1].text in ("minus", "negative", "负"):
             joined[-1] = Token("-" + token.text, "number", joined[-1].start, token.end)
+        elif ("below", "zero") in pairwise(texts[position + used : position + used + 3]):
+            joined.append(token._replace(text="-" + token.text))
         elif texts[max(position - 2, 0) : position] == ["零", "下"]:
             joined[-2:] = [Token("-" + token.text, "number", joined[-2].start, token.end)]
         elif texts[max(position - 3, 0) : position] == ["百", "分", "之"]:
@@ -133,6 +150,12 @@ def _join_numbers(tokens: list[Token]) -> list[Token]:
             joined.append(token)
         position += used
     return joined
+
+
+def _clock(texts: list[str]) -> str | None:
+    """六点半 and 6点30分 are 6:30."""
+    match = texts[1:2] == ["点"] and re.match(r"(\d\d?) 点 (?:半|(\d\d?) 分)", " ".join(texts))
+    return f"{match[1]}:{match[2] or 30:0>2}" if match else None
 
 
 def _is_count(texts: list[str], position: int) -> bool:

@@ -40,12 +40,28 @@ def segment(text: str) -> list[str]:
     return list(segmenter.cut(text))
 
 
+@cache
+def _dictionary() -> bytes:
+    with _LOCK, _jieba().get_dict_file() as file:
+        return bytes(file.read())
+
+
+@lru_cache(maxsize=50_000)
+def part_of_speech(word: str) -> str:
+    """The tag in jieba's dictionary, or "" for a word that it lacks. This spares loading jieba's tagger."""
+    dictionary = _dictionary()
+    at = dictionary.find(f"\n{word} ".encode())
+    return dictionary[at : at + 200].split()[2].decode() if at >= 0 else ""
+
+
+def usual_spelling(word: str) -> str:
+    return (lexicon.UNITS.get(word) or lexicon.SAME_WORD.get(word, word)) if word.isascii() else word
+
+
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    if not word.isascii():
-        return word
-    word = lexicon.UNITS.get(word) or lexicon.SAME_WORD.get(word, word)
-    if not 3 < len(word) < 30 or not word.isalpha():
+    word = usual_spelling(word)
+    if not (3 < len(word) < 30 and word.isascii() and word.isalpha()):
         return word
     with _LOCK:
         return str(_stemmer().stemWord(word))
@@ -60,6 +76,11 @@ class Word:
     capital: bool
     start: int
     end: int
+    classes: frozenset[str] = frozenset()
+    """Set by `word_classes.classify`."""
+
+    def is_(self, *classes: str) -> bool:
+        return not self.classes.isdisjoint(classes)
 
 
 def split_words(text: str) -> list[Word]:

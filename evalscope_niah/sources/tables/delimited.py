@@ -43,8 +43,13 @@ def _fitness(text: str, delimiter: str, known: Collection[str]) -> tuple[int, bo
 
 
 def _rows(source: str, text: str, delimiter: str, quoted: bool = True) -> Iterator[tuple[str, list[str]]]:
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
     number = line = 1
 
     def place() -> str:

@@ -81,6 +81,8 @@ def _read_file(path: Path, options: TableOptions, known: set[str]) -> Table:
         raise InputError(f"{path} is {_SIGNATURES[signature]}. Save it as xlsx, CSV or JSON Lines.")
     warnings: list[str] = []
     text = read_text(path, options.encoding, "task_args.encoding", warnings.append)
+    if fenced := re.fullmatch(r"\s*```\w*(\n.*\n)```\s*", text, re.DOTALL):  # As copied from a chat.
+        text = fenced[1]
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         table = read_json(str(path), text, known)
     else:

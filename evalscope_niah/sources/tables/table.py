@@ -86,7 +86,7 @@ class Table:
             raise self.fault(record, key, value.reason)
         if value is None or value != value:
             return ""
-        text = str(value).strip().replace("\r\n", "\n")
+        text = str(value).replace("\0", "").replace("\xa0", " ").replace("\r\n", "\n").strip()
         if not text.isascii() and re.search("[\ud800-\udfff]", text):
             raise self.fault(record, key, "the text holds half of a Unicode character.")
         return text

@@ -1,6 +1,7 @@
 """From a table's records to cases."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -64,6 +65,7 @@ def read_cases(table: Table, args: CasesArgs) -> list[Case]:
     choices = [_choices(table, record, keys["choices"], args.separator) for record in table.records]
     rights = right_choices(table, choices, one["answer_index"], one["answer"], args.index_base)
     cases = []
+    groups: dict[str, str] = {}
     for record, options, right in zip(table.records, choices, rights, strict=True):
         question, instruction = table.text(record, one["question"]), table.text(record, one["instruction"])
         if not question:
@@ -72,7 +74,9 @@ def read_cases(table: Table, args: CasesArgs) -> list[Case]:
         answers = [] if options else [text for text in _values(table, record, keys["answer"], args.separator) if text]
         if not (options or answers or context):
             raise table.fault(record, one["answer"], "there is neither an answer nor a context to grade a reply by.")
-        cases.append(Case(question, context, instruction, answers, options, right, table.text(record, one["group"])))
+        group = table.text(record, one["group"])
+        group = groups.setdefault(unicodedata.normalize("NFKC", group).casefold().rstrip("."), group)
+        cases.append(Case(question, context, instruction, answers, options, right, group))
     return cases
 
 

@@ -47,9 +47,9 @@ def right_choices(
         if lettered and by_text is not None and by_text != by_letter:
             problem = f"{answer!r} is one choice's letter and another's text. Give an answer_index column."
             raise table.fault(record, answer_key, problem)
-        if (position := by_letter if by_text is None else by_text) is None:
+        if (marked := by_letter if by_text is None else by_text) is None:
             raise table.fault(record, answer_key, f"{answer!r} is no choice's text or letter: {str(options)[:200]}.")
-        return position
+        return marked
 
     return [right(record, options) if options else None for record, options in pairs]
 

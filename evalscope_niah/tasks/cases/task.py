@@ -14,7 +14,6 @@ from evalscope_niah.randomness import Rng
 from evalscope_niah.results.insights.cases import CONTEXT_ONLY, NO_CONTEXT
 from evalscope_niah.scoring import rule
 from evalscope_niah.scoring.choices import read_choice
-from evalscope_niah.scoring.words import search_terms
 from evalscope_niah.sources.tables.reading import Source, digest, language_of, portable, read_table
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Grade, Layout, Problem, Task
 from evalscope_niah.tasks.cases.args import CasesArgs
@@ -97,6 +96,8 @@ class CasesTask(Task):
         blind = _NO_CONTEXT_TEMPLATES[cell.subset] if cell.variant and not shared["needles"] else None
         if case.right is None:
             references = [case.answers] if case.answers else []
+            if blind and not references:  # The judge finds no needle here to grade against.
+                references = [[case.context]]
             return Problem(
                 question,
                 expected=case.answers[:1],
@@ -128,15 +129,13 @@ class CasesTask(Task):
                 return Grade(0.0, answered=False, details={"choice": None})
             right = case.choices[chosen] == case.choices[case.right]
             return Grade(float(right), details={"choice": ascii_uppercase[chosen]})
-        if case.answers:
-            return Grade(float(rule.gives(reply, case.answers, case.question)))
-        # Stands in only for a judge that failed: the share of the reply's own words that the context holds.
-        said = set(search_terms(reply)) - set(search_terms(case.question))
-        return Grade(len(said & set(search_terms(case.context))) / len(said) if said else 0.0)
+        return Grade(float(rule.gives(reply, case.answers, case.question)))
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         own = _plain(self.cases[spec["record"]].context)
         rng, size = Rng("documents", spec["seed"], spec["record"]), len(self._documents)
+        # A document that contains the context is a copy of it too, unless that leaves none.
+        has_unrelated = any(own not in plain for plain, _ in self._documents)
         while True:
             # A shuffle, drawn only as far as it is read.
             moved: dict[int, int] = {}
@@ -144,7 +143,7 @@ class CasesTask(Task):
                 pick = position + rng.below(size - position)
                 plain, text = self._documents[moved.get(pick, pick)]
                 moved[pick] = moved.get(position, position)
-                if plain != own:
+                if own not in plain if has_unrelated else plain != own:
                     yield text + DOCUMENT_BREAK
 
     def portable_args(self, folder: Path) -> dict[str, Any]:
@@ -160,6 +159,11 @@ class CasesTask(Task):
         if len(self._asked) > _MANY_RECORDS and not self.args.sample:
             doubts.append(
                 f"All {self.items:,} records are asked at every length and depth. task_args.sample asks fewer."
+            )
+        if self.uses_depth and (bare := [at for at in self._asked if not self.cases[at].context]):
+            doubts.append(
+                f"{len(bare):,} record(s) have no context, and are asked over the haystack as it is. "
+                f"The first is {self._origin}, {self._places[bare[0]]}."
             )
         answers = [(at, self.cases[at].answers[0]) for at in self._asked if self.cases[at].answers]
         if answers and median(len(re.findall(r"[a-zA-Z]+|\w\w?", text)) for _, text in answers) > _LONG_ANSWER_WORDS:

@@ -114,7 +114,8 @@ class ManyShotTask(Task):
         if self.data.free_form:
             return Grade(float(rule.gives(answer, [query.label], query.input)))
         predicted = self._reader.read(answer)
-        return Grade(float(predicted == query.label), answered=predicted is not None, details={"predicted": predicted})
+        answered = predicted is not None or wording.goes_on(reply)
+        return Grade(float(predicted == query.label), answered=answered, details={"predicted": predicted})
 
     def portable_args(self, folder: Path) -> dict[str, Any]:
         """Only what `filler` needs, so that a prompt can be rebuilt without the test data."""

@@ -40,3 +40,8 @@ def own_answer(reply: str, query: str) -> str:
     """The reply without an echo of the query, and without the further examples that small models make up."""
     reply = re.sub(rf"(?:Input|输入)\W{{1,5}}{re.escape(query)}", "", reply.strip(), count=1).strip()
     return _NEXT_EXAMPLE.split(reply)[0]
+
+
+def goes_on(reply: str) -> bool:
+    """Whether the reply begins another example, and so was done with its answer."""
+    return _NEXT_EXAMPLE.search(reply.strip()) is not None

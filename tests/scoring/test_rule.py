@@ -1,0 +1,194 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evalscope_niah.scoring import rule
+
+DATA = Path(__file__).parent / "data"
+REAL = [json.loads(line) for line in (DATA / "real_replies.jsonl").read_bytes().splitlines()]
+WRITTEN = [
+    (case["needle"], case["question"], reply, verdict == "right")
+    for case in yaml.load((DATA / "written_replies.yaml").read_bytes(), yaml.BaseLoader)
+    for verdict in ("right", "wrong")
+    for reply in case[verdict]
+]
+SANDWICH, BEST_THING = WRITTEN[0][:2]
+UUID = "3e4a1b2c-0012-4e10-9abc-123456789012"
+
+
+def test_agreement_with_the_labels_of_real_replies():
+    wrong = [row for row in REAL if rule.finds(row["reply"], row["needles"], row["question"]) != row["model_labelled"]]
+    assert len(wrong) <= 7, wrong
+
+
+def test_agreement_with_the_labels_of_written_replies():
+    wrong = [case for case in WRITTEN if rule.finds(case[2], [case[0]], case[1]) != [case[3]]]
+    assert len(wrong) <= 0.02 * len(WRITTEN), wrong
+
+
+@pytest.mark.parametrize(("needle", "question"), sorted({case[:2] for case in WRITTEN}))
+def test_the_needle_scores_and_the_question_does_not(needle, question):
+    assert rule.finds(needle, [needle], question) == [True]
+    assert rule.finds(question, [needle], question) == [False]
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("**７４２１**。", "7421"),
+        ("It is 1,234,567.", "1234567"),
+        ("1234567,7654321", "7654321"),
+        ("35mg", "35 mg"),
+        ("pages 10-15", "15"),
+        ("- 5", "5"),
+        ("minus five", "-5"),
+        ("$48.10", "48.1"),
+        ("2.5万", "25000"),
+        ("百分之五十", "50%"),
+        (f"id:{UUID.upper()}.", UUID),
+        ("CAFE", "café"),
+        ("xk42b", "XK-42B"),
+        ("code 007", "007"),
+        ("1,5", "1,5"),
+        ("我喜欢喝茶", "茶"),
+        ("臺灣", "台湾"),
+        ("张三十分高兴", "张三"),
+        ("Ответ: Москва.", "москва"),
+        ("it is 🍕", "🍕"),
+    ],
+)
+def test_states(reply, answer):
+    assert rule.states(reply, answer)
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("3.5 mg", "35 mg"),
+        ("3.5 mg", "5 mg"),
+        ("3.125mg", "3"),
+        ("-5", "5"),
+        ("5", "-5"),
+        ("170", "17"),
+        ("a17f3", "17"),
+        ("7", "007"),
+        ("15", "1,5"),
+        ("5 million", "5"),
+        ("seventy-seven", "seven"),
+        ("one of them", "1"),
+        ("1. figs\n2. dates", "2"),
+        ("十七", "七"),
+        ("无法确定", "无"),
+        ("category", "cat"),
+        ("C#", "C++"),
+        (UUID[:-1], UUID),
+        ("anything", " "),
+    ],
+)
+def test_does_not_state(reply, answer):
+    assert not rule.states(reply, answer)
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "question", "verdict"),
+    [
+        ("Risk management and retirement plans.", "retirement planning and risk management", "Which topics?", True),
+        ("Retirement planning.", "retirement planning and risk management", "Which topics?", False),
+        ("Thirty days.", "The notice period is 30 days.", "What is the notice period?", True),
+        ("30", "30 days", "How many days?", True),
+        ("30 weeks", "30 days", "How long?", False),
+        ("Voss.", "Elena Voss", "Who found it?", True),
+        ("Martin Voss.", "Elena Voss", "Who found it?", False),
+        ("York", "New York", "Which city?", False),
+        ("It is not Geneva.", "Geneva", "Which city?", False),
+        ("It is blue.", "blue", "Is the door red or blue?", True),
+        ("Is the door red or blue? Red.", "blue", "Is the door red or blue?", False),
+        ("No, it cannot.", "No", "Can it be sold?", True),
+        ("There is no mention of that.", "No", "Can it be sold?", False),
+        ("Yes, with no limit.", "No", "Can it be sold?", False),
+        ("是的，可以转让。", "是", "可以转让吗？", True),
+        ("The region is NA.", "NA", "Which region?", True),
+        ("Vitamin A.", "A", "Which vitamin?", True),
+        ("It is a B vitamin.", "A", "Which vitamin?", False),
+        ("It is not refundable.", "not refundable", "What about the fee?", True),
+        ("It is refundable.", "not refundable", "What about the fee?", False),
+    ],
+)
+def test_given_answers(reply, answer, question, verdict):
+    assert rule.gives(reply, [answer], question) is verdict
+
+
+@pytest.mark.parametrize(
+    ("reply", "found"),
+    [
+        ("Goat cheese and figs.", [True, False, True]),
+        ("Blue cheese.", [False, True, False]),
+        ("Cheese.", [False, False, False]),
+        ("Figs, but not goat cheese.", [False, False, True]),
+    ],
+)
+def test_needles_are_told_apart(reply, found):
+    needles = [
+        f"{food} is one of the secret ingredients of the pizza." for food in ("Goat cheese", "Blue cheese", "Fig")
+    ]
+    assert rule.finds(reply, needles, "What goes on the pizza?") == found
+
+
+def test_an_answer_counts_only_for_its_owner():
+    needles, question = ["Alice's code is 314.", "Bob's code is 926."], "What are the codes of Alice and Bob?"
+    assert rule.finds("Alice: 314, Bob: 926", needles, question) == [True, True]
+    assert rule.finds("Alice: 926, Bob: 314", needles, question) == [False, False]
+
+
+def test_scattered_words_are_no_answer():
+    reply = "Try a sandwich. " + "The city has many other things to offer its visitors. " * 5 + "Dolores Park is one."
+    assert rule.finds(reply, [SANDWICH], BEST_THING) == [False]
+
+
+def test_answer_in_the_haystack():
+    text = "We ate a sandwich. " * 3000 + "Dolores Park was full. They figure it cost 74210. " * 3000
+    assert rule.answer_occurs_in(text, SANDWICH, BEST_THING, []) is None
+    assert rule.answer_occurs_in(text, "The code is 7421.", "What is the code?", []) is None
+    assert rule.answer_occurs_in(text + "Room 7421.", "The code is 7421.", "What is the code?", []) == "7421"
+    assert "Dolores Park" in rule.answer_occurs_in(text + SANDWICH.upper(), SANDWICH, BEST_THING, [])
+    assert rule.answer_occurs_in("他们摘了荔枝。" * 9, "水果是荔枝。", "水果是什么？", ["龙眼", "荔枝"]) == "荔枝"
+
+
+@pytest.mark.parametrize("piece", ["9", "9.", "1,000,", "not ", "is not the ", "a, ", "一", "nine ", "\n", "sandwich "])
+def test_a_runaway_reply_is_graded(piece):
+    assert rule.finds(piece * 8000, [SANDWICH], BEST_THING) == [False]
+
+
+PIECES = st.sampled_from([*"的是在一十点半万负\"'.,:-?1 \n", "not ", "and ", "is ", "Who ", "one ", "point ", "in "])
+TEXT = st.lists(PIECES | st.text(max_size=3), max_size=12).map("".join)
+
+
+@given(TEXT, TEXT, TEXT)
+def test_any_text_is_graded(reply, needle, question):
+    assert len(rule.finds(reply, [needle, reply], question)) == 2
+    assert rule.gives(reply, [needle], question) in (True, False)
+    assert rule.states(needle, needle) == bool(needle.strip())
+
+
+def test_threads_agree():
+    def grade(case):
+        return rule.finds(case[2] + " indeed", [case[0] + " "], case[1])
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(grade, WRITTEN)) == list(map(grade, WRITTEN))
+
+
+def test_plain_chinese_verdicts_do_not_load_the_dictionary():
+    code = (
+        "import sys; from evalscope_niah.scoring.rule import finds;"
+        "print([finds(r, ['密码是荔枝。'], '密码是什么？') for r in ('密码是荔枝', '不知道')], 'jieba' in sys.modules)"
+    )
+    output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert output.strip() == "[[True], [False]] False"

@@ -1,0 +1,56 @@
+import pytest
+
+from evalscope_niah.errors import InputError
+from evalscope_niah.grid import LANGUAGES, Cell
+from evalscope_niah.randomness import Rng
+from evalscope_niah.tasks.registry import create_task
+
+
+def problem_of(task, subset="english"):
+    return task.make(Cell(subset, "needle", 1000, 50, 0), Rng())
+
+
+@pytest.mark.parametrize("subset", LANGUAGES)
+def test_the_defaults(subset):
+    task = create_task("needle")
+    problem = problem_of(task, subset)
+    assert problem.question.isascii() == problem.needles[0].isascii() == (subset == "english")
+    assert task.grade(problem, " ".join(problem.expected)).score == 1
+    assert task.grade(problem, problem.question).score == 0
+    assert not task.notes
+
+
+def test_answers_replace_what_is_derived():
+    task = create_task(
+        "needle",
+        {
+            "needles": {"english": ["The gate is in Vienna.", "The key is in Rome."]},
+            "retrieval_question": {"english": "Which countries?"},
+            "answers": {"english": [["Austria", "Österreich"], []]},
+        },
+    )
+    problem = problem_of(task)
+    assert problem.expected == ["Austria", "The key is in Rome."]
+    assert problem.references[0] == ["The gate is in Vienna.", "Austria", "Österreich"]
+    assert task.grade(problem, " ".join(problem.expected)).score == 1
+    grade = task.grade(problem, "Osterreich")
+    assert (grade.score, grade.found) == (0.5, [True, False])
+
+
+def test_answers_must_match_the_needles():
+    with pytest.raises(InputError, match=r"answers has 2 entries.*1 needle"):
+        create_task("needle", {"answers": {"english": [["a"], ["b"]]}})
+
+
+@pytest.mark.parametrize(
+    ("args", "note"),
+    [
+        ({"needles": ["The code is 7421."]}, "default question"),
+        ({"retrieval_question": "What is the code?"}, "default needle"),
+        ({"needles": ["The code is 7421."], "retrieval_question": "Is the code 7421?"}, "already holds"),
+        ({"needles": ["It is red."], "retrieval_question": "Red or blue?", "answers": [["red"]]}, "already holds"),
+    ],
+)
+def test_an_unsound_test_is_noted(args, note):
+    (found,) = create_task("needle", {name: {"english": value} for name, value in args.items()}).notes
+    assert note in found
