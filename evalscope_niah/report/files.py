@@ -50,8 +50,6 @@ def _draw(folder: Path, summary: dict[str, Any], names: list[str], part: dict[st
         score + (" (sampled cells)" if part["sampled"] else ""),
     ]
     notes = [*part["caveats"]]
-    if part["uses_depth"] and not all(row.uses_depth for row in rows):
-        notes.append("Tasks without a depth count in the score, but are drawn only in their own pictures.")
     if failures := sum(bool(row.judge and row.judge.error) for row in rows):
         notes.append(f"The rule stood in for a failed judge on {failures:,} of the replies.")
     if summary["substitutions"]:

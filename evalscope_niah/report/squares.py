@@ -14,7 +14,7 @@ SKIPS = {
     "search": "skipped by the search",
     "window": "skipped: over the window",
     "budget": "skipped: spending cap",
-    "size": "skipped: does not fit",
+    "size": "skipped: data too long or short",
     "pending": "skipped: not sent yet",
 }
 

@@ -20,7 +20,7 @@ ADVICE = {
     "window": "These do not fit the model's window.",
     "budget": "The spending cap was reached. Raise max_cost_usd and resume with --use-cache.",
     "pending": "The run stopped before these were sent. Resume with --use-cache.",
-    "size": "Their record does not fit the length, and is never cut.",
+    "size": "The data is too long for the length, or too short to fill it.",
 }
 
 
@@ -73,7 +73,7 @@ def advice(rows: Sequence[Row]) -> list[str]:
     lines = []
     for cause, text in ADVICE.items():
         if own := causes.get(cause):  # type: ignore[call-overload]
-            reasons = Counter(row.reason for row in own if row.reason and cause == "error").most_common(1)
+            reasons = Counter(row.reason for row in own if row.reason and cause in ("error", "size")).most_common(1)
             example = "".join(f" Most often: {reason[:200]}" for reason, _ in reasons)
             lines.append(f"{len(own):,} {own[0].status}: {text}{example}")
     if count := sum(row.finish_reason == "length" and row.score is not None and row.score < 0.5 for row in rows):

@@ -79,7 +79,7 @@ def _plausible(tested: list[Length], reached: int, curve: Curve) -> tuple[int, i
     if curve.threshold.relative and scored:
         base = tested[scored.pop(0)].scores
         if not any(base):
-            return 0, count
+            return 0, 0
     totals, sizes = [0.0], [0]
     for index in scored:
         totals.append(totals[-1] + sum(tested[index].scores))

@@ -30,8 +30,8 @@ class Threshold:
     def of(cls, run: Run, value: float | None = None, mode: str | None = None) -> "Threshold":
         """The run's own, but for what is given."""
         settings = run.info.settings
-        value = settings.get("threshold", cls.value) if value is None else value
-        return cls(value, mode or settings.get("threshold_mode", cls.mode))
+        value = (settings.get("threshold") or cls.value) if value is None else value
+        return cls(value, mode or settings.get("threshold_mode") or cls.mode)
 
     @property
     def relative(self) -> bool:

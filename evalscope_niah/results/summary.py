@@ -75,6 +75,7 @@ def _part(rows: list[Row], threshold: Threshold) -> dict[str, Any]:
         "scorers": accounting.scorers(rows),
         "token_ratio": accounting.token_ratio(rows),
         "uses_depth": any(row.uses_depth for row in rows),
+        "tasks_without_depth": list(dict.fromkeys(row.task for row in rows if not row.uses_depth)),
         "weak_depths": weak_spots.weak_depths(compared),
         "weak_needle": weak_spots.weak_needle(of_one_task),
         "by_length": [_length(length, curve.pass_mark) for length in curve.lengths],

@@ -46,7 +46,9 @@ def reach(effective: dict[str, Any]) -> str:
     if tokens is not None:
         return f"reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}"
     if limit == "score":
-        return f"not reliable even at the shortest length, {following:,} tokens ({span})"
+        return f"not reliable even at the shortest length, {following:,} tokens" + f" ({span})" * (
+            effective["high"] > 0
+        )
     if limit == "window":
         return f"no effective length: the shortest length, {following:,} tokens, is over the server's window"
     return "no effective length: the shortest length is not measured"
@@ -68,15 +70,18 @@ def verdict(part: dict[str, Any]) -> str:
 def skills_verdict(skills: dict[str, dict[str, Any]]) -> str:
     """Such as "finds facts to 128k, combines them to 16k"."""
     clauses: list[str] = []
+    unreliable = []
     for skill in [*(name for name in SKILLS if name in skills), *(name for name in skills if name not in SKILLS)]:
         effective = skills[skill]["effective_length"]
+        if not effective["tokens"]:
+            unreliable.append(skill)
+            continue
         action = SKILLS.get(skill, f"handles {skill}")
-        action = action if clauses else action.replace("them", "facts")
-        if effective["tokens"]:
-            bound = "at least " if effective["limited_by"] in ("grid", "missing") else ""
-            clauses.append(f"{action} to {bound}{short_length(effective['tokens'])}")
-        else:
-            clauses.append(f"{action} at no {'tested' if effective['limited_by'] == 'score' else 'measured'} length")
+        bound = "at least " if effective["limited_by"] in ("grid", "missing") else ""
+        length = short_length(effective["tokens"])
+        clauses.append(f"{action if clauses else action.replace('them', 'facts')} to {bound}{length}")
+    if unreliable:
+        clauses.append(f"{'and ' if clauses else ''}has no effective length for {' or '.join(unreliable)} tasks")
     return ", ".join(clauses)
 
 
@@ -89,7 +94,12 @@ def caveats(part: dict[str, Any]) -> list[str]:
         span = f"{assumed[0]:,}" if len(assumed) == 1 else f"{assumed[0]:,} to {assumed[-1]:,}"
         lines.append(f"Assumed to pass, as a longer one did: {plural(len(assumed), 'length')} ({span} tokens).")
     if "weakest_task" in effective:
-        lines.append(f"After a search the effective length is that of the weakest task, {effective['weakest_task']}.")
+        lines.append(
+            f"The effective length is that of the weakest task, {effective['weakest_task']}. Each task's search "
+            "assumes that the lengths below one that passed would pass too."
+        )
+    if part["tasks_without_depth"] and part["uses_depth"]:
+        lines.append(f"In the score but not in the heatmap, having no depth: {', '.join(part['tasks_without_depth'])}.")
     if records := part["records"]:
         lines.append(
             f"Lengths are compared on the {records['compared']:,} of {records['all']:,} records that fit at every "
@@ -180,7 +190,7 @@ def length_table(part: dict[str, Any]) -> tuple[list[str], list[list[Any]]]:
             span(entry),
             "assumed to pass" if entry["context_length"] in part["effective_length"]["assumed"] else entry["outcome"],
             ", ".join(f"{count:,} {status}" for status, count in entry["statuses"].items()),
-            entry["more_seeds"] or None,
+            "over 100" if entry["more_seeds"] is None and entry["outcome"] in ("pass", "fail") else entry["more_seeds"],
         ]
         for entry in part["by_length"]
     ]

@@ -107,6 +107,7 @@ def test_tasks_controls_and_printing(browser, tmp_path):
         [make_row(0, 0, 1, variant="control", response="from a control")],
     )
     browser.get(page(run, tmp_path).as_uri())
+    assert "svg" in browser.find_element("css selector", ".too_long").value_of_css_property("background-image")
     browser.find_elements("css selector", "details.task > summary")[1].click()
     browser.find_element("css selector", "[data-task=sum] td").click()
     assert "from the sum task" in panel(browser)
