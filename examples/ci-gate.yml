@@ -15,8 +15,8 @@ jobs:
     timeout-minutes: 60
     env:
       NIAH_PACKAGE: ${{ vars.NIAH_PACKAGE }}
-      MODEL_NAME: ${{ vars.MODEL_NAME }}
-      MODEL_API_URL: ${{ vars.MODEL_API_URL }}
+      MODEL: ${{ vars.MODEL_NAME }}
+      API_URL: ${{ vars.MODEL_API_URL }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -28,7 +28,7 @@ jobs:
         env:
           EVALSCOPE_API_KEY: ${{ secrets.MODEL_API_KEY }}
         run: |
-          evalscope-niah run examples/served_model.yaml --model "$MODEL_NAME" --api-url "$MODEL_API_URL" --work-dir outputs
+          evalscope-niah run examples/served_model.yaml --work-dir outputs
 
       - name: Gate
         run: |

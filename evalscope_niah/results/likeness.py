@@ -105,7 +105,7 @@ class _Digest:
         return isinstance(other, _Digest) and self.sha256 == other.sha256
 
     def __str__(self) -> str:
-        return f"{self.name}, sha256 {self.sha256[:8]}"
+        return self.name if self.name == self.sha256 else f"{self.name}, sha256 {self.sha256[:8]}"
 
 
 def _content(source: Any) -> Any:
