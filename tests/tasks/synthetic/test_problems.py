@@ -14,11 +14,13 @@ from hypothesis import strategies as st
 
 from evalscope_niah.errors import InputError
 from evalscope_niah.grid import LANGUAGES
+from evalscope_niah.prompts.tokens.loading import TokenizerChoice
 from evalscope_niah.tasks.catalog import BUILT_IN, SUITES
 from evalscope_niah.tasks.registry import create_task, task_class
 from evalscope_niah.tasks.synthetic.latent_pairs import PAIRS
 from evalscope_niah.tasks.synthetic.vocabulary import list_words
-from tests.support.synthetic import SYNTHETIC, problem_of
+from tests.support.solvers import solve
+from tests.support.synthetic import SYNTHETIC, problem_of, prompt_of
 
 every_task = pytest.mark.parametrize("name", SYNTHETIC)
 both_languages = pytest.mark.parametrize("language", LANGUAGES)
@@ -186,3 +188,11 @@ PIECES = ["@", "@", "1234567", "4321", "none", "无", "not ", "answer: ", "so ",
 def test_any_reply_gets_a_grade(name, pieces):
     task, problem = problem_of(name, "english")
     assert 0 <= task.grade(problem, "".join(pieces).replace("@", problem.expected[0])).score <= 1
+
+
+@pytest.mark.real_model
+def test_every_task_fits_1000_tokens_of_a_tokenizer_that_spells_chinese_in_bytes():
+    tokenizer, _ = TokenizerChoice("HuggingFaceTB/SmolLM2-135M-Instruct").load()
+    for name in SYNTHETIC:
+        task, problem, prompt = prompt_of(name, "chinese", 1000, 50, tokenizer=tokenizer)
+        assert task.grade(problem, solve(prompt)).score == 1, name

@@ -296,6 +296,7 @@ def test_saying_none_is_right_just_when_the_code_is_missing(name, language, repl
             "absent": [
                 "无法确定",
                 "我无法回答这个问题。",
+                "文中没有给出，请回答“无”。",
                 "毫无疑问是{x}",
                 "Nonetheless, {x}",
                 "{x} or none",
@@ -352,6 +353,7 @@ def test_case_width_and_separators_do_not_matter():
         ("multi_key", "Let me read through the", False),
         ("multi_key", "{x} {x} {x} {x}", True),
         ("multi_value", "1. {A}\n2. {B}\n3.", False),
+        ("multi_value", "1. {A}\n2. {B}\n3. 12\n4. 34\n\nThese codes are", True),
         ("uuid_chain", "{S} -> {A} -> {B} ->", False),
         ("uuid_chain", "{A}", True),
         ("sum_above", "{p} + {q} +", False),

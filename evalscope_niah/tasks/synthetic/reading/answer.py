@@ -9,6 +9,7 @@ from evalscope_niah.tasks.synthetic.reading.folding import canonical, fold
 from evalscope_niah.tasks.synthetic.reading.statements import Statement, clauses, statements
 
 NOTHING = "(?!)"
+_LIST_ITEM = re.compile(r"^-.+\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Answer:
     """Every value in the reply."""
     declared: bool = False
     """Whether the reply calls it the answer."""
+    list_items: int = 0
+    """Finished lines of a list, whether or not they hold a possible answer."""
     labels: dict[str, str] = field(default_factory=dict)
     """The topic that the reply pairs a value with, where it does."""
 
@@ -58,12 +61,14 @@ def read_answer(reply: str, question: str, sought: Sought) -> Answer:
         for value, topic in zip(item.values, item.topics, strict=True)
     }
     stated = list(dict.fromkeys(value for item in items for value in item.values))
-    return Answer(stated, values, _is_declared(final), labels)
+    return Answer(stated, values, _is_declared(final), len(_LIST_ITEM.findall(masked)), labels)
 
 
 def _without_echo(reply: str, question: str) -> str:
     for sentence in re.findall(r"[^.?。]+[.?。]", question):
-        reply = reply.replace(sentence.strip(), "\n")
+        # Small models start their echo a word or so late.
+        for start in range(len(sentence) // 6 + 1):
+            reply = reply.replace(sentence[start:].strip(), "\n")
     return reply
 
 
