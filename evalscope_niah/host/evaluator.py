@@ -21,7 +21,7 @@ from evalscope_niah.host.judge import connect_judge
 from evalscope_niah.host.records import write_records
 from evalscope_niah.host.refusals import without_traceback
 from evalscope_niah.host.secrets import Secrets
-from evalscope_niah.report.files import write_reports
+from evalscope_niah.report.files import preload, write_reports
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.summary import summarise
@@ -85,6 +85,9 @@ class NeedleEvaluator(DefaultEvaluator):
 
         def on_reply(reply: Reply) -> None:
             self._perf_request_count += 1
+            if self._perf_request_count == 1:
+                # The pictures' imports take seconds, and most of a run is waiting for the server.
+                threading.Thread(target=preload).start()
             if config.collect_perf and reply.raw.perf_metrics and reply.input_tokens is not None:
                 self.perf_collector.record(reply.raw.perf_metrics, sample_index=self._perf_request_count)
                 self._perf_metric_count += 1

@@ -97,7 +97,7 @@ def sweep(
 
 def _as_mapping(config: Any) -> dict[str, Any]:
     if isinstance(config, TaskConfig):
-        return {key: value for key, value in config._to_update_dict().items() if value is not None}
+        return dict(config._to_update_dict())
     mapping = copy.deepcopy(dict(config)) if isinstance(config, Mapping) else read_config(config)
     fill_keys(mapping, None, None, needed=True)
     return mapping

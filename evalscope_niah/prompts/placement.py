@@ -33,8 +33,8 @@ def place(
     decoy_tokens = [0, *accumulate(decoy.tokens for decoy in decoys)]
     decoy_depths = [decoy.depth_percent for decoy in decoys]
     total = hay + decoy_tokens[-1]
-    # Of the 1 point or 25 tokens allowed, some is kept for the seams and for the end, which may still move.
-    slack = int(max(25, total / 100) * 0.9) - 8
+    # Of the 1 point or 25 tokens allowed, some is kept for the tokens that seams add or merge.
+    slack = int(max(25, total / 100)) - min(12, 3 + len(needles) + len(decoys))
 
     def cut(token: float, low: int, high: int) -> int:
         if token <= 0 or token >= hay:

@@ -77,8 +77,8 @@ def with_haystack(
     start, end, placed_for = 0, 0, None
     for attempt in range(_ATTEMPTS):
         hay = max(0, hay)
-        # Small corrections move only the end: placing again would change the seams, and so the count.
-        place_again = placed_for is None or abs(hay - placed_for) > SLACK / 2
+        # With many inserts, small corrections move only the end: every new seam changes the count a little.
+        place_again = placed_for is None or len(inserts) <= SLACK or abs(hay - placed_for) > SLACK / 2
         if place_again and layout == "documents" and needles:
             start = _start_for_whole_documents(index, round(hay * needles[0].depth_percent / 100))
         old_end, end = end, _end(index, start, hay, max(0, 11 - 3 * attempt), layout)

@@ -19,6 +19,7 @@ _TOO_LONG = re.compile(
     rf"{_WHAT}\b[^\n]{{0,80}}{_SIZE}|{_SIZE}[^\n]{{0,60}}(?:context|tokens|token limit|length|window|max_model_len)"
     r"|maximum (?:context|prompt|input|model|sequence) (?:length|size|window)|context[ _](?:length|window|size|limit)"
     r"|range of input length|tokens[^\n]{0,40}(?:must be <=?|at most|less than)|must have less than \d+ tokens"
+    r"|max_tokens must be at least 1, got -\d"
     r"|reduce the length|(?:prompt|input|request|tokens?)_too_(?:long|large)|string_above_max_length"
     r"|(?:超过|超出|超限|超长|过长|太长)[^\n]{0,20}(?:长度|上下文|token|限制)|(?:长度|上下文|输入|prompt|token)[^\n]{0,20}"
     r"(?:超过|超出|超限|超长|过长|太长)",
@@ -30,7 +31,7 @@ _RATE_LIMIT = re.compile(
 )
 _NOT_THE_WINDOW = re.compile(r"deadline|time[d ]?\s?out|out of memory|balance|credit|expired", re.IGNORECASE)
 _OUTPUT_LIMIT = re.compile(r"max_(?:completion_|new_|output_)?tokens", re.IGNORECASE)
-_NAMES_THE_INPUT = re.compile(r"context|prompt|input|messages", re.IGNORECASE)
+_NAMES_THE_INPUT = re.compile(r"context|prompt|input|messages|got -\d", re.IGNORECASE)
 _FILTERED = re.compile(
     r"content[ _-]?(?:filter|policy|management|moderation)|data[ _]?inspection|inappropriate|invalid_prompt"
     r"|content exists risk|safety (?:system|filter|polic)|flagged|敏感|违规|不安全",

@@ -38,7 +38,9 @@ def read_config(place: str | Path) -> dict[str, Any]:
         raise InputError(f"{path} should hold an EvalScope task config: a mapping with model, api_url and so on.")
     if "evaluation_identity" in config:
         config["rerun_review"] = None
-    return {key: value for key, value in config.items() if key not in _SAVED_ONLY and value is not None}
+    # A null seed is a choice. Any other null stands for the default.
+    kept = {key: value for key, value in config.items() if value is not None or key == "seed"}
+    return {key: value for key, value in kept.items() if key not in _SAVED_ONLY}
 
 
 def fill_keys(config: dict[str, Any], model_variable: str | None, judge_variable: str | None, needed: bool) -> None:

@@ -1,0 +1,200 @@
+"""No fault of a server looks like a model's miss."""
+
+import json
+
+import pytest
+
+from evalscope_niah import InputError, RunError
+from evalscope_niah.running.server import Failure
+from tests.support.runs import Result, run_niah
+from tests.support.server import Raw, completion, error, finds_the_needle
+
+LENGTHS = {"context_lengths": [1000, 3000, 8000, 16000], "document_depth_percents": [0, 100]}
+
+
+def by_length(result):
+    return [
+        {row["status"] for row in result.rows if row["context_length"] == length}
+        for length in LENGTHS["context_lengths"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "cause"),
+    [
+        (400, "This model's maximum context length is 8192 tokens. However, you requested 9000 tokens", "too_long"),
+        (400, "The decoder prompt (length 9000) is longer than the maximum model length of 8192.", "too_long"),
+        (400, "The input (9000 tokens) is longer than the model's context length (8192 tokens).", "too_long"),
+        (400, "'max_tokens' is too large: 512. This model's maximum context length is 8192 tokens", "too_long"),
+        (500, "the request exceeds the available context size, try increasing it", "too_long"),
+        (400, "Range of input length should be [1, 30720]", "too_long"),
+        (400, "prompt is too long: 210000 tokens > 200000 maximum", "too_long"),
+        (422, "`inputs` tokens + `max_new_tokens` must be <= 8192. Given: 9000 `inputs` tokens", "too_long"),
+        (400, "The prompt has 9031 tokens, but the model takes at most 8192", "too_long"),
+        (400, "The input token count (9000) exceeds the maximum number of tokens allowed (8192).", "too_long"),
+        (400, "Input is too long for requested model.", "too_long"),
+        (400, "Invalid request: Your request exceeded model token limit: 8192", "too_long"),
+        (400, "输入内容超过了模型的最大长度限制", "too_long"),
+        (400, "max_tokens must be at least 1, got -812.", "too_long"),
+        (413, "<html>Request Entity Too Large</html>", "too_long"),
+        (429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 40000.", "passing"),
+        (413, "Request too large for model on tokens per minute (TPM): Limit 6000", "passing"),
+        (500, "context deadline exceeded", "passing"),
+        (500, "CUDA out of memory", "passing"),
+        (503, "The server is overloaded", "passing"),
+        (400, "max_tokens is too large: 99999. This model supports at most 16384 completion tokens", "rejected"),
+        (400, "temperature must be less than 2", "rejected"),
+        (400, "Input data may contain inappropriate content.", "filtered"),
+        (400, "The response was filtered due to the prompt triggering the content management policy.", "filtered"),
+        (401, "Incorrect API key provided", "access"),
+        (400, "The model `x` does not exist.", "access"),
+    ],
+)
+def test_the_kind_of_a_message_is_recognised(status, message, cause):
+    assert Failure(message, status).cause == cause
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "Too much.", code="context_length_exceeded"),
+        error(500, "Too much.", type="exceed_context_size_error"),
+        Raw({"detail": "The prompt has 9031 tokens, but the model takes at most 4096"}, 400),
+        Raw({"error": {"message": "prompt is too long", "code": 400}}),
+    ],
+)
+def test_an_overlong_prompt_is_sent_once_and_longer_ones_not_at_all(refusal, serve, tmp_path):
+    server = serve(lambda request: refusal if request.tokens > 4096 else finds_the_needle(request))
+    result = run_niah(server, tmp_path, LENGTHS, eval_batch_size=1)
+    assert by_length(result) == [{"ok"}, {"ok"}, {"too_long"}, {"skipped"}]
+    assert len(server.requests) == 6
+    assert "refused 8,000" in result.rows[-1]["reason"]
+    english = result.summary["subsets"]["english"]
+    assert english["score"] == 1
+    assert (english["effective_length"]["tokens"], english["effective_length"]["limited_by"]) == (3000, "window")
+    host = json.loads((result.reports / "needle_haystack.json").read_bytes())["execution_summary"]
+    assert (host["requested"], host["succeeded"]) == (8, 4)
+
+
+def test_each_fault_is_a_status_with_its_cause(serve, tmp_path):
+    flaky = iter([error(503, "busy")])
+    answer = "Eat a sandwich and sit in Dolores Park"
+    replies = {
+        1: lambda request: next(flaky, answer),
+        2: lambda request: error(500, "the GPU fell off"),
+        3: lambda request: error(400, "no", code="content_filter"),
+        4: lambda request: completion("", request.tokens, "content_filter"),
+        5: lambda request: completion(None, request.tokens, "length", reasoning_content=answer),
+        6: lambda request: completion(f"<think>{answer}", request.tokens, "length"),
+        7: lambda request: completion(f"{answer} on a", request.tokens, "length"),
+        8: lambda request: f"<think>{answer}</think>I cannot tell.",
+        9: lambda request: Raw(b"<html>a login page</html>", headers={"Content-Type": "text/html"}),
+        10: lambda request: None,
+        11: lambda request: answer,
+    }
+    server = serve(lambda request: "OK" if request.is_probe else replies[round(request.tokens / 1000)](request))
+    extra = {"context_lengths": [1000 * number for number in replies], "document_depth_percents": [50]}
+    result = run_niah(server, tmp_path, extra, eval_batch_size=1)
+    assert [(row["status"], row["score"]) for row in result.rows] == [
+        ("ok", 1), ("error", None), ("filtered", None), ("filtered", None), ("cut_off", None), ("cut_off", None),
+        ("ok", 1), ("ok", 0), ("error", None), ("error", None), ("ok", 1),
+    ]  # fmt: skip
+    assert "the GPU fell off" in result.rows[1]["reason"]
+    assert "max_tokens" in result.rows[4]["reason"]
+    assert sum(round(request.tokens / 1000) == 2 for request in server.requests) == 2
+
+
+@pytest.mark.parametrize(("ratio", "window", "lengths", "truncated"), [
+    (1, 4096, [1000, 3000, 8000, 16000], [8000, 16000]),
+    (1, 4096, [16000], [16000]),
+    (1.3, 4096, [3000, 4000], [4000]),
+    (0.7, 5000, [9000, 16000], [9000, 16000]),
+    (1.1, 5000, [2000, 4800, 9000], [4800, 9000]),
+])  # fmt: skip
+def test_silent_truncation_is_seen(ratio, window, lengths, truncated, serve, tmp_path):
+    server = serve(lambda request: completion(finds_the_needle(request), min(window, int(request.tokens * ratio))))
+    with pytest.raises(RunError) if truncated == lengths else pytest.MonkeyPatch.context():
+        run_niah(server, tmp_path, {"context_lengths": lengths, "document_depth_percents": [50]})
+    rows = Result(tmp_path).rows
+    assert [row["context_length"] for row in rows if row["status"] == "truncated"] == truncated
+    assert all((row["score"] is None) == (row["status"] == "truncated") for row in rows)
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        lambda tokens: (int(tokens * 0.7), None),
+        lambda tokens: (int(tokens * 1.3), None),
+        lambda tokens: (tokens + 900, None),
+        lambda tokens: (None, None),
+        lambda tokens: (0, None),
+        lambda tokens: (100, None),
+        lambda tokens: (min(tokens, 40), {"cache_read_input_tokens": max(0, tokens - 40)}),
+        lambda tokens: (tokens - (hits := max(0, tokens // 2 - 900)), {"prompt_tokens_details": {"cached_tokens": hits}}),
+    ],
+    ids=["fewer", "more", "hidden prompt", "absent", "zero", "constant", "cache apart", "some cache apart"],
+)  # fmt: skip
+def test_other_ways_to_count_raise_no_alarm(usage, serve, tmp_path):
+    def model(request):
+        tokens, extra = usage(request.tokens)
+        return completion(finds_the_needle(request), tokens, usage=extra)
+
+    server = serve(model)
+    assert run_niah(server, tmp_path, LENGTHS).statuses == {"ok": 8}
+    assert len(server.requests) <= 8 + 4
+
+
+def test_another_count_is_reported_and_calibration_removes_it(serve, tmp_path):
+    def count(request):
+        return sum(len(message["content"].encode()) // 3 + 9 for message in request.body["messages"])
+
+    server = serve(lambda request: completion(finds_the_needle(request), count(request)))
+    both = {"subset_list": ["english", "chinese"]}
+    assert "calibrate" in json.dumps(run_niah(server, tmp_path / "plain", LENGTHS, both).summary["warnings"])
+    server.requests.clear()
+    result = run_niah(server, tmp_path / "calibrated", {**LENGTHS, "calibrate": True}, both)
+    assert result.statuses == {"ok": 16}
+    assert all(abs(row["usage"]["input_tokens"] / row["context_length"] - 1) <= 0.02 for row in result.rows)
+    assert all(request.tokens < 1600 for request in server.requests if request.is_probe)
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        {"/v1/models": {"data": [{"id": "other", "max_model_len": 99}, {"id": "simulated", "max_model_len": 8000}]}},
+        {"/props": {"default_generation_settings": {"n_ctx": 8000}}},
+        {"/info": {"max_total_tokens": 8000}},
+    ],
+)
+def test_a_published_window_rules_lengths_out(pages, serve, tmp_path):
+    server = serve(pages=pages)
+    result = run_niah(server, tmp_path, LENGTHS)
+    assert by_length(result) == [{"ok"}, {"ok"}, {"ok"}, {"skipped"}]
+    assert max(request.tokens for request in server.requests) <= 8000
+    notes = " ".join(result.summary["notes"])
+    assert "length 16,000 cannot fit" in notes
+    assert "at length 8,000. Set reserve_tokens to 64" in notes
+
+
+@pytest.mark.parametrize(
+    ("response", "message"),
+    [
+        (error(401, "Incorrect API key provided: sk-very-secret"), r"HTTP 401: Incorrect API key provided: \*\*\*"),
+        (error(404, "The model `simulated` does not exist."), "does not exist.*Check api_key, api_url"),
+        (error(400, "Unsupported parameter: 'max_tokens'"), "Unsupported parameter.*generation_config"),
+        (None, "Connection error.*Check api_url"),
+    ],
+)
+def test_a_wrong_key_name_or_address_stops_the_run_at_once(response, message, serve, tmp_path):
+    server = serve(lambda request: response)
+    with pytest.raises(InputError, match=message):
+        run_niah(server, tmp_path, {"document_depth_percents": None}, api_key="sk-very-secret", eval_batch_size=2)
+    assert len(server.requests) <= 8
+    assert not any(b"sk-very-secret" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+def test_a_run_that_scored_nothing_fails_but_leaves_its_reports(serve, tmp_path):
+    with pytest.raises(RunError, match=r"No cell was scored.*too long"):
+        run_niah(serve(lambda request: error(400, "prompt is too long")), tmp_path)
+    assert Result(tmp_path).summary["subsets"]["english"]["score"] is None
+    assert (Result(tmp_path).reports / "needle_haystack_heatmap_english.png").is_file()

@@ -1,0 +1,133 @@
+import json
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from evalscope_niah import InputError
+from tests.support.runs import Result, command, niah_config, run_niah
+from tests.support.server import completion, error, finds_the_needle
+from tests.support.tokenizers import SMOL
+
+PRICES = {"price_input": 5, "price_output": 25}
+
+
+def test_a_dead_server_loses_no_answer_and_a_resume_sends_only_the_rest(serve, tmp_path):
+    server = serve(lambda request: finds_the_needle(request) if len(server.requests) <= 5 else None)
+    extra = {"document_depth_percents": None}
+    result = run_niah(server, tmp_path, extra, eval_batch_size=1)
+    assert result.statuses == {"ok": 5, "error": 3, "skipped": 12}
+    assert result.summary["subsets"]["english"]["effective_length"]["limited_by"] == "missing"
+    answered = {request.user for request in server.requests[:5]}
+
+    with (result.reports / "needle_haystack_cells.jsonl").open("ab") as file:
+        file.write('{"subset": "english", "response": "半'.encode()[:-1])
+    server.model, server.requests = finds_the_needle, []
+    assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).statuses == {"ok": 20}
+    assert len(server.requests) == 15
+    assert not answered & {request.user for request in server.requests}
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_process_keeps_its_answers(stop, serve, tmp_path):
+    stuck, release = threading.Event(), threading.Event()
+
+    def model(request):
+        if len(server.requests) == 5:
+            stuck.set()
+            release.wait(120)
+        return finds_the_needle(request)
+
+    server, folder = serve(model), tmp_path / "my run"
+    (tmp_path / "config.json").write_text(json.dumps(niah_config(server, folder, eval_batch_size=1)))
+    arguments = [sys.executable, "-m", "evalscope_niah", "run", str(tmp_path / "config.json")]
+    with subprocess.Popen(
+        arguments,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert stuck.wait(120)
+        process.send_signal(stop)
+        output, _ = process.communicate(timeout=120)
+    release.set()
+    assert process.returncode != 0
+    if stop == signal.SIGKILL:
+        run_niah(server, folder, use_cache=str(folder))
+    else:
+        assert Result(folder).summary["subsets"]["english"]["statuses"]["ok"] == 4
+        assert "Traceback" not in output
+        printed = shlex.split(output.split("To resume: ")[1].split("  (")[0])
+        assert command(*printed[1:]).returncode == 0
+    assert Result(folder).statuses == {"ok": 6}
+    assert len(server.requests) == 7
+
+
+def test_a_changed_test_is_refused_by_name(serve, tmp_path):
+    server, corpus, folder = serve(), tmp_path / "corpus.txt", tmp_path / "run"
+    corpus.write_text("One more plain sentence. " * 900)
+    same = {"haystack": str(corpus)}
+    before = run_niah(server, folder, same).rows
+    changes = {
+        "needles": {"needles": "Another."},
+        "context_lengths": {"context_lengths": [1000, 3000]},
+        "seeds": {"seeds": [1]},
+        "tokenizer": {"tokenizer_path": SMOL},
+        "corpus": {},
+    }
+    for name, change in changes.items():
+        if not change:
+            corpus.write_text("A different sentence. " * 900)
+        for rerun_review in (False, True):
+            with pytest.raises(InputError, match=f"{name} changed"):
+                run_niah(server, folder, {**same, **change}, use_cache=str(folder), rerun_review=rerun_review)
+    assert len(server.requests) == 6
+    assert Result(folder).rows == before
+
+
+def test_presentation_and_answers_change_with_no_request(serve, tmp_path):
+    server = serve(lambda request: completion("Go to the park.", request.tokens))
+    assert run_niah(server, tmp_path).summary["subsets"]["english"]["score"] == 0
+    changed = {"show_score": True, "threshold": 0.5, "answers": "park", **PRICES}
+    result = run_niah(server, tmp_path, changed, use_cache=str(tmp_path))
+    assert len(server.requests) == 6
+    assert result.summary["subsets"]["english"]["score"] == 1
+    assert result.summary["cost_usd"] == pytest.approx(sum(5 * sent.tokens + 250 for sent in server.requests) / 1e6)
+
+
+def test_cut_off_cells_are_sent_again_with_a_larger_budget(serve, tmp_path):
+    def model(request):
+        starved = request.tokens > 1500 and request.body["max_tokens"] < 100
+        return completion("<think>", request.tokens, "length") if starved else finds_the_needle(request)
+
+    server = serve(model)
+    assert run_niah(server, tmp_path).statuses == {"ok": 3, "cut_off": 3}
+    larger = {"generation_config": {"max_tokens": 999}, "use_cache": str(tmp_path), "rerun_review": True}
+    assert run_niah(server, tmp_path, **larger).statuses == {"ok": 6}
+    assert len(server.requests) == 9
+
+
+def test_the_cap_is_never_passed_and_a_resume_goes_on(serve, tmp_path):
+    server = serve(lambda request: completion(finds_the_needle(request), int(request.tokens * 1.2)))
+
+    def billed():
+        return sum(5 * int(request.tokens * 1.2) + 250 for request in server.requests) / 1e6
+
+    extra = {"document_depth_percents": None, **PRICES}
+    result = run_niah(server, tmp_path, {**extra, "max_cost_usd": 0.1})
+    assert 0.08 < billed() <= 0.1
+    assert {row["skipped_by"] for row in result.rows} == {None, "budget"}
+    assert run_niah(server, tmp_path, {**extra, "max_cost_usd": 1}, use_cache=str(tmp_path)).statuses == {"ok": 20}
+    assert len(server.prompts) == 20
+
+
+def test_a_refusal_stands_on_a_resume(serve, tmp_path):
+    server = serve(lambda request: error(400, "prompt is too long") if request.tokens > 1500 else "No.")
+    extra = {"context_lengths": [1000, 2000, 3000]}
+    first = run_niah(server, tmp_path, extra, eval_batch_size=1).statuses
+    assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).statuses == first
+    assert len(server.requests) == 6

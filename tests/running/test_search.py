@@ -1,0 +1,92 @@
+import re
+import threading
+
+import pytest
+
+from benchmarks import search as simulation
+from evalscope_niah.grid import Cell
+from evalscope_niah.running.search import Search
+from tests.support.runs import run_niah
+from tests.support.server import error, finds_the_needle
+
+GRID = {"context_lengths": [1000 * step for step in range(1, 13)], "document_depth_percents": None, "search": "bisect"}
+
+
+def forgetful(limit):
+    def model(request):
+        reply = finds_the_needle(request)
+        in_the_middle = 0.3 < request.user.find(reply) / len(request.user) < 0.7
+        return "No idea." if request.tokens > limit[request.system.isascii()] and in_the_middle else reply
+
+    return model
+
+
+def effective(summary):
+    return {name: subset["effective_length"]["tokens"] for name, subset in summary["subsets"].items()}
+
+
+def test_sharp_models_get_the_grids_answer_for_a_tenth_of_the_tokens():
+    models = [simulation.sharp(onset, band) for onset in [0, *simulation.LENGTHS] for band in simulation.BANDS.values()]
+    outcomes = [simulation.searched(model) for model in models]
+    assert [outcome.steps for outcome in outcomes] == [simulation.on_the_grid(model) for model in models]
+    assert sum(outcome.tokens for outcome in outcomes) <= len(models) * simulation.BUILT_IN_TOKENS / 10
+
+
+def test_one_dead_depth_does_not_fail_a_length():
+    def model(cell):
+        return float(cell.depth_percent != 44 and cell.context_length < 60000)
+
+    outcome = simulation.searched(model)
+    assert outcome.steps == simulation.on_the_grid(model) == 9
+    assert outcome.tokens < simulation.BUILT_IN_TOKENS / 10
+
+
+@pytest.mark.parametrize("decline", simulation.DECLINES.values(), ids=simulation.DECLINES)
+def test_noisy_models_end_up_no_more_than_a_step_worse_than_the_grid(decline):
+    close, share = simulation.gradual(decline, trials=60)
+    assert close >= 0.9
+    assert share < 0.4
+
+
+def test_many_seeds_are_left_once_the_sequential_test_has_decided():
+    cells = [Cell("english", "needle", 1000, depth, seed) for depth in simulation.DEPTHS for seed in range(50)]
+    search, sent = Search(cells, 0.85, relative=False), 0
+    while cell := search.take():
+        search.started(cell)
+        search.finished(cell, 1.0)
+        sent += 1
+    assert 20 <= sent <= 30
+
+
+def test_a_search_runs_per_subset_says_what_it_skipped_and_resumes(serve, tmp_path):
+    model = forgetful({True: 7500, False: 3500})
+    server = serve(lambda request: model(request) if len(server.requests) < 14 else error(500, "down"))
+    both = {"subset_list": ["english", "chinese"]}
+    run_niah(server, tmp_path, GRID, both)
+    server.model = model
+    result = run_niah(server, tmp_path, GRID, both, use_cache=str(tmp_path))
+    assert effective(result.summary) == {"english": 7000, "chinese": 3000}
+    assert {row["skipped_by"] for row in result.rows} == {None, "search"}
+    assert len(result.rows) == 240
+    assert result.statuses["ok"] < 50
+    assert "sampled" in str(result.summary)
+
+
+def test_a_search_finds_the_window_for_each_task(serve, tmp_path):
+    def model(request):
+        if request.tokens > 5500:
+            return error(400, "prompt is too long")
+        return " ".join(re.findall(r"[0-9a-f-]{36}", request.user)) or finds_the_needle(request)
+
+    summary = run_niah(
+        serve(model), tmp_path, {**GRID, "task": ["needle", "uuid"], "threshold_mode": "relative"}
+    ).summary
+    for task in summary["subsets"]["english"]["tasks"].values():
+        assert (task["effective_length"]["tokens"], task["effective_length"]["limited_by"]) == (5000, "window")
+
+
+def test_the_grid_goes_short_to_long_and_fills_the_batch(serve, tmp_path):
+    together = threading.Barrier(3, timeout=60)
+    server = serve(lambda request: (together.wait(), finds_the_needle(request))[1])
+    assert run_niah(server, tmp_path, eval_batch_size=3).statuses == {"ok": 6}
+    assert [round(request.tokens, -3) for request in server.requests] == [1000] * 3 + [2000] * 3
