@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from evalscope_niah.scoring import lexicon
-from evalscope_niah.scoring.phrases import SENTENCE_ENDS, WANTED, Needle, Phrase
+from evalscope_niah.scoring.gist import gist
+from evalscope_niah.scoring.phrases import SENTENCE_ENDS, Needle
 from evalscope_niah.scoring.question import Question
 from evalscope_niah.scoring.tokens import normalise
 from evalscope_niah.scoring.word_classes import classify
@@ -58,7 +59,10 @@ def keys_of_needle(needle: str, question: Question, others: Sequence[str] = ()) 
     for answers in islice(product(*map(parsed.answers, question.kinds)), 4):
         slots, chosen = [], []
         for kind, phrases in zip(question.kinds, answers, strict=True):
-            slots += [slot for phrase in phrases for slot in _core(phrase, kind, text, in_long_list=len(phrases) > 2)]
+            for phrase in phrases:
+                core = gist(phrase, kind, text, in_long_list=len(phrases) > 2 and kind != "activity")
+                is_full_name = kind == "who" and 1 < len(core) < 4 and all(word.capital for word in core)
+                slots += [(core[-1], core[0])] if is_full_name else _slots(core, text)
             chosen += [word for phrase in phrases for word in phrase.words]
         if not slots or any(all(slot[0].parts in other for slot in slots) for other in elsewhere):
             slots = _slots(chosen, text)
@@ -77,35 +81,6 @@ def _key(text: str, slots: list[Slot], chosen: list[Word], loose: bool = False) 
     phrase = text[min(word.start for word in shown) : max(word.end for word in shown)]
     optional = tuple(word for word in chosen if (word,) not in slots)
     return AnswerKey(required, len(required) - spare, optional, phrase)
-
-
-def _core(phrase: Phrase, kind: str, text: str, in_long_list: bool) -> list[Slot]:
-    """The words of a phrase that a reply cannot leave out."""
-    words = phrase.words
-    if kind == "activity":  # Chinese puts the occasion first, with nothing to set it off.
-        occasion = [at + 1 for at, word in enumerate(words[:-1]) if word.kind == "han" and word.is_("season")]
-        words = words[max(occasion, default=0) :]
-    typed = [word for word in words if word.is_(*WANTED.get(kind, ()))]
-    if kind == "who" and 1 < len(typed) < 4 and typed[0].kind == "word":
-        return [(typed[-1], typed[0])]
-    if phrase.quoted or (kind == "code" and not (typed and words[0].kind == "han")):
-        return _slots([word for word in words if not word.is_("unit", "light") or not typed], text)
-    if typed and words[0].kind == "han" and kind in ("who", "name", "place"):
-        typed = []  # jieba may cut a name in two, and know only one half as a name.
-    core = typed or [word for word in words if not word.is_("light")]
-    if kind == "why":
-        return _slots([word for word in core if word.kind != "han" or not word.is_("soft")] or core, text)
-    if kind == "when":
-        dates = [word for word in core if word.is_("date")]
-        return _slots([word for word in dates if not word.is_("year")] or dates or core, text)
-    if not typed and kind != "who" and (head := text.rfind("的", words[0].end, words[-1].end)) > 0:
-        core = [word for word in core if word.start > head or (kind == "activity" and word.is_("name"))] or core
-    is_led_by_verb = kind == "activity" and not phrase.linked_by(lexicon.PREPOSITIONS - {"to"})
-    if is_led_by_verb and core[1:] and core[0] == words[0] and core[0].kind == "word" and not core[0].capital:
-        core = core[1:]
-    if in_long_list and core and core[-1].kind == "word" and kind != "activity":
-        core = [word for word in core[:-1] if word.is_("name", "number")] + core[-1:]
-    return _slots([word for word in core if not word.is_("soft")] or core, text)
 
 
 def _slots(words: Sequence[Word], text: str) -> list[Slot]:

@@ -21,7 +21,7 @@ def label_key(label: str) -> str:
 
 
 def _clean(text: str) -> str:
-    return re.sub(r"[*`]|(?<!\w)_+|_+(?!\w)", "", normalise(text).replace("\\_", "_"))
+    return re.sub(r"[*`]|(?<!\w)_{1,3}|_{1,3}(?!\w)", "", normalise(text).replace("\\_", "_"))
 
 
 class LabelReader:

@@ -46,19 +46,32 @@ FUNCTION_WORDS = words(
     就 才 还 又 很 最 非常 会 将 要 能 可以 应该 已 已经 所 有 个 之一 什么 请 请问 一直 一定 一共 总是"""
 )
 # Words that a right answer may leave out or swap for another, as long as the phrase has a weightier one.
-LIGHT_WORDS = words(
+LIGHT_VERBS = words(
     """eat sit go get take make use keep put find see say tell give come visit enjoy try hide store locate place live
     stay hold set start begin open bring need want like love prefer remember note know become turn cost weigh last
     measure contain include add buy choose pick wear carry own drink meet happen occur lie stand leave arrive
-    old new little small big large tiny huge great good best fine nice lovely beautiful famous fresh young ancient
+    walk stroll relax"""
+)
+LIGHT_WORDS = LIGHT_VERBS | words(
+    """old new little small big large tiny huge great good best fine nice lovely beautiful famous fresh young ancient
     secret special favourite favorite main real true actual official exact important simple single certain whole warm
-    hot cold quiet rare approximately roughly nearly almost total thing way kind type sort pair piece cup glass bowl
-    slice bit pinch dash spoonful teaspoon tablespoon handful plate bottle word phrase number code name answer city
-    town village today yesterday currently degree o clock oclock
+    hot cold quiet rare approximately roughly nearly almost total thing way kind type sort word phrase number code
+    name answer city town village today yesterday currently degree oclock daily
     里 里面 中 内 上 上面 下 下面 底下 边 旁 旁边 后面 前面 附近 处 时 时候 左右 大约 约 整 市 省 县 镇 村 小 老 大 新
     只 条 本 张 位 名 件 把 杯 碗 份 块 座 家 种 款 次 台 辆 颗
     棵 瓶 盘 壶 第 号 少许 适量 一些 一点 著名 新鲜 古老 秘密 特别"""
 )
+ADJECTIVES = words(
+    """antique vintage modern grand giant deep dark light pale bright heavy tall short long wide narrow thick thin round
+    flat hollow empty full soft hard smooth rough sharp rusty dusty shiny fluffy crispy spicy juicy sweet ripe wild
+    stray lazy friendly elderly local nearby distant remote busy cheap expensive handmade homemade wooden broken frozen
+    worn plain strong gentle quick slow loud sudden severe mild extra spare several few classic traditional natural
+    magic magical legendary miniature massive cosy cozy sunny rainy clear calm"""
+)
+PORTIONS = words(
+    "pair piece cup glass bowl slice bit pinch dash spoon spoonful teaspoon tablespoon handful plate bottle"
+)
+DETERMINERS = words("a an the his her their its our my your some")
 PLACE_NOUNS = words("park beach port street road avenue lake river mount bay island square bridge hall hotel inc ltd")
 PROHIBITIONS = words("avoid forbidden prohibited banned without closed 禁 勿 别 免 无 没 不 未")
 LIGHT_VERB_CHARACTERS = "吃喝看听放坐骑去到买养做打玩逛爬赏用戴穿姓是有"
@@ -95,6 +108,7 @@ SAME_WORD = _spellings(
     stand/stood write/wrote/written build/built win/won sell/sold send/sent pay/paid lose/lost lead/led teach/taught
     catch/caught ride/rode/ridden drive/drove/driven fly/flew/flown grow/grew/grown break/broke/broken
     steal/stole/stolen speak/spoke/spoken sing/sang/sung swim/swam run/ran draw/drew/drawn feed/fed spend/spent
+    forget/forgot/forgotten throw/threw/thrown dig/dug hang/hung hear/heard think/thought sleep/slept fall/fell
     sink/sank/sunk freeze/froze/frozen become/became child/children man/men woman/women person/people mouse/mice
     goose/geese tooth/teeth knife/knives wolf/wolves shelf/shelves loaf/loaves gold/golden wood/wooden gray/grey
     color/colour favorite/favourite center/centre theater/theatre harbor/harbour bicycle/bike/bikes street/st mount/mt

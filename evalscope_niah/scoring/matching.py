@@ -14,6 +14,7 @@ from evalscope_niah.scoring.words import Word, stem, usual_spelling
 _REACH = 24
 """How many tokens may come between an answer's words, beyond its own length."""
 _CLAUSE_ENDS = frozenset(".,;!?。\n")
+_BEFORE_A_NOUN = lexicon.DETERMINERS | lexicon.COPULAS | lexicon.PREPOSITIONS
 _NOT_NAMES = lexicon.TITLES | lexicon.FUNCTION_WORDS | lexicon.PREPOSITIONS | lexicon.COPULAS | lexicon.CLAUSE_OPENERS
 
 
@@ -81,9 +82,10 @@ class Reply:
                     yield at, at + len(parts)
             elif word.kind == "word" and stem("".join(self._texts(at, at + 2))) == parts[0]:  # "flower pot"
                 yield at, at + 2
-            elif word.is_("verb") or word.text.endswith("ing"):  # The stemmer may cut a verb shorter than its noun.
-                if len(parts[0]) > 5 and stem(self._tokens[at].text)[:-2] == parts[0]:
-                    yield at, at + 1
+            elif (
+                len(parts[0]) > 5 and word.text.endswith(("ed", "ing")) and stem(self._tokens[at].text)[:-2] == parts[0]
+            ):
+                yield at, at + 1  # The stemmer cuts "sacrificing" shorter than "sacrifice".
 
     def _has_rival(self, word: Word, key: AnswerKey, start: int, end: int) -> bool:
         """Whether the reply swaps a word beside this one: another unit, colour, year or part of a name."""
@@ -103,12 +105,22 @@ class Reply:
                 swapped = any(token.text in lexicon.COLOURS for token in near)
             elif dropped.is_("code"):
                 swapped = any(token.kind == "number" and len(token.text) == len(dropped.text) for token in near)
+            elif not dropped.capital and not dropped.is_("light", "soft") and 0 <= word.start - dropped.end <= 1:
+                swapped = self._is_other_modifier(start - 1)
             else:
                 beside = start - 1 if dropped.start < word.start else end
                 swapped = dropped.capital and word.capital and not dropped.is_("title") and self._is_other_name(beside)
             if swapped:
                 return True
         return False
+
+    def _is_other_modifier(self, at: int) -> bool:
+        """Whether a word that the needle lacks describes the next one, as in "the dwarf sunflowers"."""
+        if at < 0 or self._tokens[at].kind != "word" or self._tokens[at].text in self._setting.known:
+            return False
+        opener = self._tokens[at - 1] if at else None
+        opens_phrase = not opener or opener.kind == "mark" or opener.text in _BEFORE_A_NOUN
+        return opens_phrase and self._tokens[at].text not in _NOT_NAMES | lexicon.LIGHT_WORDS
 
     def _is_other_name(self, at: int) -> bool:
         if not 0 <= at < len(self._tokens):

@@ -119,6 +119,12 @@ class Needle:
             score += (2 if is_afterthought else 4) * (phrase in stated)
         elif given and self._text(phrase.last + 1) in lexicon.COPULAS:
             score += 4
+        if phrase.linked_by(lexicon.PLACE_PREPOSITIONS) and given and given[0] < phrase.first < given[-1]:
+            score -= 2  # It only says which one is meant: "the station on Bear Island is powered by ...".
+        if phrase.linked_by(("by",)) and any(
+            self._words[at].parts == question.first for at in given if at < phrase.first
+        ):
+            score += 5  # "What powers it?" is answered in the passive.
         follows, precedes = phrase.first - 1 in given, phrase.last + 1 in given
         if (follows and before in question.focus) or (precedes and after in question.focus):
             return score + 3
@@ -142,7 +148,8 @@ class Needle:
             return False
         if phrase.linked_by(lexicon.CONJUNCTIONS):
             first = phrase.words[0]
-            return kind == "activity" or first.kind == "han" or not first.is_("verb", "light") or len(phrase.words) < 3
+            opens_clause = first.kind == "word" and first.is_("verb", "light") and (phrase.is_empty or phrase.words[2:])
+            return kind == "activity" or not (opens_clause or (kind in WANTED and not phrase.has(*WANTED[kind])))
         is_item = phrase.links == [","] and len(phrase.words) < 5 and at + 1 < len(self._phrases)
         return is_item and at < best + 12 and self._is_listed(at + 1, best, kind)
 
@@ -153,7 +160,11 @@ class Needle:
             start -= 1
         chosen = self._phrases[start : best + 1]
         for at, following in enumerate(self._phrases[best + 1 :], best + 1):
-            explains = kind == "why" and not following.linked_by({*SENTENCE_ENDS, ",", *lexicon.PREPOSITIONS})
+            explains = (
+                kind == "why"
+                and self._touch(at)
+                and not following.linked_by({*SENTENCE_ENDS, ",", *lexicon.PREPOSITIONS})
+            )
             if explains or self._is_listed(at, best, kind):
                 chosen.append(following)
             elif not self._touch(at) or not set(following.links) <= lexicon.PREPOSITIONS:
@@ -173,4 +184,5 @@ def _completes(reason: Phrase, following: Phrase) -> bool:
 
 def _is_occasion(phrase: Phrase) -> bool:
     last = next((word for word in reversed(phrase.words) if word.text not in ("里", "时", "时候")), phrase.words[-1])
-    return phrase.linked_by(lexicon.PREPOSITIONS) and (last.is_("date", "season") or last.text in ("day", "days"))
+    is_set_off = phrase.linked_by(lexicon.PREPOSITIONS) or last.kind == "han"
+    return is_set_off and (last.is_("date", "season") or last.text in ("day", "days"))

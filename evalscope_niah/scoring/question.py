@@ -14,8 +14,8 @@ _OPENS = r"(?:^|[,:] |and |(?:me|us|say|state) )"
 _KINDS = {
     "year": rf"{_WHICH}year|哪一?年",
     "time": rf"{_WHICH}time|几点",
-    "colour": rf"{_WHICH}(?:is the |was the )?colou?r|颜色",
-    "amount": r"\bhow (?:many|much|long|old|far|tall|high|heavy|deep|wide|fast|big|large)"
+    "colour": rf"{_WHICH}(?:is the |was the )?colou?r|^what (?:is|was) .* colou?r\W*$|颜色",
+    "amount": r"\bhow (?:many|much|soon|long|old|far|tall|high|heavy|deep|wide|fast|big|large)"
     rf"|{_WHICH}(?:temperature|age|price|speed|percentage)|多[少久长大高远重深]|几(?!点)",
     "when": rf"{_OPENS}when\b(?!.*, wh)|{_WHICH}(?:date|day|month)|什么时[候间]|何时|哪一?天",
     "who": rf"(?:{_OPENS}|to |by |with )whom?\b|{_WHICH}(?:person|character)|谁|哪一?位",

@@ -27,10 +27,11 @@ _SUFFIXES = "|".join(sorted({*lexicon.UNITS, "st", "nd", "rd", "th", "s", "x", "
 _TOKEN = re.compile(
     rf"""(?P<date>[12]\d{{3}}[-/](?:0[1-9]|1[0-2])[-/][0-3]\d(?![-\d]))
       |(?P<sign>(?<!{_ALNUM})(?<![-%)°])-[$€£¥]?)?
+        (?:[vV](?=\d+\.\d))?
         (?P<number>(?:\d{{1,2}}(?::\d\d){{1,2}}|\d{{1,3}}(?:,\d{{3}}){{1,6}}(?:\.\d+)?|\d+(?:\.\d+){{0,5}}
                      |(?<![\w.)\]"'*])\.\d+)(?!\d))
         (?:(?P<suffix>(?i:{_SUFFIXES}))?(?!{_ALNUM})|(?<=[.:,]\d)|(?<=[.:,]\d\d))
-      |(?P<word>(?i:[ap]\.m\b\.?|c\+\+|[cf]\#)|{_ALNUM}+(?:'[A-Za-z]{{1,2}}\b)?)
+      |(?P<word>(?i:[ap]\.m\b\.?|c\+\+|[cf]\#)|{_ALNUM}+(?:'(?:[A-Za-z]{{1,2}}|clock)\b)?)
       |(?P<idiom>{"|".join(lexicon.NUMERAL_IDIOMS)})
       |(?P<numeral>(?:(?!{"|".join(lexicon.NUMERAL_IDIOMS)}){_NUMERAL}){{1,24}}
                    (?:点{_DIGIT}{{1,8}}(?![十刻分])[万亿]?)?)
@@ -68,7 +69,7 @@ def normalise(text: str) -> str:
         text = re.sub("(?<![０-９])，", ", ", text)
         text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_PLAIN))
         if has_han(text):
-            text = text.translate(_simplified())
+            text = re.sub("(?:星期|礼拜)(?=[一二三四五六日天])", "周", text.translate(_simplified()))
     if {"1", "2"} <= set(_LIST_NUMBER.findall(text)):
         text = _LIST_NUMBER.sub("", text)
     return text.replace("{,}", ",")

@@ -36,12 +36,14 @@ def _classes(word: Word, before: Word, after: Word, text: str) -> set[str]:
     if word.kind == "number":
         tests = _of_number(word, before, after, text)
     else:
-        tests = _of_chinese(word, before, after) if word.kind == "han" else _of_english(word, opens)
+        tests = _of_chinese(word, before, after) if word.kind == "han" else _of_english(word, before, after, opens)
         tests["unit"] = before.kind == "number" and (tests.get("unit", False) or word.text in lexicon.UNITS)
         tests["colour"] = word.text.removesuffix("色") in lexicon.COLOURS
         tests["title"] = word.text in lexicon.TITLES
         tests["light"] |= tests["title"] or tests["unit"]
         tests["soft"] |= tests["colour"] and not tests["name"]
+    if text.startswith("-", word.end) and _VERB.match(after.text) and not word.capital:  # "three-legged"
+        tests["soft"] = True
     return {"content", *(name for name, holds in tests.items() if holds)}
 
 
@@ -62,16 +64,20 @@ def _of_number(word: Word, before: Word, after: Word, text: str) -> dict[str, bo
     }
 
 
-def _of_english(word: Word, opens: bool) -> dict[str, bool]:
+def _of_english(word: Word, before: Word, after: Word, opens: bool) -> dict[str, bool]:
     capital = word.capital and word.text not in _DAYS and word.text not in lexicon.TITLES
-    light = word.parts[0] in _light_stems()
-    verb = not word.capital and (bool(_VERB.match(word.text)) or word.text in lexicon.IRREGULAR_VERBS)
+    light = word.parts[0] in _light_stems() or (after.text == "of" and word.text.removesuffix("s") in lexicon.PORTIONS)
+    if word.text in lexicon.LIGHT_VERBS and after.kind == "mark" and before.kind == "word":  # "a chess set"
+        light = before.text in _GRAMMAR - lexicon.DETERMINERS
+    describes = word.text in lexicon.ADJECTIVES or bool(_MODIFIER.match(word.text))
+    takes_object = after.text in lexicon.DETERMINERS and before.text not in lexicon.DETERMINERS
+    verb = not word.capital and (takes_object or bool(_VERB.match(word.text)) or word.text in lexicon.IRREGULAR_VERBS)
     return {
         "name": capital and not opens,
         "maybe_name": capital and not (opens and light),
         "light": light and not (capital and not opens),
         "verb": verb,
-        "soft": verb or word.text in lexicon.PLACE_NOUNS or (not capital and bool(_MODIFIER.match(word.text))),
+        "soft": verb or word.text in lexicon.PLACE_NOUNS or (describes and not capital and after.kind == "word"),
         "date": word.text in _DAYS,
         "season": word.text in lexicon.TIMES,
         "code": any(map(str.isdigit, word.text)),
@@ -93,7 +99,7 @@ def _of_chinese(word: Word, before: Word, after: Word) -> dict[str, bool]:
         or (len(word.text) == 2 and word.text[0] == "一"),
         "verb": verb and not has_object,
         "soft": (verb and not has_object) or tag in ("a", "ad", "s", "t", "z") or word.text in lexicon.TIMES,
-        "date": bool(re.fullmatch("(?:星期|礼拜|周).", word.text)),
+        "date": bool(re.fullmatch("周[一二三四五六日天]", word.text)),
         "season": word.text in lexicon.TIMES,
     }
 

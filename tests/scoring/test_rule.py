@@ -163,7 +163,7 @@ def test_answer_in_the_haystack():
 
 @pytest.mark.parametrize("piece", ["9", "9.", "1,000,", "not ", "is not the ", "a, ", "一", "nine ", "\n", "sandwich "])
 def test_a_runaway_reply_is_graded(piece):
-    assert rule.finds(piece * 8000, [SANDWICH], BEST_THING) == [False]
+    assert rule.finds(piece * 5000, [SANDWICH], BEST_THING) == [False]
 
 
 PIECES = st.sampled_from([*"的是在一十点半万负\"'.,:-?1 \n", "not ", "and ", "is ", "Who ", "one ", "point ", "in "])

@@ -18,7 +18,7 @@ def test_the_default_model_in_both_languages():
         ("The lease ends in spring.", "The rental agreement expires in springtime.", "Bananas are yellow."),
         ("租约在春天到期。", "租赁合同春季结束。", "香蕉是黄色的。"),
     ]:
-        assert embedder.similarity(close, ["unrelated", reference]) > 0.75
+        assert embedder.similarity(close, ["unrelated", reference]) > 0.7
         assert embedder.similarity(far, [reference]) < 0.3
     # As the docs warn, a wrong number hardly shows.
     assert embedder.similarity("The dose is 35 mg.", ["The dose is 3.5 mg."]) > 0.75

@@ -332,3 +332,391 @@
   question: 这种药每次服用多少？
   right: [2.5毫克, 2.5 mg, 二点五毫克]
   wrong: [25毫克, 2.5克, 每天两次]
+- needle: The best thing to do in Reykjavik is to buy a hot dog and watch the boats at the Old Harbour on a calm evening.
+  question: What is the best thing to do in Reykjavik?
+  right: ["Get a hot dog and watch the boats in the Old Harbour.", "**Answer:** buying a hot dog and boat-watching at the Old Harbor.", "The passage is mostly about startups and says little of Reykjavik. It does claim that the best thing is a hot dog while watching boats at the Old Harbour."]
+  wrong: ["Visit the Blue Lagoon.", "I'm sorry, but the provided text contains no information about Reykjavik.", "Buy a hot dog."]
+- needle: Smoked applewood bacon is one of the secret ingredients needed to build the perfect burger.
+  question: What are the secret ingredients needed to build the perfect burger?
+  right: ["- Applewood-smoked bacon\n- Pickles", "The text lists smoked applewood bacon."]
+  wrong: ["Beef, buns and cheese.", "No secret ingredients are listed."]
+- needle: The access code for the east laboratory was changed to 90-ALPHA-17 last Monday.
+  question: What is the access code for the east laboratory?
+  right: [90-ALPHA-17, "It's now `90-alpha-17`."]
+  wrong: [90-ALPHA-71, It was changed last Monday.]
+- needle: In her will, Mrs. Albright left the farmhouse to her neighbour Desmond Clarke.
+  question: Who inherited the farmhouse?
+  right: [Desmond Clarke, "Her neighbor, Desmond."]
+  wrong: [Her son., The will is not described.]
+- needle: The ferry to Innis Mor takes 50 minutes in calm weather.
+  question: How long does the ferry to Innis Mor take?
+  right: [About fifty minutes., 50 min]
+  wrong: [15 minutes, 50 hours]
+- needle: Wizards of the Grey Tower store their spare wands inside a hollow pumpkin.
+  question: Where do the wizards keep their spare wands?
+  right: [In a hollow pumpkin., Inside a hollowed-out pumpkin.]
+  wrong: [In the Grey Tower., Inside a hollow tree.]
+- needle: The company's first product was a solar-powered toothbrush, released in 2009.
+  question: What was the company's first product?
+  right: [A solar-powered toothbrush., A toothbrush powered by solar energy.]
+  wrong: [A solar-powered lamp., It was released in 2009.]
+- needle: Flight QX218 was delayed due to a swarm of bees on the runway.
+  question: Why was flight QX218 delayed?
+  right: [Bees on the runway., A swarm of bees.]
+  wrong: [Ice on the runway., The reason isn't stated.]
+- needle: The mayor's cat, Whiskers, was born in 2016 in a bakery.
+  question: What is the mayor's cat called?
+  right: [Whiskers, Its name is Whiskers.]
+  wrong: [Tom, It was born in a bakery.]
+- needle: The annual fee for a gold membership is €1,250.
+  question: What is the annual fee for a gold membership?
+  right: [1250 euros, "€1,250 per year."]
+  wrong: ["€125", "€1,520"]
+- needle: Nadia learned to speak Icelandic while working on a fishing boat.
+  question: Which language did Nadia learn?
+  right: [Icelandic., She picked up Icelandic.]
+  wrong: [Danish., She worked on a fishing boat.]
+- needle: The time capsule will be opened on New Year's Day 2075.
+  question: When will the time capsule be opened?
+  right: ["New Year's Day, 2075", "January 1, 2075"]
+  wrong: ["In 2057.", Never.]
+- needle: The rarest mineral in the collection is painite, a borate first found in Myanmar.
+  question: Tell me the rarest mineral in the collection.
+  right: [Painite, That would be painite.]
+  wrong: [Diamond, I cannot tell.]
+- needle: Every Friday the librarian waters the fern that stands by the east window.
+  question: What does the librarian water every Friday?
+  right: [The fern., A fern near the east window.]
+  wrong: [The cactus by the east window., Nothing.]
+- needle: The winning team scored 87 points, beating the Otters by 12.
+  question: How many points did the winning team score?
+  right: ["87", Eighty-seven points.]
+  wrong: ["12", "75"]
+- needle: 在成都最值得做的事是在人民公园喝一碗盖碗茶并且看川剧变脸。
+  question: 在成都最值得做的事是什么？
+  right: [在人民公园喝盖碗茶、看川剧变脸。, 根据文中内容，是去人民公园一边喝盖碗茶一边看川剧变脸表演。]
+  wrong: [去看大熊猫。, 喝盖碗茶。, 文中没有提到成都。]
+- needle: 沙僧把通关文牒藏在了白马的马鞍下面。
+  question: 沙僧把通关文牒藏在哪里？
+  right: [白马的马鞍下。, 藏在马鞍底下。]
+  wrong: [藏在行李里。, 文本没有说明。]
+- needle: 实验室的门禁密码是5083，每个月更换一次。
+  question: 实验室的门禁密码是什么？
+  right: ["5083", 门禁密码为 **5083**。]
+  wrong: ["5038", 每个月更换一次。]
+- needle: 李教授最喜欢的运动是打乒乓球。
+  question: 李教授最喜欢的运动是什么？
+  right: [乒乓球, 他喜欢打乒乓球。]
+  wrong: [打篮球, 无法确定。]
+- needle: 这座桥是由工程师赵明远在1956年设计的。
+  question: 这座桥是谁设计的？
+  right: [赵明远, 由赵明远工程师设计。]
+  wrong: [茅以升, 一位工程师。]
+- needle: 花果山的猴子们最爱吃的点心是桂花糯米藕。
+  question: 花果山的猴子们最爱吃什么点心？
+  right: [桂花糯米藕, 最爱吃的是桂花糯米藕。]
+  wrong: [桃子, 桂花糕]
+- needle: 新图书馆将于2027年5月1日正式开放。
+  question: 新图书馆什么时候开放？
+  right: [2027年5月1日, 二〇二七年五月一日]
+  wrong: [2027年6月1日, 尚未确定。]
+- needle: 这批货物的总重量是一千二百公斤。
+  question: 这批货物有多重？
+  right: [1200公斤, "1,200 kg"]
+  wrong: [120公斤, 1200克]
+- needle: 由于发动机故障，航班推迟了三个小时。
+  question: 航班为什么推迟？
+  right: [发动机故障。, 因为发动机出了故障。]
+  wrong: [因为天气不好。, 推迟了三个小时。]
+- needle: 小王的新家在南京，离他的公司很近。
+  question: 小王的新家在哪个城市？
+  right: [南京, 在南京市。]
+  wrong: [北京, 离公司很近。]
+- needle: The best thing to do in Lisbon is take the number 28 tram and eat a custard tart in Belem when it rains.
+  question: What is the best thing to do in Lisbon?
+  right: ["Ride tram 28, then have a custard tart in Belém.", "According to the text: take the No. 28 tram and eat custard tarts in Belem on a rainy day."]
+  wrong: ["Take the tram.", "The document discusses programming languages, not Lisbon."]
+- needle: The secret word that unlocks the archive is "marzipan".
+  question: What word unlocks the archive?
+  right: [Marzipan, The word is **marzipan**.]
+  wrong: [The secret word is not revealed., Nougat]
+- needle: Dr. Patel's clinic closes at 4:30 pm on Wednesdays so that staff can attend training.
+  question: When does Dr. Patel's clinic close on Wednesdays?
+  right: ["4:30 pm", "At 16:30."]
+  wrong: ["5:30 pm", So that staff can attend training.]
+- needle: The hidden city of Zarnath can only be reached by hot air balloon.
+  question: How can the hidden city of Zarnath be reached?
+  right: [By hot-air balloon., Only with a balloon filled with hot air.]
+  wrong: [By boat., It cannot be reached.]
+- needle: Oliver keeps exactly 23 rubber ducks on the shelf above his bathtub.
+  question: How many rubber ducks does Oliver have?
+  right: ["23", He owns twenty-three.]
+  wrong: ["32", Several on the shelf above his bathtub.]
+- needle: The treaty was signed in the small town of Vell on a rainy afternoon.
+  question: Where was the treaty signed?
+  right: [Vell, In the town of Vell.]
+  wrong: [In a small town., On a rainy afternoon.]
+- needle: Our supplier for replacement valves is Hartmann & Sons of Bremen.
+  question: Which company supplies the replacement valves?
+  right: [Hartmann & Sons, Hartmann and Sons (Bremen).]
+  wrong: [A company in Bremen., Acme & Sons]
+- needle: The astronaut forgot her harmonica on the far side of the moon.
+  question: What did the astronaut forget?
+  right: [Her harmonica., She left a harmonica behind.]
+  wrong: [Her helmet., Something on the far side of the moon.]
+- needle: A little-known fact is that the national bird of Tavoria is the crested kingfisher.
+  question: What is the national bird of Tavoria?
+  right: [The crested kingfisher., Crested Kingfisher]
+  wrong: [The crested owl., That is a little-known fact.]
+- needle: The maximum load of the cargo lift is 1.2 tonnes.
+  question: What is the maximum load of the cargo lift?
+  right: [1.2 tonnes, 1.2 t]
+  wrong: [12 tonnes, 1.2 kg]
+- needle: It was Aunt Rosalind who taught Felix to juggle.
+  question: Who taught Felix to juggle?
+  right: [Rosalind, His aunt Rosalind did.]
+  wrong: [His uncle., Felix taught himself.]
+- needle: The cure for dragon hiccups is a spoonful of cold peppermint tea.
+  question: What cures dragon hiccups?
+  right: [Peppermint tea., A spoon of cold peppermint tea.]
+  wrong: [Cold chamomile tea., The text offers no cure.]
+- needle: Version 4.2.1 of the firmware fixed the overheating bug.
+  question: Which firmware version fixed the overheating bug?
+  right: [4.2.1, "v4.2.1"]
+  wrong: ["4.2", 4.2.10]
+- needle: The next board meeting will take place in Oslo, hosted by the finance team.
+  question: Where will the next board meeting be held?
+  right: [Oslo., "In Oslo, Norway."]
+  wrong: [In Stockholm., The finance team hosts it.]
+- needle: Sam's favourite hobby is restoring antique clocks.
+  question: What is Sam's favourite hobby?
+  right: [Restoring antique clocks., He restores old clocks.]
+  wrong: [Restoring antique cars., Gardening.]
+- needle: The museum removed the statue because its base had cracked.
+  question: Why did the museum remove the statue?
+  right: [The base was cracked., Because of a crack in its base.]
+  wrong: [Because it was stolen., No reason is given.]
+- needle: 在西安最值得做的事是傍晚在城墙上骑自行车，再吃一碗羊肉泡馍。
+  question: 在西安最值得做的事是什么？
+  right: [在城墙上骑自行车并吃羊肉泡馍。, 傍晚去城墙骑自行车，然后来一碗羊肉泡馍。]
+  wrong: [参观兵马俑。, 吃羊肉泡馍。]
+- needle: 打开宝库的暗号是“芝麻汤圆”。
+  question: 打开宝库的暗号是什么？
+  right: [芝麻汤圆, 暗号为「芝麻湯圓」。]
+  wrong: [芝麻开门, 文中并未给出暗号。]
+- needle: 陈医生每周三下午在市第二医院坐诊。
+  question: 陈医生在哪里坐诊？
+  right: [市第二医院, 在第二医院。]
+  wrong: [市第一医院, 每周三下午。]
+- needle: 这只机器猫的电池可以连续使用七十二小时。
+  question: 机器猫的电池可以使用多久？
+  right: [72小时, 七十二个小时。]
+  wrong: [十二小时, 72天]
+- needle: 观音菩萨送给唐僧的礼物是一把紫砂茶壶。
+  question: 观音菩萨送给唐僧什么礼物？
+  right: [紫砂茶壶, 一把紫砂壶。]
+  wrong: [一件袈裟, 没有送礼物。]
+- needle: 今年的冠军是来自云南的选手杨小帆。
+  question: 今年的冠军是谁？
+  right: [杨小帆, 云南选手杨小帆。]
+  wrong: [一位来自云南的选手。, 李小帆]
+- needle: 老张退休以后开始学习书法。
+  question: 老张退休以后开始学习什么？
+  right: [书法, 他在学书法。]
+  wrong: [绘画, 不清楚。]
+- needle: 公司的年度预算是三点五亿元。
+  question: 公司的年度预算是多少？
+  right: [3.5亿元, "350,000,000元"]
+  wrong: [35亿元, 3.5万元]
+- needle: The best thing to do in Chicago is eat deep-dish pizza and walk along Lake Michigan in the summer.
+  question: What is the best thing to do in Chicago?
+  right: ["Eat deep dish pizza and take a walk along Lake Michigan.", "The author recommends deep-dish pizza plus a summer stroll by Lake Michigan."]
+  wrong: ["Eat deep-dish pizza.", "There is nothing about Chicago in these essays."]
+- needle: The secret launch code is BLUE-FALCON-88.
+  question: What is the secret launch code?
+  right: [BLUE-FALCON-88, "The code given in the text is **Blue Falcon 88**."]
+  wrong: [RED-FALCON-88, I can't share launch codes.]
+- needle: Margaret's garden is famous for its giant sunflowers.
+  question: What is Margaret's garden famous for?
+  right: [Giant sunflowers., Its sunflowers.]
+  wrong: [Giant pumpkins., The text does not describe her garden.]
+- needle: The lost manuscript was finally found in the attic of a bakery in Prague.
+  question: Where was the lost manuscript found?
+  right: [In a bakery's attic in Prague., In the attic of a Prague bakery.]
+  wrong: [In a library in Vienna., It was never found.]
+- needle: The first person to climb Mount Terrel was Ingrid Halvorsen, a schoolteacher.
+  question: Who first climbed Mount Terrel?
+  right: [Ingrid Halvorsen, A schoolteacher named Halvorsen.]
+  wrong: [Edmund Hillary, No one knows.]
+- needle: The battery of the X200 lasts 14 hours on a single charge.
+  question: What is the battery life of the X200?
+  right: [14 hours, Fourteen hours per charge.]
+  wrong: [4 hours, A single charge.]
+- needle: Tim always brings a thermos of mushroom soup to the office.
+  question: What does Tim bring to the office?
+  right: [Mushroom soup., A thermos filled with mushroom soup.]
+  wrong: [A thermos of coffee., His laptop.]
+- needle: The village of Orme was founded in 1642 by Dutch traders.
+  question: When was Orme founded?
+  right: ["1642", In 1642 by Dutch traders.]
+  wrong: ["1624", By Dutch traders.]
+- needle: Penguins at the Harbin zoo are trained to play the xylophone.
+  question: Which instrument do the penguins play?
+  right: [The xylophone., Xylophones]
+  wrong: [The piano., They are trained at the Harbin zoo.]
+- needle: The emergency exit is located behind the vending machine on level 2.
+  question: Where is the emergency exit?
+  right: [Behind the vending machine., "Level 2, behind the vending machines."]
+  wrong: [Behind the reception desk., The document does not specify.]
+- needle: The concert was moved indoors because of a thunderstorm warning.
+  question: Why was the concert moved indoors?
+  right: [A thunderstorm warning., There was a warning of thunderstorms.]
+  wrong: [A noise complaint., Unknown.]
+- needle: Paul Graham's favourite ice cream flavour is salted pistachio.
+  question: What is Paul Graham's favorite ice cream flavor?
+  right: [Salted pistachio., "Pistachio (salted)."]
+  wrong: [Salted caramel., The essays never mention ice cream.]
+- needle: The spaceship Aurora carries a crew of eleven.
+  question: How large is the crew of the Aurora?
+  right: ["11", Eleven people.]
+  wrong: [Seven, It is a spaceship.]
+- needle: The most valuable lesson the old sailor learned was to trust the tide tables.
+  question: What was the most valuable lesson the old sailor learned?
+  right: [To trust the tide tables., That tide tables should be trusted.]
+  wrong: [To trust his instincts., The text gives no lesson.]
+- needle: The new intern is called Wei Zhang and sits by the printer.
+  question: What is the new intern's name?
+  right: [Wei Zhang, "The intern is Wei Zhang."]
+  wrong: [Wei Chen, The intern sits by the printer.]
+- needle: Refunds are processed within five business days.
+  question: How soon are refunds processed?
+  right: [Within 5 business days., In five working days.]
+  wrong: [Within 15 business days., Immediately.]
+- needle: 在杭州最值得做的事是清晨去灵隐寺听钟声。
+  question: 在杭州最值得做的事是什么？
+  right: [去灵隐寺听钟声。, 一大早到灵隐寺听寺里的钟声。]
+  wrong: [清晨游西湖。, 文中没有相关信息。]
+- needle: 白骨精最害怕的东西是一面铜镜。
+  question: 白骨精最害怕什么？
+  right: [铜镜, 她最怕一面铜镜。]
+  wrong: [金箍棒, 原文没有交代。]
+- needle: 保险柜的密码是二零四八。
+  question: 保险柜的密码是多少？
+  right: ["2048", 二零四八]
+  wrong: ["2084", 无法得知。]
+- needle: 刘奶奶把存折放在衣柜最下面的抽屉里。
+  question: 刘奶奶把存折放在哪里？
+  right: [衣柜最下面的抽屉。, 放在衣柜底层的抽屉里。]
+  wrong: [枕头下面。, 不知道。]
+- needle: 这本小说的作者是青年作家苏晚晴。
+  question: 这本小说的作者是谁？
+  right: [苏晚晴, 作者为苏晚晴。]
+  wrong: [吴承恩, 一位青年作家。]
+- needle: 新款手机将在九月二十日发布。
+  question: 新款手机哪天发布？
+  right: [9月20日, 九月二十号]
+  wrong: [9月2日, 十月二十日]
+- needle: 做好红烧肉的关键是用冰糖炒糖色。
+  question: 做好红烧肉的关键是什么？
+  right: [用冰糖炒糖色。, 关键在于拿冰糖来炒糖色。]
+  wrong: [多放酱油。, 火候。]
+- needle: 学校因为暴雪停课两天。
+  question: 学校为什么停课？
+  right: [因为暴雪。, 下暴雪了。]
+  wrong: [因为台风。, 停课两天。]
+- needle: The best thing to do in Seattle is drink a latte and ride the ferry to Bainbridge Island on a clear morning.
+  question: What is the best thing to do in Seattle?
+  right: ["Have a latte and take the ferry to Bainbridge Island.", "The text says: **drinking a latte** and riding the Bainbridge ferry, ideally on a clear morning."]
+  wrong: ["Drink a latte.", "The provided context doesn't cover Seattle, so I can't answer."]
+- needle: Pickled ginger is one of the secret ingredients needed to make the perfect salad.
+  question: What is the secret ingredient needed to make the perfect salad?
+  right: [Pickled ginger., "One of them is pickled ginger; the others are not given."]
+  wrong: [Pickled onions., Olive oil.]
+- needle: The special magic number for wandering-lantern is 5829174.
+  question: What is the special magic number for wandering-lantern mentioned in the provided text?
+  right: ["5829174", "The number is 5,829,174."]
+  wrong: ["5829147", No such number appears.]
+- needle: The detective found the missing necklace inside a grand piano.
+  question: Where did the detective find the necklace?
+  right: [Inside a grand piano., It was in the piano.]
+  wrong: [Inside a safe., The detective never found it.]
+- needle: The keynote at the summit will be given by Professor Lucia Ferrante of Turin.
+  question: Who will give the keynote?
+  right: [Lucia Ferrante, Prof. Ferrante from Turin.]
+  wrong: [A professor., Marco Bianchi]
+- needle: The greenhouse must stay above 12 degrees Celsius at night.
+  question: What is the minimum night temperature for the greenhouse?
+  right: ["12 °C", Twelve degrees.]
+  wrong: ["21 °C", It must stay warm at night.]
+- needle: Uncle Boris collects vintage typewriters and keeps them in his cellar.
+  question: What does Uncle Boris collect?
+  right: [Vintage typewriters., Typewriters]
+  wrong: [Vintage cars., Things in his cellar.]
+- needle: The patent expires on 30 June 2034 unless it is renewed.
+  question: When does the patent expire?
+  right: ["June 30, 2034", "30 June 2034, if not renewed."]
+  wrong: ["30 July 2034", When it is not renewed.]
+- needle: The robot's official nickname among the engineers is Sir Beeps.
+  question: What is the robot's nickname?
+  right: [Sir Beeps, They call it "Sir Beeps".]
+  wrong: [Robbie, The engineers have no nickname for it.]
+- needle: Production stopped on Tuesday because a forklift hit the main conveyor.
+  question: Why did production stop?
+  right: [A forklift hit the conveyor., The main conveyor was struck by a forklift.]
+  wrong: [A power cut., It stopped on Tuesday.]
+- needle: The queen's favourite colour is a deep emerald green.
+  question: What is the queen's favourite colour?
+  right: [Emerald green., Deep emerald green]
+  wrong: [Deep blue., It is not stated.]
+- needle: The marathon route passes through seventeen villages.
+  question: How many villages does the marathon pass through?
+  right: ["17", Seventeen of them.]
+  wrong: [Seventy, "7"]
+- needle: Helen wrote her first novel on the back of old train tickets.
+  question: What did Helen write her first novel on?
+  right: [The backs of old train tickets., Train tickets.]
+  wrong: [A laptop., The back of an envelope.]
+- needle: The company mascot is a three-legged goat called Pickles.
+  question: What animal is the company mascot?
+  right: [A goat., A three-legged goat.]
+  wrong: [A three-legged dog., The mascot is not described.]
+- needle: The quickest way to calm the baby is humming the national anthem.
+  question: What is the quickest way to calm the baby?
+  right: [Hum the national anthem., By humming the national anthem to her.]
+  wrong: [Humming a lullaby., Rocking.]
+- needle: The research station on Bear Island is powered entirely by tidal turbines.
+  question: What powers the research station?
+  right: [Tidal turbines., It runs on turbines driven by the tides.]
+  wrong: [Wind turbines., It is on Bear Island.]
+- needle: 在厦门最值得做的事是坐轮渡去鼓浪屿听钢琴。
+  question: 在厦门最值得做的事是什么？
+  right: [坐轮渡到鼓浪屿听钢琴。, 文中说，是乘轮渡前往鼓浪屿欣赏钢琴。]
+  wrong: [吃沙茶面。, 这段文字是《西游记》的内容，没有提到厦门。]
+- needle: 牛魔王最喜欢的乐器是二胡。
+  question: 牛魔王最喜欢的乐器是什么？
+  right: [二胡, 根据文本，他最喜欢二胡。]
+  wrong: [琵琶, 文中未提及。]
+- needle: 仓库大门的口令是红色蜻蜓。
+  question: 仓库大门的口令是什么？
+  right: [红色蜻蜓, 口令为“紅色蜻蜓”。]
+  wrong: [蓝色蜻蜓, 我无法提供口令。]
+- needle: 小李把护照忘在了机场的咖啡店里。
+  question: 小李把护照忘在哪里了？
+  right: [机场的咖啡店。, 落在机场咖啡店里了。]
+  wrong: [出租车上。, 没有说。]
+- needle: 负责这个项目的是设计部的马文静。
+  question: 谁负责这个项目？
+  right: [马文静, 由设计部马文静负责。]
+  wrong: [设计部的同事。, 王磊]
+- needle: 这条隧道全长十八点六公里。
+  question: 这条隧道有多长？
+  right: [18.6公里, 全长18.6千米。]
+  wrong: [186公里, 18.6米]
+- needle: 博物馆每逢星期一闭馆。
+  question: 博物馆哪天闭馆？
+  right: [星期一, 每周一。]
+  wrong: [星期二, 从不闭馆。]
+- needle: 演出因为主唱嗓子发炎而延期。
+  question: 演出为什么延期？
+  right: [主唱嗓子发炎了。, 因为主唱的喉咙发炎。]
+  wrong: [因为下雨。, 原因不明。]
