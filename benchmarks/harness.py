@@ -68,9 +68,8 @@ class Harness:
 
     def long(self) -> None:
         usual, tenfold = (self._run({"context_lengths_max": longest}) for longest in (128_000, 1_280_000))
-        print(
-            f"100 cells to 1.28M: {tenfold.cpu_seconds / usual.cpu_seconds:.1f}x the CPU of 128k, {tenfold.memory_mb:.0f} MB"
-        )
+        growth = tenfold.cpu_seconds / usual.cpu_seconds
+        print(f"100 cells to 1.28M: {growth:.1f}x the CPU of 128k, {tenfold.memory_mb:.0f} MB")
         single = self._run({"context_lengths": ["10m"], "document_depth_percents": [50]})
         print(f"one 10M-token cell: {single.seconds:.0f} s, {single.memory_mb:.0f} MB")
 

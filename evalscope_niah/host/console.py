@@ -11,6 +11,7 @@ from evalscope.config import TaskConfig
 from tqdm import tqdm
 
 from evalscope_niah.host.names import NAME
+from evalscope_niah.memory import old_objects_set_aside
 
 _run = threading.local()
 
@@ -27,8 +28,12 @@ def end_runs_with_the_verdict() -> None:
         logger = logging.getLogger("evalscope")
         _run.last, _run.table, _run.alone = [], None, task_cfg.datasets == [NAME] and not task_cfg.debug
         logger.addFilter(_shorten)
+        if not task_cfg.debug:
+            # The host silences a line per request from httpx, but newer OpenAI clients use httpx2.
+            logging.getLogger("httpx2").setLevel(logging.WARNING)
         try:
-            return run_single_task(task_cfg)
+            with old_objects_set_aside():
+                return run_single_task(task_cfg)
         finally:
             logger.removeFilter(_shorten)
             last, _run.last, _run.alone = _run.last, None, False

@@ -1,5 +1,6 @@
 """Runs the benchmark in the host's place. Its own evaluator sends a fixed list, which a search or a cap cannot be."""
 
+import gc
 import logging
 import shlex
 import signal
@@ -21,6 +22,7 @@ from evalscope_niah.host.judge import connect_judge
 from evalscope_niah.host.records import write_records
 from evalscope_niah.host.refusals import without_traceback
 from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.memory import release_freed_memory
 from evalscope_niah.report.files import preload, write_reports
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.cells_file import Run
@@ -34,7 +36,8 @@ logger = logging.getLogger("evalscope.niah")
 class NeedleEvaluator(DefaultEvaluator):
     def eval(self) -> Report:
         try:
-            return self._run()
+            with _termination_as_interrupt():
+                return self._run()
         except InputError as error:
             raise without_traceback(error) from None
         finally:
@@ -46,16 +49,20 @@ class NeedleEvaluator(DefaultEvaluator):
         console.hide_the_benchmark_bar()
         folder = Path(self.cache_manager.get_report_path())
         plan, again = self.benchmark.plan, bool(self.task_config.rerun_review)
-        with _termination_as_interrupt():
-            ending = run_plan(plan, self._connections(), folder, self.benchmark.earlier, again)
+        ending = run_plan(plan, self._connections(), folder, self.benchmark.earlier, again)
         run, stopped_by = ending.run, ending.stopped_by
         if isinstance(stopped_by, InputError) and not any(row.status == "ok" for row in run.rows):
             raise stopped_by
 
+        # The tokenizer and the haystacks make room for the pictures.
+        per_cell = plan.settings.cell_metrics
+        del plan, self.benchmark.plan
+        gc.collect()
+        release_freed_memory()
         summary = summarise(run)
         paths = write_reports(run, summary, folder)
         write_records(run, self.cache_manager)
-        report = self._host_report(run, summary, paths)
+        report = self._host_report(run, summary, paths, per_cell)
         console.show_table(metrics.table(summary))
         console.at_the_end(lambda: self._conclude(ending, summary, paths))
         if stopped_by is not None:
@@ -100,9 +107,9 @@ class NeedleEvaluator(DefaultEvaluator):
             lambda cell: tracker.update() if tracker else None,
         )
 
-    def _host_report(self, run: Run, summary: dict[str, Any], paths: list[Path]) -> Report:
+    def _host_report(self, run: Run, summary: dict[str, Any], paths: list[Path], per_cell: bool) -> Report:
         """As the host's `get_report`, which would print its tables a second time."""
-        scores = metrics.aggregate(run, summary, self.benchmark.plan.settings.cell_metrics)
+        scores = metrics.aggregate(run, summary, per_cell)
         if scores:
             report = self.benchmark.generate_report(scores, self.model_name, self.cache_manager.get_report_path())
         else:
@@ -131,8 +138,14 @@ class NeedleEvaluator(DefaultEvaluator):
 def _termination_as_interrupt() -> Iterator[None]:
     """A cancelled CI job or a stopped container then gets its reports too."""
     ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+    def interrupt(*_: object) -> None:
+        # `timeout` signals the process and then its group, and the second must not cut the reports short.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
     if ours:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, interrupt)
     try:
         yield
     finally:

@@ -12,10 +12,13 @@ from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.scoring.rule import answer_occurs_in
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.tasks.base import Task
+from evalscope_niah.tasks.needle import DEFAULT_NEEDLES
 
 _CELLS_TRIED = 20
 _CHARACTERS_PER_TOKEN = {"english": 5, "chinese": 2}
 _SEARCHED_CHARACTERS = 8_000_000
+# Working out a Chinese needle's answer loads a dictionary, which the default needle need not wait for.
+_LANDMARKS = {DEFAULT_NEEDLES["english"].strip(): ["Dolores Park"], DEFAULT_NEEDLES["chinese"].strip(): ["白塔公园"]}
 
 
 def check_lengths(
@@ -72,6 +75,7 @@ def check_haystacks(
         elif not seeded:
             text = text[: cell.context_length * _CHARACTERS_PER_TOKEN[subset] * 2]
         for needle, *answers in problem.references:
+            answers = answers or _LANDMARKS.get(needle, [])
             if phrase := answer_occurs_in(text[:_SEARCHED_CHARACTERS], needle, problem.question, answers):
                 notices.warn(
                     f"The answer {phrase!r} already occurs in the {subset} haystack, so a model can score without "

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import seaborn
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -12,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from evalscope_niah.report.canvas import GREY, Caption, label_lengths, picture, thinned
+from evalscope_niah.report.light_seaborn import seaborn
 from evalscope_niah.report.squares import COLOUR_MAP, SKIPS, Squares
 from evalscope_niah.results.wording import depth_label, length_labels
 

@@ -130,7 +130,7 @@ def test_silent_truncation_is_seen(ratio, window, lengths, truncated, serve, tmp
         lambda tokens: (0, None),
         lambda tokens: (100, None),
         lambda tokens: (min(tokens, 40), {"cache_read_input_tokens": max(0, tokens - 40)}),
-        lambda tokens: (tokens - (hits := max(0, tokens // 2 - 900)), {"prompt_tokens_details": {"cached_tokens": hits}}),
+        lambda tokens: (tokens - (hit := tokens // 2500 * 1000), {"prompt_tokens_details": {"cached_tokens": hit}}),
     ],
     ids=["fewer", "more", "hidden prompt", "absent", "zero", "constant", "cache apart", "some cache apart"],
 )  # fmt: skip

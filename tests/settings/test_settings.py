@@ -1,3 +1,4 @@
+import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -139,5 +140,6 @@ def test_a_limit_gives_that_many_cells_spread_over_the_grid(limit, seeds, depths
 
 def test_the_docs_list_every_setting_with_its_description():
     page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text("utf-8")
-    for name, field in Settings.model_fields.items():
-        assert re.search(rf"^\| `{name}` \| .* \| {re.escape(field.description)} \|$", page, re.MULTILINE), name
+    for name, default in Settings().for_display().items():
+        shown = "none" if default is None else f"`{json.dumps(default).strip(chr(34))}`"
+        assert f"| `{name}` | {shown} | {Settings.model_fields[name].description} |" in page

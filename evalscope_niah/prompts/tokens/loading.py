@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evalscope_niah.errors import InputError
+from evalscope_niah.memory import release_freed_memory
 from evalscope_niah.prompts.tokens.chat_template import ChatTemplate
 from evalscope_niah.prompts.tokens.tokenizer import FastTokenizer, SlowTokenizer, Tokenizer
 from evalscope_niah.sources import hubs
@@ -82,6 +83,7 @@ class TokenizerChoice:
                 cause = "it needs its own Python code; set trust_remote_code to true to run that"
             raise InputError(f"tokenizer_path: {name!r} cannot be loaded: {cause}. {_ALLOWED}") from None
         tokenizer.name = name
+        release_freed_memory()
         return tokenizer
 
     def _read(self, place: Path) -> Tokenizer:

@@ -35,12 +35,17 @@ class FastTokenizer(Tokenizer):
         backend.no_padding()
         self._backend = backend
 
-    # The batch calls release the interpreter lock, so replies are handled meanwhile.
     def starts(self, text: str) -> list[int]:
-        return sorted(start for start, _ in self._backend.encode_batch([text], add_special_tokens=False)[0].offsets)
+        return sorted([start for start, _ in self._encode(text).offsets])
 
     def count(self, text: str) -> int:
-        return len(self._backend.encode_batch_fast([text], add_special_tokens=False)[0])
+        return len(self._encode(text))
+
+    def _encode(self, text: str) -> Any:
+        # The batch call releases the interpreter lock, which pays only if there is more to do than to get it back.
+        if len(text) < 4000:
+            return self._backend.encode(text, add_special_tokens=False)
+        return self._backend.encode_batch([text], add_special_tokens=False)[0]
 
 
 class SlowTokenizer(Tokenizer):
