@@ -57,7 +57,8 @@ def keys_of_needle(needle: str, question: Question, others: Sequence[str] = ()) 
     parsed = Needle(words, set(new), question)
     keys = []
     for answers in islice(product(*map(parsed.answers, question.kinds)), 4):
-        slots, chosen = [], []
+        slots: list[Slot] = []
+        chosen: list[Word] = []
         for kind, phrases in zip(question.kinds, answers, strict=True):
             for phrase in phrases:
                 core = gist(phrase, kind, text, in_long_list=len(phrases) > 2 and kind != "activity")

@@ -57,6 +57,8 @@ def _read_line(line: str, choices: Sequence[str], announced: bool) -> int | None
     position = ord(letter[1].upper()) - ord("A") if letter else len(choices)
     if letter and position < len(choices):
         rest = letter[2]
+        if len(_plain(rest)) > 1 and _plain(rest) in plain and _plain(rest) != plain[position]:
+            return None  # One choice's letter with another's text.
         # "A dog did it" and "I think" begin with a word, not with a choice's letter.
         is_word = line[letter.end(1) :].startswith(" ") and re.match(r" (?!because|since|is\b|as\b)\w", rest)
         is_letter = letter[1].isupper() and (not is_word or (announced and letter[1] not in "AI"))

@@ -59,6 +59,7 @@ def test_choices_that_look_like_others(reply, position):
     [
         "",
         "ANSWER: E",
+        "B) Mackenzie",
         "ANSWER: A or B",
         "ANSWER: A, B",
         "ANSWER: <letter>",

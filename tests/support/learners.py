@@ -9,7 +9,7 @@ _EXAMPLE = re.compile(r"\n\n(?:Input: |输入：)(.*?)\n(?:Label:|Output:|标签
 def read_prompt(prompt):
     """The demonstrations as (input, label), and the query."""
     *shown, (query, _) = _EXAMPLE.findall(prompt)
-    return shown, query
+    return shown, query.rpartition("\n")[0]
 
 
 def nearest_neighbour(prompt):

@@ -13,10 +13,17 @@ _FIELDS = {
     ("chinese", True): ("输入：", "输出："),
 }
 _INSTRUCTIONS = {
-    ("english", False): "Label the last input as the examples do. Reply with the label alone.",
-    ("english", True): "Give the output for the last input as the examples do. Reply with the output alone.",
-    ("chinese", False): "请仿照示例，给出最后一条输入的标签。只回答标签。",
-    ("chinese", True): "请仿照示例，给出最后一条输入的输出。只回答输出。",
+    ("english", False): "Label the last input as the examples do.",
+    ("english", True): "Give the output for the last input as the examples do.",
+    ("chinese", False): "请仿照示例，给出最后一条输入的标签。",
+    ("chinese", True): "请仿照示例，给出最后一条输入的输出。",
+}
+# Without a question at the end, small chat models go on with the list and name no label.
+_REQUESTS = {
+    ("english", False): "Which of the labels above fits this input? Reply with the label alone.",
+    ("english", True): "What is the output for this input? Reply with the output alone.",
+    ("chinese", False): "上面哪个标签适合这条输入？只回答标签。",
+    ("chinese", True): "这条输入的输出是什么？只回答输出。",
 }
 _LABELS = {"english": "\nThe labels are: ", "chinese": "\n可选的标签有："}
 _NEXT_EXAMPLE = re.compile(r"\n\W*(?:Input|输入)\W{0,2}[:：]")
@@ -26,7 +33,7 @@ def template(language: Language, free_form: bool, instruction: str | None, label
     opening = instruction or _INSTRUCTIONS[language, free_form]
     if labels:
         opening += _LABELS[language] + ", ".join(labels)
-    query = demonstration(language, free_form, Example("{question}", "")).rstrip()
+    query = demonstration(language, free_form, Example("{question}\n" + _REQUESTS[language, free_form], "")).rstrip()
     return opening.replace("{", "{{").replace("}", "}}") + "{context}" + query
 
 
@@ -43,5 +50,6 @@ def own_answer(reply: str, query: str) -> str:
 
 
 def goes_on(reply: str) -> bool:
-    """Whether the reply begins another example, and so was done with its answer."""
-    return _NEXT_EXAMPLE.search(reply.strip()) is not None
+    """Whether the reply begins another example or repeats itself, so that more tokens would bring no answer."""
+    lines = [line for line in reply.split("\n") if line.strip()]
+    return _NEXT_EXAMPLE.search(reply.strip()) is not None or len(set(lines)) < len(lines) - 1
