@@ -28,11 +28,8 @@ def gist(phrase: Phrase, kind: str, text: str, in_long_list: bool) -> list[Word]
     if words[0].is_("number") and not words[0].is_("light") and any(word.text in lexicon.UNITS for word in words[1:3]):
         return [word for word in words if word.kind == "number"]
     if any(word.kind == "han" for word in words):
-        return (
-            _of_chinese(words, kind, text)
-            if kind in ("who", "name", "place")
-            else typed or _of_chinese(words, kind, text)
-        )
+        may_be_half_a_name = kind in ("who", "name", "place")  # jieba often cuts a name in two.
+        return typed if typed and not may_be_half_a_name else _of_chinese(words, kind, text)
     return _of_english(phrase, kind, text, in_long_list)
 
 

@@ -76,6 +76,8 @@ class Reply:
             parts = parts[1:]
         elif word.kind == "han" and (word.is_("colour") or len(parts) > 2) and parts[-1] in "色市省县镇村茶":
             parts = parts[:-1]
+        if word.kind == "word" and word.is_("name") and len(word.text) > 6 and word.text.isalpha():
+            yield from ((at, at + 1) for at, token in enumerate(self._tokens) if _is_misspelling(token.text, word.text))
         for at in self._by_opening.get(parts[0][:2], ()):
             if tuple(map(stem, self._texts(at, at + len(parts)))) == parts:
                 if word.kind != "han" or len(parts) > 1 or word.is_("colour", "name") or stands_alone(self._tokens, at):
@@ -108,8 +110,17 @@ class Reply:
             elif not dropped.capital and not dropped.is_("light", "soft") and 0 <= word.start - dropped.end <= 1:
                 swapped = self._is_other_modifier(start - 1)
             else:
-                beside = start - 1 if dropped.start < word.start else end
-                swapped = dropped.capital and word.capital and not dropped.is_("title") and self._is_other_name(beside)
+                beside = (
+                    (start - 1, end)
+                    if dropped.text in lexicon.PLACE_NOUNS
+                    else (start - 1 if dropped.start < word.start else end,)
+                )
+                swapped = (
+                    dropped.capital
+                    and word.capital
+                    and not dropped.is_("title")
+                    and any(map(self._is_other_name, beside))
+                )
             if swapped:
                 return True
         return False
@@ -140,3 +151,11 @@ class Reply:
                     break
                 clause.add(text)
         return bool(clause & self._setting.strangers) and not clause & self._setting.owners
+
+
+def _is_misspelling(text: str, name: str) -> bool:
+    """One vowel for another inside a name: "Delores" for "Dolores"."""
+    if len(text) != len(name) or text[0] != name[0] or text[-1] != name[-1]:
+        return False
+    changes = [{typed, right} for typed, right in zip(text, name, strict=True) if typed != right]
+    return len(changes) == 1 and changes[0] <= set("aeiouy")

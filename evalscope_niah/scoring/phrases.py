@@ -87,7 +87,7 @@ class Needle:
     def _fit(self, phrase: Phrase, kind: str) -> float:
         typed = phrase.has(*WANTED.get(kind, ()))
         score: float = 6 * typed + phrase.has("name", "code") - 5 * (phrase.is_empty and not typed)
-        score -= 4 * phrase.linked_by(lexicon.NEGATORS)
+        score -= 4 * (phrase.linked_by(lexicon.NEGATORS) and not self._question.is_negative)
         score -= 2 * phrase.linked_by(("that", "which", "who"))
         names_the_topic = phrase.linked_by(lexicon.NAMING) and (kind == "name" or phrase.first - 2 in self._given)
         if kind in ("name", "what", "who", "code"):

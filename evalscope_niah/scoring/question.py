@@ -39,6 +39,7 @@ _GRAMMAR = lexicon.FUNCTION_WORDS | lexicon.COPULAS | lexicon.PREPOSITIONS | lex
 class Question:
     kinds: tuple[str, ...]
     text: str
+    is_negative: bool
     stems: frozenset[tuple[str, ...]]
     prepositions: frozenset[str]
     focus: tuple[tuple[str, ...], ...]
@@ -67,6 +68,7 @@ def read_question(question: str) -> Question:
     return Question(
         kinds=_kinds(asking),
         text=text,
+        is_negative=any(word.text in lexicon.NEGATORS for word in words),
         stems=frozenset(word.parts for word in split_words(text)),
         prepositions=frozenset(word.text for word in words) & lexicon.PREPOSITIONS,
         focus=tuple(right.parts for left, right in pairwise(words) if _ASKING.match(left.text) and right in content),

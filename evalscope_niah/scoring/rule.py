@@ -7,7 +7,7 @@ from itertools import islice
 
 from evalscope_niah.scoring import lexicon
 from evalscope_niah.scoring.answer_key import AnswerKey, keys_of_answer, keys_of_needle
-from evalscope_niah.scoring.denial import YES_OR_NO, asserted, is_negative, yes_or_no
+from evalscope_niah.scoring.denial import YES_OR_NO, asserted, invites_denial, is_negative, yes_or_no
 from evalscope_niah.scoring.literal import holds, states
 from evalscope_niah.scoring.matching import Reply, Setting
 from evalscope_niah.scoring.question import read_question
@@ -77,25 +77,25 @@ def _gives(text: str, tokens: list[Token], source: str, question: str, others: t
         tokens = [token for token in tokens if not _LETTER_AS_WORD.match(text, token.start)]
     own, topic = _content(source), _content(question)
     negative = is_negative(_tokens(source))
-    said = asserted(tokens, _tokens(question), topic, keep_denied=negative)
-    if holds(said, source):
+    said = asserted(tokens, _tokens(question), topic, keep_denied=negative or invites_denial(_tokens(question)))
+    if holds(said, source) or (negative and holds(tokens, source)):
         return True
     if has_han(source) and not any(token.text in own and token.text not in topic for token in said):
         return False  # Decided without loading the Chinese dictionary.
     rivals = [_content(other) for other in others or ()]
     owners = (own & topic) - set.intersection(*rivals) if rivals else set()
     setting = Setting(own | topic, owners, (set().union(*rivals) & topic) - own if owners else set())
-    denied = {token.start for token in asserted(_tokens(source)) if not token.text} if negative else set()
-    whole = Reply(text, said, setting)
-    affirmed = Reply(text, asserted(tokens, _tokens(question), topic), setting) if negative else whole
-
-    def fits(key: AnswerKey) -> bool:
-        if not any(slot[0].start in denied for slot in key.required):
-            return affirmed.fits(key)
-        # The answer is itself a denial, as in "never open the hatch".
-        return (is_negative(tokens) or any(token.text in lexicon.PROHIBITIONS for token in tokens)) and whole.fits(key)
-
-    return any(map(fits, _keys(source, question, others)))
+    keys = _keys(source, question, others)
+    if not negative or invites_denial(_tokens(question)):
+        return any(map(Reply(text, said, setting).fits, keys))
+    # The source's denial may be the answer itself, as in "never open the hatch", or lie in another clause.
+    denied = {token.start for token in asserted(_tokens(source)) if not token.text}
+    denies = is_negative(tokens) or any(token.text in lexicon.PROHIBITIONS for token in tokens)
+    whole, affirmed = Reply(text, said, setting), Reply(text, asserted(tokens, _tokens(question), topic), setting)
+    return any(
+        denies and whole.fits(key) if any(slot[0].start in denied for slot in key.required) else affirmed.fits(key)
+        for key in keys
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -46,6 +46,7 @@ _PLAIN = str.maketrans(
     | dict.fromkeys([*map(chr, range(0x300, 0x370)), *"\u200b\u200c\u200d\u2060\ufeff\u00ad"], "")
 )
 _LIST_NUMBER = re.compile(r"^[ \t*#]{0,8}(\d{1,2})(?:[.)]\**[ \t]|、)(?=[ \t]{0,8}\S)", re.MULTILINE)
+_SPELT_OUT = re.compile(r"(?<![0-9A-Za-z-])\d(?:-\d){3,12}(?![0-9A-Za-z-])")
 _HAS_HAN = re.compile("[\u3400-\u9fff]")
 _MONEY_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 _NOT_A_COUNT = lexicon.words("no any some every this that which the each only")
@@ -72,6 +73,7 @@ def normalise(text: str) -> str:
             text = re.sub("(?:星期|礼拜)(?=[一二三四五六日天])", "周", text.translate(_simplified()))
     if {"1", "2"} <= set(_LIST_NUMBER.findall(text)):
         text = _LIST_NUMBER.sub("", text)
+    text = _SPELT_OUT.sub(lambda digits: digits[0].replace("-", ""), text)
     return text.replace("{,}", ",")
 
 

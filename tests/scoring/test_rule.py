@@ -45,6 +45,7 @@ def test_the_needle_scores_and_the_question_does_not(needle, question):
         ("**７４２１**。", "7421"),
         ("It is 1,234,567.", "1234567"),
         ("1234567,7654321", "7654321"),
+        ("7-4-2-1", "7421"),
         ("35mg", "35 mg"),
         ("pages 10-15", "15"),
         ("- 5", "5"),
@@ -117,6 +118,10 @@ def test_does_not_state(reply, answer):
         ("The region is NA.", "NA", "Which region?", True),
         ("Vitamin A.", "A", "Which vitamin?", True),
         ("It is a B vitamin.", "A", "Which vitamin?", False),
+        ("It does not cover floods.", "floods", "What is excluded?", True),
+        ("The city that was not visited is Oslo.", "Oslo", "Which city was not visited?", True),
+        ("The text does not mention Oslo.", "Oslo", "Which city was not visited?", False),
+        ("他不能吃核桃。", "核桃", "他对什么过敏？", True),
         ("It is not refundable.", "not refundable", "What about the fee?", True),
         ("It is refundable.", "not refundable", "What about the fee?", False),
     ],
@@ -145,6 +150,20 @@ def test_an_answer_counts_only_for_its_owner():
     needles, question = ["Alice's code is 314.", "Bob's code is 926."], "What are the codes of Alice and Bob?"
     assert rule.finds("Alice: 314, Bob: 926", needles, question) == [True, True]
     assert rule.finds("Alice: 926, Bob: 314", needles, question) == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("reply", "found"),
+    [
+        ("Why not eat a sandwich in Dolores Park?", True),
+        ("While not a typical sight the best thing is a sandwich at Dolores Park.", True),
+        ("Eat a sandwich in Delores Park.", True),
+        ("See Mission Dolores, then have a crab sandwich.", False),
+        ("Cafes are mentioned; a sandwich in Dolores Park is not.", False),
+    ],
+)
+def test_turns_of_phrase(reply, found):
+    assert rule.finds(reply, [SANDWICH], BEST_THING) == [found]
 
 
 def test_scattered_words_are_no_answer():
