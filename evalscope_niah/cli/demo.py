@@ -2,7 +2,7 @@ import argparse
 from typing import Any
 
 # Small enough for a 135M model on two cores.
-_REAL = {"context_lengths": [500, 1000, 2000, 3000], "document_depth_percents": [0, 50, 100]}
+_REAL = {"context_lengths": [500, 1000, 2000], "document_depth_percents": [0, 50, 100]}
 _SIMULATED = {"tokenizer_path": "estimate"}
 
 
@@ -10,7 +10,7 @@ def run(args: argparse.Namespace) -> int:
     from evalscope_niah.host import launch
     from evalscope_niah.host.names import NAME, SIMULATED_EVAL_TYPE
 
-    config: dict[str, Any] = {"model": args.model, "generation_config": {"max_tokens": 48, "do_sample": False}}
+    config: dict[str, Any] = {"model": args.model, "generation_config": {"max_tokens": 40, "do_sample": False}}
     if args.fake:
         # With a seed EvalScope would import torch.
         config.update(model="simulated-model", eval_type=SIMULATED_EVAL_TYPE, seed=None)

@@ -28,9 +28,7 @@ def end_runs_with_the_verdict() -> None:
         logger = logging.getLogger("evalscope")
         _run.last, _run.table, _run.alone = [], None, task_cfg.datasets == [NAME] and not task_cfg.debug
         logger.addFilter(_shorten)
-        if not task_cfg.debug:
-            # The host silences a line per request from httpx, but newer OpenAI clients use httpx2.
-            logging.getLogger("httpx2").setLevel(logging.WARNING)
+        silence_request_lines()
         try:
             with old_objects_set_aside():
                 return run_single_task(task_cfg)
@@ -41,6 +39,11 @@ def end_runs_with_the_verdict() -> None:
                 action()
 
     evalscope.run.run_single_task = run
+
+
+def silence_request_lines() -> None:
+    """The host does so for httpx, but newer clients use httpx2."""
+    logging.getLogger("httpx2").setLevel(logging.WARNING)
 
 
 def at_the_end(action: Callable[[], None]) -> None:

@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from evalscope_niah.report.files import preload, write_reports
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.summary import summarise
+from evalscope_niah.running.dispatch import Listeners
 from evalscope_niah.running.runner import Connections, Ending, run_plan
 from evalscope_niah.running.server import Reply
 
@@ -92,19 +94,17 @@ class NeedleEvaluator(DefaultEvaluator):
 
         def on_reply(reply: Reply) -> None:
             self._perf_request_count += 1
-            if self._perf_request_count == 1:
-                # The pictures' imports take seconds, and most of a run is waiting for the server.
-                threading.Thread(target=preload).start()
             if config.collect_perf and reply.raw.perf_metrics and reply.input_tokens is not None:
                 self.perf_collector.record(reply.raw.perf_metrics, sample_index=self._perf_request_count)
                 self._perf_metric_count += 1
 
+        # The pictures' imports take a second or two, which a wait for the server can hide.
+        on_idle = cache(threading.Thread(target=preload).start)
         return Connections(
             client.server(name, config.generation_config, folder),
             lambda: connect_judge(self.benchmark, secrets),
             config.eval_batch_size,
-            on_reply,
-            lambda cell: tracker.update() if tracker else None,
+            Listeners(on_reply, lambda cell: tracker.update() if tracker else None, on_idle),
         )
 
     def _host_report(self, run: Run, summary: dict[str, Any], paths: list[Path], per_cell: bool) -> Report:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from evalscope_niah.errors import InputError, suggest
 from evalscope_niah.host.checkpoints import with_local_checkpoint
+from evalscope_niah.host.console import silence_request_lines
 from evalscope_niah.host.jobs import job_of
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import install
@@ -20,6 +21,7 @@ from evalscope_niah.settings.validation import read_settings
 
 def task_config(config: dict[str, Any]) -> TaskConfig:
     install()
+    silence_request_lines()
     if not config.get("model"):
         raise InputError("model is required: give --model, or a config that has it.")
     config = {"datasets": [NAME], **config}

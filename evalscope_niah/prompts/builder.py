@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from evalscope_niah.errors import DoesNotFit
@@ -54,13 +54,14 @@ class PromptBuilder:
         self._haystacks = haystacks
         self._wording = wording
         self._count = lru_cache(maxsize=1 << 17)(tokenizer.count)
+        self._count_bare = lru_cache(maxsize=16)(partial(sizing.count_request, tokenizer))
         self._shared_index = lru_cache(maxsize=_INDEXES_KEPT)(self._new_index)
         self._lock = threading.Lock()
 
     def bare(self, cell: Cell, problem: Problem) -> Prompt:
         """The prompt with no haystack at all."""
         inserts = self._inserts(cell, problem)
-        return sizing.without_haystack(self.tokenizer, self._blank(cell, problem), inserts, problem.layout)
+        return sizing.without_haystack(self._count_bare, self._blank(cell, problem), inserts, problem.layout)
 
     def build(self, cell: Cell, problem: Problem, target: int) -> tuple[Prompt, dict[str, Any]]:
         """The prompt, and what the task wants to add to the row's details. Raises `DoesNotFit`."""

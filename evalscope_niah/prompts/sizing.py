@@ -1,6 +1,6 @@
 """Brings a problem to an exact length."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
@@ -51,13 +51,15 @@ def count_request(
     return index.count(text, [span._replace(position=span.position + shift) for span in spans])
 
 
-def without_haystack(tokenizer: Tokenizer, blank: Recipe, inserts: Sequence[Insert], layout: Layout) -> Prompt:
+def without_haystack(
+    count: Callable[[Messages], int], blank: Recipe, inserts: Sequence[Insert], layout: Layout
+) -> Prompt:
     placed = [(0, insert) for insert in inserts]
     nothing = Stream([])
     recipe = _with_inserts(blank, nothing, placed, layout)
     messages, _ = recipe.render(nothing)
     needles = [PlacedNeedle(None) for insert in inserts if insert.needle is not None]
-    return Prompt(recipe, messages, count_request(tokenizer, messages), needles)
+    return Prompt(recipe, messages, count(messages), needles)
 
 
 def with_haystack(

@@ -10,8 +10,8 @@ from evalscope_niah.running.server import Failure
 
 Points = list[tuple[float, float]]
 
-# Under the smallest default window in use, Ollama's 2,048, even if the server counts a third more than we do.
-_PROBE_TOKENS = 1400
+# In the server's tokens, and safely under the smallest default window in use, Ollama's 2,048.
+_PROBE_TOKENS = 1600
 _SEEDS_PROBED = 4
 _SAMPLED_TOKENS = 1_000_000
 
@@ -66,30 +66,30 @@ def _curve(plan: Plan, prober: Prober, cells: list[Cell]) -> Points:
 
     empty = measure("")
 
-    def ratio(text: str, tokens: int) -> float:
-        ours, theirs = measure(sample_of(text, len(text) * _PROBE_TOKENS // max(1, tokens)))
+    def ratio(text: str, tokens: int, guess: float) -> float:
+        ours, theirs = measure(sample_of(text, int(len(text) * _PROBE_TOKENS / guess / max(1, tokens))))
         if not 0.2 < (theirs - empty[1]) / max(1, ours - empty[0]) < 5:
             raise InputError(f"calibrate: the server's token usage makes no sense: {theirs} for our {ours} tokens.")
         return (theirs - empty[1]) / (ours - empty[0])
 
     # The template, the question and the needles are in every prompt. The haystack follows, stretch by stretch.
-    frame = bare.tokens - empty[0]
-    points = [(0.0, 0.0), (bare.tokens, empty[1] + frame * ratio(bare.messages.user, bare.tokens))]
+    slope = ratio(bare.messages.user, bare.tokens, 1.5)
+    points = [(0.0, 0.0), (bare.tokens, empty[1] + (bare.tokens - empty[0]) * slope)]
     longest = min(plan.target(cell), _SAMPLED_TOKENS)
-    start, end = 0, min(_PROBE_TOKENS, *map(plan.target, cells))
+    start, end = 0, int(max(100, min(_PROBE_TOKENS, min(map(plan.target, cells)) - points[-1][1]) / slope))
     while points[-1][1] < longest:
         if problem.layout == "fitted":
             try:
                 text = plan.builder.build(cell, problem, min(longest, 8 * _PROBE_TOKENS))[0].messages.user
             except DoesNotFit:
                 text = bare.messages.user
-            slope = ratio(text, plan.builder.tokenizer.count(text))
+            slope = ratio(text, plan.builder.tokenizer.count(text), slope)
             points.append((points[-1][0] + longest / slope, points[-1][1] + longest))
             break
-        slope = ratio(plan.builder.haystack_text(cell, problem, start, end), end - start)
+        slope = ratio(plan.builder.haystack_text(cell, problem, start, end), end - start, slope)
         points.append((points[-1][0] + end - start, points[-1][1] + (end - start) * slope))
         left = (longest - points[-1][1]) / slope
-        start, end = end, end + int(min(max(_PROBE_TOKENS, end), max(left * 1.05, 200)))
+        start, end = end, end + int(min(max(_PROBE_TOKENS / 2 / slope, end), max(left * 1.05, 200)))
     ours, theirs = points[-1]
     return [*points, (ours * 1000, theirs * 1000)]
 

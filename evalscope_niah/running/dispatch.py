@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 
 from evalscope_niah.grid import Cell
@@ -17,10 +18,17 @@ from evalscope_niah.running.schedule import GridSchedule
 from evalscope_niah.running.server import Failure, Reply, Server
 from evalscope_niah.running.window import Window
 
-# A wrong key or name is refused at once, so the first request gets this head start on the rest.
-_HEAD_START_SECONDS = 0.25
 _FAILURES_BEFORE_A_CHECK = 3
 _UNGRADED_PER_SLOT = 4
+_IDLE_SECONDS = 0.8
+
+
+@dataclass(frozen=True)
+class Listeners:
+    on_reply: Callable[[Reply], None]
+    on_done: Callable[[Cell], None]
+    on_idle: Callable[[], None]
+    """Called while the run only waits for the server."""
 
 
 class Dispatcher:
@@ -36,19 +44,17 @@ class Dispatcher:
         budget: Budget,
         window: Window,
         batch: int,
-        on_reply: Callable[[Reply], None],
-        on_done: Callable[[Cell], None],
+        listeners: Listeners,
     ) -> None:
         self.fault: Failure | None = None
         """Set where the server stopped answering, or never did."""
         self.capped = False
         self._plan, self._server, self._asker, self._prober = plan, server, asker, prober
         self._journal, self._budget, self._window, self._batch = journal, budget, window, batch
-        self._on_reply, self._on_done = on_reply, on_done
+        self._listeners = listeners
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._graders = threading.Semaphore(batch)
-        self._head_start = threading.Event()
-        self._sending = self._open = self._sent = self._failures = 0
+        self._sending = self._open = self._failures = 0
         self._schedule: GridSchedule | None = None
 
     def grade(self, cells: Iterable[Cell]) -> None:
@@ -79,7 +85,7 @@ class Dispatcher:
             schedule.started(cell)
             self._journal.put(cell, row, durable=False)
             schedule.finished(cell, row)
-            self._on_done(cell)
+            self._listeners.on_done(cell)
             return True
         tokens = self._plan.target(cell) or self._plan.builder.bare(cell, self._plan.problem(cell)).tokens
         held = self._budget.hold(cell.subset, tokens)
@@ -88,8 +94,7 @@ class Dispatcher:
             return False
         schedule.started(cell)
         self._sending += 1
-        self._sent += 1
-        self._spawn(partial(self._ask, cell, held, first=self._sent == 1))
+        self._spawn(partial(self._ask, cell, held))
         return True
 
     def _spawn(self, work: Callable[[], None]) -> None:
@@ -104,18 +109,14 @@ class Dispatcher:
 
     def _wait(self) -> None:
         try:
-            # The timeout lets Ctrl-C through on Windows.
-            self._events.get(timeout=0.5)()
+            event = self._events.get(timeout=_IDLE_SECONDS)
         except queue.Empty:
-            return
+            event = self._listeners.on_idle
+        event()
 
-    def _ask(self, cell: Cell, held: float, first: bool) -> None:
+    def _ask(self, cell: Cell, held: float) -> None:
         row, prompt = self._asker.prepare(cell)
         outcome: Reply | Failure | None = None
-        if first:
-            threading.Timer(_HEAD_START_SECONDS, self._head_start.set).start()
-        else:
-            self._head_start.wait()
         if prompt is not None and not self._server.given_up.is_set():
             outcome = self._asker.send(row, prompt)
         del prompt
@@ -137,12 +138,11 @@ class Dispatcher:
         self._budget.pay_for(row, held)
         if isinstance(outcome, Reply):
             self._failures = 0
-            self._on_reply(outcome)
+            self._listeners.on_reply(outcome)
         elif row.status == "too_long":
             self._window.refuse(cell)
         elif outcome and row.status == "error" and self.fault is None:
             self._check_server(outcome)
-        self._head_start.set()
 
     def _check_server(self, failure: Failure) -> None:
         """Tells cells that fail from a server that is down, which would fail every remaining cell."""
@@ -159,7 +159,7 @@ class Dispatcher:
         self._open -= 1
         if self._schedule:
             self._schedule.finished(cell, row)
-            self._on_done(cell)
+            self._listeners.on_done(cell)
 
 
 def _raise(error: BaseException) -> None:

@@ -1,7 +1,7 @@
 """A whole run: from a plan, and what an earlier attempt left, to a finished cells file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +9,18 @@ from evalscope_niah.errors import InputError
 from evalscope_niah.grid import Cell
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results.cells_file import CELLS_NAME, Run
-from evalscope_niah.results.rows import RunInfo, Usage
+from evalscope_niah.results.rows import Row, RunInfo, Usage
 from evalscope_niah.running import resume
 from evalscope_niah.running.asking import Asker
 from evalscope_niah.running.budget import ASSUMED_OUTPUT_TOKENS, Budget, cost_of_row
 from evalscope_niah.running.calibration import Calibration, calibrate
-from evalscope_niah.running.dispatch import Dispatcher
+from evalscope_niah.running.dispatch import Dispatcher, Listeners
 from evalscope_niah.running.grading import Grader, Judge, unscored
 from evalscope_niah.running.journal import Journal, blank_row
 from evalscope_niah.running.probes import Prober
 from evalscope_niah.running.progress import Progress
 from evalscope_niah.running.schedule import make_schedule
-from evalscope_niah.running.server import Failure, Reply, Server
+from evalscope_niah.running.server import Failure, Server
 from evalscope_niah.running.truncation import TruncationWatch, mark_plateaus
 from evalscope_niah.running.window import Window
 
@@ -30,8 +30,7 @@ class Connections:
     server: Server
     connect_judge: Callable[[], Judge]
     batch: int
-    on_reply: Callable[[Reply], None]
-    on_done: Callable[[Cell], None]
+    listeners: Listeners
 
 
 @dataclass(frozen=True)
@@ -90,9 +89,10 @@ def run_plan(plan: Plan, links: Connections, folder: Path, earlier: Run | None, 
 
     def on_done(cell: Cell) -> None:
         progress.advance(cell)
-        links.on_done(cell)
+        links.listeners.on_done(cell)
 
-    dispatcher = Dispatcher(plan, server, asker, prober, journal, budget, window, links.batch, links.on_reply, on_done)
+    listeners = replace(links.listeners, on_done=on_done)
+    dispatcher = Dispatcher(plan, server, asker, prober, journal, budget, window, links.batch, listeners)
     stopped_by: BaseException | None = None
     try:
         dispatcher.grade(ungraded)
@@ -170,6 +170,7 @@ def _close_rows(
     mark_plateaus(journal.rows.values())
 
 
-def _counts_agree(row: Any) -> bool:
+def _counts_agree(row: Row) -> bool:
     """Otherwise the answer waits for a resume, which can ask the server whether the prompt was truncated."""
-    return (row.usage.input_tokens or row.prompt_tokens) >= row.prompt_tokens - 2
+    ours = row.prompt_tokens or 0
+    return (row.usage.input_tokens or ours) >= ours - 2

@@ -10,7 +10,7 @@ from evalscope_niah.results.settling import TOLERANCE, settle
 
 # The look-back is Wald's test of "shorter lengths are clean" against "they miss often enough to fail somewhere".
 _CLEAN_MISS_RATE, _NOISY_MISS_RATE = 0.02, 0.12
-_LOOK_BACK_EVIDENCE = math.log(5)
+_LOOK_BACK_EVIDENCE = math.log(20)
 
 
 @dataclass

@@ -155,7 +155,7 @@ def test_another_count_is_reported_and_calibration_removes_it(serve, tmp_path):
     result = run_niah(server, tmp_path / "calibrated", {**LENGTHS, "calibrate": True}, both)
     assert result.statuses == {"ok": 16}
     assert all(abs(row["usage"]["input_tokens"] / row["context_length"] - 1) <= 0.02 for row in result.rows)
-    assert all(request.tokens < 1600 for request in server.requests if request.is_probe)
+    assert all(count(request) < 2048 for request in server.requests if request.is_probe)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import threading
 from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from evalscope_niah.errors import InputError
@@ -33,6 +34,8 @@ class TokenIndex:
         self._starts = array("I")
         self._indexed = 0
         self._exact = tokenizer.exact_offsets
+        # The cells of one length share their first and last seam.
+        self._seam_starts = lru_cache(maxsize=16)(tokenizer.starts)
 
     def tokens_before(self, offset: int) -> int:
         while self._indexed < offset:
@@ -67,7 +70,7 @@ class TokenIndex:
                 count_to, stop = self._position(span, edge), self._position(span, edge + _MARGIN)
                 agreed.append(self._positions_around(span, edge))
                 total -= self.tokens_before(self._starts[edge])
-            starts = [begin + start for start in self._tokenizer.starts(text[begin:stop])]
+            starts = [begin + start for start in self._seam_starts(text[begin:stop])]
             if not all(_agree(starts, known) for known in agreed):
                 return None
             total += bisect_left(starts, count_to) - bisect_left(starts, count_from)

@@ -1,0 +1,44 @@
+"""How far calibrated lengths are off: python benchmarks/calibration.py CORPUS_FOLDER TOKENIZER...
+
+Prompts are sized with the built-in estimate, and each tokenizer in turn plays the server's.
+"""
+
+import logging
+import sys
+
+from evalscope_niah.planning.job import Job
+from evalscope_niah.planning.plan import make_plan
+from evalscope_niah.prompts.sizing import count_request
+from evalscope_niah.prompts.tokens.loading import TokenizerChoice
+from evalscope_niah.results.rows import RunInfo
+from evalscope_niah.running.budget import Budget
+from evalscope_niah.running.calibration import Calibration, calibrate
+from evalscope_niah.running.probes import Prober
+from evalscope_niah.running.server import Reply, Server
+
+GRID = {"context_lengths": "1k,2k,4k,8k,16k,32k,64k,128k", "document_depth_percents": [50], "seeds": [0, 1]}
+
+
+def errors(corpus: str, name: str, subset: str) -> str:
+    theirs, _ = TokenizerChoice(name).load()
+    extra_params = {**GRID, "tokenizer_path": "estimate", "calibrate": True}
+    plan = make_plan(Job("m", "m", {"local_path": corpus, "subset_list": subset, "extra_params": extra_params}))
+    server = Server(name, lambda messages: Reply("OK", input_tokens=count_request(theirs, messages)))
+    info = RunInfo()
+    calibration = Calibration(calibrate(plan, Prober(plan, server, Budget(plan.settings, 1), info)))
+    worst = []
+    for sizing in (Calibration({}), calibration):
+        offs = []
+        for cell in plan.cells:
+            prompt, _ = plan.builder.build(cell, plan.problem(cell), sizing.to_ours(cell, cell.context_length))
+            offs.append(count_request(theirs, prompt.messages) / cell.context_length - 1)
+        worst.append(max(offs, key=abs))
+    probes = info.probe_usage.input_tokens
+    return f"{name}, {subset}: at worst {worst[0]:+.1%} before, {worst[1]:+.1%} after {probes:,} probe tokens"
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    for tokenizer in sys.argv[2:]:
+        for language in ("english", "chinese"):
+            print(errors(sys.argv[1], tokenizer, language))
