@@ -105,9 +105,9 @@ class Client:
         message = str(fields.get("message") or fields.get("detail") or inner or error)
         # Gateways wrap the provider's own words.
         raw = (fields.get("metadata") or {}).get("raw") if isinstance(fields.get("metadata"), dict) else None
-        timed_out = "Timeout" in type(error).__name__ and "Connect" not in type(error.__cause__).__name__
-        connected = timed_out or not any("Connection" in kind.__name__ for kind in type(error).__mro__)
-        if not connected and error.__cause__:
+        # The client's own message is just "Connection error"; its cause tells a refused connection from a dropped one.
+        connected = not type(error.__cause__).__name__.startswith(("Connect", "UnsupportedProtocol", "ProxyError"))
+        if body is None and error.__cause__:
             message = f"{message} {error.__cause__}"
         wait = str(getattr(getattr(error, "response", None), "headers", {}).get("retry-after", ""))
         return Failure(

@@ -17,6 +17,7 @@ from evalscope_niah.scoring.thinking import without_thinking
 from evalscope_niah.tasks.base import Problem
 
 _THINKING_KEPT = 2000
+_UNCHECKED = "Answered, but the run stopped before the reply was checked and graded."
 
 
 class Asker:
@@ -56,7 +57,7 @@ class Asker:
         answer, tagged = without_thinking(reply.text)
         row.response, row.finish_reason = answer, reply.finish_reason
         row.usage, row.duration_seconds = reply.usage, round(reply.seconds, 4)
-        row.reason = "Answered, but the run stopped before it was graded."
+        row.reason = _UNCHECKED
         if reply.finish_reason == "content_filter":
             unscored(row, "filtered", "A content filter blocked the reply.")
         elif reply.finish_reason == "error":
@@ -68,7 +69,7 @@ class Asker:
         return reply
 
     def score(self, cell: Cell, row: Row) -> None:
-        if self._watch and row.skipped_by == "pending":
+        if self._watch and row.reason == _UNCHECKED:
             ours = self._calibration.to_ours(cell, row.prompt_tokens or 0)
             reason = self._watch.check(row, ours, lambda: self._build(cell, self._plan.problem(cell))[0].messages)
             if reason:

@@ -147,8 +147,8 @@ class Dispatcher:
     def _check_server(self, failure: Failure) -> None:
         """Tells cells that fail from a server that is down, which would fail every remaining cell."""
         self._failures += 1
-        if not self._server.has_answered and failure.cause in ("access", "unreachable"):
-            self.fault = failure if failure.http_status == 401 else self._prober.fault()
+        if not self._server.has_answered and (failure.cause == "unreachable" or failure.http_status == 401):
+            self.fault = failure
         elif self._failures >= _FAILURES_BEFORE_A_CHECK or not self._server.has_answered:
             self._failures = 0
             self.fault = self._prober.fault()

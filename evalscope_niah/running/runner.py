@@ -56,7 +56,9 @@ def run_plan(plan: Plan, links: Connections, folder: Path, earlier: Run | None, 
     for cell in ungraded:
         # Marked, so that a resume which is stopped half-way leaves no score of the earlier scorer.
         if grade_all:
-            unscored(journal.rows[cell], "skipped", "Answered, but the run stopped before it was graded.", "pending")
+            unscored(
+                journal.rows[cell], "skipped", "Answered, but the run stopped before it was graded again.", "pending"
+            )
     if any(row.status != "ok" and row.response is None for row in journal.rows.values()):
         info.window = server.published_window()
     unsent = [cell for cell, row in journal.rows.items() if resume.must_be_sent(row, before, info)]

@@ -135,5 +135,5 @@ class Server:
             return min(120, self.interval if failure.retry_after is None else failure.retry_after)
         # A server that has never answered is more likely a wrong address than a busy one.
         if not self.has_answered:
-            return min(self.interval, 1) if attempt < (2 if failure.cause == "unreachable" else self.attempts) else None
+            return None if failure.cause == "unreachable" else min(self.interval, 1)
         return min(self.interval, 3 ** (attempt - 1))

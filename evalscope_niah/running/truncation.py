@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evalscope_niah.planning.notices import Notices
 from evalscope_niah.prompts.recipe import Messages
 from evalscope_niah.results.rows import Row
+from evalscope_niah.running.grading import unscored
 from evalscope_niah.running.probes import Prober, sample_of
 from evalscope_niah.running.server import Failure
 
@@ -109,9 +110,7 @@ def mark_plateaus(rows: Iterable[Row]) -> None:
         for ours, theirs, row in level:
             expected = ours * anchor_theirs / anchor_ours
             if row.status == "ok" and expected > 1.01 * theirs and ours > anchor_ours and abs(theirs - ours) > 2:
-                row.status, row.score, row.reason = "truncated", None, _reason(theirs, expected)
-                for needle in row.needles:
-                    needle.found = None
+                unscored(row, "truncated", _reason(theirs, expected))
 
 
 def _is_a_usual_window(tokens: int) -> bool:

@@ -1,5 +1,6 @@
 """Cuts a needle into phrases, and ranks them by how well they answer a kind of question."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -20,6 +21,9 @@ WANTED = {
 """Per kind of question, the word classes that answer it."""
 _PRONOUNS = lexicon.words("it he she they i we you 他 她 它 他们")
 _CLOSE = 1.5
+_ASKS_THE_CHANGE = re.compile(
+    r"\b(?:by|from|before|original|previous|earlier|grow|increase|rise|fall|drop|change|percent)"
+)
 
 
 @dataclass(eq=False)
@@ -102,6 +106,10 @@ class Needle:
             )
         elif kind == "amount":
             score -= 3 * phrase.has("date") + 3 * (not phrase.has("code"))
+            # In "rose by 5% to 80" and "fell from 90 to 80", the amount is 80 unless the change is asked about.
+            reaches_a_level = any(other.linked_by(("to",)) and other.has("number") for other in self._phrases)
+            if reaches_a_level and not _ASKS_THE_CHANGE.search(self._question.text):
+                score -= 6 * phrase.linked_by(("by", "from"))
         elif kind in ("what", "name") and phrase.linked_by(lexicon.PREPOSITIONS):
             score += 1 if phrase.linked_by(self._question.prepositions) else -1.5
         return score + self._fit_of_place(phrase)

@@ -27,6 +27,8 @@ _KINDS = {
 _WHAT_KINDS = {
     "activity": r"\bto do\b|\b(?:should|can|does|did|do|will) .{1,40} do\b|\bway to\b|activity"
     r"|的事情?是|[做干]的事|[做干]什么|活动是|方式",
+    "amount": r"\b(?:revenue|profit|price|cost|budget|salary|fee|population|total|dose|dosage)\b(?! (?:of|for) wh)"
+    r"(?: (?:of|for|in|at|last|this|now|today)\b|\W*$)",
     "name": r"\bname\b|\bcalled\b|名字|叫什么",
     "code": r"\b(?:code|password|passcode|passphrase|pin|number|id)s?\b|密码|口令|编号|号码|代号|暗号|数字",
 }

@@ -29,6 +29,8 @@ class NeedleArgs(TaskArgs):
 
 
 class NeedleTask(Task):
+    """Find your own one or many needles."""
+
     name = "needle"
     Args = NeedleArgs
 

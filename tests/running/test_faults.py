@@ -185,8 +185,9 @@ def test_a_published_window_rules_lengths_out(pages, serve, tmp_path):
         (None, "Connection error.*Check api_url"),
     ],
 )
-def test_a_wrong_key_name_or_address_stops_the_run_at_once(response, message, serve, tmp_path):
+def test_a_wrong_key_name_or_address_stops_the_run_at_once(response, message, serve, tmp_path, closed_url):
     server = serve(lambda request: response)
+    server.url = server.url if response else closed_url
     with pytest.raises(InputError, match=message):
         run_niah(server, tmp_path, {"document_depth_percents": None}, api_key="sk-very-secret", eval_batch_size=2)
     assert len(server.requests) <= 8

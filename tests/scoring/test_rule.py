@@ -33,6 +33,15 @@ def test_agreement_with_the_labels_of_written_replies():
     assert len(wrong) <= 0.02 * len(WRITTEN), wrong
 
 
+@pytest.mark.parametrize(
+    ("question", "right", "wrong"),
+    [("What was the revenue in 2029?", "$4.2B", "It grew 23.5%."), ("By how much did it grow?", "23.5%", "$4.2B")],
+)
+def test_a_level_is_told_from_a_change(question, right, wrong):
+    needle = "The revenue grew by 23.5% to $4.2 billion in 2029."
+    assert [rule.finds(reply, [needle], question) for reply in (right, wrong)] == [[True], [False]]
+
+
 @pytest.mark.parametrize(("needle", "question"), sorted({case[:2] for case in WRITTEN}))
 def test_the_needle_scores_and_the_question_does_not(needle, question):
     assert rule.finds(needle, [needle], question) == [True]

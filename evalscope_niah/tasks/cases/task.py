@@ -40,6 +40,8 @@ _LONG_ANSWER_WORDS = 12
 
 
 class CasesTask(Task):
+    """Answer your own questions, each about a context that is buried whole."""
+
     name = "cases"
     skill = "question answering"
     data_argument = "path"

@@ -35,6 +35,8 @@ class _Query:
 
 
 class ManyShotTask(Task):
+    """Label a query after as many of your demonstrations as fit."""
+
     name = "many_shot"
     skill = "in-context learning"
     data_argument = "train"
