@@ -23,11 +23,11 @@ def _load() -> ModuleType:
     if "seaborn" in sys.modules:
         return import_module("seaborn")
     finder = _Absent()
-    sys.meta_path.insert(0, finder)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, finder)
     try:
         return import_module("seaborn")
     finally:
-        sys.meta_path.remove(finder)  # type: ignore[arg-type]
+        sys.meta_path.remove(finder)
         # The copy is ours alone. Whoever imports seaborn later gets a whole one.
         for name in [name for name in list(sys.modules) if name.partition(".")[0] == "seaborn"]:
             del sys.modules[name]
