@@ -1,10 +1,12 @@
 import argparse
 import json
 import sys
+from pathlib import Path
+from typing import Any
 
 from evalscope_niah.errors import InputError
 from evalscope_niah.prompts.reconstruction import reconstruct
-from evalscope_niah.results.cells_file import open_run
+from evalscope_niah.results.cells_file import Run, open_run
 from evalscope_niah.results.rows import Row
 
 
@@ -14,7 +16,8 @@ def run(args: argparse.Namespace) -> int:
     row = _chosen(stored.rows, args, None if own_class else args.task)
     if row.recipe is None:
         raise InputError(f"That cell has no prompt, since none was built. {row.reason or ''}".strip())
-    messages = reconstruct(row.recipe, row.prompt_sha256, args.corpus, own_class)
+    moved_to = args.corpus or _saved_beside(stored, row.recipe)
+    messages = reconstruct(row.recipe, row.prompt_sha256, moved_to, own_class)
     text = messages.user
     if args.request:
         request = {"model": stored.model, **stored.info.request, "messages": messages.as_chat()}
@@ -22,6 +25,15 @@ def run(args: argparse.Namespace) -> int:
     sys.stdout.buffer.write(text.encode("utf-8", "replace"))
     sys.stdout.buffer.flush()
     return 0
+
+
+def _saved_beside(stored: Run, recipe: dict[str, Any]) -> str | None:
+    """Inline records are saved in the run's folder, which may have moved since."""
+    names = [
+        Path(value).name for value in recipe.get("haystack", {}).get("args", {}).values() if isinstance(value, str)
+    ]
+    saved = [stored.path.with_name(name) for name in names if stored.path and name.startswith("records_")]
+    return next((str(path) for path in saved if path.is_file()), None)
 
 
 def _chosen(rows: list[Row], args: argparse.Namespace, task: str | None) -> Row:
@@ -46,5 +58,7 @@ def _chosen(rows: list[Row], args: argparse.Namespace, task: str | None) -> Row:
         matches = [row for row in matches if value in (None, getattr(row, name))]
     if len(matches) > 1:
         flags = [flag for flag, (name, _) in wanted.items() if len({getattr(row, name) for row in matches}) > 1]
-        raise InputError(f"{len(matches)} cells match. Choose one with {' and '.join(flags) or '--row'}.")
+        numbers = [number for number, row in enumerate(rows) if any(row is match for match in matches[:20])]
+        by_row = f"--row, such as {', '.join(map(str, numbers))}"
+        raise InputError(f"{len(matches)} cells match. Choose one with {' and '.join(flags) or by_row}.")
     return matches[0]

@@ -60,7 +60,7 @@ def run(config: dict[str, Any]) -> Path:
         if "Cannot reuse cache" not in str(error):
             raise
         raise InputError(
-            "use_cache: EvalScope sees a change in the model, its address, generation_config or the judge, or finds no "
-            "earlier run there. If the stored answers still hold, add --rerun-review to keep and regrade them."
+            "use_cache: EvalScope sees a change in api_url, generation_config, limit, seed or the judge, or finds "
+            "no earlier run there. If the stored answers still hold, add --rerun-review to keep and regrade them."
         ) from None
     return Path(parsed.work_dir, "reports", parsed.model_id)

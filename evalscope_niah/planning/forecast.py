@@ -41,12 +41,14 @@ def forecast(plan: Plan) -> dict[str, Any]:
 
 def _tokens(plan: Plan, cell: Cell) -> int:
     target = plan.target(cell)
+    if plan.records.too_long(cell):
+        return 0
     if target >= _COUNTED_BELOW and not plan.tasks[cell.task].items:
         return target - SLACK // 2
     problem = plan.problem(cell)
+    if target >= _COUNTED_BELOW and problem.layout != "fitted":
+        return target - SLACK // 2
     try:
-        if target >= _COUNTED_BELOW and problem.layout != "fitted":
-            return target - SLACK // 2 if plan.builder.bare(cell, problem).tokens + SLACK <= target else 0
         return plan.builder.build(cell, problem, target)[0].tokens
     except DoesNotFit:
         return 0

@@ -11,6 +11,7 @@ from evalscope_niah.planning.cells import list_cells
 from evalscope_niah.planning.haystack_choice import HaystackChoice
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.notices import Notices
+from evalscope_niah.planning.records import RecordFit, fit_records
 from evalscope_niah.planning.task_choice import create_tasks
 from evalscope_niah.prompts.builder import PromptBuilder, Wording, make_problem
 from evalscope_niah.prompts.haystacks import Haystack
@@ -37,6 +38,7 @@ class Plan:
     scorer: Scorer
     """Who grades free text. It is the rule where no task has any."""
     notices: Notices
+    records: RecordFit
 
     def problem(self, cell: Cell) -> Problem:
         return make_problem(self.tasks[cell.task], cell)
@@ -61,6 +63,11 @@ def make_plan(job: Job) -> Plan:
         for note in task.notes:
             if not any(f"{other} subset" in note for other in LANGUAGES if other not in subsets):
                 notices.warn(note)
+
+    if settings.search == "bisect" and "many_shot" in tasks:
+        notices.warn(
+            "The search stops at the first length that fails, but many_shot often gains with length. Use grid."
+        )
 
     depths = {name: task.depths(axes.depths(settings), settings.depths_chosen) for name, task in tasks.items()}
     seeds = list(dict.fromkeys(settings.seeds))
@@ -97,11 +104,12 @@ def make_plan(job: Job) -> Plan:
     haystacks = {line: haystack or sources.from_hub(line[0]) for line, haystack in local.items()}
     builder = PromptBuilder(tokenizer, tasks, haystacks, wording)
     soundness.check_haystacks(tasks, cells, haystacks, builder, notices)
+    records = fit_records(tasks, cells, builder, settings.reserve_tokens, notices)
 
     # Records may mix free text with multiple choice, so the first one does not speak for all.
     if not any(problem.free_text or tasks[name].items for (_, name), problem in problems.items()):
         scorer = "rule"
-    return Plan(job, settings, subsets, tasks, cells, wording, haystacks, builder, scorer, notices)
+    return Plan(job, settings, subsets, tasks, cells, wording, haystacks, builder, scorer, notices, records)
 
 
 def _scorer(job: Job, settings: Settings) -> Scorer:

@@ -69,7 +69,7 @@ class PromptBuilder:
         if problem.layout == "bare":
             return bare, {}
         if bare.tokens + sizing.SLACK > target:
-            raise DoesNotFit(f"It needs {bare.tokens + sizing.SLACK:,} tokens, and is never cut.")
+            raise DoesNotFit(f"The question and needles need {bare.tokens + sizing.SLACK:,} tokens, and are never cut.")
         if problem.layout == "fitted":
             return self._fitted(cell, problem, target, target - bare.tokens)
         description, index = self._haystack(cell, problem)

@@ -105,6 +105,12 @@ class Row(_Stored):
     cost_usd: float | None = None
     duration_seconds: float | None = None
 
+    @field_validator("subset")
+    @classmethod
+    def _as_it_was_written(cls, value: str) -> str:
+        """A spreadsheet may have padded it or changed its case."""
+        return value.strip().lower()
+
     @field_validator("usage", mode="before")
     @classmethod
     def _no_usage(cls, value: Any) -> Any:

@@ -36,7 +36,7 @@ class Asker:
         try:
             prompt, details = self._build(cell, problem)
         except DoesNotFit as error:
-            unscored(row, "skipped", f"It does not fit {cell.context_length:,} tokens. {error}", "size")
+            unscored(row, "skipped", str(error), "size")
             return row, None
         row.prompt_tokens = self._calibration.to_servers(cell, prompt.tokens)
         row.prompt_sha256, row.recipe = prompt.messages.sha256, asdict(prompt.recipe)

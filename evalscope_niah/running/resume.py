@@ -3,6 +3,7 @@
 import hashlib
 import json
 import reprlib
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from evalscope_niah.planning.plan import Plan
 from evalscope_niah.planning.task_choice import NEEDLE_SETTINGS
 from evalscope_niah.results.cells_file import Run, read_cells
 from evalscope_niah.results.rows import Row, RunInfo
+from evalscope_niah.settings import axes
 
 # These change how a reply arrives, or whether it ends in time, but not what the model says.
 _FREE_TO_CHANGE = ("max_tokens", "max_completion_tokens", "stream", "stream_options", "timeout")
@@ -19,7 +21,6 @@ _FREE_TO_CHANGE = ("max_tokens", "max_completion_tokens", "stream", "stream_opti
 def identity(plan: Plan) -> dict[str, Any]:
     """By name, everything that decides the prompts and the replies."""
     settings, job = plan.settings, plan.job
-    grid = [cell for cell in plan.cells if cell.variant is None]
     own_args = {name: task for name, task in plan.tasks.items() if name != "needle"}
     named = {
         "model": job.model,
@@ -27,10 +28,9 @@ def identity(plan: Plan) -> dict[str, Any]:
         "task": {name: task.version for name, task in plan.tasks.items()},
         "task_args": {name: _task_digest(task) for name, task in own_args.items()},
         **{name: getattr(settings, name) for name in NEEDLE_SETTINGS if name != "answers"},
-        "limit": job.limit,
         "repeats": job.repeats,
-        "context_lengths": sorted({cell.context_length for cell in grid}),
-        "document_depth_percents": sorted({cell.depth_percent for cell in grid}),
+        "context_lengths": axes.lengths(settings),
+        "document_depth_percents": axes.depths(settings),
         "seeds": sorted(set(settings.seeds)),
         "haystack": {f"{subset}/{name}": haystack.fingerprint for (subset, name), haystack in plan.haystacks.items()},
         "tokenizer": plan.builder.tokenizer.sha256,
@@ -59,9 +59,12 @@ def earlier_run(plan: Plan, path: Path) -> Run | None:
         for name, value in current.items()
         if stored.get(name, value) != value
     ]
+    planned = set(map(astuple, plan.cells))
+    if not changes and any(row.status != "skipped" and row.key not in planned for row in run.rows):
+        changes.append("limit or the grid changed, and would leave out cells that were answered")
     if changes:
         raise InputError(
-            f"use_cache: the run in {path.parent} cannot be resumed, since its answers are to other prompts. "
+            f"use_cache: the run in {path.parent} cannot be resumed, since the test has changed. "
             f"Restore these, or start a new run: {'; '.join(changes)}."
         )
     return run
@@ -73,7 +76,7 @@ def must_be_sent(row: Row, earlier: RunInfo, now: RunInfo) -> bool:
         return True
     if row.status in ("too_long", "cut_off"):
         return any(earlier.request.get(name) != now.request.get(name) for name in _FREE_TO_CHANGE[:2])
-    return row.status in ("error", "skipped") and row.response is None
+    return row.status in ("error", "skipped") and row.response is None and row.skipped_by != "size"
 
 
 def must_be_graded(row: Row, grade_all: bool) -> bool:

@@ -65,6 +65,10 @@ def run_plan(plan: Plan, links: Connections, folder: Path, earlier: Run | None, 
     for cell in unsent:
         info.probe_usage = info.probe_usage.plus(journal.rows[cell].usage)
         journal.rows[cell] = blank_row(plan, cell)
+        if reason := plan.records.too_long(cell):
+            journal.rows[cell] = blank_row(plan, cell, plan.problem(cell))
+            unscored(journal.rows[cell], "skipped", reason, "size")
+    unsent = [cell for cell in unsent if journal.rows[cell].skipped_by == "pending"]
 
     window = Window(plan, info.window, enforced=not server.local)
     budget = Budget(plan.settings, plan.job.max_tokens)

@@ -32,7 +32,7 @@ class SearchSchedule(GridSchedule):
         super().__init__(plan, [cell for cell in unsent if not cell.context_length])
         lines: dict[tuple[str, str], list[Cell]] = {}
         for cell in plan.cells:
-            if cell.variant is None:
+            if cell.variant is None and plan.records.is_compared(cell):
                 lines.setdefault((cell.subset, cell.task), []).append(cell)
         relative = plan.settings.threshold_mode == "relative"
         self._searches = {line: Search(cells, plan.settings.threshold, relative) for line, cells in lines.items()}
@@ -68,7 +68,7 @@ def make_schedule(plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row]) -
         return GridSchedule(plan, unsent)
     schedule = SearchSchedule(plan, unsent)
     for cell, row in done.items():
-        if cell.variant is None:
+        if cell.variant is None and plan.records.is_compared(cell):
             schedule.started(cell)
             schedule.finished(cell, row)
     return schedule

@@ -142,3 +142,13 @@ def test_a_sweep_ranks_its_runs_and_resumes(serve, tmp_path, capsys):
     assert Result(best.folder).statuses == {"ok": 20}
     assert main(["sweep", "config.json", "--param", "temprature=1"]) == 2
     assert "Did you mean 'temperature'" in capsys.readouterr().err
+
+
+def test_a_moved_run_still_finds_its_inline_records(serve, tmp_path, capsysbinary):
+    records = [{"Context": f"Locker {number} is blue.", "Question": "Colour?", "Answer": "blue"} for number in range(3)]
+    server, task_args = serve(), {"records": records, "haystack": "records", "controls": False}
+    run_niah(server, tmp_path / "run", {"task": "cases", "task_args": task_args}, limit=1)
+    (tmp_path / "run").rename(tmp_path / "moved")
+    capsysbinary.readouterr()
+    assert main(["reconstruct", "moved", "--row", "0"]) == 0
+    assert capsysbinary.readouterr().out.decode() == server.requests[0].user

@@ -131,3 +131,12 @@ def test_a_refusal_stands_on_a_resume(serve, tmp_path):
     first = run_niah(server, tmp_path, extra, eval_batch_size=1).statuses
     assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).statuses == first
     assert len(server.requests) == 6
+
+
+def test_a_trial_with_a_limit_can_be_completed_but_not_cut_down(serve, tmp_path):
+    server, again = serve(), {"use_cache": str(tmp_path), "rerun_review": True}
+    run_niah(server, tmp_path, limit=2)
+    assert run_niah(server, tmp_path, **again).statuses == {"ok": 6}
+    assert len(server.requests) == 6
+    with pytest.raises(InputError, match="limit or the grid changed"):
+        run_niah(server, tmp_path, limit=2, **again)

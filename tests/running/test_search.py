@@ -90,3 +90,22 @@ def test_the_grid_goes_short_to_long_and_fills_the_batch(serve, tmp_path):
     server = serve(lambda request: (together.wait(), finds_the_needle(request))[1])
     assert run_niah(server, tmp_path, eval_batch_size=3).statuses == {"ok": 6}
     assert [round(request.tokens, -3) for request in server.requests] == [1000] * 3 + [2000] * 3
+
+
+def test_a_search_compares_the_records_that_fit_every_length(serve, tmp_path):
+    records = [
+        {
+            "Context": f"Locker {number} is blue. " + "It stands in the hall. " * repeats,
+            "Question": "Colour?",
+            "Answer": "blue",
+        }
+        for number, repeats in enumerate([1, 2, 3, 250, 260])
+    ]
+    extra = {"task": "cases", "task_args": {"records": records}, "context_lengths": "1k,2k,4k", "search": "bisect"}
+    server = serve(lambda request: "Blue.")
+    first = run_niah(server, tmp_path, extra).summary
+    assert effective(first) == {"english": 4000}
+    assert any("2 of the 5 records" in note for note in first["notes"])
+    sent = len(server.requests)
+    assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).summary["subsets"] == first["subsets"]
+    assert len(server.requests) == sent
