@@ -12,7 +12,7 @@ from evalscope_niah.report.output import printable, writing
 from evalscope_niah.results.cells_file import open_run
 from evalscope_niah.results.gate import Gate
 from evalscope_niah.results.lengths import Threshold
-from evalscope_niah.results.wording import model_label
+from evalscope_niah.results.wording import model_label, threshold_label
 
 
 def run(args: argparse.Namespace) -> int:
@@ -34,13 +34,15 @@ def run(args: argparse.Namespace) -> int:
     if args.junit:
         with writing():
             write_junit(model, checks, args.junit)
+    used = {"threshold": threshold.value, "threshold_mode": threshold.mode}
     if args.json:
-        result = {"model": candidate.model, "simulated": candidate.info.simulated, "passed": not failed}
+        result = {"model": candidate.model, "simulated": candidate.info.simulated, "passed": not failed, **used}
         text = json.dumps({**result, "checks": [asdict(check) for check in checks], "notes": notes}, indent=2)
     else:
         lines = [f"{'PASS' if check.passed else 'FAIL'} {check.name}: {check.reason}" for check in checks]
         outcome = f"fails the gate: {', '.join(failed)}" if failed else "passes the gate"
-        lines += [*notes, f"{model} {outcome}."]
+        source = "the run's own" if threshold == Threshold.of(candidate) else "as given"
+        lines += [f"Effective lengths use {threshold_label(used)} ({source}).", *notes, f"{model} {outcome}."]
         text = "\n".join(printable(line, sys.stdout.encoding or "utf-8") for line in lines)
     # A reader that has gone must not turn a failure into a success.
     with suppress(BrokenPipeError):

@@ -23,10 +23,13 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(asdict(result), ensure_ascii=False, indent=2, default=str))
         return 0
-    print("\nrank  score  95% interval  parameters")
+    searched = result.runs[0]["effective_length"] is not None
+    print(f"\nrank  {'reliable to  ' * searched}score  95% interval  parameters")
     for place, entry in enumerate(result.runs, 1):
+        reach = f"{entry['effective_length']['tokens']:>11,}  " if searched else ""
         figures = "no score" if entry["score"] is None else "{score:.3f}  {low:.2f} to {high:.2f}".format(**entry)
-        print(f"{place:>4}  {figures:<19}  {_shown(entry['params'])}  ({entry['coverage']})")
+        coverage = f"{'incomplete: ' * entry['incomplete']}{entry['coverage']}"
+        print(f"{place:>4}  {reach}{figures:<19}  {_shown(entry['params'])}  ({coverage})")
     print(f"\nBest: {_shown(result.params)}. {result.verdict}\n{result.folder}")
     return 0
 

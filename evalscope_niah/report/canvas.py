@@ -37,8 +37,10 @@ class Caption:
 
 
 @contextmanager
-def picture(path: Path, caption: Caption, size: tuple[float, float], legend: Sequence[Artist] = ()) -> Iterator[Axes]:
-    """Gives axes of `size` inches to draw on, and then saves the picture."""
+def picture(
+    path: Path, caption: Caption, size: tuple[float, float], legend: Sequence[Artist] = (), left: float = LEFT
+) -> Iterator[Axes]:
+    """Gives axes of `size` inches to draw on, `left` inches from the edge, and then saves the picture."""
     width, height = size
     text_width = width + RIGHT - 0.15
     title = _wrap([caption.title], text_width, 13)
@@ -48,12 +50,12 @@ def picture(path: Path, caption: Caption, size: tuple[float, float], legend: Seq
     title_height, notes_height = 0.24 * len(title), 0.15 * len(notes)
     legend_height = LEGEND_ROW * math.ceil(len(legend) / columns)
     bottom = 0.1 + notes_height + legend_height + AXIS_LABELS
-    whole = (LEFT + width + RIGHT, bottom + height + 0.32 + title_height + 0.18 * len(lines))
+    whole = (left + width + RIGHT, bottom + height + 0.32 + title_height + 0.18 * len(lines))
 
     with matplotlib.style.context(["default", STYLE]):
         figure = Figure(figsize=whole, dpi=DPI)
         FigureCanvasAgg(figure)
-        axes = figure.add_axes((LEFT / whole[0], bottom / whole[1], width / whole[0], height / whole[1]))
+        axes = figure.add_axes((left / whole[0], bottom / whole[1], width / whole[0], height / whole[1]))
         yield axes
         inches = figure.dpi_scale_trans
         for block, top, points, colour in (
@@ -62,13 +64,13 @@ def picture(path: Path, caption: Caption, size: tuple[float, float], legend: Seq
             (notes, 0.08 + notes_height, 8, GREY),
         ):
             text, families = drawable("\n".join(block))
-            figure.text(LEFT, top, text, transform=inches, va="top", size=points, color=colour, family=families)
+            figure.text(left, top, text, transform=inches, va="top", size=points, color=colour, family=families)
         if legend:
             figure.legend(
                 legend,
                 [text for text, _ in labels],
                 loc="upper left",
-                bbox_to_anchor=(LEFT, bottom - AXIS_LABELS + 0.02),
+                bbox_to_anchor=(left, bottom - AXIS_LABELS + 0.02),
                 bbox_transform=inches,
                 ncols=columns,
                 frameon=False,

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 
 from evalscope_niah.report.output import file_name, write_json
-from evalscope_niah.report.squares import Square, Squares, drawn_rows
+from evalscope_niah.report.squares import Square, Squares, places
 from evalscope_niah.report.terminal import print_table, say
 from evalscope_niah.results import wording
 from evalscope_niah.results.cells_file import Run
@@ -111,16 +111,9 @@ def _print_flips(console: Console, flipped: list[dict[str, Any]]) -> None:
 
 
 def _differences(before: list[Row], after: list[Row], paired: bool) -> Squares:
-    old, new = (
-        grouped(drawn_rows(rows), lambda row: (row.context_length, row.depth_percent)) for rows in (before, after)
-    )
+    old, new = places(before), places(after)
     at = {}
-    for place in sorted(old.keys() & new.keys()):
+    for place in (place for place in old if place in new):
         difference = change(old[place], new[place], paired)["difference"]
         at[place] = Square(difference, Square.of([*old[place], *new[place]]).gap)
-    return Squares(
-        sorted({length for length, _ in at}),
-        sorted({depth for _, depth in at}),
-        at,
-        any(row.uses_depth for row in before),
-    )
+    return Squares(at, any(row.uses_depth for row in before))

@@ -4,13 +4,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from evalscope_niah.report.notices import substitutions_line, without_judge_failure
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.page import page_template, write_page
 from evalscope_niah.report.squares import Square, Squares
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.rows import Row
 from evalscope_niah.results.selection import grouped, on_same_records
-from evalscope_niah.results.wording import model_label, reach, threshold_label
+from evalscope_niah.results.wording import headline, model_label, threshold_label
 
 SUMMARY_NAME = "needle_haystack_summary.json"
 PAGE_NAME = "needle_haystack_report.html"
@@ -52,9 +53,9 @@ def _draw(folder: Path, summary: dict[str, Any], names: list[str], part: dict[st
     notes = [*part["caveats"]]
     if failures := sum(bool(row.judge and row.judge.error) for row in rows):
         notes.append(f"The rule stood in for a failed judge on {failures:,} of the replies.")
-    if summary["substitutions"]:
-        notes.append(f"Substitutions: {'; '.join(summary['substitutions'])}.")
-    verdict = f"{reach(effective)}; {threshold_label(summary['settings'])}"
+    phrases = summary["substitutions"]
+    notes += substitutions_line(without_judge_failure(phrases) if summary["judge_failures"] else phrases)
+    verdict = f"{headline(part)}; {threshold_label(summary['settings'])}"
     lines = [" · ".join(facts), verdict[0].upper() + verdict[1:], part["coverage"]]
     caption = Caption(model_label(summary["model"], summary["simulated"]), lines, notes)
 

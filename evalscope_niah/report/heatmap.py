@@ -1,5 +1,6 @@
 """Heatmaps of length by depth."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from evalscope_niah.report.canvas import GREY, Caption, label_lengths, picture, thinned
+from evalscope_niah.report.canvas import GREY, LEFT, Caption, label_lengths, picture, thinned
+from evalscope_niah.report.fonts import drawable
 from evalscope_niah.report.light_seaborn import seaborn
-from evalscope_niah.report.squares import COLOUR_MAP, SKIPS, Squares
+from evalscope_niah.report.squares import COLOUR_MAP, SKIPS, Square, Squares
 from evalscope_niah.results.wording import depth_label, length_labels
 
 HATCHES = {
@@ -28,6 +30,8 @@ HATCHES = {
 }
 SCORE_SCALE = {"cmap": COLOUR_MAP, "vmin": 0, "vmax": 1, "cbar_kws": {"label": "Score"}}
 DIFFERENCE_SCALE = {"cmap": "PuOr", "vmin": -1, "vmax": 1, "cbar_kws": {"label": "Difference in score"}}
+STRIP, STRIP_GAP = 0.28, 0.12
+"""In inches: the row of a task without depth, and the space above those rows."""
 MOST_NUMBERS = 2500
 """Beyond this many squares, numbers in them are too small to read."""
 
@@ -44,50 +48,83 @@ def draw_heatmap(
     show_score = show_score and columns * rows <= MOST_NUMBERS
     width = min(max(columns * (0.36 if show_score else 0.28), 6.2), 14.5)
     height = min(max(rows * 0.2, min(1.2 + rows * 0.4, 3.4)), 8)
-    scores = np.full((rows, columns), np.nan)
-    unscored: dict[str, list[tuple[int, int]]] = {}
-    partial = []
-    for x, length in enumerate(squares.lengths):
-        for y, depth in enumerate(squares.depths):
-            square = squares.at.get((length, depth))
-            if square is None or square.score is None:
-                unscored.setdefault((square and square.gap) or "not in the run", []).append((x, y))
-                continue
-            scores[y, x] = square.score
-            if square.gap:
-                partial.append((x, y))
+    strips_height = STRIP * len(squares.strips)
+    whole = height + (STRIP_GAP + strips_height if squares.strips else 0)
+    names = [drawable(task[-24:]) for task in squares.strips]
+    left = max([LEFT, *(0.25 + 0.075 * len(text) for text, _ in names)])
 
-    legend: list[Artist] = [Patch(label=label, **hatching(label)) for label in unscored]
-    if partial:
+    bands: list[float | str] = [*squares.depths, *squares.strips]
+    every = [squares.at.get((length, band)) for length in squares.lengths for band in bands]
+    causes = dict.fromkeys(cause for square in every if (cause := _unscored(square)))
+    legend: list[Artist] = [Patch(label=label, **hatching(label)) for label in causes]
+    if any(square and square.score is not None and square.gap for square in every):
         corner = {"marker": [(-1, 1), (1, 1), (1, -1), (-1, 1)], "markersize": 7, "markerfacecolor": "white"}
         legend.append(Line2D([], [], color=GREY, linestyle="", label="only some cells scored", **corner))  # type: ignore[arg-type]
     if effective in squares.lengths:
         legend.append(Line2D([], [], color="black", linestyle="--", linewidth=1.4, label="effective length"))
 
-    with picture(path, caption, (width, height), legend) as axes:
+    with picture(path, caption, (width, whole), legend, left) as frame:
         # Seaborn draws the whole figure once to place its labels, so it gets none, and hidden axes.
-        axes.set_visible(False)
-        bar = axes.inset_axes((1 + 0.15 / width, 0, 0.14 / width, 1))
-        lines = 0.5 if max(columns, rows) <= 60 else 0
-        seaborn.heatmap(scores, ax=axes, cbar_ax=bar, xticklabels=False, yticklabels=False, linewidths=lines, **scale)
-        axes.set_visible(True)
-        for label, places in unscored.items():
-            boxes = [[(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)] for x, y in places]
-            axes.add_collection(PolyCollection(boxes, **hatching(label)))
-        across, down = min(0.4, 0.11 * columns / width), min(0.4, 0.11 * rows / height)
-        corners = [[(x + 1 - across, y), (x + 1, y), (x + 1, y + down)] for x, y in partial]
-        axes.add_collection(PolyCollection(corners, facecolor="white", edgecolor=GREY, linewidth=0.4))
-        if effective is not None and effective in squares.lengths:
-            edge = squares.lengths.index(effective) + 1
-            axes.axvline(edge, color="white", linewidth=3, clip_on=False)
-            axes.axvline(edge, color="black", linewidth=1.4, linestyle="--", clip_on=False)
-        if show_score:
-            _write_scores(axes, scores, min(10, 23 * width / columns, 50 * height / rows))
-        label_lengths(axes, length_labels(squares.lengths), width, offset=0.5)
+        frame.set_axis_off()
+        frame.set_visible(False)
+        bar = frame.inset_axes((1 + 0.15 / width, 0, 0.14 / width, 1))
+        axes = lowest = frame.inset_axes((0, 1 - height / whole, 1, height / whole))
+        _paint(axes, squares, squares.depths, (width, height), show_score, effective, {**scale, "cbar_ax": bar})
         positions, labels = thinned([depth_label(depth) for depth in squares.depths], int(height / 0.16))
         axes.set_yticks([position + 0.5 for position in positions], labels, rotation=0)
         axes.set_ylabel("Needle depth (%)" if squares.uses_depth else "Repeat (depth means nothing here)")
-        axes.tick_params(length=2)
+        if squares.strips:
+            lowest = frame.inset_axes((0, 0, 1, strips_height / whole))
+            size = (width, strips_height)
+            _paint(lowest, squares, squares.strips, size, show_score, effective, {**scale, "cbar": False})
+            family = max((families for _, families in names), key=len)
+            lowest.set_yticks(np.arange(len(names)) + 0.5, [text for text, _ in names], rotation=0, family=family)
+        label_lengths(lowest, length_labels(squares.lengths), width, offset=0.5)
+        frame.set_visible(True)
+
+
+def _paint(
+    axes: Axes,
+    squares: Squares,
+    bands: Sequence[float | str],
+    size: tuple[float, float],
+    show_score: bool,
+    effective: int | None,
+    scale: dict[str, Any],
+) -> None:
+    (width, height), columns, rows = size, len(squares.lengths), len(bands)
+    scores = np.full((rows, columns), np.nan)
+    unscored: dict[str, list[tuple[int, int]]] = {}
+    partial = []
+    for x, length in enumerate(squares.lengths):
+        for y, band in enumerate(bands):
+            square = squares.at.get((length, band))
+            if cause := _unscored(square):
+                unscored.setdefault(cause, []).append((x, y))
+            elif square:
+                scores[y, x] = square.score
+                if square.gap:
+                    partial.append((x, y))
+    lines = 0.5 if max(columns, rows) <= 60 else 0
+    seaborn.heatmap(scores, ax=axes, xticklabels=False, yticklabels=False, linewidths=lines, **scale)
+    for label, places in unscored.items():
+        boxes = [[(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)] for x, y in places]
+        axes.add_collection(PolyCollection(boxes, **hatching(label)))
+    across, down = min(0.4, 0.11 * columns / width), min(0.4, 0.11 * rows / height)
+    corners = [[(x + 1 - across, y), (x + 1, y), (x + 1, y + down)] for x, y in partial]
+    axes.add_collection(PolyCollection(corners, facecolor="white", edgecolor=GREY, linewidth=0.4))
+    if effective is not None and effective in squares.lengths:
+        edge = squares.lengths.index(effective) + 1
+        axes.axvline(edge, color="white", linewidth=3, clip_on=False)
+        axes.axvline(edge, color="black", linewidth=1.4, linestyle="--", clip_on=False)
+    if show_score:
+        _write_scores(axes, scores, min(10, 23 * width / columns, 50 * height / rows))
+    axes.tick_params(length=2)
+
+
+def _unscored(square: Square | None) -> str | None:
+    """Why a square has no score."""
+    return None if square and square.score is not None else (square and square.gap) or "not in the run"
 
 
 def hatching(label: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from evalscope_niah.report.notices import notices
 from evalscope_niah.report.page_charts import depth_chart, length_chart
 from evalscope_niah.report.squares import Squares, colours, gap_label
 from evalscope_niah.results import wording
@@ -19,11 +20,19 @@ from evalscope_niah.results.selection import grouped
 
 MOST_CELLS = 50_000
 MOST_CHARACTERS = 6000
+RANGES = {"context_lengths": "context_lengths_", "document_depth_percents": "document_depth_percent_"}
+"""Each explicit list, and how the settings of the range that it replaces begin."""
 
 
 def write_page(run: Run, summary: dict[str, Any], path: Path) -> Path:
     subsets = {name: _views(rows) for name, rows in grouped(run.rows, lambda row: row.subset).items()}
-    html = page_template().render(summary=summary, subsets=subsets, cells=_embedded(_cells(run, path.parent)))
+    html = page_template().render(
+        summary=summary,
+        subsets=subsets,
+        notices=notices(summary),
+        settings=_in_force(summary["settings"]),
+        cells=_embedded(_cells(run, path.parent)),
+    )
     path.write_bytes(html.encode("utf-8", "backslashreplace"))
     return path
 
@@ -41,6 +50,12 @@ def page_template() -> Template:
     templates.filters.update(value=wording.table_value, setting=_setting)
     templates.globals["parts"] = templates.get_template("parts.html").module
     return templates.get_template("page.html")
+
+
+def _in_force(settings: dict[str, Any]) -> dict[str, Any]:
+    # A merge drops a list on which its runs differ, so an absent list has replaced its range too.
+    replaced = tuple(start for name, start in RANGES.items() if settings.get(name, True))
+    return {name: value for name, value in settings.items() if value is not None and not name.startswith(replaced)}
 
 
 def _views(rows: Sequence[Row]) -> dict[str, Any]:

@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from statistics import fmean
 
 from evalscope_niah.results.rows import Row
 from evalscope_niah.results.selection import grouped, on_same_records, prompt_scores
+
+Place = tuple[int, float | str]
+"""A length, and a depth or a task's name."""
 
 COLOUR_MAP = "viridis"
 SKIPS = {
@@ -39,27 +42,34 @@ class Square:
 
 @dataclass(frozen=True)
 class Squares:
-    lengths: list[int]
-    depths: list[float]
-    at: dict[tuple[int, float], Square]
+    at: dict[Place, Square]
     uses_depth: bool
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Squares":
-        places = grouped(drawn_rows(rows), lambda row: (row.context_length, row.depth_percent))
-        lengths, depths = sorted({length for length, _ in places}), sorted({depth for _, depth in places})
-        return cls(
-            lengths,
-            depths,
-            {place: Square.of(own) for place, own in places.items()},
-            any(row.uses_depth for row in rows),
-        )
+        return cls({place: Square.of(own) for place, own in places(rows).items()}, any(row.uses_depth for row in rows))
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        return sorted({length for length, _ in self.at})
+
+    @cached_property
+    def depths(self) -> list[float]:
+        return sorted({band for _, band in self.at if not isinstance(band, str)})
+
+    @cached_property
+    def strips(self) -> list[str]:
+        """The tasks that have a row of their own, below the depths."""
+        return list(dict.fromkeys(band for _, band in self.at if isinstance(band, str)))
 
 
-def drawn_rows(rows: Sequence[Row]) -> list[Row]:
-    """Tasks in which depth means nothing stay out of a table that they would share with others."""
+def places(rows: Sequence[Row]) -> dict[Place, list[Row]]:
+    """Beside tasks with a depth, each task in which depth means nothing gets a strip under its name."""
     compared = on_same_records(rows)
-    return [row for row in compared if row.uses_depth] or compared
+    mixed = any(row.uses_depth for row in compared)
+    return grouped(
+        compared, lambda row: (row.context_length, row.task if mixed and not row.uses_depth else row.depth_percent)
+    )
 
 
 def gap_label(row: Row) -> str:

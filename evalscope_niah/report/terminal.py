@@ -10,15 +10,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from evalscope_niah.report.notices import notices
 from evalscope_niah.report.output import printable
-from evalscope_niah.report.squares import SKIPS, Square, colours, drawn_rows
+from evalscope_niah.report.squares import SKIPS, Square, colours, places
 from evalscope_niah.results import wording
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.rows import Row
 from evalscope_niah.results.selection import grouped
 
 T = TypeVar("T")
-MOST_BANDS, MOST_COLUMNS, MOST_TABLE_ROWS = 5, 22, 12
+MOST_BANDS, MOST_COLUMNS, MOST_TABLE_ROWS = 7, 22, 12
 MARKS = {"too_long": "L", "truncated": "T", "cut_off": "C", "filtered": "F", "error": "E", SKIPS["window"]: "w"}
 MARKS |= {SKIPS["budget"]: "$", SKIPS["size"]: "s", SKIPS["pending"]: "?"}
 
@@ -32,9 +33,7 @@ def print_verdict(run: Run, summary: dict[str, Any], paths: Sequence[Path], cons
         console.print()
         _print_subset(console, subset, summary["subsets"][subset], rows)
     console.print()
-    if summary["substitutions"]:
-        say(console, f"Substitutions: {'; '.join(summary['substitutions'])}.", "yellow")
-    for line in [*summary["notes"], *summary["warnings"], *summary["advice"]]:
+    for line in [*notices(summary), *summary["advice"]]:
         say(console, line, "yellow")
     say(console, wording.spending(summary))
     for path in paths:
@@ -61,7 +60,7 @@ def _print_subset(console: Console, name: str, part: dict[str, Any], rows: list[
         say(console, f"  It {part['skills_verdict']}.")
     for line in [wording.score_line(part), *part["caveats"], *part["remarks"]]:
         say(console, f"  {line}")
-    _print_heatmap(console, drawn_rows(rows))
+    _print_heatmap(console, rows)
     if "skills" in part:
         print_table(console, *wording.task_table(part))
     for task, own in part["tasks"].items():
@@ -75,25 +74,30 @@ def _print_subset(console: Console, name: str, part: dict[str, Any], rows: list[
 
 
 def _print_heatmap(console: Console, rows: list[Row]) -> None:
-    if not rows:
+    at = places(rows)
+    if not at:
         return
-    columns = _bins(sorted({row.context_length for row in rows}), MOST_COLUMNS)
-    bands = _bins(sorted({row.depth_percent for row in rows}), MOST_BANDS if rows[0].uses_depth else 1)
-    column_of = {length: x for x, lengths in enumerate(columns) for length in lengths}
-    band_of = {depth: y for y, depths in enumerate(bands) for depth in depths}
-    places = grouped(rows, lambda row: (column_of[row.context_length], band_of[row.depth_percent]))
+    uses_depth = any(row.uses_depth for row in rows)
+    columns = _bins(sorted({length for length, _ in at}), MOST_COLUMNS)
+    depths = sorted({band for _, band in at if not isinstance(band, str)})
+    bands: list[tuple[str, Sequence[float | str]]] = [
+        ("-".join(dict.fromkeys(f"{depth:.0f}" for depth in (own[0], own[-1]))) + "%" if uses_depth else "all", own)
+        for own in _bins(depths, _band_count(len(depths)) if uses_depth else 1)
+    ]
+    strips = dict.fromkeys(band for _, band in at if isinstance(band, str))
+    bands += [(printable(task, console.encoding)[-18:], [task]) for task in strips]
+    margin = max(10, *(len(label) + 2 for label, _ in bands))
     labels = wording.length_labels([lengths[-1] for lengths in columns])
     room = max(map(len, labels)) + 1
-    width = max(3, min(room, 66 // len(columns)))
+    width = max(3, min(room, (76 - margin) // len(columns)))
     step = math.ceil(room / width)
     header = "".join(label.rjust(width * step) for label in labels[step - 1 :: step])
-    say(console, f"{'depth' if rows[0].uses_depth else '':>10} {header}", "dim")
+    say(console, f"{'depth' if uses_depth else '':>{margin}} {header}", "dim")
     legend = {}
-    for y, depths in enumerate(bands):
-        span = "-".join(dict.fromkeys(f"{depth:.0f}" for depth in (depths[0], depths[-1])))
-        line = Text(f"{span + '%' if rows[0].uses_depth else 'all':>10} ")
-        for x in range(len(columns)):
-            square = Square.of(places.get((x, y), []))
+    for label, own in bands:
+        line = Text(f"{label:>{margin}} ")
+        for lengths in columns:
+            square = Square.of([row for length in lengths for band in own for row in at.get((length, band), ())])
             if square.score is not None:
                 fill, ink = colours(round(square.score * 100))
                 line.append(f"{int(square.score * 10 + 1e-9):>{width}}", f"{ink} on {fill}")
@@ -104,7 +108,14 @@ def _print_heatmap(console: Console, rows: list[Row]) -> None:
                 line.append(" " * width)
         console.print(line, soft_wrap=True)
     keys = ["scores in tenths", *(f"{mark} {label}" for label, mark in legend.items())]
-    say(console, f"{'':>10}  {', '.join(keys)}", "dim")
+    say(console, f"{'':>{margin}}  {', '.join(keys)}", "dim")
+
+
+def _band_count(depths: int) -> int:
+    """Bands hold equally many depths where they can. A short grid that does not divide keeps all its rows."""
+    if depths <= MOST_BANDS:
+        return depths
+    return next((count for count in (5, 6, 4, 7, 3) if depths % count == 0), depths if depths < 2 * MOST_BANDS else 5)
 
 
 def _bins(values: list[T], most: int) -> list[list[T]]:

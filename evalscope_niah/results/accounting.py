@@ -10,6 +10,7 @@ from evalscope_niah.results.rows import Row, Usage
 from evalscope_niah.results.selection import grouped
 
 RATIO_TOLERANCE = 0.05
+ANSWERED = ("ok", "truncated", "cut_off")
 ADVICE = {
     "too_long": "The server refused these for their length. Raise its window, or set reserve_tokens if only the "
     "answer lacks room.",
@@ -29,6 +30,9 @@ def account(run: Run) -> dict[str, Any]:
     verdicts = [row.judge for row in run.rows if row.judge]
     return {
         "usage": _total(row.usage for row in run.rows),
+        "unreported_input_tokens": sum(
+            row.prompt_tokens or 0 for row in run.rows if row.status in ANSWERED and not row.usage.input_tokens
+        ),
         "cost_usd": math.fsum(costs) if costs else None,
         "probe_usage": _total([run.info.probe_usage]),
         "judge_usage": _total([run.info.judge_probe_usage, *(verdict.usage for verdict in verdicts)]),

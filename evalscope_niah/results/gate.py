@@ -53,7 +53,7 @@ class Gate:
             raise InputError(f"--min-effective-length is {self.min_effective_length}. Allowed: 0 tokens or more.")
 
     def check(self, run: Run) -> list[Check]:
-        """Every subset must meet every minimum."""
+        """Every subset must meet every minimum, and each of its tasks the minimum length."""
         checks = []
         for subset, rows in grouped(run.rows, lambda row: row.subset).items():
             checks.append(Check(f"{subset} coverage", *self._coverage(on_grid(rows))))
@@ -71,6 +71,7 @@ class Gate:
         searched = was_searched([*run.rows, *baseline.rows])
         level = SEARCH_FALSE_ALARMS if searched else FALSE_ALARMS
         checks = [
+            Check("baseline coverage", *_covers(run, baseline)),
             Check("baseline scores", *_scores_hold(run, baseline, unpaired, level)),
             Check("baseline window", *_window_holds(run, baseline)),
         ]
@@ -99,11 +100,36 @@ class Gate:
         return passed, reason
 
     def _length(self, rows: list[Row], minimum: int) -> tuple[bool, str]:
-        effective = effective_length(rows, self.threshold)
-        value = effective["low" if self.low_end else "tokens"] or 0
+        end = "low" if self.low_end else "tokens"
+        tasks = grouped(on_grid(rows), lambda row: row.task)
+        each = {task: effective_length(own, self.threshold) for task, own in tasks.items()} if len(tasks) > 1 else {}
+        found = {f"the weakest task, {task}: ": effective for task, effective in each.items()}
+        found[""] = effective_length(rows, self.threshold)
+        weakest = min(found, key=lambda name: found[name][end] or 0)
+        passed = (found[weakest][end] or 0) >= minimum
         what = "the low end of the range" if self.low_end else "this"
-        reason = f"{what} {'reaches' if value >= minimum else 'is below'} the minimum {minimum:,}"
-        return value >= minimum, f"{wording.reach(effective)}; {reason}"
+        reason = f"{what} {'reaches' if passed else 'is below'} the minimum {minimum:,}"
+        if len(short := [task for task, effective in each.items() if (effective[end] or 0) < minimum]) > 1:
+            reason += f"; {len(short)} tasks fall short: {', '.join(short)}"
+        return passed, f"{weakest}{wording.reach(found[weakest])}; {reason}"
+
+
+def _covers(run: Run, baseline: Run) -> tuple[bool, str]:
+    """What a search skipped is not lacking, and a refusal is the window check's to judge."""
+    had = {prompt_of(row)[:3] for row in on_grid(run.rows) if gap(row) in (None, "search", "window")}
+    subsets, tasks = {place[0] for place in had}, {place[:2] for place in had}
+    lacking: dict[str, list[str]] = {}
+    for subset, task, length in sorted({prompt[:3] for prompt in prompt_scores(baseline.rows)} - had):
+        if subset not in subsets:
+            lacking[f"the subset {subset}"] = []
+        elif (subset, task) not in tasks:
+            lacking[f"the task {task} in {subset}"] = []
+        else:
+            lacking.setdefault(f"{subset}, {task}", []).append(f"{length:,}")
+    if not lacking:
+        return True, "the run has every subset, task and length that the baseline scored"
+    named = (f"{name} at {', '.join(lengths)} tokens" if lengths else name for name, lengths in lacking.items())
+    return False, f"the run lacks what the baseline scored: {'; '.join(named)}"
 
 
 def _scores_hold(run: Run, baseline: Run, unpaired: bool, level: float) -> tuple[bool, str]:
@@ -159,6 +185,6 @@ def _window_holds(run: Run, baseline: Run) -> tuple[bool, str]:
         if gap(row) == "window" and row.context_length <= longest.get(row.subset, 0)
     ]
     if not lost:
-        return True, "the server takes every length that the baseline's answered"
+        return True, "the server refused or truncated no cell at a length that the baseline's answered"
     cells = wording.plural(len(lost), "cell")
     return False, f"the server refused or truncated {cells} from {min(lost):,} tokens on, where the baseline's answered"

@@ -1,6 +1,7 @@
 """Whether two runs asked the same things."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -105,6 +106,8 @@ class _Digest:
         return isinstance(other, _Digest) and self.sha256 == other.sha256
 
     def __str__(self) -> str:
+        if not re.fullmatch("[0-9a-f]+", self.sha256):  # What is built in has a label in place of a digest.
+            return self.sha256 if self.sha256.startswith(self.name) else self.name
         return self.name if self.name == self.sha256 else f"{self.name}, sha256 {self.sha256[:8]}"
 
 

@@ -1,13 +1,14 @@
 """The summary file: the verdict on a run, from its cells alone."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from evalscope_niah.results import accounting, weak_spots, wording
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.effective import effective_length, more_seeds
-from evalscope_niah.results.intervals import estimate
-from evalscope_niah.results.lengths import Length, Threshold, measure_curve
+from evalscope_niah.results.intervals import estimate, unpaired_difference
+from evalscope_niah.results.lengths import Curve, Length, Threshold, measure_curve
 from evalscope_niah.results.rows import SCHEMA_VERSION, Row
 from evalscope_niah.results.selection import (
     count_statuses,
@@ -18,6 +19,8 @@ from evalscope_niah.results.selection import (
     prompt_scores,
     was_searched,
 )
+
+LEARNING = "in-context learning"
 
 
 def summarise(run: Run, threshold: float | None = None, threshold_mode: str | None = None) -> dict[str, Any]:
@@ -48,26 +51,31 @@ def _subset(rows: list[Row], threshold: Threshold) -> dict[str, Any]:
     if len(tasks) == 1:
         return {**parts[rows[0].task], "tasks": tasks}
     skills = {
-        skill: {"tasks": list(dict.fromkeys(row.task for row in own)), **_part(own, threshold)}
+        skill: {"tasks": list(dict.fromkeys(row.task for row in own)), **_part(own, threshold, parts)}
         for skill, own in grouped(rows, lambda row: row.skill).items()
     }
     return {
-        **_part(rows, threshold),
+        **_part(rows, threshold, parts),
         "skills_verdict": wording.skills_verdict(skills),
         "skills": skills,
         "tasks": tasks,
     }
 
 
-def _part(rows: list[Row], threshold: Threshold) -> dict[str, Any]:
-    """What a subset, a skill and a task have in common."""
+def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, Any] | None = None) -> dict[str, Any]:
+    """What a subset, a skill and a task have in common. `tasks` holds the parts of the single tasks."""
     compared = on_same_records(rows)
     curve = measure_curve(rows, threshold)
     of_one_task = compared if len({row.task for row in rows}) == 1 else []
     records, kept = _count_records(on_grid(rows)), _count_records(compared)
+    effective = effective_length(rows, threshold)
+    own_tasks = {row.task: tasks[row.task]["effective_length"] for row in on_grid(rows)} if tasks else {}
     part = {
         **estimate(list(prompt_scores(rows).values())),
-        "effective_length": effective_length(rows, threshold),
+        "effective_length": effective,
+        "weakest_tasks": _weakest_tasks(own_tasks, effective),
+        "rise": _rise(curve) if effective["tokens"] is None and effective["limited_by"] == "score" else None,
+        "learns_in_context": all(row.skill == LEARNING for row in rows),
         "statuses": count_statuses(rows),
         "coverage": coverage(rows),
         "sampled": was_searched(rows),
@@ -87,6 +95,30 @@ def _part(rows: list[Row], threshold: Threshold) -> dict[str, Any]:
         "caveats": wording.caveats(part),
         "remarks": wording.remarks(part),
         **part,
+    }
+
+
+def _weakest_tasks(tasks: dict[str, dict[str, Any]], pooled: dict[str, Any]) -> dict[str, Any] | None:
+    """The tasks with the shortest effective length, where the mean over tasks hides them."""
+    shortest = min((effective["tokens"] or 0 for effective in tasks.values()), default=None)
+    if shortest is None or shortest >= (pooled["tokens"] or 0):
+        return None
+    names = [name for name, effective in tasks.items() if (effective["tokens"] or 0) == shortest]
+    return {"tasks": names, "tokens": shortest or None}
+
+
+def _rise(curve: Curve) -> dict[str, Any] | None:
+    """The best length, where it beats the shortest. `clear` tells whether by more than noise."""
+    scored = [length for length in curve.lengths if length.scores]
+    best = max(scored, key=lambda length: round(fmean(length.scores), 9), default=None)
+    if best is None or best is scored[0]:
+        return None
+    return {
+        "shortest": scored[0].tokens,
+        "shortest_score": fmean(scored[0].scores),
+        "best": best.tokens,
+        "best_score": fmean(best.scores),
+        "clear": unpaired_difference(scored[0].scores, best.scores)["low"] > 0,
     }
 
 

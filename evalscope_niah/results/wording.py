@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+MOST_NAMES = 3
 LIMITS = {
     "score": "limited by score",
     "window": "limited by the server's window",
@@ -54,9 +55,25 @@ def reach(effective: dict[str, Any]) -> str:
     return "no effective length: the shortest length is not measured"
 
 
+def headline(part: dict[str, Any]) -> str:
+    """The effective length, and what would mislead if it stood alone."""
+    effective, line = part["effective_length"], reach(part["effective_length"])
+    if weakest := part["weakest_tasks"]:
+        tasks = weakest["tasks"]
+        names = ", ".join(tasks[:MOST_NAMES]) + f" and {len(tasks) - MOST_NAMES} more" * (len(tasks) > MOST_NAMES)
+        subject, has = ("task", "has") if len(tasks) == 1 else ("tasks", "have")
+        length = f"only to {weakest['tokens']:,} tokens" if weakest["tokens"] else f"{has} no effective length"
+        line = f"on average {line}, but the weakest {subject}, {names}, {length}"
+    elif "weakest_task" in effective and effective["limited_by"] != "grid":
+        line += f"; the weakest task is {effective['weakest_task']}"
+    if (rise := part["rise"]) and (rise["clear"] or part["learns_in_context"]):
+        line += f"; best at {rise['best']:,} tokens ({rise['best_score']:.2f})"
+    return line
+
+
 def verdict(part: dict[str, Any]) -> str:
     """One line on a subset, skill or task of the summary."""
-    clauses = [reach(part["effective_length"])]
+    clauses = [headline(part)]
     if band := part["weak_depths"]:
         first, last = depth_label(band["from"]), depth_label(band["to"])
         where = f"depth {first}%" if first == last else f"depths {first} to {last}%"
@@ -95,11 +112,9 @@ def caveats(part: dict[str, Any]) -> list[str]:
         lines.append(f"Assumed to pass, as a longer one did: {plural(len(assumed), 'length')} ({span} tokens).")
     if "weakest_task" in effective:
         lines.append(
-            f"The effective length is that of the weakest task, {effective['weakest_task']}. Each task's search "
+            "The effective length is that of the weakest task. Each task's search "
             "assumes that the lengths below one that passed would pass too."
         )
-    if part["tasks_without_depth"] and part["uses_depth"]:
-        lines.append(f"In the score but not in the heatmap, having no depth: {', '.join(part['tasks_without_depth'])}.")
     if records := part["records"]:
         lines.append(
             f"Lengths are compared on the {records['compared']:,} of {records['all']:,} records that fit at every "
@@ -114,10 +129,7 @@ def remarks(part: dict[str, Any]) -> list[str]:
     lengths = {entry["context_length"]: entry for entry in part["by_length"]}
     following = lengths.get(effective["next_length"])
     if effective["tokens"] is None and effective["limited_by"] == "score":
-        lines.append(
-            "Even the shortest length fails, so the task or the prompt template is the likely cause, not the context "
-            "length. Read a few replies."
-        )
+        lines.append(_why_the_shortest_fails(part))
     if following and following["outcome"] == "unsettled" and effective["limited_by"] == "missing":
         lines.append(f"Too few cells at {effective['next_length']:,} tokens were sent to settle it at this threshold.")
     if "weakest_task" in effective:
@@ -133,6 +145,28 @@ def remarks(part: dict[str, Any]) -> list[str]:
     if unclear:
         lines.append(f"If the scores hold, {', and '.join(unclear)}.")
     return lines
+
+
+def _why_the_shortest_fails(part: dict[str, Any]) -> str:
+    rise, learns = part["rise"], part["learns_in_context"]
+    if rise and (rise["clear"] or learns):
+        scores = (
+            f"The score rises from {rise['shortest_score']:.2f} at {rise['shortest']:,} tokens to "
+            f"{rise['best_score']:.2f} at {rise['best']:,}, the best length"
+        )
+        if not learns:
+            return f"{scores}, so a long context is not the cause. Read a few replies at the shortest length."
+        if rise["clear"]:
+            return f"{scores}: short prompts hold too few examples."
+        return f"{scores}. Short prompts may hold too few examples, but the rise is within noise. Add queries."
+    if learns and sum(entry["score"] is not None for entry in part["by_length"]) < 2:
+        return (
+            "The shortest length may hold too few examples, and no longer one was scored. Run them with search: grid."
+        )
+    return (
+        "Even the shortest length fails, so the task or the prompt template is the likely cause, not the context "
+        "length. Read a few replies."
+    )
 
 
 def model_label(model: str, simulated: bool) -> str:
@@ -156,6 +190,10 @@ def spending(summary: dict[str, Any]) -> str:
         return f"{usage['input_tokens']:,} in, {usage['output_tokens']:,} out"
 
     clauses = [f"Tokens: {tokens(summary['usage'])}"]
+    if counted := summary["unreported_input_tokens"]:
+        ours = f"{counted:,} in by our own count"
+        reported = any(summary["usage"].values())
+        clauses = [f"{clauses[0]}, and {ours} where none was reported" if reported else f"Tokens: {ours}, out unknown"]
     if (cost := summary["cost_usd"]) is not None:
         clauses.append(f"cost ${cost:,.{2 if cost >= 1 else 4}f}")
     for name in ("judge", "probe"):

@@ -115,3 +115,10 @@ assert "evalscope" not in sys.modules
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     assert "chinese: reliable to 2 tokens" in done.stdout
+
+
+def test_check_says_which_threshold_it_used(as_json, capsys):
+    as_json("report worse --threshold 0.5")
+    assert main(["check", "worse", "--min-effective-length", "8k"]) == 1
+    assert "threshold 0.85 (the run's own)" in capsys.readouterr().out
+    assert as_json("check worse --min-effective-length 8k --threshold 0.5")["threshold"] == 0.5

@@ -108,8 +108,11 @@ def test_tasks_controls_and_printing(browser, tmp_path):
     )
     browser.get(page(run, tmp_path).as_uri())
     assert "svg" in browser.find_element("css selector", ".too_long").value_of_css_property("background-image")
+    browser.find_element("css selector", ".strip td").click()
+    assert panel(browser).count("from the sum task") == 10
+    assert "from the needle task" not in panel(browser)
     browser.find_elements("css selector", "details.task > summary")[1].click()
-    browser.find_element("css selector", "[data-task=sum] td").click()
+    browser.find_element("css selector", "table[data-task=sum] td").click()
     assert "from the sum task" in panel(browser)
     assert "from the needle task" not in panel(browser)
     browser.find_element("css selector", "[data-controls]").click()
@@ -125,3 +128,20 @@ def test_ten_thousand_cells_stay_small_and_reachable(browser, tmp_path):
     browser.find_element("css selector", ".heatmap tbody tr:last-child td:last-child").click()
     assert "100000/99" in panel(browser)
     assert path.stat().st_size < 2_000_000
+
+
+def test_the_settings_leave_out_a_range_that_a_list_replaced(tmp_path):
+    settings = {"context_lengths": [1000], "context_lengths_max": 32_000}
+    settings |= {"document_depth_percents": None, "document_depth_percent_max": 100}
+    html = page(make_run([make_row(1000, 0, 1)], settings=settings), tmp_path).read_text("utf-8")
+    assert [name for name in settings if f"<dt>{name}</dt>" in html] == [
+        "context_lengths",
+        "document_depth_percent_max",
+    ]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_needles_that_vary_are_listed_by_position_if_there_are_several(tmp_path, count):
+    rows = make_rows(lambda n, _: {"score": 1, "needles": [{"text": str(n), "found": True}] * count})
+    html = page(make_run(rows), tmp_path).read_text("utf-8")
+    assert ("Recall by needle" in html) == ("Needle 2 of each cell" in html) == (count == 2)

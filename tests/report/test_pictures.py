@@ -8,6 +8,7 @@ from rich.console import Console
 
 from evalscope_niah.report import fonts
 from evalscope_niah.report.files import write_reports
+from evalscope_niah.report.page import write_page
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.summary import summarise
 from tests.support.cells import make_row, make_rows, make_run
@@ -96,3 +97,46 @@ def test_the_terminal_is_short_prints_text_as_text_and_ends_with_the_paths(tmp_p
         assert expected in text
     assert text.splitlines()[-1] == str(path)
     assert len(text.splitlines()) <= 20
+
+
+def printed(run):
+    out = io.StringIO()
+    print_verdict(run, summarise(run), [], Console(file=out))
+    return out.getvalue()
+
+
+def test_a_failing_task_without_depth_shows_in_the_subsets_picture(tmp_path):
+    strong = make_rows(lambda *_: 1, depths=range(0, 100, 1))
+    run = make_run(strong, make_rows(lambda length, _: length <= 1000, task="sum", uses_depth=False))
+    whole = report(run, tmp_path)[1]
+    assert share(whole, WORST) > 0.005
+    assert "the weakest task, sum, only to 1,000 tokens" in caption(whole)
+    assert ["sum", "10", *["0"] * 9] in [line.split() for line in printed(run).splitlines()]
+
+
+@pytest.mark.parametrize(("depths", "rows"), [(3, 3), (6, 6), (8, 4), (10, 5), (11, 11), (35, 5)])
+def test_the_terminals_bands_hold_equally_many_depths(depths, rows):
+    text = printed(make_run(make_rows(lambda *_: 1, [1000], range(depths))))
+    assert sum(line.split()[0].endswith("%") for line in text.splitlines() if line.strip()) == rows
+
+
+def test_each_substitution_is_said_once(tmp_path):
+    explained = {
+        "token counts are estimated": "Token counts come from the built-in estimate. Set tokenizer_path.",
+        "generated haystack in place of the hub corpus": "The hub corpus is missing, so the haystack is generated.",
+        "rule scores where the judge scorer failed": "The judge scorer failed on some replies. They have rule scores.",
+    }
+    rows = [make_row(1000, 0, 1, judge={"error": "down"})]
+    run = make_run(rows, substitutions=[*explained, "another stand-in"], notes=list(explained.values()))
+    _, picture, _ = report(run, tmp_path)
+    page = write_page(run, summarise(run), tmp_path / "page.html").read_text("utf-8")
+    for text in (printed(run), page[page.index("<main>") : page.index("</section>")], caption(picture)):
+        assert [text.count(word) for word in ("estimate", "corpus", "judge", "another stand-in")] == [1, 1, 1, 1]
+    assert len(summarise(run)["substitutions"]) == 4
+
+
+def test_our_own_count_stands_in_where_the_server_reports_no_usage():
+    silent = [make_row(1000, 0, 1, usage={}), make_row(4000, 0, "error", prompt_tokens=4000)]
+    assert "Tokens: 1,000 in by our own count, out unknown." in printed(make_run(silent))
+    mixed = printed(make_run(silent, [make_row(2000, 0, 1)]))
+    assert "Tokens: 2,000 in, 10 out, and 1,000 in by our own count" in mixed

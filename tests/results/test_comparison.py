@@ -111,3 +111,12 @@ def test_unlike_runs_do_not_merge(name, changes):
 
 def test_needles_that_a_task_draws_from_the_seed_may_differ():
     assert len(merge([run(task="uuid"), run(task="uuid", seed=1, **UNLIKE["needles"])]).rows) == 200
+
+
+def test_the_estimate_is_named_without_a_digest():
+    def counted_by(name, digest):
+        rows = make_rows(lambda *_: 1, prompt_sha256=digest)
+        return make_run(rows, tokenizer=name, identity={"tokenizer": digest})
+
+    [pair] = compare([counted_by("estimate", "estimate-1"), counted_by("qwen", "ab" * 32)])["comparisons"]
+    assert '"estimate-1" against "qwen, sha256 abababab"' in pair["notes"][0]

@@ -112,3 +112,28 @@ def test_wrong_limits_and_an_empty_baseline_are_refused():
         Gate(Threshold(), min_score=85)
     with pytest.raises(InputError, match="has no score: 0 of 100 scored, 100 error"):
         against(make_rows(lambda *_: "error"), make_rows(lambda *_: 1))
+
+
+@pytest.mark.parametrize("unsent", [1, "search"])
+def test_the_minimum_length_holds_for_every_task_on_a_grid_as_after_a_search(unsent):
+    strong = [make_rows(lambda n, _: 1 if n == 10_000 else unsent, task=f"easy{number}") for number in range(9)]
+    run = make_run(*strong, make_rows(lambda length, _: length <= 1000, task="sum"))
+    reason = failures(Gate(Threshold(), min_effective_length=4000).check(run))["english effective length"]
+    assert reason.startswith("the weakest task, sum: reliable to 1,000 tokens")
+    assert failures(Gate(Threshold(), min_effective_length=1000).check(run)) == {}
+
+
+@pytest.mark.parametrize("unpaired", [False, True])
+def test_a_run_must_have_all_that_the_baseline_scored(unpaired):
+    def right(**fields):
+        return make_rows(lambda *_: 1, **{"lengths": [1000, 2000, 4000], **fields})
+
+    baseline = right() + right(task="uuid") + right(subset="chinese")
+    assert against(baseline, right(lengths=[1000]), unpaired) == {
+        "baseline coverage": "the run lacks what the baseline scored: the subset chinese; "
+        "english, needle at 2,000, 4,000 tokens; the task uuid in english"
+    }
+    assert against(right(lengths=[1000]), baseline, unpaired) == {}
+    for cause, failed in (("search", []), ("error", ["baseline coverage"])):
+        candidate = make_rows(lambda n, _, cause=cause: 1 if n == 4000 else cause, [1000, 2000, 4000])
+        assert list(against(right(), candidate, unpaired)) == failed

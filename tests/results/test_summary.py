@@ -148,3 +148,31 @@ def test_depths_that_were_only_tried_at_long_lengths_are_not_blamed():
     )
     assert weak_depths(limited) is None
     assert weak_depths(searched) is None
+
+
+@pytest.mark.parametrize(("reach", "said"), [(1000, "only to 1,000 tokens"), (0, "has no effective length")])
+def test_the_headline_names_a_task_that_the_mean_hides(reach, said):
+    strong = [make_rows(lambda *_: 1, task=f"easy{number}") for number in range(9)]
+    subset = english(*strong, make_rows(lambda length, _: length <= reach, task="sum"))
+    assert subset["effective_length"]["tokens"] == 10_000
+    assert subset["verdict"].endswith(f"but the weakest task, sum, {said}")
+    assert subset["weakest_tasks"] == {"tasks": ["sum"], "tokens": reach or None}
+    assert "weakest" not in english(*strong)["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("skill", "right", "said"),
+    [
+        ("in-context learning", (1, 5, 8), "0.40 at 16,000, the best length: short prompts hold too few examples"),
+        ("in-context learning", (1, 12, 8), "0.60 at 4,000, the best length: short prompts hold too few examples"),
+        ("in-context learning", (1, 2, 3), "the rise is within noise"),
+        ("in-context learning", (1,), "no longer one was scored"),
+        ("in-context learning", (0, 0, 0), "the task or the prompt template"),
+        ("retrieval", (5, 20, 20), "a long context is not the cause"),
+        ("retrieval", (1, 2, 3), "the task or the prompt template"),
+    ],
+)
+def test_a_rising_curve_is_not_blamed_on_the_task(skill, right, said):
+    hits = dict(zip((500, 4000, 16_000), right, strict=False))
+    subset = english(make_rows(lambda n, query: query < hits[n], list(hits), range(20), skill=skill, uses_depth=False))
+    assert said in subset["remarks"][0]

@@ -84,12 +84,14 @@ function choose(square) {
   const { subset, task, usesDepth } = table.dataset;
   const length = +table.tFoot.rows[0].cells[square.cellIndex].dataset.length;
   const depth = +square.parentElement.dataset.depth;
+  const strip = square.parentElement.dataset.task;
   document.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
   table.querySelector("[tabindex]").removeAttribute("tabindex");
   square.setAttribute("aria-selected", "true");
   square.tabIndex = 0;
-  show(table.closest("figure"), (cell) => cell.subset === subset && cell.length === length && cell.depth === depth &&
-    (task ? cell.task === task : cell.usesDepth === (usesDepth === "1")));
+  show(table.closest("figure"), (cell) => cell.subset === subset && cell.length === length && (strip
+    ? cell.task === strip
+    : cell.depth === depth && (task ? cell.task === task : cell.usesDepth === (usesDepth === "1"))));
   square.focus();
 }
 
