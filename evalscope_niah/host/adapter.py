@@ -38,7 +38,7 @@ in English and Chinese. Provided by the `evalscope-niah` plugin; EvalScope's own
 class _Meta(BenchmarkMeta):
     def _update(self, args: dict[str, Any]) -> None:
         """Ours are read from the task config, with better refusals than the host's bare KeyError."""
-        ours = ("extra_params", "subset_list", "system_prompt", "prompt_template", "local_path")
+        ours = ("extra_params", "subset_list", "system_prompt", "prompt_template", "local_path", "dataset_id")
         known = [*ours, *(field.name for field in fields(self))]
         for key in args or {}:
             if key in Settings.model_fields:

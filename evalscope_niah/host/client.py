@@ -22,6 +22,7 @@ _OTHER_FINISH_REASONS = {"error": "error", "abort": "error", "insufficient_syste
     ("sensitive", "safety", "refusal", "recitation", "prohibited_content"), "content_filter"
 )
 _LONGEST_MESSAGE = 600
+_SILENT_SECONDS = 8
 
 
 class Client:
@@ -34,6 +35,7 @@ class Client:
         self._padded = padded
         self._seen = threading.local()
         self._lock = threading.Lock()
+        self._ignored_since: float | None = None
 
     def server(self, name: str, config: GenerateConfig, folder: str | None = None) -> Server:
         """`folder` is a local checkpoint's."""
@@ -42,8 +44,20 @@ class Client:
         )
         attempts, interval = max(1, config.retries or 1), config.retry_interval or 0
         local = folder is not None
+
+        def is_silent() -> bool:
+            """A model may think for minutes, but a live server answers a GET at once, if only with a 404."""
+            since = self._ignored_since
+            return config.timeout is None and since is not None and time.monotonic() - since > _SILENT_SECONDS
+
         return Server(
-            self._secrets.removed_from_message(name), self.call, 1 if local else attempts, interval, local, window
+            self._secrets.removed_from_message(name),
+            self.call,
+            1 if local else attempts,
+            interval,
+            local,
+            window,
+            is_silent,
         )
 
     def call(self, messages: Messages) -> Reply:
@@ -56,6 +70,8 @@ class Client:
             output = model.generate([*system, ChatMessageUser(content=messages.user)], config=GenerateConfig(retries=1))
         except Exception as error:
             raise self._failure(error) from None
+        finally:
+            self._ignored_since = None
         if output.empty or output.error:
             raise Failure(self._secrets.removed_from_message(output.error or "The server's reply holds no choices."))
         if output.stop_reason == "model_length" and output.usage is None:
@@ -80,6 +96,8 @@ class Client:
         content = output.message.content
         thought = not isinstance(content, str) and any(getattr(part, "reasoning", "") for part in content)
         text = self._secrets.removed_from_reply(output.completion).encode("utf-8", "replace").decode()
+        if not isinstance(content, str) and any(getattr(part, "refusal", False) for part in content):
+            return Reply(text, "content_filter", seconds=seconds, raw=output)
         if self._padded:
             return Reply(text, thought=thought, seconds=seconds, raw=output)
         other = next(iter((output.metadata or {}).get("finish_reasons", {}).values()), "")
@@ -107,7 +125,7 @@ class Client:
         raw = (fields.get("metadata") or {}).get("raw") if isinstance(fields.get("metadata"), dict) else None
         # The client's own message is just "Connection error"; its cause tells a refused connection from a dropped one.
         connected = not type(error.__cause__).__name__.startswith(("Connect", "UnsupportedProtocol", "ProxyError"))
-        if body is None and error.__cause__:
+        if body is None and error.__cause__ and str(error.__cause__) not in message:
             message = f"{message} {error.__cause__}"
         wait = str(getattr(getattr(error, "response", None), "headers", {}).get("retry-after", ""))
         return Failure(
@@ -125,10 +143,15 @@ class Client:
 
         def get(url: str) -> Any:
             try:
-                return api.client.get(url, cast_to=object, options={"timeout": 3})
-            except Exception:
-                return None
+                page = api.client.get(url, cast_to=object, options={"timeout": 3})
+            except Exception as error:
+                page = None
+                if "Timeout" in type(error).__name__:
+                    return None
+            self._ignored_since = None
+            return page
 
+        self._ignored_since = time.monotonic()
         return published_window(get, api.base_url, api.model_name)
 
     def _loaded_window(self) -> int | None:

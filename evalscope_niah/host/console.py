@@ -10,9 +10,16 @@ import evalscope.run
 from evalscope.config import TaskConfig
 from tqdm import tqdm
 
+from evalscope_niah.errors import InputError
 from evalscope_niah.host.names import NAME
+from evalscope_niah.host.refusals import without_traceback
 from evalscope_niah.memory import old_objects_set_aside
 
+# The host's own message shows two digests.
+_NOT_THE_SAME_RUN = (
+    "use_cache: EvalScope sees a change in api_url, generation_config, limit, seed or the judge, or finds no earlier "
+    "run there. If the stored answers still hold, add --rerun-review (rerun_review) to keep and regrade them."
+)
 _run = threading.local()
 
 
@@ -32,6 +39,10 @@ def end_runs_with_the_verdict() -> None:
         try:
             with old_objects_set_aside():
                 return run_single_task(task_cfg)
+        except ValueError as error:
+            if f"Cannot reuse cache for {NAME}:" not in str(error):
+                raise
+            raise without_traceback(InputError(_NOT_THE_SAME_RUN)) from None
         finally:
             logger.removeFilter(_shorten)
             last, _run.last, _run.alone = _run.last, None, False

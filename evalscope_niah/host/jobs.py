@@ -1,24 +1,24 @@
 """Reads a `Job` from EvalScope's task config."""
 
 import json
+import re
+from difflib import get_close_matches
 from typing import Any
 
 from evalscope.config import TaskConfig
 
 from evalscope_niah.errors import InputError
-from evalscope_niah.host.names import NAME, SIMULATED_EVAL_TYPE
+from evalscope_niah.host.names import BUILT_IN_NAME, NAME, SIMULATED_EVAL_TYPE
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.planning.job import Job
+from evalscope_niah.settings.model import Settings
 
 # Settings of the host's client, which are not fields of the request. Headers and queries may hold keys.
 _TRANSPORT = {"batch_size", "retries", "retry_interval", "timeout", "extra_headers", "extra_query"}
 
 
 def job_of(config: TaskConfig) -> Job:
-    if config.repeats < 1:
-        raise InputError(f"repeats: {config.repeats} should be at least 1.")
-    if config.eval_batch_size < 1:
-        raise InputError(f"eval_batch_size: {config.eval_batch_size} should be at least 1.")
+    _check(config)
     generation = _request_fields(config)
     model_args = config.model_args or {}
     variables = dict(generation.get("chat_template_kwargs") or {})
@@ -38,7 +38,32 @@ def job_of(config: TaskConfig) -> Job:
         chat_template=model_args.get("chat_template"),
         template_variables=variables,
         simulated=config.eval_type in (SIMULATED_EVAL_TYPE, "mock_llm"),
+        notes=tuple(
+            f"generation_config.{name} is unknown to EvalScope and is not sent. Correct it, or move it to extra_body."
+            for name in _unsent(config)
+        ),
     )
+
+
+def _check(config: TaskConfig) -> None:
+    counts = {"repeats": config.repeats, "eval_batch_size": config.eval_batch_size}
+    for name, count in {**counts, "generation_config.max_tokens": config.generation_config.max_tokens}.items():
+        if count is not None and count < 1:
+            raise InputError(f"{name}: {count} should be at least 1.")
+    if config.api_url is not None and not re.match(r"https?://[^/\s]", config.api_url, re.IGNORECASE):
+        shown = Secrets(config).removed_from_message(config.api_url)
+        raise InputError(f"api_url: {shown!r} should start with http:// or https://, as in http://localhost:8000/v1.")
+    # The host ignores a block that names no benchmark of the run, and with it a spending cap, say.
+    for key in config.dataset_args.keys() - {*config.datasets, BUILT_IN_NAME}:
+        if key in ("extra_params", "subset_list", *Settings.model_fields):
+            raise InputError(f"dataset_args: {key!r} belongs under dataset_args.{NAME}.")
+        if get_close_matches(str(key).lower(), [NAME], cutoff=0.8):
+            raise InputError(f"dataset_args: {key!r} is not in datasets. Did you mean {NAME!r}?")
+
+
+def _unsent(config: TaskConfig) -> list[str]:
+    """The host's OpenAI client sends only the fields that it knows, and `extra_body`."""
+    return list(config.generation_config.model_extra or {}) if config.eval_type == "openai_api" else []
 
 
 def _request_fields(config: TaskConfig) -> dict[str, Any]:
@@ -46,9 +71,7 @@ def _request_fields(config: TaskConfig) -> dict[str, Any]:
     fields = generation.model_dump(mode="json", exclude_none=True, exclude_defaults=True, exclude=_TRANSPORT)
     if "stop_seqs" in fields:
         fields["stop"] = fields.pop("stop_seqs")
-    if config.eval_type == "openai_api":
-        # The host's OpenAI client sends only the fields that it knows, and `extra_body`.
-        for name in ("do_sample", *(generation.model_extra or {})):
-            fields.pop(name, None)
+    for name in (*_unsent(config), *["do_sample"] * (config.eval_type == "openai_api")):
+        fields.pop(name, None)
     fields.update(fields.pop("extra_body", {}))
     return dict(json.loads(Secrets(config).removed_from(json.dumps(fields))))

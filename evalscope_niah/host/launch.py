@@ -54,13 +54,5 @@ def run(config: dict[str, Any]) -> Path:
         parsed = task_config(with_local_checkpoint(config))
     if parsed.use_cache and not os.path.isdir(parsed.use_cache):
         raise InputError(f"use_cache: {parsed.use_cache!r} is no folder. Give the outputs folder of an earlier run.")
-    try:
-        run_task(parsed)
-    except ValueError as error:
-        if "Cannot reuse cache" not in str(error):
-            raise
-        raise InputError(
-            "use_cache: EvalScope sees a change in api_url, generation_config, limit, seed or the judge, or finds "
-            "no earlier run there. If the stored answers still hold, add --rerun-review to keep and regrade them."
-        ) from None
+    run_task(parsed)
     return Path(parsed.work_dir, "reports", parsed.model_id)

@@ -28,12 +28,12 @@ class HaystackChoice:
         if source.lower() == "auto" and preferred:
             source = preferred
         elif source.lower() == "auto" and self._local_path:
-            source, setting = corpus.within_local_path(os.path.expanduser(self._local_path), subset), "local_path"
+            source, setting = self._local_path, "local_path"
         if source.lower() in ("generated", "noise"):
             return Haystack(subset, source.lower())
         if source.lower() in ("auto", "hub"):
             return None
-        location = os.path.abspath(os.path.expanduser(source))
+        location = corpus.file_of_subset(os.path.abspath(os.path.expanduser(source)), subset)
         encoding = self._settings.haystack_encoding.get(subset)
         return Haystack(subset, "files", self._read(location, encoding, setting), location, encoding)
 

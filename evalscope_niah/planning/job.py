@@ -20,6 +20,8 @@ class Job:
     chat_template: str | None = None
     template_variables: dict[str, Any] = field(default_factory=dict)
     simulated: bool = False
+    notes: tuple[str, ...] = ()
+    """Warnings about the config."""
 
     @property
     def max_tokens(self) -> int | None:

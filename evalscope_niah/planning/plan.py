@@ -20,6 +20,7 @@ from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.settings.validation import read_settings
+from evalscope_niah.sources.corpus import HUB_CORPUS
 from evalscope_niah.tasks.base import Problem, Task
 
 Scorer = Literal["judge", "rule", "semantic"]
@@ -55,6 +56,9 @@ def make_plan(job: Job) -> Plan:
     scorer = _scorer(job, settings)
     tasks = create_tasks(settings)
     notices = Notices()
+    soundness.check_grid(settings, notices)
+    for note in job.notes:
+        notices.warn(note)
     for task in tasks.values():
         task.check_scorer(scorer)
     languages = {task.language for task in tasks.values()}
@@ -86,8 +90,8 @@ def make_plan(job: Job) -> Plan:
 
     firsts = {(cell.subset, cell.task): cell for cell in reversed(cells) if cell.variant is None}
     problems = {line: make_problem(tasks[cell.task], cell) for line, cell in sorted(firsts.items())}
-    local_path = job.dataset_args.get("local_path")
-    sources = HaystackChoice(settings, local_path and str(local_path), notices)
+    local_path = job.dataset_args.get("local_path") or job.dataset_args.get("dataset_id")
+    sources = HaystackChoice(settings, None if local_path in (None, HUB_CORPUS) else str(local_path), notices)
     local = {
         (subset, name): sources.offline(subset, tasks[name].haystack)
         for (subset, name), problem in problems.items()

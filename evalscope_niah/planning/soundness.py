@@ -1,5 +1,6 @@
 """Checks that the cells fit their lengths, and that the test means something."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -10,15 +11,30 @@ from evalscope_niah.prompts.builder import PromptBuilder, make_problem
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.scoring.rule import answer_occurs_in
+from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.needle import DEFAULT_NEEDLES
 
+_HAN = re.compile("[\u4e00-\u9fff]")
 _CELLS_TRIED = 20
 _CHARACTERS_PER_TOKEN = {"english": 5, "chinese": 2}
 _SEARCHED_CHARACTERS = 8_000_000
 # Working out a Chinese needle's answer loads a dictionary, which the default needle need not wait for.
 _LANDMARKS = {DEFAULT_NEEDLES["english"].strip(): ["Dolores Park"], DEFAULT_NEEDLES["chinese"].strip(): ["白塔公园"]}
+
+
+def check_grid(settings: Settings, notices: Notices) -> None:
+    depths = axes.depths(settings)
+    if len(depths) > 1 and depths[-1] <= 1:
+        notices.warn("Every depth is within the first 1% of the haystack. Depths are percents: the end is 100, not 1.")
+    for listed, prefix in (
+        ("context_lengths", "context_lengths_"),
+        ("document_depth_percents", "document_depth_percent_"),
+    ):
+        unused = sorted(name for name in settings.model_fields_set if name.startswith(prefix))
+        if getattr(settings, listed) and unused:
+            notices.warn(f"{listed} is given, so {', '.join(unused)} has no effect.")
 
 
 def check_lengths(
@@ -63,6 +79,11 @@ def check_haystacks(
         if text:
             sample = "".join(text[at : at + 400] for at in range(0, len(text), max(400, len(text) // 40)))
             tokens = round(builder.tokenizer.count(sample) * len(text) / len(sample))
+            if (len(_HAN.findall(sample)) > len(sample) / 5) != (subset == "chinese"):
+                notices.warn(
+                    f"The {subset} subset's haystack does not look {subset.title()}, so a needle stands out in it. "
+                    "Set subset_list, or give haystack a mapping from subset to corpus."
+                )
             if tokens < cell.context_length - builder.bare(cell, problem).tokens:
                 notices.warn(
                     f"The {subset} corpus is short, about {tokens:,} tokens, so it repeats in longer prompts. "

@@ -7,7 +7,7 @@ from evalscope_niah.errors import InputError
 from evalscope_niah.prompts.haystacks import open_stream
 from evalscope_niah.prompts.recipe import RECIPE_VERSION, Messages, Recipe
 from evalscope_niah.prompts.stream import Stream
-from evalscope_niah.sources.corpus import Corpus, hub_file, read_corpus, within_local_path
+from evalscope_niah.sources.corpus import Corpus, file_of_subset, hub_file, read_corpus
 from evalscope_niah.sources.hubs import HubError
 from evalscope_niah.tasks.catalog import BUILT_IN
 from evalscope_niah.tasks.registry import task_class, task_names
@@ -46,7 +46,7 @@ def _corpus(description: dict[str, Any], moved_to: str | None) -> Corpus:
     language = description["language"]
     try:
         if moved_to:
-            places = [within_local_path(moved_to, language), moved_to]
+            places = [file_of_subset(moved_to, language), moved_to]
         else:
             places = [description["location"] if description["kind"] == "files" else hub_file(language)]
         for place in dict.fromkeys(places):

@@ -10,7 +10,7 @@ from evalscope_niah.errors import InputError
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.rows import Row
 from evalscope_niah.results.selection import gap, grouped, on_same_records, prompt_of, prompt_scores
-from evalscope_niah.results.settling import TOLERANCE, settle
+from evalscope_niah.results.settling import outcome
 
 Outcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
 
@@ -68,15 +68,16 @@ def _outcome(rows: list[Row], scores: list[float], mark: float, base: float) -> 
     if any(gap(row) == "window" for row in rows):
         return "window"
     answered = {prompt_of(row) for row in rows if row.status == "ok"}
-    gaps = Counter({prompt_of(row): gap(row) for row in rows if prompt_of(row) not in answered}.values())
-    mostly_lost = gaps["lost"] > len(scores)
+    gaps = Counter({prompt_of(row): _gap(row) for row in rows if prompt_of(row) not in answered}.values())
     if scores and base == 0:
         return "fail"
-    if gaps["search"] or mostly_lost:
-        passes = settle(scores, gaps["search"] + (gaps["lost"] if mostly_lost else 0), mark)
-        if passes is None:
-            return "unsettled" if gaps["search"] else "missing"
-        return "pass" if passes else "fail"
-    if not scores:
+    if not scores and not gaps.keys() - {"size"}:
         return "untested"
-    return "pass" if fmean(scores) >= mark - TOLERANCE else "fail"
+    passes = outcome(scores, gaps["search"] + gaps["unsent"], gaps["lost"], mark)
+    if passes is None:
+        return "unsettled" if gaps["search"] else "missing"
+    return "pass" if passes else "fail"
+
+
+def _gap(row: Row) -> str | None:
+    return "unsent" if row.skipped_by in ("budget", "pending") else gap(row)

@@ -125,6 +125,11 @@ class Row(_Stored):
         return self
 
     @property
+    def awaits_grading(self) -> bool:
+        """It holds an answer, but the run stopped, or the judge failed, before that had a score."""
+        return self.response is not None and self.status in ("skipped", "error")
+
+    @property
     def key(self) -> RowKey:
         place = (self.subset, self.task, self.context_length, float(self.depth_percent))
         return (*place, self.seed, self.item, self.variant, self.repeat)

@@ -8,6 +8,11 @@ INDIFFERENCE = 0.08
 ERROR_RATE = 0.01
 
 
+def outcome(scores: Sequence[float], unsent: int, failed: int, threshold: float) -> bool | None:
+    """Unsent cells are no random sample, so they stay open. So do failed ones, where they are the majority."""
+    return settle(scores, unsent + (failed if failed > len(scores) else 0), threshold)
+
+
 def settle(scores: Sequence[float], unsent: int, threshold: float) -> bool | None:
     """True or False once the outcome is decided, else None.
 

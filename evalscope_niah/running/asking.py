@@ -17,7 +17,7 @@ from evalscope_niah.scoring.thinking import without_thinking
 from evalscope_niah.tasks.base import Problem
 
 _THINKING_KEPT = 2000
-_UNCHECKED = "Answered, but the run stopped before the reply was checked and graded."
+_UNCHECKED = "Answered, but not yet checked for truncation or graded."
 
 
 class Asker:
@@ -60,7 +60,9 @@ class Asker:
         row.reason = _UNCHECKED
         if reply.finish_reason == "content_filter":
             unscored(row, "filtered", "A content filter blocked the reply.")
-        elif reply.finish_reason == "error":
+        elif reply.finish_reason == "error" or not (
+            reply.text or reply.thought or reply.finish_reason or self._server.local
+        ):
             row.response = None
             unscored(row, "error", "The server broke off its reply.")
         elif not answer and (tagged or reply.thought or reply.finish_reason == "length"):
@@ -69,12 +71,16 @@ class Asker:
         return reply
 
     def score(self, cell: Cell, row: Row) -> None:
-        if self._watch and row.reason == _UNCHECKED:
+        if self._watch and (row.reason == _UNCHECKED or row.status == "cut_off"):
             ours = self._calibration.to_ours(cell, row.prompt_tokens or 0)
-            reason = self._watch.check(row, ours, lambda: self._build(cell, self._plan.problem(cell))[0].messages)
+            try:
+                reason = self._watch.check(row, ours, lambda: self._build(cell, self._plan.problem(cell))[0].messages)
+            except Failure:
+                return  # It looks truncated, and stays ungraded until a resume can ask.
             if reason:
                 return unscored(row, "truncated", reason)
-        self._grader.grade(cell, row)
+        if row.status != "cut_off":
+            self._grader.grade(cell, row)
 
     def _build(self, cell: Cell, problem: Problem) -> tuple[Prompt, dict[str, object]]:
         return self._plan.builder.build(cell, problem, self._calibration.to_ours(cell, self._plan.target(cell)))

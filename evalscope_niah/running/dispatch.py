@@ -71,6 +71,10 @@ class Dispatcher:
         while True:
             while self.fault is None and self._has_room() and (cell := schedule.peek()) and self._start(schedule, cell):
                 pass
+            if self._server.is_silent():
+                self.fault = Failure("It accepts connections, but has answered no request at all", connected=False)
+                self._server.given_up.set()
+                return
             if not self._open:
                 return
             self._wait()
@@ -122,7 +126,7 @@ class Dispatcher:
         del prompt
         self._journal.put(cell, row)
         self._events.put(partial(self._answered, cell, row, held, outcome))
-        if row.skipped_by == "pending" and row.response is not None:
+        if row.awaits_grading or row.status == "cut_off":
             self._score(cell, row.model_copy(deep=True))
         else:
             self._events.put(partial(self._done, cell, row))
@@ -138,6 +142,7 @@ class Dispatcher:
         self._budget.pay_for(row, held)
         if isinstance(outcome, Reply):
             self._failures = 0
+            self._window.accept(cell)
             self._listeners.on_reply(outcome)
         elif row.status == "too_long":
             self._window.refuse(cell)

@@ -57,7 +57,7 @@ class Grader:
             for reply in replies:
                 verdict = self._judge(judge_request(language, question, [reference], reply, of_several=False))
                 if not verdict.reached:
-                    raise InputError(f"judge: {verdict.reason} Check its api_url, api_key and model_id.")
+                    raise InputError(f"judge: {verdict.reason} Check its address, key, name and rate limit.")
                 scores.append(verdict.score)
                 usage = usage.plus(verdict.usage)
             right, wrong = scores

@@ -20,7 +20,7 @@ def blank_row(plan: Plan, cell: Cell, problem: Problem | None = None) -> Row:
         uses_depth=task.uses_depth,
         status="skipped",
         skipped_by="pending",
-        reason="Not sent: the run stopped first.",
+        reason="The run stopped before it had an answer.",
     )
     if problem is not None:
         row.question, row.expected, row.chance = problem.question, list(problem.expected), problem.chance

@@ -16,6 +16,7 @@ _SNIPPETS = 24
 class Prober:
     def __init__(self, plan: Plan, server: Server, budget: Budget, info: RunInfo) -> None:
         self._tokenizer = plan.builder.tokenizer
+        self._system = plan.builder.bare(plan.cells[0], plan.problem(plan.cells[0])).messages.system
         self._server = server
         self._budget = budget
         self._info = info
@@ -40,9 +41,10 @@ class Prober:
     def fault(self) -> Failure | None:
         """Why the server cannot answer even a one-line request."""
         try:
-            self._server.call(Messages(None, _REQUEST))
+            self._server.call(Messages(self._system, _REQUEST))
         except Failure as failure:
-            return failure
+            # A rate limit shows that the server is up.
+            return None if failure.http_status == 429 and failure.cause == "passing" else failure
         return None
 
 

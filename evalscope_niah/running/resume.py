@@ -76,13 +76,13 @@ def must_be_sent(row: Row, earlier: RunInfo, now: RunInfo) -> bool:
         return True
     if row.status in ("too_long", "cut_off"):
         return any(earlier.request.get(name) != now.request.get(name) for name in _FREE_TO_CHANGE[:2])
-    return row.status in ("error", "skipped") and row.response is None and row.skipped_by != "size"
+    return row.status in ("error", "skipped") and not row.awaits_grading and row.skipped_by != "size"
 
 
 def must_be_graded(row: Row, grade_all: bool) -> bool:
     if row.status == "ok":
         return grade_all or bool(row.judge and row.judge.error)
-    return row.status in ("error", "skipped") and row.response is not None
+    return row.awaits_grading
 
 
 def _task_digest(task: Any) -> str:

@@ -77,6 +77,8 @@ def run_plan(plan: Plan, links: Connections, folder: Path, earlier: Run | None, 
         budget.pay_for(row)
         if row.status == "too_long":
             window.refuse(cell)
+        elif row.status == "ok":
+            window.accept(cell)
     prober = Prober(plan, server, budget, info)
     grader = Grader(plan, links.connect_judge)
     watch = None if server.local else TruncationWatch(prober, plan.notices, info.window)
@@ -111,6 +113,9 @@ def run_plan(plan: Plan, links: Connections, folder: Path, earlier: Run | None, 
 
     if dispatcher.fault and stopped_by is None:
         stopped_by = _announce_fault(plan, server, dispatcher.fault)
+    for cell, row in journal.rows.items():
+        if window.belies(cell, row):
+            unscored(row, "error", f"{row.reason} (Yet the server answered a longer prompt.)")
     _close_rows(plan, journal, grader, dispatcher, stopped_by)
     info.notes, info.substitutions = plan.notices.notes, plan.notices.substitutions
     return Ending(journal.finish(), stopped_by)
@@ -127,6 +132,9 @@ def _describe(plan: Plan, before: RunInfo, folder: Path) -> RunInfo:
         plan.builder.task_args[name] = {"task": name, "class": f"{kind.__module__}:{kind.__name__}", "args": args}
     if plan.settings.max_cost_usd is not None and plan.settings.price_output and not plan.job.max_tokens:
         plan.notices.warn(f"Without max_tokens, max_cost_usd assumes replies of {ASSUMED_OUTPUT_TOKENS:,} tokens.")
+    for note in before.notes:
+        if "truncation" in note:  # It still holds for the stored answers.
+            plan.notices.warn(note)
     return RunInfo(
         settings=settings,
         simulated=plan.job.simulated,
@@ -146,12 +154,13 @@ def _describe(plan: Plan, before: RunInfo, folder: Path) -> RunInfo:
 
 
 def _announce_fault(plan: Plan, server: Server, fault: Failure) -> InputError | None:
-    if server.has_answered or fault.cause == "passing":
-        plan.notices.warn(f"The run stopped early, since {server.name} fails even on a one-line request: {fault}")
+    if server.has_answered or (fault.cause == "passing" and fault.http_status):
+        plan.notices.warn(f"{server.name} fails even on a one-line request, so the run stopped early: {fault}")
         return None
     advice = {
         "access": "Check api_key, api_url and the model's name.",
         "unreachable": "Check api_url, and that the server is running.",
+        "passing": "Check that api_url is the base of an OpenAI-compatible API, which usually ends in /v1.",
     }.get(fault.cause, "Check the model's name, generation_config and system_prompt.")
     return InputError(f"{server.name} does not answer. {str(fault).rstrip('.')}. {advice}")
 
@@ -164,7 +173,7 @@ def _close_rows(
     if dispatcher.capped and not stopped:
         plan.notices.warn(f"The run stopped at max_cost_usd, ${plan.settings.max_cost_usd:g}. Raise it and resume.")
     for cell, row in journal.rows.items():
-        if row.skipped_by == "pending" and row.response is None:
+        if row.skipped_by == "pending" and not row.awaits_grading:
             row = journal.rows[cell] = blank_row(plan, cell, plan.problem(cell))
             if dispatcher.capped and not stopped:
                 unscored(row, "skipped", "Not sent: it might have passed max_cost_usd.", "budget")
@@ -173,7 +182,7 @@ def _close_rows(
         elif row.skipped_by == "pending" and isinstance(stopped_by, KeyboardInterrupt) and _counts_agree(row):
             grader.grade(cell, row, interrupted=True)
         row.cost_usd = cost_of_row(plan.settings, row)
-    mark_plateaus(journal.rows.values())
+    mark_plateaus(journal.rows.values(), plan.job.max_tokens)
 
 
 def _counts_agree(row: Row) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evalscope_niah.grid import Cell
-from evalscope_niah.results.settling import TOLERANCE, settle
+from evalscope_niah.results.settling import TOLERANCE, outcome
 
 # The look-back is Wald's test of "shorter lengths are clean" against "they miss often enough to fail somewhere".
 _CLEAN_MISS_RATE, _NOISY_MISS_RATE = 0.02, 0.12
@@ -79,13 +79,13 @@ class Search:
             length.lost += 1
 
     def _outcome(self, length: _Length) -> bool | None:
-        if length.refused or not (length.scores or length.open):
+        passes = outcome(length.scores, length.open, length.lost, self._threshold)
+        if length.refused or (passes is None and not length.open):
             return False
-        outcome = settle(length.scores, length.open, self._threshold)
         # Weak depths go first, so the sequential test counts only once every depth has had its turn.
         if len(length.by_depth) < length.depths and min(self._still_needed(length)) > 0:
             return None
-        return outcome
+        return passes
 
     def _still_needed(self, length: _Length) -> tuple[int, int]:
         """The fewest further cells that make a pass certain, and a failure."""

@@ -31,7 +31,7 @@ _RATE_LIMIT = re.compile(
 )
 _NOT_THE_WINDOW = re.compile(r"deadline|time[d ]?\s?out|out of memory|balance|credit|expired", re.IGNORECASE)
 _OUTPUT_LIMIT = re.compile(r"max_(?:completion_|new_|output_)?tokens", re.IGNORECASE)
-_NAMES_THE_INPUT = re.compile(r"context|prompt|input|messages|got -\d", re.IGNORECASE)
+_NAMES_THE_INPUT = re.compile(r"context[ _](?:length|size)|context window|prompt|input|messages|got -\d", re.IGNORECASE)
 _FILTERED = re.compile(
     r"content[ _-]?(?:filter|policy|management|moderation)|data[ _]?inspection|inappropriate|invalid_prompt"
     r"|content exists risk|safety (?:system|filter|polic)|flagged|敏感|违规|不安全",
@@ -108,6 +108,8 @@ class Server:
     """The longest wait between two attempts, unless the server asks for more."""
     local: bool = False
     published_window: Callable[[], int | None] = lambda: None
+    is_silent: Callable[[], bool] = lambda: False
+    """Whether it has by now ignored requests of every kind for too long."""
 
     def __post_init__(self) -> None:
         self.has_answered = False

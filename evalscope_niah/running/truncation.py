@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
 
 from evalscope_niah.planning.notices import Notices
 from evalscope_niah.prompts.recipe import Messages
@@ -16,7 +18,14 @@ _PROBE_TOKENS = 400
 _TEMPLATE_TOKENS = 48
 # How far a prompt's count may fall below what a probe predicts, with our tokenizer and with another.
 _SAME_TOKENIZER, _OTHER_TOKENIZER = 0.03, 0.15
+_LEAST_USUAL_RATIO = 0.6
 _AT_THE_WINDOW = 8
+
+
+class _Counts(NamedTuple):
+    ours: int
+    theirs: int
+    row: Row
 
 
 @dataclass(frozen=True)
@@ -41,11 +50,14 @@ class TruncationWatch:
         self._notices = notices
         self._window = window
         self._empty: dict[str, tuple[int, int] | None] = {}
-        self._scales: dict[tuple[str, str, int | None], _Scale | None] = {}
+        self._scales: dict[tuple[str, str, int | None], _Scale | Failure | None] = {}
         self._lock = threading.Lock()
 
     def check(self, row: Row, ours: int, messages: Callable[[], Messages]) -> str | None:
-        """The reason, if the prompt was truncated. `ours` is the tokenizer's count, before any calibration."""
+        """The reason, if the prompt was truncated. `ours` is the tokenizer's count, before any calibration.
+
+        Raises `Failure` where the count looks cut and no probe gets through.
+        """
         theirs = row.usage.input_tokens
         if not theirs:
             return None
@@ -56,15 +68,20 @@ class TruncationWatch:
         # The line's first probe raises a suspicion, and a probe of this very prompt must confirm it.
         for length in (None, row.context_length):
             scale = self._scale(row, length, ours, messages)
-            if scale is None or not scale.falls_short(ours, theirs):
-                return None
             at_a_window = theirs == self._window or _is_a_usual_window(theirs)
+            if isinstance(scale, Failure) and (length or at_a_window or theirs + cached < ours * _LEAST_USUAL_RATIO):
+                raise scale
+            if not isinstance(scale, _Scale) or not scale.falls_short(ours, theirs):
+                return None
             if cached and not at_a_window and abs((theirs + cached) / scale.expected(ours) - 1) < _OTHER_TOKENIZER:
                 row.usage.input_tokens = theirs + cached
                 return None
-        return _reason(theirs, scale.expected(ours)) if scale else None
+            expected = scale.expected(ours)
+        return _reason(theirs, expected)
 
-    def _scale(self, row: Row, length: int | None, ours: int, messages: Callable[[], Messages]) -> _Scale | None:
+    def _scale(
+        self, row: Row, length: int | None, ours: int, messages: Callable[[], Messages]
+    ) -> _Scale | Failure | None:
         with self._lock:
             key = (row.subset, row.task, length)
             if key not in self._scales:
@@ -72,7 +89,7 @@ class TruncationWatch:
                 self._scales.setdefault((row.subset, row.task, row.context_length), self._scales[key])
             return self._scales[key]
 
-    def _measure(self, row: Row, ours: int, messages: Messages) -> _Scale | None:
+    def _measure(self, row: Row, ours: int, messages: Messages) -> _Scale | Failure | None:
         text = messages.user
         for asked in (row.question, *(needle.text.strip() for needle in row.needles if len(needle.text) < 400)):
             text = text.replace(asked, "")
@@ -83,7 +100,7 @@ class TruncationWatch:
             empty, filled = self._empty[row.subset], self._prober.measure(row.subset, messages.system, sample)
         except Failure as failure:
             self._notices.warn(f"A probe request failed, so truncation may go unseen: {failure}")
-            return None
+            return failure
         if empty is None or filled is None or filled[0] - empty[0] < _PROBE_TOKENS / 4:
             return None
         slope = (filled[1] - empty[1]) / (filled[0] - empty[0])
@@ -93,23 +110,33 @@ class TruncationWatch:
         return _Scale(empty[1] - slope * empty[0], slope)
 
 
-def mark_plateaus(rows: Iterable[Row]) -> None:
-    """Finds cuts too slight for a probe: prompts of clearly different sizes for which the server gives one count."""
-    lines: dict[tuple[str, str], list[tuple[int, int, Row]]] = {}
+def mark_plateaus(rows: Iterable[Row], max_tokens: int | None) -> None:
+    """Finds cuts too slight for a probe, among the prompts that got the server's highest count."""
+    lines: dict[tuple[str, str], list[_Counts]] = {}
     for row in rows:
         if row.status in ("ok", "truncated") and row.prompt_tokens and row.usage.input_tokens and not row.variant:
-            lines.setdefault((row.subset, row.task), []).append((row.prompt_tokens, row.usage.input_tokens, row))
+            lines.setdefault((row.subset, row.task), []).append(_Counts(row.prompt_tokens, row.usage.input_tokens, row))
     for line in lines.values():
-        ceiling = max(theirs for _, theirs, _ in line)
-        level = [entry for entry in line if entry[1] >= ceiling - _AT_THE_WINDOW]
-        below = [(ours, theirs) for ours, theirs, _ in line if theirs < ceiling - _AT_THE_WINDOW]
-        sizes = [ours for ours, _, _ in level]
-        if not below or max(sizes) < 1.05 * min(sizes) + 100:
+        ceiling = max(counts.theirs for counts in line)
+        level = [counts for counts in line if counts.theirs >= ceiling - _AT_THE_WINDOW]
+        least, most = min(counts.ours for counts in level), max(counts.ours for counts in level)
+        below = [counts for counts in line if counts.ours < least * 0.97 and counts.row.status == "ok"]
+        if not below:
             continue
-        anchor_ours, anchor_theirs = max(below)
+        if most > 1.05 * least + 100:
+            tolerance = 0.01  # Prompts of clearly different sizes got one count.
+        elif any((ceiling + room) % unit == 0 for room in (0, 1, max_tokens or 0) for unit in (1000, 1024)):
+            tolerance = 0.03  # The count is a round window, or that less the room for the answer.
+        elif len(level) > 3 and most - least > 3 and all(counts.theirs == ceiling for counts in level):
+            tolerance = 0.03  # Our counts vary, and the server's does not.
+        else:
+            continue
+        first, last = min(below, key=attrgetter("ours")), max(below, key=attrgetter("ours"))
+        apart = last.ours > 1.5 * first.ours
+        slope = (last.theirs - first.theirs) / (last.ours - first.ours) if apart else last.theirs / last.ours
         for ours, theirs, row in level:
-            expected = ours * anchor_theirs / anchor_ours
-            if row.status == "ok" and expected > 1.01 * theirs and ours > anchor_ours and abs(theirs - ours) > 2:
+            expected = last.theirs + slope * (ours - last.ours)
+            if row.status == "ok" and expected > (1 + tolerance) * theirs and abs(theirs - ours) > 2:
                 unscored(row, "truncated", _reason(theirs, expected))
 
 

@@ -2,12 +2,14 @@
 
 import json
 import threading
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from evalscope_niah.grid import Cell
 from evalscope_niah.planning.plan import Plan
+from evalscope_niah.results.rows import Row
 
 _MODEL_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
 _PATIENCE_SECONDS = 3
@@ -54,20 +56,34 @@ class Window:
         self._plan = plan
         self._tokens = tokens
         self._longest = tokens if enforced or tokens is None else tokens - 1
-        self._refused: dict[tuple[str, str], int] = {}
+        self._refused: dict[tuple[str, str], Counter[int]] = {}
+        self._accepted: dict[tuple[str, str], int] = {}
         if tokens:
             self._announce(tokens)
 
     def refuse(self, cell: Cell) -> None:
-        line = (cell.subset, cell.task)
         if cell.context_length:
-            self._refused[line] = min(cell.context_length, self._refused.get(line, cell.context_length))
+            self._refused.setdefault((cell.subset, cell.task), Counter())[cell.context_length] += 1
+
+    def accept(self, cell: Cell) -> None:
+        line = (cell.subset, cell.task)
+        self._accepted[line] = max(cell.context_length, self._accepted.get(line, 0))
 
     def rules_out(self, cell: Cell) -> str | None:
         if self._longest and self._plan.target(cell) > self._longest:
             return f"It does not fit the model's window of {self._tokens:,} tokens."
-        refused = self._refused.get((cell.subset, cell.task), cell.context_length)
-        return f"The server refused {refused:,} tokens as too long." if refused < cell.context_length else None
+        line = (cell.subset, cell.task)
+        accepted = self._accepted.get(line, 0)
+        # One refusal among answers at the same length may be a passing fault, which the next length will show.
+        for length, refusals in sorted(self._refused.get(line, {}).items()):
+            if accepted + (refusals == 1) <= length < cell.context_length:
+                return f"The server refused {length:,} tokens as too long."
+        return None
+
+    def belies(self, cell: Cell, row: Row) -> bool:
+        """llama.cpp says "context size exceeded", with a 500, also while other requests fill its cache."""
+        is_server_error = row.status == "too_long" and (row.reason or "").startswith("HTTP 5")
+        return is_server_error and cell.context_length < self._accepted.get((cell.subset, cell.task), 0)
 
     def _announce(self, window: int) -> None:
         plan, room = self._plan, self._plan.job.max_tokens or 1

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -131,6 +132,13 @@ class Settings(BaseModel):
     )
     show_score: bool = Field(False, description="Numbers in the heatmap's cells.")
     cell_metrics: bool = Field(False, description="One EvalScope metric per cell, as the built-in reports them.")
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _no_range(cls, seeds: Any) -> Any:
+        if isinstance(seeds, str) and re.fullmatch(r"\d+ *(-|\.\.) *\d+", seeds):
+            raise ValueError('should be a list, such as [0, 1, 2] or "0,1,2"')
+        return seeds
 
     @field_validator("haystack_encoding")
     @classmethod

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from itertools import pairwise
 from typing import Any
 
 from evalscope_niah.errors import suggest
@@ -63,14 +64,20 @@ def as_length_list(value: Any) -> Any:
         return as_list(value)
     lengths = []
     for part in re.split(r",\s+|[;\s]+", unicodedata.normalize("NFKC", value).strip("[] ")):
-        first, *rest = part.split(",")
-        if _GROUPED.fullmatch(part) and (len(first) < 3 or any(group[0] == "0" for group in rest)):
+        groups = part.split(",")
+        if _GROUPED.fullmatch(part) and not _reads_as_a_list(groups):
             lengths.append(part)
         else:
             lengths += as_list(part)
     if len(lengths) > 1 and any(re.fullmatch(r"0\d\d", length) for length in lengths):
         raise ValueError('is ambiguous: write a list of lengths as "4k,16k" or "4000,16000"')
     return lengths
+
+
+def _reads_as_a_list(groups: list[str]) -> bool:
+    """Lists ascend, and windows such as 196,608 are multiples of 1,024."""
+    rising = all(100 <= int(first) < int(second) for first, second in pairwise(groups))
+    return rising and int("".join(groups)) % 1024 != 0
 
 
 def subset_name(value: Any) -> str:

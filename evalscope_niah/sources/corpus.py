@@ -46,12 +46,12 @@ def read_corpus(location: str, encoding: str | None, setting: str, warn: Callabl
     return Corpus(text, hashlib.sha256(text.encode()).hexdigest())
 
 
-def within_local_path(local_path: str, language: str) -> str:
-    """A `local_path` that is a copy of the hub corpus holds one file for each subset."""
-    folder = Path(local_path)
+def file_of_subset(location: str, language: str) -> str:
+    """A folder that is a copy of the hub corpus holds one file for each subset."""
+    folder = Path(location)
     if any((folder / name).is_file() for name in HUB_FILES.values()):
         return str(folder / HUB_FILES[language])
-    return local_path
+    return location
 
 
 def hub_file(language: str) -> str:

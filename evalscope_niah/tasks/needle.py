@@ -83,6 +83,8 @@ def _doubts(problem: Problem, subset: Language) -> list[str]:
     elif not own_needles and not rule.states(problem.question, city):
         doubts.append(f"The {subset} subset has your question but the default needle, about {city}. Set needles.")
     for needle, *answers in problem.references:
+        if answers and not any(rule.gives(needle, [answer]) or rule.states(needle, answer) for answer in answers):
+            doubts.append(f"The {subset} subset's needle {needle[:80]!r} holds none of its answers, {answers}.")
         if (own_needles or answers) and (given_away := rule.given_away(problem.question, needle, answers)):
             doubts.append(
                 f"The question already holds the answer {given_away!r}, so a model can score without reading."

@@ -1,6 +1,8 @@
 """No fault of a server looks like a model's miss."""
 
 import json
+import socket
+from types import SimpleNamespace
 
 import pytest
 
@@ -43,6 +45,7 @@ def by_length(result):
         (500, "CUDA out of memory", "passing"),
         (503, "The server is overloaded", "passing"),
         (400, "max_tokens is too large: 99999. This model supports at most 16384 completion tokens", "rejected"),
+        (400, "`max_tokens` must be less than or equal to `32`, less than the `context_window`", "rejected"),
         (400, "temperature must be less than 2", "rejected"),
         (400, "Input data may contain inappropriate content.", "filtered"),
         (400, "The response was filtered due to the prompt triggering the content management policy.", "filtered"),
@@ -199,3 +202,57 @@ def test_a_run_that_scored_nothing_fails_but_leaves_its_reports(serve, tmp_path)
         run_niah(serve(lambda request: error(400, "prompt is too long")), tmp_path)
     assert Result(tmp_path).summary["subsets"]["english"]["score"] is None
     assert (Result(tmp_path).reports / "needle_haystack_heatmap_english.png").is_file()
+
+
+@pytest.mark.parametrize("cut_at", [8192 - 64, 7000])
+def test_a_slight_cut_is_seen_from_the_shorter_lengths(cut_at, serve, tmp_path):
+    ratio = 1.08 * cut_at / 8000
+    server = serve(lambda request: completion(finds_the_needle(request), min(cut_at, int(request.tokens * ratio))))
+    rows = run_niah(server, tmp_path, {"context_lengths": [1000, 4000, 8000]}).rows
+    assert [row["status"] for row in rows] == ["ok"] * 6 + ["truncated"] * 3
+
+
+def test_a_suspect_answer_waits_for_a_probe_that_gets_through(serve, tmp_path):
+    def model(request):
+        text = "" if request.tokens > 9000 else "No idea."
+        return completion(text, min(4096, request.tokens), "stop" if text else "length")
+
+    server = serve(lambda request: error(429, "slow down") if request.is_probe else model(request))
+    extra = {"context_lengths": [1000, 8000], "document_depth_percents": [50]}
+    assert run_niah(server, tmp_path, extra).statuses == {"ok": 1, "skipped": 1}
+    server.model = model
+    assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).statuses == {"ok": 1, "truncated": 1}
+    assert len(server.prompts) == 2
+    empty = run_niah(server, tmp_path / "empty", {**extra, "context_lengths": [1000, 16000]})
+    assert empty.statuses == {"ok": 1, "truncated": 1}
+
+
+def test_a_stray_refusal_and_empty_replies_are_no_misses(serve, tmp_path):
+    faults = {
+        2: error(500, "Context size has been exceeded."),
+        4: completion(None, 0, None),
+        5: completion(None, refusal="I cannot help with that."),
+    }
+    server = serve(lambda request: faults.get(len(server.requests)) or finds_the_needle(request))
+    result = run_niah(server, tmp_path, {"context_lengths": [1000, 2000, 3000]}, eval_batch_size=1)
+    assert result.statuses == {"ok": 6, "error": 2, "filtered": 1}
+
+
+def test_a_rate_limit_does_not_stop_the_run(serve, tmp_path):
+    server = serve(lambda request: error(429, "slow down") if 1 < len(server.requests) < 10 else "No.")
+    assert run_niah(server, tmp_path, eval_batch_size=1).statuses == {"ok": 3, "error": 3}
+
+
+def test_a_server_that_takes_no_system_message_stops_the_run(serve, tmp_path):
+    server = serve(lambda request: error(400, "System role not supported") if request.system else "OK")
+    with pytest.raises(InputError, match=r"System role.*system_prompt"):
+        run_niah(server, tmp_path, eval_batch_size=1)
+    assert len(server.requests) == 2
+
+
+def test_an_address_that_never_answers_stops_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("evalscope_niah.host.client._SILENT_SECONDS", 0)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        server = SimpleNamespace(url=f"http://127.0.0.1:{silent.getsockname()[1]}/v1")
+        with pytest.raises(InputError, match="answered no request at all"):
+            run_niah(server, tmp_path)

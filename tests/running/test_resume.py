@@ -118,9 +118,11 @@ def test_the_cap_is_never_passed_and_a_resume_goes_on(serve, tmp_path):
         return sum(5 * int(request.tokens * 1.2) + 250 for request in server.requests) / 1e6
 
     extra = {"document_depth_percents": None, **PRICES}
-    result = run_niah(server, tmp_path, {**extra, "max_cost_usd": 0.1})
-    assert 0.08 < billed() <= 0.1
+    result = run_niah(server, tmp_path, {**extra, "max_cost_usd": 0.14})
+    assert 0.12 < billed() <= 0.14
     assert {row["skipped_by"] for row in result.rows} == {None, "budget"}
+    # Sent deepest first, part of a length says nothing of the rest.
+    assert result.summary["subsets"]["english"]["effective_length"]["limited_by"] == "missing"
     assert run_niah(server, tmp_path, {**extra, "max_cost_usd": 1}, use_cache=str(tmp_path)).statuses == {"ok": 20}
     assert len(server.prompts) == 20
 

@@ -109,3 +109,15 @@ def test_a_search_compares_the_records_that_fit_every_length(serve, tmp_path):
     sent = len(server.requests)
     assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).summary["subsets"] == first["subsets"]
     assert len(server.requests) == sent
+
+
+@pytest.mark.parametrize("search", ["grid", "bisect"])
+def test_a_length_that_mostly_failed_is_not_measured(search, serve, tmp_path):
+    def model(request):
+        reply = finds_the_needle(request)
+        fails = request.tokens > 3000 and not 0.4 < request.user.find(reply) / len(request.user) < 0.5
+        return error(500, "out of memory") if fails else reply
+
+    extra = {**GRID, "context_lengths": "1k,2k,4k", "search": search}
+    found = run_niah(serve(model), tmp_path, extra).summary["subsets"]["english"]["effective_length"]
+    assert (found["tokens"], found["limited_by"]) == (2000, "missing")

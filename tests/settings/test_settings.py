@@ -48,6 +48,7 @@ def plan(extra_params, limit=None, **dataset_args):
         ({"task": "multikey"}, {}, "Did you mean 'multi_key'"),
         ({"task": ["uuid", "absent"], "task_args": {"hops": 3}}, {}, "'hops' is none of the tasks"),
         ({"task": "uuid", "needles": "x"}, {}, "needles is for the needle task"),
+        ({"seeds": "0-4"}, {}, "seeds: '0-4' should be a list"),
         ({"seeds": list(range(6000))}, {}, "1,200,000 cells"),
         ({"haystack": "no/such/corpus.txt"}, {}, "haystack: .*corpus.txt' does not exist"),
         ({"tokenizer_path": "./no/such/folder"}, {}, "tokenizer_path: './no/such/folder' does not exist"),
@@ -83,6 +84,8 @@ def test_the_least_length_that_is_named_does_fit():
         ("4k,16k, 64k", [4000, 16000, 64000]),
         ("128,000", [128000]),
         ("16,384", [16384]),
+        ("262,144", [262144]),
+        ("196,608", [196608]),
         ("500,750", [500, 750]),
         ("4,000, 8,000", [4000, 8000]),
         (8000, [8000]),
@@ -143,3 +146,17 @@ def test_the_docs_list_every_setting_with_its_description():
     for name, default in Settings().for_display().items():
         shown = "none" if default is None else f"`{json.dumps(default).strip(chr(34))}`"
         assert f"| `{name}` | {shown} | {Settings.model_fields[name].description} |" in page
+
+
+@pytest.mark.parametrize(
+    ("extra_params", "warning"),
+    [
+        ({"document_depth_percents": [0, 0.5, 1]}, "Depths are percents"),
+        ({"context_lengths": [1000], "context_lengths_max": 5000}, "context_lengths_max has no effect"),
+        ({"needles": "The code is 7421.", "retrieval_question": "Code?", "answers": "9999"}, "none of its answers"),
+        ({"haystack": __file__}, "chinese subset's haystack does not look Chinese"),
+    ],
+)
+def test_doubtful_settings_get_a_warning(extra_params, warning):
+    assert any(warning in note for note in plan({**OFFLINE, **extra_params}).notices.notes)
+    assert not any(warning in note for note in plan(OFFLINE).notices.notes)
