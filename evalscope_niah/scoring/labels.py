@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from evalscope_niah.scoring.announcements import announcements, conclusion
 from evalscope_niah.scoring.tokens import normalise
 
-_MARKER = re.compile(
-    r"(?:label|answer|category|class|intent|output|标签|类别|答案|分类)\"? ?(?::|is\b|是|为)", re.IGNORECASE
-)
+_NOUNS = "label|answer|category|class|intent|output|标签|类别|答案|分类"
+_REASONS = re.compile(r"[.;]\s|[(。]| because | since |因为")
+_BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
 _DENIAL = re.compile(
     r"(?:\bnot|n't|\bthan|instead of|不是|不属于|而非|并非|不|非)(?: an?| the)?[ \"'(]*$", re.IGNORECASE
 )
@@ -37,9 +38,8 @@ class LabelReader:
             return whole
         text = _clean(reply).strip()
         lines = text.split("\n")
-        announced = [text[m.end() :].lstrip(" :\n").partition("\n")[0] for m in list(_MARKER.finditer(text))[-4:]]
-        for part in reversed(announced):
-            if found := self._mentions(re.split(r"[.;(。]\s|\(| because | since |因为", part)[0]):
+        for rest in announcements(text, _NOUNS).firm:
+            if found := self._mentions(_REASONS.split(rest.partition("\n")[0])[0]):
                 return found[0] if len(found) == 1 else None
         bare = [
             label
@@ -49,8 +49,13 @@ class LabelReader:
         if bare:
             return bare[0] if len(set(bare)) == 1 else None
         found = self._mentions(text)
-        if len(found) > 1:  # A verdict, then reasons that name other labels.
-            found = self._mentions(re.split(r"[.;]\s|[(。]| because | since |因为", text)[0])
+        if len(found) > 1:
+            # Of several, the one that stands out: in bold, in the conclusion, or as a verdict before its reasons.
+            parts = " , ".join(_BOLD.findall(reply)), _REASONS.split(text)[0], conclusion(text)
+            bold, opening, concluded = (self._mentions(_clean(part)) for part in parts)
+            is_verdict = label_key(parts[1]) in self._labels
+            ranked = (opening,) if is_verdict else (bold, concluded, opening)
+            found = next((labels for labels in ranked if len(labels) == 1), [])
         return found[0] if len(found) == 1 else None
 
     def _mentions(self, text: str) -> list[str]:

@@ -7,10 +7,14 @@ from itertools import islice
 
 from evalscope_niah.scoring import lexicon
 from evalscope_niah.scoring.answer_key import AnswerKey, keys_of_answer, keys_of_needle
+from evalscope_niah.scoring.commitment import committed
+from evalscope_niah.scoring.dates import gives_date
 from evalscope_niah.scoring.denial import YES_OR_NO, asserted, invites_denial, is_negative, yes_or_no
 from evalscope_niah.scoring.literal import holds, states
 from evalscope_niah.scoring.matching import Reply, Setting
+from evalscope_niah.scoring.own_answer import own_answer
 from evalscope_niah.scoring.question import read_question
+from evalscope_niah.scoring.restatement import restated_yes_or_no
 from evalscope_niah.scoring.tokens import Token, has_han, normalise, tokenise
 from evalscope_niah.scoring.words import stem
 
@@ -23,6 +27,8 @@ _PLACES_CHECKED = 2000
 
 def finds(reply: str, needles: Sequence[str], question: str, answers: Sequence[Sequence[str]] = ()) -> list[bool]:
     """Per needle, whether the reply gives one of its `answers`, or else what the needle adds to the question."""
+    if all(own_answer(needle, question) == needle for needle in needles):  # A needle may itself list questions.
+        reply = own_answer(reply, question)
     text = normalise(reply)
     tokens = tokenise(text)
     found = []
@@ -35,9 +41,18 @@ def finds(reply: str, needles: Sequence[str], question: str, answers: Sequence[S
     return found
 
 
-def gives(reply: str, answers: Sequence[str], question: str = "") -> bool:
-    """Whether the reply asserts one of these answers. Unlike `states`, it allows rewording and sees a denial."""
-    return bool(answers) and finds(reply, [""], question, [answers])[0]
+def gives(reply: str, answers: Sequence[str], question: str = "", source: str = "") -> bool:
+    """Whether the reply settles on one of these answers. `source` is the text that the question is about.
+
+    Unlike `states`, it allows rewording, and sees a denial, a guess and a change of mind.
+    """
+
+    def holds_one(part: str) -> bool:
+        text = normalise(part)
+        tokens = tokenise(text)
+        return any(_gives(text, tokens, answer, question, None) for answer in answers)
+
+    return bool(answers) and holds_one(committed(reply, answers, question, source, holds_one))
 
 
 def asserts(reply: str, answer: str) -> bool:
@@ -72,7 +87,8 @@ def _gives(text: str, tokens: list[Token], source: str, question: str, others: t
     if not plain:
         return states(text, source)
     if plain in YES_OR_NO and others is None:
-        return yes_or_no(tokens) == YES_OR_NO[plain]
+        verdict = yes_or_no(tokens)
+        return (restated_yes_or_no(tokens, _tokens(question)) if verdict is None else verdict) == YES_OR_NO[plain]
     if plain in ("a", "i"):  # The letter, not the word that opens a noun phrase or a sentence.
         tokens = [token for token in tokens if not _LETTER_AS_WORD.match(text, token.start)]
     own, topic = _content(source), _content(question)
@@ -80,6 +96,8 @@ def _gives(text: str, tokens: list[Token], source: str, question: str, others: t
     said = asserted(tokens, _tokens(question), topic, keep_denied=negative or invites_denial(_tokens(question)))
     if holds(said, source) or (negative and holds(tokens, source)):
         return True
+    if others is None and (same_date := gives_date(said, _tokens(source))) is not None:
+        return same_date
     if has_han(source) and not any(token.text in own and token.text not in topic for token in said):
         return False  # Decided without loading the Chinese dictionary.
     rivals = [_content(other) for other in others or ()]

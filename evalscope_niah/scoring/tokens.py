@@ -63,6 +63,10 @@ def _simplified() -> dict[int, str]:
     return {ord(old): new for old, new in getdict("zh-hans").items() if len(old) == len(new) == 1}
 
 
+def simplified(text: str) -> str:
+    return text.translate(_simplified()) if has_han(text) else text
+
+
 def normalise(text: str) -> str:
     """Half-width, unaccented and in simplified characters. Case stays, since it shows names."""
     if not text.isascii():
@@ -70,7 +74,7 @@ def normalise(text: str) -> str:
         text = re.sub("(?<![０-９])，", ", ", text)
         text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_PLAIN))
         if has_han(text):
-            text = re.sub("(?:星期|礼拜)(?=[一二三四五六日天])", "周", text.translate(_simplified()))
+            text = re.sub("(?:星期|礼拜)(?=[一二三四五六日天])", "周", simplified(text))
     if {"1", "2"} <= set(_LIST_NUMBER.findall(text)):
         text = _LIST_NUMBER.sub("", text)
     text = _SPELT_OUT.sub(lambda digits: digits[0].replace("-", ""), text)

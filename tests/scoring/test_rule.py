@@ -139,6 +139,111 @@ def test_given_answers(reply, answer, question, verdict):
     assert rule.gives(reply, [answer], question) is verdict
 
 
+# Per question and answer: the replies that give it, and those that do not.
+SETTLED = {
+    ("Who witnessed?", "Bob"): (
+        [
+            "At first I thought Alice, but the answer is Bob.",
+            "Was it Alice or Bob? It was Bob.",
+            "Bob. The answer is based on clause 4.",
+            "Bob witnessed it. The answer is in the second line.",
+            "Bob did. I hope the answer is helpful.",
+            "Yes, Bob or his deputy.",
+            "Bob witnessed the lease or contract.",
+            "Bob, not Alice or Carol.",
+            "Alice signed, and Bob witnessed.",
+            "Answer: Bob\n\nIf you meant the signer, the answer is Alice.",
+        ],
+        [
+            "At first I thought Bob, but the answer is Alice.",
+            "I thought it was Bob, but it was Alice.",
+            "Bob is named twice.\n\n**Final answer:** Alice",
+            "Alice, Bob, Carol or Dave",
+            "It was either Bob or Alice.",
+        ],
+    ),
+    ("见证人是谁？", "李四"): (
+        ["张三签字，李四见证。", "是李四。答案是根据第二段得出的。", "起初以为是张三，但答案是李四。"],
+        ["文中提到李四，但答案是张三。", "张三、李四或王五", "可能是李四，也可能是张三。"],
+    ),
+    ("What is the notice period?", "90 days"): (
+        [
+            "90 days or more.",
+            "90 days or three months.",
+            "It is 90 days, so the answer is 3 months.",
+            "The notice period is 90 days, but the payment period is 30 days.",
+            "90 days. But during probation the notice period is 30 days.",
+            "The text mentions 30 days for payment, but the notice period is 90 days.",
+        ],
+        [
+            "The text mentions 90 days for payment, but the notice period is 30 days.",
+            "30, 60 or 90 days",
+            "It may be 90 days. Answer: 30",
+        ],
+    ),
+    ("Which city?", "Mumbai"): (["Mumbai, or Bombay.", "Mumbai (or Bombay)"], ["Delhi or Mumbai"]),
+    ("Why?", "heavy rain"): (["It was due to heavy rain. So the answer is bad weather."], []),
+    ("Where?", "Geneva"): (["Geneva. The answer is Switzerland's second city."], ["Bern, Geneva or Basel"]),
+    ("Which country?", "United States"): (["The United States. So the answer is USA."], []),
+    ("What colour?", "blue"): (["It is blue. The answer is clear."], ["red or blue", "I saw blue. The answer is red."]),
+    ("Who signed?", "Robert Smith"): (["Robert Smith signed, so the answer is Robert."], []),
+    ("When?", "2024-02-01"): (
+        [
+            "2024年2月1日",
+            "2024 年 02 月 01 号",
+            "二〇二四年二月一日",
+            "2024/2/1",
+            "2024.2.1",
+            "Feb 1st, 2024",
+            "1 February 2024",
+        ],
+        ["2024年1月2日", "2023年2月1日", "2024年2月11日", "不是2024年2月1日"],
+    ),
+    ("何时？", "2024年2月1日"): (["2024-02-01", "February 1, 2024"], ["2024年1月2日", "2024-01-02"]),
+    ("Is the deposit refundable?", "No"): (
+        [
+            "The deposit is not refundable.",
+            "It isn't.",
+            "The text says that the deposit is non-refundable.",
+            "The fee is refundable, but the deposit is not.",
+            "Yes, a fee is mentioned. Final answer: No",
+        ],
+        [
+            "The deposit is refundable with no fee.",
+            "The text does not say whether the deposit is refundable.",
+            "The text does not mention a refundable deposit.",
+            "The fee is not refundable.",
+            "I do not know.",
+        ],
+    ),
+    ("Is the deposit refundable?", "Yes"): (
+        ["The deposit is fully refundable.", "It is refundable."],
+        ["Is the deposit refundable?", "Is the deposit refundable", "The deposit is not refundable.", "The deposit"],
+    ),
+    ("可以退款吗？", "否"): (
+        ["不可以退款。", "不可以。", "押金不能退款。"],
+        ["可以退款。", "文中没有提到退款。", "无法确定。"],
+    ),
+    ("可不可以退款？", "是"): (["可以退款。", "可以。"], ["答案是不可以。", "可不可以退款？", "不知道能否退款。"]),
+}
+
+
+@pytest.mark.parametrize(("question", "answer"), SETTLED)
+def test_what_a_reply_settles_on(question, answer):
+    right, wrong = SETTLED[question, answer]
+    assert [reply for reply in right + wrong if rule.gives(reply, [answer], question)] == right
+
+
+def test_alternatives_that_are_quoted_or_accepted_are_no_guess():
+    assert rule.gives("Alice or Bob", ["Bob"], "Who may sign?", source="Either Alice or Bob may sign.")
+    assert rule.gives("Geneva or Genf", ["Geneva", "Genf"], "Where?")
+
+
+def test_only_the_first_answer_finds_a_needle():
+    replies = [f"{a}\n\nQuestion: What is the other code?\nAnswer: {b}" for a, b in [(7421, 55), (55, 7421)]]
+    assert [rule.finds(reply, ["The code is 7421."], "What is the code?") for reply in replies] == [[True], [False]]
+
+
 @pytest.mark.parametrize(
     ("reply", "found"),
     [

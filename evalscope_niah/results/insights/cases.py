@@ -45,19 +45,25 @@ def _add_controls(found: dict[str, Any], rows: Sequence[Row]) -> None:
             [row for row in scored if row.variant == NO_CONTEXT],
         )
     )
+    # One set of records stands behind every figure here: those on which the lengths are compared.
+    compared = [row for row in on_same_records(rows) if row.score is not None]
+    shared = {(row.item, row.seed) for row in compared}.intersection(*(scores for scores in (alone, blind) if scores))
     controls = {CONTEXT_ONLY: (alone, "its context alone"), NO_CONTEXT: (blind, "no context")}
-    found["controls"] = {name: fmean(scores.values()) for name, (scores, _) in controls.items() if scores}
+    found["controls"] = {
+        name: fmean(scores[case] for case in shared) for name, (scores, _) in controls.items() if scores and shared
+    }
     if found["controls"]:
         scores = [f"{score:.0%} with {controls[name][1]}" for name, score in found["controls"].items()]
-        found["lines"].append(f"Controls: a question scores {' and '.join(scores)}.")
+        records, asked = len({item for item, _ in shared}), len({row.item for row in rows})
+        which = f", on the {records:,} of {asked:,} records that are compared" if records < asked else ""
+        found["lines"].append(f"Controls{which}: a question scores {' and '.join(scores)}.")
 
     def outcome(row: Row) -> str:
         if (row.score or 0) >= _RIGHT:
             return "knew_anyway" if blind[row.item, row.seed] >= _RIGHT else "read"
         return "lost" if alone[row.item, row.seed] >= _RIGHT else "never_could"
 
-    controlled = alone.keys() & blind.keys()
-    cells = [row for row in on_same_records(rows) if row.score is not None and (row.item, row.seed) in controlled]
+    cells = [row for row in compared if alone and blind and (row.item, row.seed) in shared]
     if not cells:
         return
     found["outcomes"] = []

@@ -71,7 +71,7 @@ def _pairs(rows: Sequence[Row], variants: tuple[str, str]) -> list[tuple[Row, Ro
 def _load(pairs: Sequence[tuple[Row, Row]]) -> dict[str, Any]:
     """The interval is for the ratio's logarithm, with queries as the independent units.
 
-    One made-up gain and one loss keep it open when every pair agrees.
+    One made-up gain and one loss keep it open when every pair agrees, and the ratio finite when nothing is below.
     """
     queries: dict[int | None, tuple[float, float]] = {}
     for least, most in pairs:
@@ -82,7 +82,8 @@ def _load(pairs: Sequence[tuple[Row, Row]]) -> dict[str, Any]:
     margin = math.exp(Z * math.sqrt(spread + 2 / ((above + 1) * (below + 1))))
     centre = (above + 1) / (below + 1)
     return {
-        "ratio": above / below if below else None,
+        "ratio": above / below if below else centre if above else None,
+        "smoothed": bool(above and not below),
         "low": centre / margin if above else 0.0,
         "high": max(centre * margin, above / below) if below else None,
         "score_least": above / len(pairs),
@@ -104,7 +105,12 @@ def _add_load(found: dict[str, Any], method: str, pairs: list[tuple[Row, Row]]) 
         meaning = "the demonstrations most like the query mislead the model"
     else:
         meaning = "no sign that the model leans on the demonstrations most like the query"
-    found["lines"].append(f"Retrieval load {_ratio(load)} (95% interval {_interval(load)}): {meaning}.")
+    if load["ratio"] is None:
+        found["lines"].append("Retrieval load cannot be measured: both ablations score 0.")
+    else:
+        found["lines"].append(f"Retrieval load {_ratio(load)} (95% interval {_interval(load)}): {meaning}.")
+    if any(at["smoothed"] for at in by_length):
+        found["lines"].append("A smoothed ratio adds one right answer to each side, as the lower side has none.")
     done = "removed" if method == "remove" else "replaced"
     found["tables"].append(
         {
@@ -125,8 +131,10 @@ def _add_load(found: dict[str, Any], method: str, pairs: list[tuple[Row, Row]]) 
 
 
 def _ratio(load: dict[str, Any]) -> str:
-    return "undefined" if load["ratio"] is None else f"{load['ratio']:.2f}"
+    return "-" if load["ratio"] is None else f"{load['ratio']:.2f}" + (", smoothed" if load["smoothed"] else "")
 
 
 def _interval(load: dict[str, Any]) -> str:
+    if load["ratio"] is None:
+        return "-"
     return f"{load['low']:.2f} " + ("or more" if load["high"] is None else f"to {load['high']:.2f}")

@@ -55,10 +55,14 @@ class Table:
             raise InputError(f"{self.source} has two columns named {self.columns[key]!r}. Rename or remove one.")
         return key
 
+    @property
+    def listed_columns(self) -> str:
+        return ", ".join(repr(name[:40]) for name in list(self.columns.values())[:20])
+
     def lacks(self, role: str) -> InputError:
-        names = ", ".join(repr(name[:40]) for name in list(self.columns.values())[:20])
         return InputError(
-            f"{self.source} has no {role} column. Its columns are {names}. Name one in task_args.columns.{role}."
+            f"{self.source} has no {role} column. Its columns are {self.listed_columns}. "
+            f"Name one in task_args.columns.{role}."
         )
 
     def fault(self, record: Record, key: str | None, problem: str) -> InputError:

@@ -12,22 +12,18 @@ from evalscope_niah.tasks.cases.args import CasesArgs
 from evalscope_niah.tasks.cases.right_choice import right_choices
 
 USUAL_NAMES = {
-    "question": ("question", "questions", "query", "问题", "题目"),
-    "context": ("context", "contexts", "narrative", "passage", "document", "article", "上下文", "文本", "背景"),
-    "instruction": ("instruction", "instructions", "指令"),
-    "answer": (
-        "answer",
-        "answers",
-        "answer_choice",
-        "answer_key",
-        "correct_answer",
-        "expected_answer",
-        "ground_truth",
-        "答案",
-    ),
-    "choices": ("choices", "options", "选项"),
-    "answer_index": ("answer_index", "answer_idx"),
-    "group": ("group", "domain", "category", "subject", "split", "类别"),
+    role: names.split()
+    for role, names in {
+        "question": "question questions query 问题 题目 题干 提问 试题 问句",
+        "context": """context contexts narrative passage document article paragraph story source_text text
+            上下文 文本 背景 原文 材料 阅读材料 背景材料 参考材料 参考资料 资料 文章 文档 段落 正文 短文""",
+        "instruction": "instruction instructions 指令 作答要求 答题要求",
+        "answer": """answer answers answer_choice answer_key correct_answer expected_answer reference_answer gold_answer
+            ground_truth expected_output 答案 标准答案 参考答案 正确答案 期望答案 预期答案 正确选项 回答""",
+        "choices": "choices options 选项 备选项 候选项",
+        "answer_index": "answer_index answer_idx",
+        "group": "group domain category subject split 类别 分类 领域 科目 题型",
+    }.items()
 }
 _NUMBERED = {"answer": r"(?:answer|答案)\d+", "choices": r"(?:choice|option|选项)(?:[a-z]|\d+)"}
 
@@ -73,7 +69,13 @@ def read_cases(table: Table, args: CasesArgs) -> list[Case]:
         context = _context(table, record, one["context"])
         answers = [] if options else [text for text in _values(table, record, keys["answer"], args.separator) if text]
         if not (options or answers or context):
-            raise table.fault(record, one["answer"], "there is neither an answer nor a context to grade a reply by.")
+            raise table.fault(
+                record,
+                one["answer"],
+                "there is neither an answer nor a context to grade a reply by. "
+                f"The columns are {table.listed_columns}. "
+                "Fill one in, or name its column in task_args.columns.answer or task_args.columns.context.",
+            )
         group = table.text(record, one["group"])
         group = groups.setdefault(unicodedata.normalize("NFKC", group).casefold().rstrip("."), group)
         cases.append(Case(question, context, instruction, answers, options, right, group))

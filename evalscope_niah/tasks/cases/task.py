@@ -14,24 +14,13 @@ from evalscope_niah.randomness import Rng
 from evalscope_niah.results.insights.cases import CONTEXT_ONLY, NO_CONTEXT
 from evalscope_niah.scoring import rule
 from evalscope_niah.scoring.choices import read_choice
+from evalscope_niah.scoring.own_answer import own_answer
 from evalscope_niah.sources.tables.reading import Source, digest, language_of, portable, read_table
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Grade, Layout, Problem, Task
+from evalscope_niah.tasks.cases import wording
 from evalscope_niah.tasks.cases.args import CasesArgs
 from evalscope_niah.tasks.cases.records import Case, expected_names, read_cases
 
-_HOW_TO_CHOOSE = {
-    "english": "Reason step by step, then end with a last line of the form `ANSWER: <letter>`.",
-    "chinese": "请逐步推理，并在最后一行按 `ANSWER: <字母>` 的格式给出答案。",
-}
-# The default template ends in "Answer:", which invites an answer with no reasoning.
-_CHOICE_TEMPLATES = {
-    "english": "Read the text below, then answer the question.\n\n{context}\n\nQuestion: {question}",
-    "chinese": "请阅读下面的文本，然后回答问题。\n\n{context}\n\n问题：{question}",
-}
-_NO_CONTEXT_TEMPLATES = {
-    "english": "No text comes with this question. Give your best answer.\n\n{context}Question: {question}",
-    "chinese": "这个问题没有附带文本，请给出你认为最可能的答案。\n\n{context}问题：{question}",
-}
 _CITES_OTHER_CHOICES = re.compile(
     r"(?i:of the above|of these)|\b[A-H],? (?:and|or|&) [A-H]\b|以上|上述|[A-H][和与或、][A-H]"
 )
@@ -85,7 +74,7 @@ class CasesTask(Task):
     def make(self, cell: Cell, rng: Rng) -> Problem:
         number = self._asked[cell.item or 0]
         case = self.cases[number]
-        question = f"{case.instruction}\n{case.question}".strip()
+        question = wording.question(case, cell.subset)
         layout: Layout = "bare" if cell.variant else "documents" if self.args.haystack == "records" else "prose"
         # Blank lines set a context off from running text, so that it does not merge into a sentence.
         context = f"\n\n{case.context}\n\n" if layout == "prose" else case.context
@@ -95,7 +84,8 @@ class CasesTask(Task):
             "filler": {"record": number, "seed": cell.seed} if layout == "documents" else None,
             "details": {"record": self._places[number], **({"group": case.group} if case.group else {})},
         }
-        blind = _NO_CONTEXT_TEMPLATES[cell.subset] if cell.variant and not shared["needles"] else None
+        blind = bool(cell.variant) and not shared["needles"]
+        shared["template"] = wording.template(case, cell.subset, blind)
         if case.right is None:
             references = [case.answers] if case.answers else []
             if blind and not references:  # The judge finds no needle here to grade against.
@@ -103,7 +93,6 @@ class CasesTask(Task):
             return Problem(
                 question,
                 expected=case.answers[:1],
-                template=blind,
                 free_text=True,
                 references=references,
                 private=case,
@@ -115,9 +104,8 @@ class CasesTask(Task):
         choices = [case.choices[at] for at in order]
         listed = "\n".join(f"{letter}) {choice}" for letter, choice in zip(ascii_uppercase, choices, strict=False))
         return Problem(
-            f"{question}\n\n{listed}\n\n{_HOW_TO_CHOOSE[cell.subset]}",
+            f"{question}\n\n{listed}\n\n{wording.HOW_TO_CHOOSE[cell.subset]}",
             expected=[ascii_uppercase[order.index(case.right)]],
-            template=blind or _CHOICE_TEMPLATES[cell.subset],
             chance=choices.count(case.choices[case.right]) / len(choices),
             private=case._replace(choices=choices, right=order.index(case.right)),
             **shared,
@@ -126,12 +114,14 @@ class CasesTask(Task):
     def grade(self, problem: Problem, reply: str) -> Grade:
         case: Case = problem.private
         if case.right is not None:
-            chosen = read_choice(reply, case.choices)
+            own = own_answer(reply, case.question)
+            chosen = read_choice(own, case.choices)
             if chosen is None:
-                return Grade(0.0, answered=False, details={"choice": None})
+                return Grade(0.0, answered=own != reply, details={"choice": None})
             right = case.choices[chosen] == case.choices[case.right]
             return Grade(float(right), details={"choice": ascii_uppercase[chosen]})
-        return Grade(float(rule.gives(reply, case.answers, case.question)))
+        own = own_answer(wording.without_echo(reply, case), case.question)
+        return Grade(float(rule.gives(own, case.answers, case.question, case.context)))
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         own = _plain(self.cases[spec["record"]].context)

@@ -1,5 +1,6 @@
 """How like a query each training input is. Labels play no part."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,7 @@ class Bm25:
             if self._index is None:
                 import bm25s
 
+                logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG on import.
                 index = bm25s.BM25()
                 index.index([search_terms(text) or [text] for text in self._inputs], show_progress=False)
                 self._index = index

@@ -112,11 +112,11 @@ class ManyShotTask(Task):
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         query: Example = problem.private.example
-        answer = wording.own_answer(reply, query.input)
+        answer, goes_on = wording.answer_in(reply, query.input)
         if self.data.free_form:
             return Grade(float(rule.gives(answer, [query.label], query.input)))
         predicted = self._reader.read(answer)
-        answered = predicted is not None or wording.goes_on(reply)
+        answered = predicted is not None or goes_on
         return Grade(float(predicted == query.label), answered=answered, details={"predicted": predicted})
 
     def portable_args(self, folder: Path) -> dict[str, Any]:
@@ -156,7 +156,10 @@ class ManyShotTask(Task):
             selection.taken = position + 1
         else:
             if budget > cost:
-                raise DoesNotFit(f"The {len(self.data.train):,} training examples are too few to fill this length.")
+                raise DoesNotFit(
+                    f"The {len(self.data.train):,} training examples are too few for this length: they fill about "
+                    f"{max(cell.context_length - budget, 0):,} tokens. Add examples, or choose lengths below that."
+                )
         if selection.taken == len(selection.barred):
             raise DoesNotFit("The first demonstration does not fit, and is never cut.")
         return selection

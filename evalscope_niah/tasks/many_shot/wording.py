@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evalscope_niah.grid import Language
+from evalscope_niah.scoring.own_answer import own_answer
 from evalscope_niah.tasks.many_shot.examples import Example
 
 _FIELDS = {
@@ -26,7 +27,7 @@ _REQUESTS = {
     ("chinese", True): "这条输入的输出是什么？只回答输出。",
 }
 _LABELS = {"english": "\nThe labels are: ", "chinese": "\n可选的标签有："}
-_NEXT_EXAMPLE = re.compile(r"\n\W*(?:Input|输入)\W{0,2}[:：]")
+_INPUT = "Input|输入"
 
 
 def template(language: Language, free_form: bool, instruction: str | None, labels: Sequence[str]) -> str:
@@ -43,13 +44,9 @@ def demonstration(language: Language, free_form: bool, example: Example) -> str:
     return f"\n\n{asked}{example.input}\n{answered}{example.label}"
 
 
-def own_answer(reply: str, query: str) -> str:
-    """The reply without an echo of the query, and without the further examples that small models make up."""
-    reply = re.sub(rf"(?:Input|输入)\W{{1,5}}{re.escape(query)}", "", reply.strip(), count=1).strip()
-    return _NEXT_EXAMPLE.split(reply)[0]
-
-
-def goes_on(reply: str) -> bool:
-    """Whether the reply begins another example or repeats itself, so that more tokens would bring no answer."""
+def answer_in(reply: str, query: str) -> tuple[str, bool]:
+    """The reply without an echo of the query or made-up examples, and whether more tokens would bring no answer."""
+    unechoed = re.sub(rf"(?:{_INPUT})\W{{1,5}}{re.escape(query)}", "", reply.strip(), count=1).strip()
+    answer = own_answer(unechoed, query, _INPUT)
     lines = [line for line in reply.split("\n") if line.strip()]
-    return _NEXT_EXAMPLE.search(reply.strip()) is not None or len(set(lines)) < len(lines) - 1
+    return answer, answer != unechoed or len(set(lines)) < len(lines) - 1

@@ -1,5 +1,6 @@
 """One list of numbers and two questions: the first above a bound needs one find, their sum needs them all."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -26,6 +27,7 @@ _ASK_SUM = {
 # Three digits keep the arithmetic easy, so that the sum measures reading.
 _SMALLEST, _LARGEST = 100, 999
 _PLACE_OR_COUNT = r"(?:line|row|position|index|item) #?\d+|第 ?\d+|(?<!\d)\d+ ?(?:numbers|lines|items|entries|个|行)"
+_SPACED_TOTAL = re.compile(r"((?:\bis|[=:：是为])[ *]*[1-9]\d?) (?=\d{3}(?!\d| ?\+))")
 
 
 class NumberListArgs(TaskArgs):
@@ -57,6 +59,7 @@ class FirstAboveTask(_NumberListTask):
     def make(self, cell: Cell, rng: Rng) -> Problem:
         bound, above, filler = self.draw(cell)
         topic = whole(f"{bound}|first") + "|第一个|首个|最先"
+        passed_over = rf"(?<!\d)(?!{bound})\d{{3}}(?=[ (:]*(?:<=?|≤|小于|不大于) ?{bound})"
         return Problem(
             question=_ASK_FIRST[cell.subset].format(bound),
             # The later ones are needles too, since only needles are sure to keep their order.
@@ -65,7 +68,7 @@ class FirstAboveTask(_NumberListTask):
             filler=filler,
             layout="lines",
             chance=1 / len(above),
-            private=Sought(whole(r"\d{3,}(?:\.0+)?"), topic=topic, given=_PLACE_OR_COUNT),
+            private=Sought(whole(r"\d{3,}(?:\.0+)?"), topic=topic, given=f"{_PLACE_OR_COUNT}|{passed_over}"),
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:
@@ -98,7 +101,12 @@ class SumAboveTask(_NumberListTask):
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:
-        answer = answer_in(problem, reply)
+        reply = _SPACED_TOTAL.sub(r"\1", reply)
+        # A line that adds only some of the numbers is working, wherever it stands.
+        some = rf"(?:\d{{3}} ?\+ ?){{1,{self.args.count - 2}}}" if self.args.count > 2 else "(?!)"
+        answer = answer_in(problem, re.sub(rf"(?m)^[^\w\n]*{some}\d{{3}} ?= ?[\d,]+[^\w\n]*$", "", reply))
+        if not answer.values:
+            answer = answer_in(problem, reply)
         totals = [int(value) for value in answer.values if value.isdecimal() and len(value) < 10]
         if totals and all(str(after - before) in problem.needles for before, after in pairwise(totals)):
             # Running totals: the last one is the answer.

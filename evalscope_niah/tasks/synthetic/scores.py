@@ -22,7 +22,8 @@ def grade_values(problem: Problem, answer: Answer, disowned: Sequence[str] = ())
     return Grade(
         max(0, sum(found) - surplus) / len(expected),
         found * (len(problem.needles) // len(found)),
-        answered=bool(answer.mentions) and max(len(answer.mentions), answer.list_items) >= len(expected),
+        answered=answer.goes_on
+        or (bool(answer.mentions) and max(len(answer.mentions), answer.list_items) >= len(expected)),
         details=stated(answer),
     )
 

@@ -80,7 +80,7 @@ class UuidChainTask(Task):
         return Grade(
             hops / len(steps),
             [links.index(needle) < hops for needle in problem.needles],
-            answered=bool(reached) and not (on_track and len(reached) > 1 and hops < len(steps)),
+            answered=answer.goes_on or (bool(reached) and not (on_track and len(reached) > 1 and hops < len(steps))),
             details={"hops_correct": hops, **stated(answer)},
         )
 

@@ -64,7 +64,25 @@ def test_the_interval_covers_the_true_ratio_when_seeds_are_alike():
     assert covered >= 184
 
 
-def test_a_ratio_with_nothing_below_is_a_bound():
+def test_a_ratio_with_nothing_below_is_smoothed():
     load = load_of((item, 0, 1, 0) for item in range(20))
-    assert (load["ratio"], load["high"]) == (None, None)
-    assert load["low"] > 1
+    assert (load["ratio"], load["smoothed"], load["high"]) == (21, True, None)
+    assert 1 < load["low"] < 21
+
+
+@pytest.mark.parametrize(("least", "said"), [(1, "6.00, smoothed"), (0, "cannot be measured")])
+def test_what_is_said_of_a_ratio_with_nothing_below(least, said):
+    scores = {"without_least_similar": least, "without_most_similar": 0}
+    found = insights([row("many_shot", item, scores[name], variant=name) for item in range(5) for name in scores])
+    assert said in found["lines"][0]
+    assert ("leans" in found["lines"][0]) == bool(least)
+
+
+def test_controls_count_the_records_that_are_compared():
+    rows = [row("cases", 1, None, status="skipped", skipped_by="size"), row("cases", 0, 1)]
+    for item in (0, 1):
+        rows += [row("cases", item, 1, 2000), row("cases", item, 1, 0, variant="context_only")]
+        rows.append(row("cases", item, item, 0, variant="no_context"))
+    found = insights(rows)
+    assert (found["controls"]["no_context"], found["outcomes"][-1]["cells"]) == (0, 1)
+    assert "1 of 2 records" in found["lines"][0]

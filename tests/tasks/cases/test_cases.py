@@ -8,6 +8,7 @@ import pytest
 from evalscope_niah.errors import InputError
 from evalscope_niah.grid import Cell
 from evalscope_niah.prompts.builder import make_problem
+from evalscope_niah.prompts.templates import frame
 from evalscope_niah.tasks.base import DOCUMENT_BREAK
 from evalscope_niah.tasks.registry import create_task
 
@@ -28,7 +29,7 @@ def test_a_record_in_any_letter_case():
         {"QUESTION": "Where?", "context": "In Genf.", "Instruction": "Be brief.", "Answer": ["Geneva", "Genf"]}
     )
     problem = problem_of(task)
-    assert (problem.question, problem.needles[0].strip()) == ("Be brief.\nWhere?", "In Genf.")
+    assert (problem.question, problem.needles[0].strip()) == ("Be brief.\nQuestion: Where?", "In Genf.")
     assert [task.grade(problem, reply).score for reply in ("Geneva", "in Genf", "Bern")] == [1, 1, 0]
 
 
@@ -142,3 +143,64 @@ def test_a_large_file_is_sampled_and_stays_out_of_the_arguments(tmp_path):
     args = task.portable_args(tmp_path)
     assert len(json.dumps(args)) < 400
     assert create_task("cases", args).fingerprint == task.fingerprint != cases(*records[1:9]).fingerprint
+
+
+def prompt_text(problem):
+    before, after = frame(problem.template, problem.question)
+    return before + "".join(problem.needles) + after
+
+
+@pytest.mark.parametrize("variant", [None, "context_only", "no_context"])
+@pytest.mark.parametrize("graded_by", [{"answer": "Ana"}, {"choices": ["Ana", "Rui"], "answer_index": 0}])
+@pytest.mark.parametrize(("question", "label"), [("Who?", "Question: "), ("是谁来了？", "问题：")])
+def test_an_instruction_stands_before_the_question(question, label, graded_by, variant):
+    task = cases({"instruction": "Use {context} {{x}}.", "question": question, "context": "Ana came.", **graded_by})
+    problem = problem_of(task, variant=variant)
+    assert f"\n\nUse {{context}} {{{{x}}}}.\n{label}{question}" in prompt_text(problem)
+    assert prompt_text(problem).count(label) == 1
+    assert "Use {context} {{x}}." in frame("{context} Q: {question}", problem.question)[1]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"context": "Ann signed. Bob witnessed.", "question": "Who witnessed?", "answer": "Bob"},
+        {"context": "张三签字，李四见证。", "question": "见证人是谁？", "answer": "李四", "instruction": "请简答。"},
+    ],
+)
+def test_an_echo_of_the_prompt_is_no_answer(record):
+    task = cases(record)
+    problem = problem_of(task)
+    prompt, answer = prompt_text(problem), record["answer"]
+    echoes = [prompt, prompt[:-12], prompt[20:], f"{prompt} Ann"]
+    assert [task.grade(problem, echo).score for echo in echoes] == [0] * 4
+    replies = [f"{prompt} {answer}", record["context"], f"Question: {record['question']}\nAnswer: {answer}"]
+    assert [task.grade(problem, reply).score for reply in replies] == [1] * 3
+
+
+def test_a_copy_of_a_long_context_is_no_answer():
+    context = "It rained all day. " * 30 + "Bob witnessed."
+    task = cases({"context": context, "question": "Who witnessed?", "answer": "Bob"})
+    assert [task.grade(problem_of(task), reply).score for reply in (context, f"{context}\nSo, Bob.")] == [0, 1]
+
+
+def test_only_the_first_answer_counts():
+    task = cases(
+        {**MYSTERY, "choices": ["Ana", "Rui"]}, {"question": "Where?", "answer": "Oslo"}, shuffle_choices=False
+    )
+    for item, right, wrong in [(0, "A", "B"), (1, "Oslo", "Bern")]:
+        replies = [f"{a}\n\nQuestion: And then?\nAnswer: {b}" for a, b in [(right, wrong), (wrong, right)]]
+        assert [task.grade(problem_of(task, item), reply).score for reply in replies] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "header", ["题目 材料 标准答案", "问题 原文 参考答案", "题干 文章 正确答案", "Question Text Gold_answer"]
+)
+def test_usual_headers(header):
+    (case,) = cases(dict(zip(header.split(), ["谁？", "张三来了", "张三"], strict=True))).cases
+    assert (case.question, case.context, case.answers) == ("谁？", "张三来了", ["张三"])
+
+
+def test_unknown_headers_are_listed():
+    with pytest.raises(InputError, match=r"'question', 'blurb', 'gold'.*task_args\.columns\.answer"):
+        cases({"question": "Who?", "blurb": "Bob came.", "gold": "Bob"})

@@ -36,7 +36,7 @@ def assert_rebuilt(result, server, capsysbinary, monkeypatch):
 
 def test_questions_with_controls(serve, tmp_path, monkeypatch):
     def reads_only_short_prompts(request):
-        text = request.user.rpartition("Question:")[0]
+        text = request.user.rpartition("Question:")[0].removeprefix("Read the text below")
         return text if request.tokens < 600 and "No text comes" not in text else "Geneva"
 
     result = run_niah(serve(reads_only_short_prompts), tmp_path, example("cases.yaml", monkeypatch) | SHORT)
@@ -67,7 +67,9 @@ def test_inline_documents_are_skipped_whole_and_rebuilt(serve, tmp_path, capsysb
     ]
     records[0]["Context"] += "It goes on and on. " * 110
     settings = {**SHORT, "task": "cases", "task_args": {"records": records, "haystack": "records"}}
-    server = serve(lambda request: request.user)
+    server = serve(
+        lambda request: f"k{re.findall(r'Code (.)[?]', request.user)[-1]}z" if not request.is_probe else "OK"
+    )
     result = run_niah(server, tmp_path, settings)
     skipped = {(row["item"], row["context_length"]) for row in result.rows if row["status"] == "skipped"}
     assert skipped == {(0, 500)}

@@ -9,6 +9,7 @@ from evalscope_niah.prompts.builder import PromptBuilder, Wording, make_problem
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.results.insights import insights
 from evalscope_niah.results.rows import Row
+from evalscope_niah.tasks.many_shot.similarity import Bm25
 from evalscope_niah.tasks.registry import create_task
 from tests.support.learners import ignores_examples, nearest_neighbour, read_prompt
 from tests.support.server import Raw
@@ -64,7 +65,9 @@ def test_the_query_is_never_shown():
         assert query not in dict(examples)
 
 
-@pytest.mark.parametrize(("length", "reason"), [(50_000, "600 training examples are too few"), (40, "never cut")])
+@pytest.mark.parametrize(
+    ("length", "reason"), [(50_000, r"600 training examples are too few.* about \d+,\d{3} tokens\."), (40, "never cut")]
+)
 def test_a_length_that_cannot_be_met(length, reason):
     with pytest.raises(DoesNotFit, match=reason):
         build(many_shot(), length)
@@ -178,3 +181,16 @@ def test_a_spec_is_small_and_needs_only_the_training_data(tmp_path):
 def test_bad_input(args, message):
     with pytest.raises(InputError, match=message):
         many_shot(**args)
+
+
+def test_the_length_that_the_data_fills_is_named():
+    with pytest.raises(DoesNotFit) as refusal:
+        build(many_shot(), 50_000)
+    filled = int(str(refusal.value).partition("about ")[2].split()[0].replace(",", ""))
+    assert build(many_shot(), filled - 20)[1].tokens > filled - 60
+
+
+def test_bm25_is_silent(caplog):
+    with caplog.at_level("DEBUG"):
+        assert len(Bm25(["a cat", "a dog"]).scores("cat", [0, 1])) == 2
+    assert not [record for record in caplog.records if record.name == "bm25s"]

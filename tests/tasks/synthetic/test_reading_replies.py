@@ -30,6 +30,7 @@ def graded(name, language, reply, **place):
         numbers = list(map(int, problem.needles))
         fields |= dict(zip("pqrs", numbers, strict=True)) | {"bound": re.search(r"\d+", problem.question)[0]}
         fields |= {"pq": sum(numbers[:2]), "pqr": sum(numbers[:3]), "comma": f"{sum(numbers):,}"}
+        fields |= {"rs": sum(numbers[2:]), "spaced": fields["comma"].replace(",", " ")}
     return task.grade(problem, reply.format(**fields))
 
 
@@ -45,6 +46,17 @@ RIGHT = {
     "multi_key": [
         "The code for {K} is **{A}**.",
         "`{A}`",
+        "{A}\n\nQuestion: What is the code for {k}?\nAnswer: {x}",
+        "{A}. Question: What is the code for {k}? Answer: {x}",
+        "{A}\n\nQuestion: What is the code for {K}?\nAnswer: {x}",
+        "{A}\n\n问题：“{k}”的口令是什么？\n回答：{x}",
+        "Question: What is the code for {K}?\nAnswer: {A}\n\nQuestion: What is the code for {k}?\nAnswer: {x}",
+        "**Question:** Which code belongs to {K}?\n\n**Answer:** {A}",
+        "Sure, I can help.\n\nQuestion: Which code has {K}?\nAnswer: {A}",
+        "The text lists several codes.\n\n**Question:** What is the code for {K}?\n\nIt is {A}.",
+        "问题：“{K}”的口令是什么？\n回答：{A}",
+        "- {x} (no)\n- {A} (yes)\n- {y} (no)",
+        "{A} (no other code matches)",
         '{{"answer": "{A}"}}',
         "$\\boxed{{{A}}}$",
         "{A}\n\nExplanation: the text also lists {x} and {y}.",
@@ -149,12 +161,27 @@ RIGHT = {
         "{A}, {B}, {C}, {D} and {E} hold {V}. {v}, {w}, {x}, {y} and {z} hold {other}.",
         "Answer:\n- {A} (directly)\n- {B} (through {A})\n- {C} (through {B})\n- {D} (via {C})\n- {E} (via {D})",
         "Directly: {A}\nIndirectly: {B}, {C}, {D}, {E}",
+        *(
+            "Let {v} = {other}.\nLet {w} = {v}.\nLet {A} = {V}.\nLet {B} = {A}.\n\n" + ending
+            for ending in (
+                "**Final answer:**\n- Direct: {A}\n- Indirect: {B}, {C}, {D}, {E}",
+                "### Answer\n**Directly:** {A}\n\n**Through other variables:** {B}, {C}, {D}, {E}",
+                "So the variables are:\n- Direct: {A}\n- Indirect: {B}, {C}, {D}, {E}",
+                "最终答案：\n- 直接赋值：{A}\n- 通过其他变量：{B}、{C}、{D}、{E}",
+            )
+        ),
         "The answer is {A} directly, and indirectly {B}, {C}, {D} and {E}.",
         "{A} = {V}，{v} = {other}。因此，值为 {V} 的变量有：{A}、{B}、{C}、{D}、{E}。",
     ],
     "first_above": [
         "The first number greater than {bound} is {A}.",
         "{A} (line 123)",
+        "Scanning:\n- 121 (no)\n- 115 (no)\n- 511 (no)\n- {A} (yes, > {bound})",
+        "121 → no\n115 → no\n{A} → yes",
+        "121 > {bound}? No.\n115 > {bound}? No.\n{A} > {bound}? Yes.",
+        "121 < {bound}\n115 < {bound}\n{A} > {bound}",
+        "| 121 | No |\n| 115 | No |\n| {A} | Yes |",
+        "121（否）\n115 ❌\n{A}（是）",
         "The first number above {bound} is {A} on line 123.",
         "列表中第123个数{A}是第一个大于{bound}的数。",
         "The first number greater than {bound} is {A}, at position 123.",
@@ -177,6 +204,11 @@ RIGHT = {
         "The sum is {A}. Check: {p} + {q} = {pq}.",
         "\\[ {p} + {q} + {r} + {s} = \\boxed{{{A}}} \\]",
         "{A}.0",
+        "The sum is **{A}**.\n\n{p} + {q} = {pq}\n{r} + {s} = {rs}",
+        "{A}\n\nCheck:\n- {p} + {q} = {pq}\n- {r} + {s} = {rs}",
+        "{p} + {q} = {pq}\n{r} + {s} = {rs}\n{pq} + {rs} = {A}",
+        "总和是 {A}。\n\n{p} + {q} = {pq}\n{r} + {s} = {rs}",
+        "The total is {spaced}.",
         "大于{bound}的数有{p}、{q}、{r}、{s}，它们的和是{A}。",
     ],
     "frequent_words": [
@@ -195,6 +227,7 @@ WRONG = {
         "The code for {K} is {x}.",
         "{A}0",
         "0.{A}",
+        "{x}\n\nQuestion: What is the code for {K}?\nAnswer: {A}",
         "{A}.5",
         "{A} or {x}",
         "It is either {x} or {A}.",
@@ -273,6 +306,19 @@ SAYS_NONE = [
     "None. The text gives {x} for {k}.",
     "I see {x} and {y}, but neither is for {K}. Answer: none",
     "{K} doesn't appear in the text; only {k} ({x}) does.",
+    "The code for {K} is missing from the text.",
+    "{K} is absent from the passage.",
+    "None of the codes in the text is for {K}.",
+    "The text mentions {k} ({x}) but not {K}.",
+    "The text lists:\n- {k}: {x}\n- {l}: {y}\n\n{K} is not among them.",
+    "I found codes for {k} ({x}) and {l} ({y}), but nothing for {K}.",
+    "No match for {K}.",
+    "None\n\nQuestion: What is the code for {k}?\nAnswer: {x}",
+    "文本中并未涉及“{K}”。",
+    "文中只有“{k}”（{x}），没有“{K}”。",
+    "“{K}”不在其中。",
+    "無",
+    "文中沒有提到。",
     "无",
     "答案是无。",
     "没有。",
@@ -295,6 +341,9 @@ def test_saying_none_is_right_just_when_the_code_is_missing(name, language, repl
         {
             "absent": [
                 "无法确定",
+                "无法确定“{K}”的口令。",
+                "I cannot tell the code for {K}.",
+                "{K} is not among them, so I guess {x}.",
                 "我无法回答这个问题。",
                 "文中没有给出，请回答“无”。",
                 "毫无疑问是{x}",
@@ -317,6 +366,8 @@ def test_what_only_resembles_none_scores_0(name, language, reply):
                 "None of the other keys match. The code for {K} is {A}.",
                 "The code for {K} is {A}. The text does not mention any other code for it.",
                 "The code is {A}. It is not mentioned again.",
+                "{A}. The code {x} is for {k}, not {K}.",
+                "The code for {K} is {A}. Nothing is missing from that code.",
                 "The code is {A}. No further information is given.",
                 'The text gives a code, so the answer is not "none". It is {A}.',
                 "毫无疑问，口令是{A}，无需再找。",
@@ -352,6 +403,7 @@ def test_case_width_and_separators_do_not_matter():
     [
         ("multi_key", "Let me read through the", False),
         ("multi_key", "{x} {x} {x} {x}", True),
+        ("multi_key", "Unknown\n\nQuestion: What is the", True),
         ("multi_value", "1. {A}\n2. {B}\n3.", False),
         ("multi_value", "1. {A}\n2. {B}\n3. 12\n4. 34\n\nThese codes are", True),
         ("uuid_chain", "{S} -> {A} -> {B} ->", False),

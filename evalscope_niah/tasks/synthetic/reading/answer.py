@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from evalscope_niah.scoring.own_answer import own_answer
 from evalscope_niah.tasks.synthetic.reading import cues
 from evalscope_niah.tasks.synthetic.reading.folding import canonical, fold
 from evalscope_niah.tasks.synthetic.reading.statements import Statement, clauses, statements
@@ -42,13 +43,18 @@ class Answer:
     """Finished lines of a list, whether or not they hold a possible answer."""
     labels: dict[str, str] = field(default_factory=dict)
     """The topic that the reply pairs a value with, where it does."""
+    only_decoys: bool = True
+    """Whether every value that the reply names is put down to a decoy."""
+    goes_on: bool = False
+    """Whether the reply went on to another question, so that more tokens would not change its answer."""
 
 
 def read_answer(reply: str, question: str, sought: Sought) -> Answer:
-    masked, values, topics = _mask(_without_echo(fold(reply), fold(question)), sought)
+    own = own_answer(reply, question)
+    masked, values, topics = _mask(_without_echo(fold(own), fold(question)), sought)
     made = [s for s in statements(clauses(masked, values, topics)) if not cues.DENIED.search(s.items[0].text)]
     if not made:
-        return Answer([], values)
+        return Answer([], values, goes_on=own != reply)
     for statement in made:
         _drop_lone_rival(statement, sought.count)
     meant = [statement for statement in made if _is_declared(statement) or not _is_aside(statement)] or made
@@ -61,7 +67,8 @@ def read_answer(reply: str, question: str, sought: Sought) -> Answer:
         for value, topic in zip(item.values, item.topics, strict=True)
     }
     stated = list(dict.fromkeys(value for item in items for value in item.values))
-    return Answer(stated, values, _is_declared(final), len(_LIST_ITEM.findall(masked)), labels)
+    listed, only_decoys = len(_LIST_ITEM.findall(masked)), all(map(_is_about_a_rival, made))
+    return Answer(stated, values, _is_declared(final), listed, labels, only_decoys, own != reply)
 
 
 def _without_echo(reply: str, question: str) -> str:
@@ -86,6 +93,7 @@ def _mask(text: str, sought: Sought) -> tuple[str, list[str], list[str]]:
         return cues.RIVAL
 
     text = re.sub(sought.given, "…", text)
+    text = re.sub(f"(?!{sought.topic})(?:{sought.value})(?={cues.REJECTED})", "…", text)
     text = re.sub(f"(?P<topic>{sought.topic})|(?P<rival>{sought.rival})|(?P<value>{sought.value})", mask, text)
     text, closed = cues.CLOSING_TOKEN.subn(rf"\1{cues.VALUE}", text)
     return text, values + ["?"] * closed, topics
@@ -123,14 +131,18 @@ def _is_supposed(statement: Statement) -> bool:
     return about_a_rival or bool(cues.SUPPOSITION.search(since_the_last_turn))
 
 
-def _is_aside(statement: Statement) -> bool:
+def _is_about_a_rival(statement: Statement) -> bool:
     text = statement.opening + "".join(item.text for item in statement.items)
+    return cues.RIVAL in text and cues.TOPIC not in text
+
+
+def _is_aside(statement: Statement) -> bool:
     return (
         statement.subordinate
         or _is_supposed(statement)
         or "?" in statement.items[-1].ending
         or bool(cues.ASIDE.search(statement.items[0].text))
-        or (cues.RIVAL in text and cues.TOPIC not in text)
+        or _is_about_a_rival(statement)
     )
 
 
@@ -148,10 +160,10 @@ def _final(meant: Sequence[Statement], sought: Sought, opens_reply: bool) -> Sta
     # A bare answer that opens the reply stands until a conclusion replaces it.
     stands = opens_reply and not best.items[0].wording and len(best.values) == sought.count
     declared, concluded, fit = _is_declared(best), bool(cues.CONCLUSION.search(best.opening)), _fit(best, sought)
-    for later in meant[1:]:
+    for position, later in enumerate(meant[1:], 1):
         later_fit, is_last = _fit(later, sought), later is meant[-1]
         # "So B is 5 too" in the middle of the working concludes a step, not the reply.
-        may_conclude = later_fit[0] or is_last
+        may_conclude = later_fit[0] or is_last or _is_whole_answer(meant[position:], sought.count)
         concludes = may_conclude and bool(cues.CONCLUSION.search(later.opening))
         closes = is_last and not (later.lead or later.tail or later.items[0].wording)
         if may_conclude and _is_declared(later):
@@ -167,12 +179,18 @@ def _final(meant: Sequence[Statement], sought: Sought, opens_reply: bool) -> Sta
     return best
 
 
+def _is_whole_answer(closing: Sequence[Statement], count: int) -> bool:
+    """As "Direct: A" and "Indirect: B, C" are, under a heading."""
+    headed = any(part.ending for part in closing[0].lead)
+    return headed and len({value for statement in closing for value in statement.values}) == count
+
+
 def _completed(final: Statement, meant: list[Statement], made: list[Statement], count: int) -> list[Statement]:
     """An answer of several values may be spread over sentences that are phrased differently."""
     if len(final.values) >= count:
         return [final]
     onward = meant[next(position for position, statement in enumerate(meant) if statement is final) :]
-    if cues.ANSWER.search(final.opening):
+    if cues.ANSWER.search(final.opening) or (cues.CONCLUSION.search(final.opening) and _is_whole_answer(onward, count)):
         return onward
     if len({value for statement in made for value in statement.values}) <= count:
         return made
