@@ -109,8 +109,10 @@ class Task:
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         """By default, the share of `expected` that the reply states. `reply` holds no thinking."""
+        from evalscope_niah.scoring.own_answer import own_answer
         from evalscope_niah.scoring.rule import states
 
+        reply = own_answer(reply, problem.question)
         found = [states(reply, expected) for expected in problem.expected]
         return Grade(sum(found) / len(found), found if len(found) == len(problem.needles) else ())
 
