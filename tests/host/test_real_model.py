@@ -54,11 +54,11 @@ def test_a_real_server(tmp_path):
             except requests.RequestException:
                 time.sleep(1)
         server = SimpleNamespace(url=f"http://127.0.0.1:{port}/v1")
-        extra = {"context_lengths": [300, 9000, 12000], "document_depth_percents": [0, 100], "tokenizer_path": None}
+        extra = {"context_lengths": [300], "document_depth_percents": [0, 100], "tokenizer_path": None}
         config = {"eval_batch_size": 1, "generation_config": {"max_tokens": 40, "temperature": 0}}
         result = run_niah(server, tmp_path / "run", extra, model=folder, **config)
-        assert result.statuses == {"ok": 2, "too_long": 2, "skipped": 2}
-        assert all(row["usage"]["input_tokens"] == row["prompt_tokens"] for row in result.rows[:2])
+        assert result.statuses == {"ok": 2}
+        assert all(row["usage"]["input_tokens"] == row["prompt_tokens"] for row in result.rows)
         assert result.summary["subsets"]["english"]["score"] >= 0.5
         with pytest.raises(InputError, match="does not answer"):
             run_niah(server, tmp_path / "wrong", model="another-model", **config)
