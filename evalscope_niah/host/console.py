@@ -40,7 +40,8 @@ def end_runs_with_the_verdict() -> None:
             with old_objects_set_aside():
                 return run_single_task(task_cfg)
         except ValueError as error:
-            if f"Cannot reuse cache for {NAME}:" not in str(error):
+            about_ours = f"for {NAME}:" in str(error) or task_cfg.datasets == [NAME]
+            if not (about_ours and str(error).startswith(("Cannot reuse cache", "Cached evaluation identity"))):
                 raise
             raise without_traceback(InputError(_NOT_THE_SAME_RUN)) from None
         finally:

@@ -26,7 +26,7 @@ def test_a_dead_server_loses_no_answer_and_a_resume_sends_only_the_rest(serve, t
     with (result.reports / "needle_haystack_cells.jsonl").open("ab") as file:
         file.write('{"subset": "english", "response": "半'.encode()[:-1])
     server.model, server.requests = finds_the_needle, []
-    assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).statuses == {"ok": 20}
+    assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path), eval_batch_size=1).statuses == {"ok": 20}
     assert len(server.requests) == 15
     assert not answered & {request.user for request in server.requests}
 
@@ -57,7 +57,7 @@ def test_a_stopped_process_keeps_its_answers(stop, serve, tmp_path):
     release.set()
     assert process.returncode != 0
     if stop == signal.SIGKILL:
-        run_niah(server, folder, use_cache=str(folder))
+        run_niah(server, folder, use_cache=str(folder), eval_batch_size=1)
     else:
         assert Result(folder).summary["subsets"]["english"]["statuses"]["ok"] == 4
         assert "Traceback" not in output
@@ -107,6 +107,8 @@ def test_cut_off_cells_are_sent_again_with_a_larger_budget(serve, tmp_path):
     server = serve(model)
     assert run_niah(server, tmp_path).statuses == {"ok": 3, "cut_off": 3}
     larger = {"generation_config": {"max_tokens": 999}, "use_cache": str(tmp_path), "rerun_review": True}
+    with pytest.raises(InputError, match="--rerun-review"):
+        run_niah(server, tmp_path, **{**larger, "rerun_review": False})
     assert run_niah(server, tmp_path, **larger).statuses == {"ok": 6}
     assert len(server.requests) == 9
 
@@ -131,7 +133,7 @@ def test_a_refusal_stands_on_a_resume(serve, tmp_path):
     server = serve(lambda request: error(400, "prompt is too long") if request.tokens > 1500 else "No.")
     extra = {"context_lengths": [1000, 2000, 3000]}
     first = run_niah(server, tmp_path, extra, eval_batch_size=1).statuses
-    assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).statuses == first
+    assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path), eval_batch_size=1).statuses == first
     assert len(server.requests) == 6
 
 
