@@ -1,11 +1,13 @@
 """Reads a `Job` from EvalScope's task config."""
 
 import json
+import os
 import re
 from difflib import get_close_matches
 from typing import Any
 
 from evalscope.config import TaskConfig
+from evalscope.utils.io_utils import safe_filename
 
 from evalscope_niah.errors import InputError
 from evalscope_niah.host.names import BUILT_IN_NAME, NAME, SIMULATED_EVAL_TYPE
@@ -28,7 +30,7 @@ def job_of(config: TaskConfig) -> Job:
     judges = [] if config.judge.strategy == "rule" else config.judge.models
     return Job(
         model=config.model if isinstance(config.model, str) else config.model_id,
-        model_id=config.model_id,
+        model_id=_name_in_reports(config),
         dataset_args=config.dataset_args.get(NAME) or {},
         limit=config.limit,
         repeats=config.repeats,
@@ -43,6 +45,12 @@ def job_of(config: TaskConfig) -> Job:
             for name in _unsent(config)
         ),
     )
+
+
+def _name_in_reports(config: TaskConfig) -> str:
+    """The id that the host derives for folders drops Chinese characters, which leaves "-7B" of "通义千问-7B"."""
+    name = os.path.basename(config.model) if isinstance(config.model, str) else ""
+    return name if not name.isascii() and config.model_id == safe_filename(name) else str(config.model_id)
 
 
 def _check(config: TaskConfig) -> None:

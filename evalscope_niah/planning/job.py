@@ -8,7 +8,7 @@ from typing import Any
 class Job:
     model: str
     model_id: str
-    """The model's name in reports and folders."""
+    """The model's name in reports."""
     dataset_args: dict[str, Any] = field(default_factory=dict)
     limit: int | float | None = None
     repeats: int = 1

@@ -103,7 +103,7 @@ def make_plan(job: Job) -> Plan:
         tokenizer, failures = choice.load()
         soundness.check_lengths(settings, tasks, cells, PromptBuilder(tokenizer, tasks, {}, wording), rough=False)
         if failures:
-            notices.warn(f"No tokenizer of the model's own was found: {' '.join(failures)}")
+            notices.warn(f"tokenizer_path is auto, but {' '.join(failures)}")
     _announce_tokenizer(tokenizer, choice, settings, notices)
     haystacks = {line: haystack or sources.from_hub(line[0]) for line, haystack in local.items()}
     builder = PromptBuilder(tokenizer, tasks, haystacks, wording)

@@ -161,3 +161,8 @@ def test_a_streamed_reply_is_scored(serve, tmp_path):
 
     rows = run_niah(serve(model), tmp_path, generation_config={"stream": True}).rows
     assert {(row["score"], row["usage"]["output_tokens"]) for row in rows} == {(1, 9)}
+
+
+@pytest.mark.parametrize("name", ["通义千问-7B", "通义千问"])
+def test_a_chinese_model_name_stays_whole(name, serve, tmp_path):
+    assert run_niah(serve(), tmp_path, model=name).summary["model"] == name
