@@ -86,7 +86,7 @@ def _load(name: str) -> Any:
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise InputError(
-            "Local embeddings need `pip install 'evalscope-niah[semantic]'`. Or set embedding_api_url."
+            'Local embeddings need pip install ".[semantic]" in the project. Or set embedding_api_url.'
         ) from None
     from evalscope_niah.sources import hubs
 
