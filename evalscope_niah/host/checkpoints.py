@@ -29,13 +29,7 @@ def with_local_checkpoint(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _download(model: str) -> str:
-    causes = []
-    for hub in _HUBS:
-        try:
-            return str(hubs.download(hub, model, _FILES))
-        except hubs.HubError as error:
-            causes.append(str(error))
-            folder = hubs.cached(hub, model, _FILES)
-            if folder and any(folder.glob("*.safetensors")):
-                return str(folder)
-    raise InputError(f"model: {model!r} is no folder, and {'; '.join(causes)}. For a served model give --api-url.")
+    try:
+        return str(hubs.fresh_or_cached(_HUBS, model, _FILES, needed="*.safetensors"))
+    except hubs.HubError as error:
+        raise InputError(f"model: {model!r} is no folder, and {error}. For a served model give --api-url.") from None

@@ -13,22 +13,21 @@ from evalscope.constants import ScoreStatus
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.rows import Row
+from evalscope_niah.results.selection import grouped
 from evalscope_niah.running.journal import blank_row
 
 
 def stand_in_samples(plan: Plan) -> DatasetDict:
-    rows = [blank_row(plan, cell, plan.problem(cell)) for cell in plan.cells]
-    return DatasetDict(
-        {subset: MemoryDataset(_samples(rows, subset), name=subset) for subset in plan.subsets},
-    )
+    rows = (blank_row(plan, cell, plan.problem(cell)) for cell in plan.cells)
+    subsets = grouped(rows, lambda row: row.subset)
+    return DatasetDict({subset: MemoryDataset(_samples(own), name=subset) for subset, own in subsets.items()})
 
 
 def write_records(run: Run, cache: CacheManager) -> None:
-    for subset in dict.fromkeys(row.subset for row in run.rows):
+    for subset, rows in grouped(run.rows, lambda row: row.subset).items():
         for path in (cache.get_prediction_cache_path(subset), cache.get_review_cache_path(subset)):
             Path(path).unlink(missing_ok=True)
-        rows = [row for row in run.rows if row.subset == subset]
-        for row, sample in zip(rows, _samples(rows, subset), strict=True):
+        for row, sample in zip(rows, _samples(rows), strict=True):
             if row.status != "skipped":
                 output = ModelOutput.from_content(run.model, row.response or "", error=row.reason)
                 state = TaskState(run.model, sample, [*sample.input, output.message], output, completed=True)
@@ -37,7 +36,7 @@ def write_records(run: Run, cache: CacheManager) -> None:
     cache.close()
 
 
-def _samples(rows: Iterable[Row], subset: str) -> list[Sample]:
+def _samples(rows: Iterable[Row]) -> list[Sample]:
     return [
         Sample(
             id=number,
@@ -46,7 +45,7 @@ def _samples(rows: Iterable[Row], subset: str) -> list[Sample]:
             target=row.expected,
             metadata=row.model_dump(include={"task", "context_length", "depth_percent", "seed", "status"}),
         )
-        for number, row in enumerate(row for row in rows if row.subset == subset)
+        for number, row in enumerate(rows)
     ]
 
 

@@ -34,10 +34,10 @@ class Budget:
         self._held = 0.0
         self._lock = threading.Lock()
 
-    def hold(self, subset: str, tokens: int, cautious: bool = True) -> float | None:
+    def hold(self, subset: str, tokens: int) -> float | None:
         """The amount that is now held back, or None if the request might pass the cap."""
         with self._lock:
-            ratio = self._ratios.get(subset, _UNKNOWN_RATIO if cautious else 1)
+            ratio = self._ratios.get(subset, _UNKNOWN_RATIO)
             reply = self._max_tokens or max(ASSUMED_OUTPUT_TOKENS, 2 * self._longest_reply)
             amount = cost_of(self._settings, tokens * ratio, reply) or 0.0
             cap = self._settings.max_cost_usd

@@ -41,7 +41,7 @@ class Journal:
         self._lock = threading.Lock()
 
     def open(self) -> None:
-        self._compact()
+        self.compact()
         self._file = self._path.open("ab", buffering=0)
 
     def put(self, cell: Cell, row: Row, durable: bool = True) -> None:
@@ -57,10 +57,8 @@ class Journal:
         with self._lock:
             self._file.close()
 
-    def finish(self) -> Run:
-        return self._compact()
-
-    def _compact(self) -> Run:
+    def compact(self) -> Run:
+        """Rewrites the file with one row a cell."""
         run = Run(self._model, list(self.rows.values()), self.info, self._path)
         write_cells(run, self._path)
         return run

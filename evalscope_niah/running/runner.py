@@ -113,4 +113,4 @@ def run_plan(plan: Plan, links: Connections, folder: Path, earlier: Run | None, 
         stopped_by = announce_fault(plan, server, dispatcher.fault)
     close_rows(plan, journal, grader, dispatcher, window, stopped_by)
     info.notes, info.substitutions = plan.notices.notes, plan.notices.substitutions
-    return Ending(journal.finish(), stopped_by)
+    return Ending(journal.compact(), stopped_by)

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -35,6 +35,22 @@ def download(hub: Hub, repo: str, files: Sequence[str], kind: str = "model") -> 
     except Exception as error:
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise HubError(f"{hub} does not serve {repo} ({cause[:120]})") from None
+
+
+def fresh_or_cached(
+    order: Iterable[Hub], repo: str, files: Sequence[str], kind: str = "model", needed: str | None = None
+) -> Path:
+    """From the first hub that serves it, or has served it before. An earlier download must hold a `needed` file."""
+    causes = []
+    for hub in order:
+        try:
+            return download(hub, repo, files, kind)
+        except HubError as error:
+            causes.append(str(error))
+        folder = cached(hub, repo, files, kind)
+        if folder and (needed is None or any(folder.glob(needed))):
+            return folder
+    raise HubError("; ".join(causes))
 
 
 def _snapshot(hub: Hub, repo: str, files: Sequence[str], kind: str, offline: bool) -> Path:

@@ -16,15 +16,11 @@ _DATA_FILES = [f"*{suffix}" for suffix in (*TEXT_SUFFIXES, ".parquet", ".arrow",
 
 def fetch(repo: str, hub: str, setting: str) -> Path:
     """The data set's folder: fresh from the first hub that has it, else from an earlier download."""
-    files, causes = ["README.md", *_DATA_FILES], []
-    for name in _HUBS.values() if hub == "auto" else [_HUBS[hub]]:
-        try:
-            return hubs.download(name, repo, files, "dataset")
-        except hubs.HubError as error:
-            causes.append(str(error))
-        if folder := hubs.cached(name, repo, files, "dataset"):
-            return folder
-    raise InputError(f"{setting}: {repo!r} is no file or folder here, and {', and '.join(causes)}.")
+    order = _HUBS.values() if hub == "auto" else [_HUBS[hub]]
+    try:
+        return hubs.fresh_or_cached(order, repo, ["README.md", *_DATA_FILES], "dataset")
+    except hubs.HubError as error:
+        raise InputError(f"{setting}: {repo!r} is no file or folder here, and {error}.") from None
 
 
 def read_data_set(
