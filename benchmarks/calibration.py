@@ -6,11 +6,11 @@ Prompts are sized with the built-in estimate, and each tokenizer in turn plays t
 import logging
 import sys
 
+from evalscope_niah.core.rows import RunInfo
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
-from evalscope_niah.results.rows import RunInfo
 from evalscope_niah.running.budget import Budget
 from evalscope_niah.running.calibration import Calibration, calibrate
 from evalscope_niah.running.probes import Prober

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evalscope_niah.grid import Cell
-from evalscope_niah.randomness import Rng
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.running.search import Search
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings

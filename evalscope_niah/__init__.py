@@ -2,13 +2,13 @@
 
 # Every Python start runs this file through the import hook, so names load on first use.
 _PUBLIC = {
-    "Cell": "grid",
+    "Cell": "core.cell",
     "Decoy": "tasks.base",
     "Grade": "tasks.base",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Problem": "tasks.base",
-    "Rng": "randomness",
-    "RunError": "errors",
+    "Rng": "core.randomness",
+    "RunError": "core.errors",
     "Task": "tasks.base",
     "TaskArgs": "tasks.base",
     "register_task": "tasks.registry",

@@ -6,13 +6,13 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.analysis.gate import Gate
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.exports import write_junit
 from evalscope_niah.report.output import printable, writing
+from evalscope_niah.report.sentences import model_label, threshold_label
 from evalscope_niah.results.cells_file import open_run
-from evalscope_niah.results.gate import Gate
-from evalscope_niah.results.lengths import Threshold
-from evalscope_niah.results.wording import model_label, threshold_label
 
 
 def run(args: argparse.Namespace) -> int:

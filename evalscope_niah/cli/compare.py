@@ -5,10 +5,10 @@ import json
 
 from rich.console import Console
 
-from evalscope_niah.report.comparing import print_comparison, write_comparison
+from evalscope_niah.analysis.comparison import compare
+from evalscope_niah.report.comparison import print_comparison, write_comparison
 from evalscope_niah.report.output import fresh_folder, writing
 from evalscope_niah.results.cells_file import open_run
-from evalscope_niah.results.comparison import compare
 
 
 def run(args: argparse.Namespace) -> int:

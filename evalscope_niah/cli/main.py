@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalscope_niah import __version__
-from evalscope_niah.errors import InputError, RunError
+from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.settings import values
 
 _RUN = "an outputs folder, a model's reports folder or a cells file"

@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.settings.config_file import fill_keys, read_config
 
 _CONFIG_KEYS = {"batch_size": "eval_batch_size"} | {

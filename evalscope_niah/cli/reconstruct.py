@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import Row
 from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.results.cells_file import Run, open_run
-from evalscope_niah.results.rows import Row
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,14 +4,14 @@ import argparse
 import json
 from pathlib import Path
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.analysis.merging import merge
+from evalscope_niah.analysis.summary import summarise
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.exports import write_csv
 from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.output import file_name, fresh_folder, writing
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.cells_file import CELLS_NAME, Run, find_cells, open_run, read_cells, write_cells
-from evalscope_niah.results.merging import merge
-from evalscope_niah.results.summary import summarise
 
 
 def run(args: argparse.Namespace) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalscope_niah.cli.options import config_from, split_assignment, typed
 from evalscope_niah.cli.plan import cost_range
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 
 
 def run(args: argparse.Namespace) -> int:

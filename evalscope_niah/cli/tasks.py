@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from rich.console import Console
 from rich.table import Table
 
-from evalscope_niah.errors import DoesNotFit, InputError
+from evalscope_niah.core.errors import DoesNotFit, InputError
 from evalscope_niah.prompts.sample import sample_prompt
 from evalscope_niah.tasks.catalog import SUITES
 from evalscope_niah.tasks.registry import create_task, task_class, task_names

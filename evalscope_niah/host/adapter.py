@@ -10,10 +10,10 @@ from evalscope.api.benchmark import BenchmarkMeta, DefaultDataAdapter
 from evalscope.api.metric import MetricSelector
 from evalscope.constants import ScoringPolicy, Tags
 
-from evalscope_niah.errors import InputError, suggest
-from evalscope_niah.grid import LANGUAGES
+from evalscope_niah.core.cell import LANGUAGES
+from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.host.names import NAME
-from evalscope_niah.host.refusals import without_traceback
+from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.sources.corpus import HUB_CORPUS
 

@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from typing import Any
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources import hubs
 
 _FILES = ("*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.tiktoken")

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from evalscope.api.messages import ChatMessageSystem, ChatMessageUser
 from evalscope.api.model import GenerateConfig, Model, ModelOutput
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.prompts.recipe import Messages
 from evalscope_niah.running.server import Failure, Reply, Server

@@ -10,9 +10,9 @@ import evalscope.run
 from evalscope.config import TaskConfig
 from tqdm import tqdm
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.host.names import NAME
-from evalscope_niah.host.refusals import without_traceback
+from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.memory import old_objects_set_aside
 
 # The host's own message shows two digests.

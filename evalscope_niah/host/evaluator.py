@@ -16,18 +16,18 @@ from evalscope.metrics.semantics import attach_perf_semantics
 from evalscope.report import Report, gen_html_report_file
 from evalscope.utils.tqdm_utils import ProgressTracker
 
-from evalscope_niah.errors import InputError, RunError
+from evalscope_niah.analysis.summary import summarise
+from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.host import console, metrics
 from evalscope_niah.host.client import Client
 from evalscope_niah.host.judge import connect_judge
 from evalscope_niah.host.records import write_records
-from evalscope_niah.host.refusals import without_traceback
 from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.memory import release_freed_memory
 from evalscope_niah.report.files import preload, write_reports
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.summary import summarise
 from evalscope_niah.running.dispatch import Listeners
 from evalscope_niah.running.runner import Connections, Ending, run_plan
 from evalscope_niah.running.server import Reply

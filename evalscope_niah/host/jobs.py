@@ -9,7 +9,7 @@ from typing import Any
 from evalscope.config import TaskConfig
 from evalscope.utils.io_utils import safe_filename
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.host.names import BUILT_IN_NAME, NAME, SIMULATED_EVAL_TYPE
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.planning.job import Job

@@ -18,14 +18,14 @@ from evalscope.api.messages import ChatMessageSystem, ChatMessageUser
 from evalscope.api.model import ModelOutput
 from pydantic import BaseModel
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import Usage
+from evalscope_niah.grading.rubric import read_verdict
 from evalscope_niah.host.client import Client
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.prompts.recipe import Messages
-from evalscope_niah.results.rows import Usage
 from evalscope_niah.running.grading import Judge, Verdict
 from evalscope_niah.running.server import Failure, Server
-from evalscope_niah.scoring.rubric import read_verdict
 
 _FAILURES_BEFORE_GIVING_UP = 3
 

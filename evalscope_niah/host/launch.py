@@ -8,7 +8,7 @@ from evalscope import TaskConfig, run_task
 from evalscope.api.registry import get_benchmark
 from pydantic import ValidationError
 
-from evalscope_niah.errors import InputError, suggest
+from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.host.checkpoints import with_local_checkpoint
 from evalscope_niah.host.console import silence_request_lines
 from evalscope_niah.host.jobs import job_of

@@ -10,9 +10,9 @@ from evalscope.api.metric import SampleScore, Score
 from evalscope.api.model import ModelOutput
 from evalscope.constants import ScoreStatus
 
+from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.rows import Row
 from evalscope_niah.results.selection import grouped
 from evalscope_niah.running.journal import blank_row
 

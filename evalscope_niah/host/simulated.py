@@ -4,8 +4,8 @@ from typing import Any
 
 from evalscope.api.model import ModelAPI, ModelOutput, ModelUsage
 
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
-from evalscope_niah.randomness import Rng
 
 # Characters that it reads without fail. Beyond that it loses the middle first.
 _SPAN = {"english": 60_000, "chinese": 12_000}

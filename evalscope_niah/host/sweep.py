@@ -15,11 +15,11 @@ from typing import Any
 from evalscope import TaskConfig
 from evalscope.api.model import GenerateConfig
 
-from evalscope_niah.errors import InputError, RunError, suggest
+from evalscope_niah.analysis.ranking import rank
+from evalscope_niah.core.errors import InputError, RunError, suggest
 from evalscope_niah.host import launch
 from evalscope_niah.host.names import NAME
 from evalscope_niah.results.cells_file import open_run
-from evalscope_niah.results.ranking import rank
 from evalscope_niah.settings.config_file import fill_keys, read_config
 
 _MOST_RUNS = 1000

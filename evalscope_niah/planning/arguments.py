@@ -4,10 +4,10 @@ import secrets
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import LANGUAGES, Language
+from evalscope_niah.core.cell import LANGUAGES, Language
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.prompts import templates
-from evalscope_niah.prompts.builder import Wording
+from evalscope_niah.prompts.builder import PromptOptions
 from evalscope_niah.settings import values
 from evalscope_niah.settings.model import Settings
 
@@ -22,7 +22,7 @@ def read_subsets(dataset_args: Mapping[str, Any]) -> list[Language] | None:
     return list(dict.fromkeys(names))
 
 
-def read_wording(dataset_args: Mapping[str, Any], settings: Settings) -> Wording:
+def read_prompt_options(dataset_args: Mapping[str, Any], settings: Settings) -> PromptOptions:
     system = {}
     if "system_prompt" in dataset_args:
         system = _texts("system_prompt", dataset_args["system_prompt"] or "")
@@ -33,7 +33,7 @@ def read_wording(dataset_args: Mapping[str, Any], settings: Settings) -> Wording
         if fields.count("context") != 1 or not asks:
             raise InputError(f"prompt_template: {template[:200]!r} should hold {{context}} once, and {{question}}.")
     nonce = secrets.token_hex(8) if settings.unique_prompts else None
-    return Wording(system, chosen, settings.distractors, settings.shuffle_sentences, nonce)
+    return PromptOptions(system, chosen, settings.distractors, settings.shuffle_sentences, nonce)
 
 
 def _texts(name: str, given: Any) -> dict[str, str]:

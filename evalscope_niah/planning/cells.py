@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import Cell, Language
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.settings.model import MAX_CELLS
 from evalscope_niah.tasks.base import Task
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from evalscope_niah.errors import DoesNotFit
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.running.budget import ASSUMED_OUTPUT_TOKENS, cost_of

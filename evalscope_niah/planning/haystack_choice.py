@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from functools import cache
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import Language
-from evalscope_niah.planning.notices import Notices
+from evalscope_niah.core.cell import Language
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.notices import Notices
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.sources import corpus

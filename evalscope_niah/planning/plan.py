@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import LANGUAGES, Cell, Language
-from evalscope_niah.planning import soundness
-from evalscope_niah.planning.arguments import read_subsets, read_wording
+from evalscope_niah.core.cell import LANGUAGES, Cell, Language
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.notices import Notices
+from evalscope_niah.planning import checks
+from evalscope_niah.planning.arguments import read_prompt_options, read_subsets
 from evalscope_niah.planning.cells import list_cells
 from evalscope_niah.planning.haystack_choice import HaystackChoice
 from evalscope_niah.planning.job import Job
-from evalscope_niah.planning.notices import Notices
 from evalscope_niah.planning.records import RecordFit, fit_records
 from evalscope_niah.planning.task_choice import create_tasks
-from evalscope_niah.prompts.builder import PromptBuilder, Wording, make_problem
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions, make_problem
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.tokens.loading import FALLBACK, TokenizerChoice
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
@@ -33,7 +33,7 @@ class Plan:
     subsets: list[Language]
     tasks: dict[str, Task]
     cells: list[Cell]
-    wording: Wording
+    options: PromptOptions
     haystacks: dict[tuple[Language, str], Haystack]
     builder: PromptBuilder
     scorer: Scorer
@@ -52,11 +52,11 @@ class Plan:
 def make_plan(job: Job) -> Plan:
     settings = read_settings(job.dataset_args.get("extra_params"))
     chosen_subsets = read_subsets(job.dataset_args)
-    wording = read_wording(job.dataset_args, settings)
+    options = read_prompt_options(job.dataset_args, settings)
     scorer = _scorer(job, settings)
     tasks = create_tasks(settings)
     notices = Notices()
-    soundness.check_grid(settings, notices)
+    checks.check_grid(settings, notices)
     for note in job.notes:
         notices.warn(note)
     for task in tasks.values():
@@ -85,8 +85,8 @@ def make_plan(job: Job) -> Plan:
         job.template_variables,
     )
     tokenizer = choice.load_offline()
-    stand_in = PromptBuilder(tokenizer or Tokenizer(), tasks, {}, wording)
-    soundness.check_lengths(settings, tasks, cells, stand_in, rough=tokenizer is None)
+    stand_in = PromptBuilder(tokenizer or Tokenizer(), tasks, {}, options)
+    checks.check_lengths(settings, tasks, cells, stand_in, rough=tokenizer is None)
 
     firsts = {(cell.subset, cell.task): cell for cell in reversed(cells) if cell.variant is None}
     problems = {line: make_problem(tasks[cell.task], cell) for line, cell in sorted(firsts.items())}
@@ -101,19 +101,19 @@ def make_plan(job: Job) -> Plan:
     # Downloads start here, after every check that needs none.
     if tokenizer is None:
         tokenizer, failures = choice.load()
-        soundness.check_lengths(settings, tasks, cells, PromptBuilder(tokenizer, tasks, {}, wording), rough=False)
+        checks.check_lengths(settings, tasks, cells, PromptBuilder(tokenizer, tasks, {}, options), rough=False)
         if failures:
             notices.warn(f"tokenizer_path is auto, but {' '.join(failures)}")
     _announce_tokenizer(tokenizer, choice, settings, notices)
     haystacks = {line: haystack or sources.from_hub(line[0]) for line, haystack in local.items()}
-    builder = PromptBuilder(tokenizer, tasks, haystacks, wording)
-    soundness.check_haystacks(tasks, cells, haystacks, builder, notices)
+    builder = PromptBuilder(tokenizer, tasks, haystacks, options)
+    checks.check_haystacks(tasks, cells, haystacks, builder, notices)
     records = fit_records(tasks, cells, builder, settings.reserve_tokens, notices)
 
     # Records may mix free text with multiple choice, so the first one does not speak for all.
     if not any(problem.free_text or tasks[name].items for (_, name), problem in problems.items()):
         scorer = "rule"
-    return Plan(job, settings, subsets, tasks, cells, wording, haystacks, builder, scorer, notices, records)
+    return Plan(job, settings, subsets, tasks, cells, options, haystacks, builder, scorer, notices, records)
 
 
 def _scorer(job: Job, settings: Settings) -> Scorer:

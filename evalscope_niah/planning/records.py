@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from evalscope_niah.grid import Cell
-from evalscope_niah.planning.notices import Notices
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.notices import Notices
 from evalscope_niah.prompts.builder import PromptBuilder, make_problem
 from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.tasks.base import Task

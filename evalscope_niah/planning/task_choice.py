@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalscope_niah.errors import InputError, suggest
+from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.registry import create_task, expand, task_class

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
 
-from evalscope_niah.errors import DoesNotFit
-from evalscope_niah.grid import Cell, Language
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.errors import DoesNotFit
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts import sizing, templates
 from evalscope_niah.prompts.haystacks import Haystack, open_stream
 from evalscope_niah.prompts.placement import Insert
@@ -17,14 +18,13 @@ from evalscope_niah.prompts.sizing import Prompt
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import TokenIndex
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
-from evalscope_niah.randomness import Rng
 from evalscope_niah.tasks.base import Problem, Task
 
 _INDEXES_KEPT = 64
 
 
 @dataclass(frozen=True)
-class Wording:
+class PromptOptions:
     """What the user set. A subset that is absent keeps its default."""
 
     system: Mapping[str, str | None] = field(default_factory=dict)
@@ -45,14 +45,14 @@ class PromptBuilder:
         tokenizer: Tokenizer,
         tasks: Mapping[str, Task],
         haystacks: Mapping[tuple[Language, str], Haystack],
-        wording: Wording,
+        options: PromptOptions,
     ) -> None:
         self.tokenizer = tokenizer
         self.task_args: dict[str, dict[str, Any]] = {}
         """Per task, what a recipe needs to make it again: its import path and portable arguments."""
         self._tasks = tasks
         self._haystacks = haystacks
-        self._wording = wording
+        self._options = options
         self._count = lru_cache(maxsize=1 << 17)(tokenizer.count)
         self._count_bare = lru_cache(maxsize=16)(partial(sizing.count_request, tokenizer))
         self._shared_index = lru_cache(maxsize=_INDEXES_KEPT)(self._new_index)
@@ -92,7 +92,7 @@ class PromptBuilder:
         return self._describe_filler(cell, problem.filler), TokenIndex(stream, self.tokenizer)
 
     def _new_index(self, haystack: Haystack, seed: int) -> tuple[dict[str, Any], TokenIndex]:
-        description = haystack.describe(seed, self._wording.shuffled)
+        description = haystack.describe(seed, self._options.shuffled)
         return description, TokenIndex(open_stream(description, haystack.corpus), self.tokenizer)
 
     def _fitted(self, cell: Cell, problem: Problem, target: int, budget: int) -> tuple[Prompt, dict[str, Any]]:
@@ -127,14 +127,14 @@ class PromptBuilder:
         return {"kind": "task", "language": cell.subset, **self.task_args.get(cell.task, {}), "spec": spec}
 
     def _blank(self, cell: Cell, problem: Problem) -> Recipe:
-        wording = self._wording
+        options = self._options
         return Recipe(
             haystack={"kind": "none"},
             tokenizer={"name": self.tokenizer.name, "sha256": self.tokenizer.sha256},
-            system=wording.system.get(cell.subset, templates.SYSTEM_PROMPTS[cell.subset]) or None,
-            template=wording.template.get(cell.subset) or problem.template or templates.TEMPLATES[cell.subset],
+            system=options.system.get(cell.subset, templates.SYSTEM_PROMPTS[cell.subset]) or None,
+            template=options.template.get(cell.subset) or problem.template or templates.TEMPLATES[cell.subset],
             question=problem.question,
-            salt=wording.nonce and hashlib.sha256(f"{wording.nonce}{cell}".encode()).hexdigest()[:12],
+            salt=options.nonce and hashlib.sha256(f"{options.nonce}{cell}".encode()).hexdigest()[:12],
         )
 
     def _inserts(self, cell: Cell, problem: Problem) -> list[Insert]:
@@ -145,8 +145,8 @@ class PromptBuilder:
             for number, (text, at) in enumerate(zip(problem.needles, depths, strict=True))
         ]
         decoys = [(decoy.text, decoy.depth_percent) for decoy in problem.decoys]
-        if problem.layout in ("prose", "documents") and cell.subset in self._wording.distractors:
+        if problem.layout in ("prose", "documents") and cell.subset in self._options.distractors:
             rng = Rng("distractors", cell.subset, cell.context_length, float(depth), cell.seed)
-            decoys += [(text, 100 * rng.random()) for text in self._wording.distractors[cell.subset]]
+            decoys += [(text, 100 * rng.random()) for text in self._options.distractors[cell.subset]]
         line_end = "\n" if problem.layout == "lines" else ""
         return needles + [Insert(text, at, self._count(text + line_end)) for text, at in decoys]

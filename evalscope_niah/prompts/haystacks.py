@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import Language
+from evalscope_niah.core.cell import Language
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts.boundaries import best_cut
 from evalscope_niah.prompts.generated import prose
 from evalscope_niah.prompts.stream import Stream
-from evalscope_niah.randomness import Rng
 from evalscope_niah.sources.corpus import Corpus
 
 # Recipes depend on these three, so they are fixed for recipe version 1.

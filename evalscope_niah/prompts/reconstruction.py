@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.prompts.haystacks import open_stream
 from evalscope_niah.prompts.recipe import RECIPE_VERSION, Messages, Recipe
 from evalscope_niah.prompts.stream import Stream

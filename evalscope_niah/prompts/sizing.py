@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from evalscope_niah.errors import DoesNotFit
+from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.prompts import boundaries
 from evalscope_niah.prompts.placement import DOCUMENT, Insert, cut_kinds, padded, place
 from evalscope_niah.prompts.recipe import Messages, Recipe

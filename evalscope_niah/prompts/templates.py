@@ -3,7 +3,7 @@
 import re
 from string import Formatter
 
-from evalscope_niah.grid import Language
+from evalscope_niah.core.cell import Language
 
 SYSTEM_PROMPTS: dict[Language, str] = {
     "english": "You answer questions about the text that you are given. Be brief and direct.",

@@ -4,14 +4,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from evalscope_niah.core.rows import Row
 from evalscope_niah.report.notices import substitutions_line, without_judge_failure
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.page import page_template, write_page
-from evalscope_niah.report.squares import Square, Squares
+from evalscope_niah.report.score_grid import ScoreGrid, Tile
+from evalscope_niah.report.sentences import headline, model_label, threshold_label
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.rows import Row
 from evalscope_niah.results.selection import grouped, on_same_records
-from evalscope_niah.results.wording import headline, model_label, threshold_label
 
 SUMMARY_NAME = "needle_haystack_summary.json"
 PAGE_NAME = "needle_haystack_report.html"
@@ -59,11 +59,11 @@ def _draw(folder: Path, summary: dict[str, Any], names: list[str], part: dict[st
     lines = [" · ".join(facts), verdict[0].upper() + verdict[1:], part["coverage"]]
     caption = Caption(model_label(summary["model"], summary["simulated"]), lines, notes)
 
-    squares = Squares.of(rows)
-    if part["uses_depth"] and squares.at:
-        draw_heatmap(path, squares, caption, bool(summary["settings"].get("show_score")), effective["tokens"])
+    grid = ScoreGrid.of(rows)
+    if part["uses_depth"] and grid.at:
+        draw_heatmap(path, grid, caption, bool(summary["settings"].get("show_score")), effective["tokens"])
     else:
-        lengths = {n: Square.of(own) for n, own in grouped(on_same_records(rows), lambda r: r.context_length).items()}
-        gaps = {length: square.gap for length, square in lengths.items() if square.score is None and square.gap}
+        lengths = {n: Tile.of(own) for n, own in grouped(on_same_records(rows), lambda r: r.context_length).items()}
+        gaps = {length: tile.gap for length, tile in lengths.items() if tile.score is None and tile.gap}
         draw_curves(path, {"mean score": part["by_length"]}, caption, effective["pass_mark"], gaps)
     return path

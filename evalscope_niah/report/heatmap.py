@@ -14,8 +14,8 @@ from matplotlib.patches import Patch
 from evalscope_niah.report.canvas import GREY, LEFT, Caption, label_lengths, picture, thinned
 from evalscope_niah.report.fonts import drawable
 from evalscope_niah.report.light_seaborn import seaborn
-from evalscope_niah.report.squares import COLOUR_MAP, SKIPS, Square, Squares
-from evalscope_niah.results.wording import depth_label, length_labels
+from evalscope_niah.report.score_grid import COLOUR_MAP, SKIPS, ScoreGrid, Tile
+from evalscope_niah.report.sentences import depth_label, length_labels
 
 HATCHES = {
     "too_long": "////",
@@ -38,29 +38,29 @@ MOST_NUMBERS = 2500
 
 def draw_heatmap(
     path: Path,
-    squares: Squares,
+    grid: ScoreGrid,
     caption: Caption,
     show_score: bool = False,
     effective: int | None = None,
     scale: dict[str, Any] = SCORE_SCALE,
 ) -> None:
-    columns, rows = len(squares.lengths), len(squares.depths)
+    columns, rows = len(grid.lengths), len(grid.depths)
     show_score = show_score and columns * rows <= MOST_NUMBERS
     width = min(max(columns * (0.36 if show_score else 0.28), 6.2), 14.5)
     height = min(max(rows * 0.2, min(1.2 + rows * 0.4, 3.4)), 8)
-    strips_height = STRIP * len(squares.strips)
-    whole = height + (STRIP_GAP + strips_height if squares.strips else 0)
-    names = [drawable(task[-24:]) for task in squares.strips]
+    strips_height = STRIP * len(grid.strips)
+    whole = height + (STRIP_GAP + strips_height if grid.strips else 0)
+    names = [drawable(task[-24:]) for task in grid.strips]
     left = max([LEFT, *(0.25 + 0.075 * len(text) for text, _ in names)])
 
-    bands: list[float | str] = [*squares.depths, *squares.strips]
-    every = [squares.at.get((length, band)) for length in squares.lengths for band in bands]
-    causes = dict.fromkeys(cause for square in every if (cause := _unscored(square)))
+    bands: list[float | str] = [*grid.depths, *grid.strips]
+    every = [grid.at.get((length, band)) for length in grid.lengths for band in bands]
+    causes = dict.fromkeys(cause for tile in every if (cause := _unscored(tile)))
     legend: list[Artist] = [Patch(label=label, **hatching(label)) for label in causes]
-    if any(square and square.score is not None and square.gap for square in every):
+    if any(tile and tile.score is not None and tile.gap for tile in every):
         corner = {"marker": [(-1, 1), (1, 1), (1, -1), (-1, 1)], "markersize": 7, "markerfacecolor": "white"}
         legend.append(Line2D([], [], color=GREY, linestyle="", label="only some cells scored", **corner))  # type: ignore[arg-type]
-    if effective in squares.lengths:
+    if effective in grid.lengths:
         legend.append(Line2D([], [], color="black", linestyle="--", linewidth=1.4, label="effective length"))
 
     with picture(path, caption, (width, whole), legend, left) as frame:
@@ -69,41 +69,41 @@ def draw_heatmap(
         frame.set_visible(False)
         bar = frame.inset_axes((1 + 0.15 / width, 0, 0.14 / width, 1))
         axes = lowest = frame.inset_axes((0, 1 - height / whole, 1, height / whole))
-        _paint(axes, squares, squares.depths, (width, height), show_score, effective, {**scale, "cbar_ax": bar})
-        positions, labels = thinned([depth_label(depth) for depth in squares.depths], int(height / 0.16))
+        _paint(axes, grid, grid.depths, (width, height), show_score, effective, {**scale, "cbar_ax": bar})
+        positions, labels = thinned([depth_label(depth) for depth in grid.depths], int(height / 0.16))
         axes.set_yticks([position + 0.5 for position in positions], labels, rotation=0)
-        axes.set_ylabel("Needle depth (%)" if squares.uses_depth else "Repeat (depth means nothing here)")
-        if squares.strips:
+        axes.set_ylabel("Needle depth (%)" if grid.uses_depth else "Repeat (depth means nothing here)")
+        if grid.strips:
             lowest = frame.inset_axes((0, 0, 1, strips_height / whole))
             size = (width, strips_height)
-            _paint(lowest, squares, squares.strips, size, show_score, effective, {**scale, "cbar": False})
+            _paint(lowest, grid, grid.strips, size, show_score, effective, {**scale, "cbar": False})
             family = max((families for _, families in names), key=len)
             lowest.set_yticks(np.arange(len(names)) + 0.5, [text for text, _ in names], rotation=0, family=family)
-        label_lengths(lowest, length_labels(squares.lengths), width, offset=0.5)
+        label_lengths(lowest, length_labels(grid.lengths), width, offset=0.5)
         frame.set_visible(True)
 
 
 def _paint(
     axes: Axes,
-    squares: Squares,
+    grid: ScoreGrid,
     bands: Sequence[float | str],
     size: tuple[float, float],
     show_score: bool,
     effective: int | None,
     scale: dict[str, Any],
 ) -> None:
-    (width, height), columns, rows = size, len(squares.lengths), len(bands)
+    (width, height), columns, rows = size, len(grid.lengths), len(bands)
     scores = np.full((rows, columns), np.nan)
     unscored: dict[str, list[tuple[int, int]]] = {}
     partial = []
-    for x, length in enumerate(squares.lengths):
+    for x, length in enumerate(grid.lengths):
         for y, band in enumerate(bands):
-            square = squares.at.get((length, band))
-            if cause := _unscored(square):
+            tile = grid.at.get((length, band))
+            if cause := _unscored(tile):
                 unscored.setdefault(cause, []).append((x, y))
-            elif square:
-                scores[y, x] = square.score
-                if square.gap:
+            elif tile:
+                scores[y, x] = tile.score
+                if tile.gap:
                     partial.append((x, y))
     lines = 0.5 if max(columns, rows) <= 60 else 0
     seaborn.heatmap(scores, ax=axes, xticklabels=False, yticklabels=False, linewidths=lines, **scale)
@@ -113,8 +113,8 @@ def _paint(
     across, down = min(0.4, 0.11 * columns / width), min(0.4, 0.11 * rows / height)
     corners = [[(x + 1 - across, y), (x + 1, y), (x + 1, y + down)] for x, y in partial]
     axes.add_collection(PolyCollection(corners, facecolor="white", edgecolor=GREY, linewidth=0.4))
-    if effective is not None and effective in squares.lengths:
-        edge = squares.lengths.index(effective) + 1
+    if effective is not None and effective in grid.lengths:
+        edge = grid.lengths.index(effective) + 1
         axes.axvline(edge, color="white", linewidth=3, clip_on=False)
         axes.axvline(edge, color="black", linewidth=1.4, linestyle="--", clip_on=False)
     if show_score:
@@ -122,9 +122,9 @@ def _paint(
     axes.tick_params(length=2)
 
 
-def _unscored(square: Square | None) -> str | None:
-    """Why a square has no score."""
-    return None if square and square.score is not None else (square and square.gap) or "not in the run"
+def _unscored(tile: Tile | None) -> str | None:
+    """Why a tile has no score."""
+    return None if tile and tile.score is not None else (tile and tile.gap) or "not in the run"
 
 
 def hatching(label: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 
 
 def fresh_folder(kind: str) -> Path:

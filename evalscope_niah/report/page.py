@@ -10,12 +10,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from evalscope_niah.core.rows import Row
+from evalscope_niah.report import sentences
 from evalscope_niah.report.notices import notices
 from evalscope_niah.report.page_charts import depth_chart, length_chart
-from evalscope_niah.report.squares import Squares, colours, gap_label
-from evalscope_niah.results import wording
+from evalscope_niah.report.score_grid import ScoreGrid, colours, gap_label
 from evalscope_niah.results.cells_file import CELLS_NAME, Run
-from evalscope_niah.results.rows import Row
 from evalscope_niah.results.selection import grouped
 
 MOST_CELLS = 50_000
@@ -46,8 +46,8 @@ def page_template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(wording=wording, colours=colours, length_chart=length_chart, depth_chart=depth_chart)
-    templates.filters.update(value=wording.table_value, setting=_setting)
+    templates.globals.update(sentences=sentences, colours=colours, length_chart=length_chart, depth_chart=depth_chart)
+    templates.filters.update(value=sentences.table_value, setting=_setting)
     templates.globals["parts"] = templates.get_template("parts.html").module
     return templates.get_template("page.html")
 
@@ -61,8 +61,8 @@ def _in_force(settings: dict[str, Any]) -> dict[str, Any]:
 def _views(rows: Sequence[Row]) -> dict[str, Any]:
     tasks = grouped(rows, lambda row: row.task)
     return {
-        "squares": Squares.of(rows),
-        "tasks": {task: Squares.of(own) for task, own in tasks.items()} if len(tasks) > 1 else {},
+        "grid": ScoreGrid.of(rows),
+        "tasks": {task: ScoreGrid.of(own) for task, own in tasks.items()} if len(tasks) > 1 else {},
         "has_controls": any(row.context_length == 0 for row in rows),
     }
 
@@ -78,7 +78,7 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
         judge = row.judge
         grading = (f"The judge failed: {judge.error}" if judge.error else judge.reason) if judge else None
         if judge and judge.disagrees:
-            grading = f"{grading or ''} (The rule disagrees: it gives {wording.table_value(row.rule_score)}.)"
+            grading = f"{grading or ''} (The rule disagrees: it gives {sentences.table_value(row.rule_score)}.)"
         facts = {"seed": row.seed, "record": row.item, "repeat": row.repeat or None, "scorer": row.scorer}
         facts |= {"prompt tokens": row.prompt_tokens, "finish reason": row.finish_reason}
         return [

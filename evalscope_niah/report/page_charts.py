@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from evalscope_niah.results.wording import depth_label, length_labels
+from evalscope_niah.report.sentences import depth_label, length_labels
 
 LEFT, RIGHT, TOP, BOTTOM = 38, 470, 10, 180
 MOST_LABELS = 8

@@ -10,12 +10,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from evalscope_niah.core.rows import Row
+from evalscope_niah.report import sentences
 from evalscope_niah.report.notices import notices
 from evalscope_niah.report.output import printable
-from evalscope_niah.report.squares import SKIPS, Square, colours, places
-from evalscope_niah.results import wording
+from evalscope_niah.report.score_grid import SKIPS, Tile, colours, places
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.rows import Row
 from evalscope_niah.results.selection import grouped
 
 T = TypeVar("T")
@@ -27,15 +27,15 @@ MARKS |= {SKIPS["budget"]: "$", SKIPS["size"]: "s", SKIPS["pending"]: "?"}
 def print_verdict(run: Run, summary: dict[str, Any], paths: Sequence[Path], console: Console | None = None) -> None:
     console = console or Console()
     console.print()
-    model = wording.model_label(summary["model"], summary["simulated"])
-    say(console, f"{model}, {wording.threshold_label(summary['settings'])}", "bold")
+    model = sentences.model_label(summary["model"], summary["simulated"])
+    say(console, f"{model}, {sentences.threshold_label(summary['settings'])}", "bold")
     for subset, rows in grouped(run.rows, lambda row: row.subset).items():
         console.print()
         _print_subset(console, subset, summary["subsets"][subset], rows)
     console.print()
     for line in [*notices(summary), *summary["advice"]]:
         say(console, line, "yellow")
-    say(console, wording.spending(summary))
+    say(console, sentences.spending(summary))
     for path in paths:
         say(console, str(path))
 
@@ -50,7 +50,7 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
     for column in columns:
         table.add_column(Text(printable(column, console.encoding)), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(wording.table_value(value), console.encoding)) for value in row))
+        table.add_row(*(Text(printable(sentences.table_value(value), console.encoding)) for value in row))
     console.print(table)
 
 
@@ -58,11 +58,11 @@ def _print_subset(console: Console, name: str, part: dict[str, Any], rows: list[
     say(console, f"{name}: {part['verdict']}", "bold")
     if len(part.get("skills", ())) > 1:
         say(console, f"  It {part['skills_verdict']}.")
-    for line in [wording.score_line(part), *part["caveats"], *part["remarks"]]:
+    for line in [sentences.score_line(part), *part["caveats"], *part["remarks"]]:
         say(console, f"  {line}")
     _print_heatmap(console, rows)
     if "skills" in part:
-        print_table(console, *wording.task_table(part))
+        print_table(console, *sentences.task_table(part))
     for task, own in part["tasks"].items():
         for line in own["insights"].get("lines", ()):
             say(console, f"  {task}: {line}")
@@ -87,7 +87,7 @@ def _print_heatmap(console: Console, rows: list[Row]) -> None:
     strips = dict.fromkeys(band for _, band in at if isinstance(band, str))
     bands += [(printable(task, console.encoding)[-18:], [task]) for task in strips]
     margin = max(10, *(len(label) + 2 for label, _ in bands))
-    labels = wording.length_labels([lengths[-1] for lengths in columns])
+    labels = sentences.length_labels([lengths[-1] for lengths in columns])
     room = max(map(len, labels)) + 1
     width = max(3, min(room, (76 - margin) // len(columns)))
     step = math.ceil(room / width)
@@ -97,13 +97,13 @@ def _print_heatmap(console: Console, rows: list[Row]) -> None:
     for label, own in bands:
         line = Text(f"{label:>{margin}} ")
         for lengths in columns:
-            square = Square.of([row for length in lengths for band in own for row in at.get((length, band), ())])
-            if square.score is not None:
-                fill, ink = colours(round(square.score * 100))
-                line.append(f"{int(square.score * 10 + 1e-9):>{width}}", f"{ink} on {fill}")
-            elif square.gap:
-                legend[square.gap] = MARKS.get(square.gap, ".")
-                line.append(legend[square.gap].rjust(width), "dim")
+            tile = Tile.of([row for length in lengths for band in own for row in at.get((length, band), ())])
+            if tile.score is not None:
+                fill, ink = colours(round(tile.score * 100))
+                line.append(f"{int(tile.score * 10 + 1e-9):>{width}}", f"{ink} on {fill}")
+            elif tile.gap:
+                legend[tile.gap] = MARKS.get(tile.gap, ".")
+                line.append(legend[tile.gap].rjust(width), "dim")
             else:
                 line.append(" " * width)
         console.print(line, soft_wrap=True)

@@ -1,1 +1,1 @@
-"""The cells file and everything computed from it."""
+"""The cells file, and the basic statistics of its rows."""

@@ -12,8 +12,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.results.rows import SCHEMA_VERSION, Row, RowKey, RunInfo
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import SCHEMA_VERSION, Row, RowKey, RunInfo
 
 CELLS_NAME = "needle_haystack_cells.jsonl"
 

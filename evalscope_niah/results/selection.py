@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple, TypeVar, get_args
 
-from evalscope_niah.results.rows import Row, Status
+from evalscope_niah.core.rows import Row, Status
 
 K = TypeVar("K", bound=Hashable)
 Gap = Literal["window", "search", "size", "lost"]

@@ -3,17 +3,17 @@
 import time
 from dataclasses import asdict
 
-from evalscope_niah.errors import DoesNotFit
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.errors import DoesNotFit
+from evalscope_niah.core.rows import Row
+from evalscope_niah.grading.thinking import without_thinking
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import Prompt
-from evalscope_niah.results.rows import Row
 from evalscope_niah.running.calibration import Calibration
 from evalscope_niah.running.grading import Grader, unscored
 from evalscope_niah.running.journal import blank_row
 from evalscope_niah.running.server import Failure, Reply, Server
 from evalscope_niah.running.truncation import TruncationWatch
-from evalscope_niah.scoring.thinking import without_thinking
 from evalscope_niah.tasks.base import Problem
 
 _THINKING_KEPT = 2000

@@ -2,7 +2,7 @@
 
 import threading
 
-from evalscope_niah.results.rows import Row, Usage
+from evalscope_niah.core.rows import Row, Usage
 from evalscope_niah.settings.model import Settings
 
 ASSUMED_OUTPUT_TOKENS = 1024

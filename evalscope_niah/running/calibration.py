@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalscope_niah.errors import DoesNotFit, InputError
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.errors import DoesNotFit, InputError
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.running.probes import Prober, sample_of
 from evalscope_niah.running.server import Failure

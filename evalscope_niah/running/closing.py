@@ -1,8 +1,8 @@
 """The end of a run: why it stopped, and the last word on each row."""
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.rows import Row
 from evalscope_niah.running.budget import cost_of_row
 from evalscope_niah.running.dispatch import Dispatcher
 from evalscope_niah.running.grading import Grader, unscored

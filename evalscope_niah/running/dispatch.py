@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.rows import Row
 from evalscope_niah.running.asking import Asker
 from evalscope_niah.running.budget import Budget
 from evalscope_niah.running.grading import unscored

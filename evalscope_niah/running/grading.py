@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import Cell, Language
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import Judgement, Row, Usage
+from evalscope_niah.grading.rubric import FOUND_FROM, judge_request
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.recipe import Messages
-from evalscope_niah.results.rows import Judgement, Row, Usage
-from evalscope_niah.scoring.rubric import FOUND_FROM, judge_request
 from evalscope_niah.tasks.base import Problem
 
 _SHARP_DISAGREEMENT = 0.7
@@ -43,7 +43,7 @@ class Grader:
         """Reaches the judge or the embeddings before any long prompt is paid for. Gives the judge's usage."""
         settings, usage = self._plan.settings, Usage()
         if self._plan.scorer == "semantic":
-            from evalscope_niah.scoring.semantic import Embedder
+            from evalscope_niah.grading.semantic import Embedder
 
             self._embedder = Embedder(
                 settings.embedding_model, settings.embedding_api_url, settings.embedding_api_key_env

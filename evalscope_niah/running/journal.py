@@ -4,10 +4,10 @@ import threading
 from dataclasses import astuple
 from pathlib import Path
 
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.rows import Needle, Row, RunInfo
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results.cells_file import Run, encode_row, write_cells
-from evalscope_niah.results.rows import Needle, Row, RunInfo
 from evalscope_niah.tasks.base import Problem
 
 

@@ -2,10 +2,10 @@
 
 import threading
 
+from evalscope_niah.core.rows import RunInfo, Usage
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.recipe import Messages
 from evalscope_niah.prompts.sizing import count_request
-from evalscope_niah.results.rows import RunInfo, Usage
 from evalscope_niah.running.budget import Budget
 from evalscope_niah.running.server import Failure, Server
 

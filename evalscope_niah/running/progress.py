@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from tqdm import tqdm
 
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.running.budget import Budget
 

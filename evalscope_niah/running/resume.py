@@ -7,11 +7,11 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import Row, RunInfo
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.planning.task_choice import NEEDLE_SETTINGS
 from evalscope_niah.results.cells_file import Run, read_cells
-from evalscope_niah.results.rows import Row, RunInfo
 from evalscope_niah.settings import axes
 
 # These change how a reply arrives, or whether it ends in time, but not what the model says.
@@ -34,8 +34,8 @@ def identity(plan: Plan) -> dict[str, Any]:
         "seeds": sorted(set(settings.seeds)),
         "haystack": {f"{subset}/{name}": haystack.fingerprint for (subset, name), haystack in plan.haystacks.items()},
         "tokenizer": plan.builder.tokenizer.sha256,
-        "system_prompt": dict(plan.wording.system),
-        "prompt_template": dict(plan.wording.template),
+        "system_prompt": dict(plan.options.system),
+        "prompt_template": dict(plan.options.template),
         "generation_config": {key: value for key, value in job.generation.items() if key not in _FREE_TO_CHANGE},
     }
     for name in ("reserve_tokens", "distractors", "shuffle_sentences", "unique_prompts", "calibrate"):

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from evalscope_niah.core.rows import RunInfo, Usage
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.rows import RunInfo, Usage
 from evalscope_niah.running import resume
 from evalscope_niah.running.budget import ASSUMED_OUTPUT_TOKENS
 

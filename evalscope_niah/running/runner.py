@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.rows import RunInfo
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results.cells_file import CELLS_NAME, Run
-from evalscope_niah.results.rows import RunInfo
 from evalscope_niah.running import resume
 from evalscope_niah.running.asking import Asker
 from evalscope_niah.running.budget import Budget

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Collection
 from dataclasses import replace
 
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.cells import in_sending_order
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.rows import Row
 from evalscope_niah.running.search import Search
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from evalscope_niah.grid import Cell
-from evalscope_niah.results.settling import TOLERANCE, outcome
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.results.sequential_test import TOLERANCE, outcome
 
 # The look-back is Wald's test of "shorter lengths are clean" against "they miss often enough to fail somewhere".
 _CLEAN_MISS_RATE, _NOISY_MISS_RATE = 0.02, 0.12

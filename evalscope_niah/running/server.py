@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from evalscope_niah.core.rows import Usage
 from evalscope_niah.prompts.recipe import Messages
-from evalscope_niah.results.rows import Usage
 
 Cause = Literal["too_long", "filtered", "access", "unreachable", "passing", "rejected"]
 

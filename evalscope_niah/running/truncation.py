@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
-from evalscope_niah.planning.notices import Notices
+from evalscope_niah.core.notices import Notices
+from evalscope_niah.core.rows import Row
 from evalscope_niah.prompts.recipe import Messages
-from evalscope_niah.results.rows import Row
 from evalscope_niah.running.grading import unscored
 from evalscope_niah.running.probes import Prober, sample_of
 from evalscope_niah.running.server import Failure

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.rows import Row
 
 _MODEL_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
 _PATIENCE_SECONDS = 3

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from dotenv import dotenv_values, find_dotenv
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.decoding import read_text
 
 # EvalScope writes these into the config that it saves with a run.

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from evalscope_niah.errors import InputError, suggest
+from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.settings.model import Settings
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -6,8 +6,8 @@ import unicodedata
 from itertools import pairwise
 from typing import Any
 
-from evalscope_niah.errors import suggest
-from evalscope_niah.grid import LANGUAGES
+from evalscope_niah.core.cell import LANGUAGES
+from evalscope_niah.core.errors import suggest
 
 _UNITS = {"": 1, "k": 1000, "ki": 1024, "m": 1000**2, "mi": 1024**2}
 _TOKENS = re.compile(r"([+-]?(?:\d{1,3}(?:[,_ ]\d{3})+|\d+)(?:\.\d+)?(?:e\+?\d{1,2})?)\s*(ki|mi|k|m|)")

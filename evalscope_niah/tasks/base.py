@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from evalscope_niah.grid import Cell, Language
-from evalscope_niah.randomness import Rng
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.randomness import Rng
 
 Layout = Literal["prose", "lines", "documents", "fitted", "bare"]
 DOCUMENT_BREAK = "\n\n---\n\n"
@@ -109,8 +109,8 @@ class Task:
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         """By default, the share of `expected` that the reply states. `reply` holds no thinking."""
-        from evalscope_niah.scoring.own_answer import own_answer
-        from evalscope_niah.scoring.rule import states
+        from evalscope_niah.grading.own_answer import own_answer
+        from evalscope_niah.grading.rule import states
 
         reply = own_answer(reply, problem.question)
         found = [states(reply, expected) for expected in problem.expected]

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import LANGUAGES, Cell, Language
-from evalscope_niah.randomness import Rng
-from evalscope_niah.scoring import rule
+from evalscope_niah.core.cell import LANGUAGES, Cell, Language
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.randomness import Rng
+from evalscope_niah.grading import rule
 from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
 
 DEFAULT_NEEDLES: dict[Language, str] = {

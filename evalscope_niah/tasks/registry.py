@@ -9,7 +9,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
-from evalscope_niah.errors import InputError, suggest
+from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.settings.validation import validated
 from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.catalog import BUILT_IN, SUITES

@@ -4,7 +4,7 @@ from argparse import Namespace
 import pytest
 
 from evalscope_niah.cli import tasks
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.tasks.catalog import BUILT_IN, SUITES
 from tests.support.solvers import solve
 

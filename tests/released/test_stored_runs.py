@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.cli.main import main
 from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.results.cells_file import open_run
-from evalscope_niah.results.summary import summarise
 from tests.support.runs import Result
 
 

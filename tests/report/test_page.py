@@ -8,9 +8,9 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 
+from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.report.page import write_page
 from evalscope_niah.results.cells_file import read_cells
-from evalscope_niah.results.summary import summarise
 from tests.support.cells import make_row, make_rows, make_run, save
 
 TEXT = "</script><!--<script>document.title='ran'</script><img src=x onerror=alert(1)> $x$ {{ 1 }} 密码"

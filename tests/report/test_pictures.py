@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 from rich.console import Console
 
+from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.report import fonts
 from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.page import write_page
 from evalscope_niah.report.terminal import print_verdict
-from evalscope_niah.results.summary import summarise
 from tests.support.cells import make_row, make_rows, make_run
 
 BEST, WORST, UNSCORED = (253, 231, 37), (68, 1, 84), (242, 242, 242)

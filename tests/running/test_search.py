@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from benchmarks import search as simulation
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
 from evalscope_niah.running.search import Search
 from tests.support.runs import run_niah
 from tests.support.server import error, finds_the_needle

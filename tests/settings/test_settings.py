@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.settings import axes

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from evalscope_niah.core.rows import Row, RunInfo
 from evalscope_niah.results.cells_file import CELLS_NAME, Run, write_cells
-from evalscope_niah.results.rows import Row, RunInfo
 
 LENGTHS = tuple(range(1000, 11000, 1000))
 DEPTHS = tuple(range(0, 100, 10))

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from evalscope_niah.grid import Cell
-from evalscope_niah.prompts.builder import PromptBuilder, Wording, make_problem
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions, make_problem
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.catalog import SUITES
@@ -21,6 +21,6 @@ def problem_of(name, language, length=4000, depth=50, seed=0, **args):
 def prompt_of(name, language, length, depth, seed=0, tokenizer=None, **args):
     task, problem = problem_of(name, language, length, depth, seed, **args)
     haystacks = {(language, name): Haystack(language, task.haystack or "generated")}
-    builder = PromptBuilder(tokenizer or Tokenizer(), {name: task}, haystacks, Wording())
+    builder = PromptBuilder(tokenizer or Tokenizer(), {name: task}, haystacks, PromptOptions())
     prompt, _ = builder.build(Cell(language, name, length, depth, seed), problem, length)
     return task, problem, prompt.messages.user

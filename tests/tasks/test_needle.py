@@ -1,8 +1,8 @@
 import pytest
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import LANGUAGES, Cell
-from evalscope_niah.randomness import Rng
+from evalscope_niah.core.cell import LANGUAGES, Cell
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.tasks.registry import create_task
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import TypeVar
 
-from evalscope_niah.grid import Language
+from evalscope_niah.core.cell import Language
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts.generated.chinese import CHINESE
 from evalscope_niah.prompts.generated.english import ENGLISH
-from evalscope_niah.randomness import Rng
 
 VERSION = 1
 """Recipes record it. Any change to the text of a seed needs a new one."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 

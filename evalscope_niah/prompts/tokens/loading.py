@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.memory import release_freed_memory
 from evalscope_niah.prompts.tokens.chat_template import ChatTemplate
 from evalscope_niah.prompts.tokens.tokenizer import FastTokenizer, SlowTokenizer, Tokenizer

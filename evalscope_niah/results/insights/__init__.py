@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evalscope_niah.results.insights.cases import case_insights
-from evalscope_niah.results.insights.many_shot import many_shot_insights
-from evalscope_niah.results.rows import Row
+from evalscope_niah.core.rows import Row
+from evalscope_niah.tasks.cases.insights import case_insights
+from evalscope_niah.tasks.many_shot.insights import many_shot_insights
 
 
 def insights(rows: Sequence[Row]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.header import SEARCHED_ROWS, find_header, is_empty, known_names, table_from_rows
 from evalscope_niah.sources.tables.table import Table
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.errors import InputError, suggest
+from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.sources import hubs
 from evalscope_niah.sources.tables.json_records import table_from_objects
 from evalscope_niah.sources.tables.table import Table

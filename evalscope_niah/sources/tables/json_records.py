@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.table import Table, Unreadable, column_key
 
 _GAP = re.compile(r"[\s\ufeff,]*")

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import Language
+from evalscope_niah.core.cell import Language
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.decoding import read_text
 from evalscope_niah.sources.tables import hub
 from evalscope_niah.sources.tables.delimited import read_delimited

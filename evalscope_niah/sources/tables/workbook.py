@@ -7,7 +7,7 @@ from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.errors import InputError, suggest
+from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.sources.tables.header import SEARCHED_ROWS, is_empty, known_names, table_from_rows
 from evalscope_niah.sources.tables.table import Table, Unreadable
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.table import Record, Table
 from evalscope_niah.tasks.cases.args import CasesArgs
 from evalscope_niah.tasks.cases.right_choice import right_choices

@@ -8,17 +8,17 @@ from statistics import median
 from string import ascii_uppercase
 from typing import Any
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import Cell, Language
-from evalscope_niah.randomness import Rng
-from evalscope_niah.results.insights.cases import CONTEXT_ONLY, NO_CONTEXT
-from evalscope_niah.scoring import rule
-from evalscope_niah.scoring.choices import read_choice
-from evalscope_niah.scoring.own_answer import own_answer
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.randomness import Rng
+from evalscope_niah.grading import rule
+from evalscope_niah.grading.choices import read_choice
+from evalscope_niah.grading.own_answer import own_answer
 from evalscope_niah.sources.tables.reading import Source, digest, language_of, portable, read_table
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Grade, Layout, Problem, Task
-from evalscope_niah.tasks.cases import wording
+from evalscope_niah.tasks.cases import prompt
 from evalscope_niah.tasks.cases.args import CasesArgs
+from evalscope_niah.tasks.cases.insights import CONTEXT_ONLY, NO_CONTEXT
 from evalscope_niah.tasks.cases.records import Case, expected_names, read_cases
 
 _CITES_OTHER_CHOICES = re.compile(
@@ -74,7 +74,7 @@ class CasesTask(Task):
     def make(self, cell: Cell, rng: Rng) -> Problem:
         number = self._asked[cell.item or 0]
         case = self.cases[number]
-        question = wording.question(case, cell.subset)
+        question = prompt.question(case, cell.subset)
         layout: Layout = "bare" if cell.variant else "documents" if self.args.haystack == "records" else "prose"
         # Blank lines set a context off from running text, so that it does not merge into a sentence.
         context = f"\n\n{case.context}\n\n" if layout == "prose" else case.context
@@ -85,7 +85,7 @@ class CasesTask(Task):
             "details": {"record": self._places[number], **({"group": case.group} if case.group else {})},
         }
         blind = bool(cell.variant) and not shared["needles"]
-        shared["template"] = wording.template(case, cell.subset, blind)
+        shared["template"] = prompt.template(case, cell.subset, blind)
         if case.right is None:
             references = [case.answers] if case.answers else []
             if blind and not references:  # The judge finds no needle here to grade against.
@@ -104,7 +104,7 @@ class CasesTask(Task):
         choices = [case.choices[at] for at in order]
         listed = "\n".join(f"{letter}) {choice}" for letter, choice in zip(ascii_uppercase, choices, strict=False))
         return Problem(
-            f"{question}\n\n{listed}\n\n{wording.HOW_TO_CHOOSE[cell.subset]}",
+            f"{question}\n\n{listed}\n\n{prompt.HOW_TO_CHOOSE[cell.subset]}",
             expected=[ascii_uppercase[order.index(case.right)]],
             chance=choices.count(case.choices[case.right]) / len(choices),
             private=case._replace(choices=choices, right=order.index(case.right)),
@@ -120,7 +120,7 @@ class CasesTask(Task):
                 return Grade(0.0, answered=own != reply, details={"choice": None})
             right = case.choices[chosen] == case.choices[case.right]
             return Grade(float(right), details={"choice": ascii_uppercase[chosen]})
-        own = own_answer(wording.without_echo(reply, case), case.question)
+        own = own_answer(prompt.without_echo(reply, case), case.question)
         return Grade(float(rule.gives(own, case.answers, case.question, case.context)))
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from evalscope_niah.randomness import Rng
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.sources.tables.table import Table
 from evalscope_niah.tasks.many_shot.args import ExampleColumns
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any
 
-from evalscope_niah.randomness import Rng
+from evalscope_niah.core.randomness import Rng
 
 
 @dataclass

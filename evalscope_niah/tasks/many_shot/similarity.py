@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from evalscope_niah.scoring.words import search_terms
+from evalscope_niah.grading.words import search_terms
 
 
 class Bm25:
@@ -28,7 +28,7 @@ class Bm25:
 
 class Embeddings:
     def __init__(self, inputs: Sequence[str], model: str | None, api_url: str | None, key_env: str | None) -> None:
-        from evalscope_niah.scoring.semantic import Embedder
+        from evalscope_niah.grading.semantic import Embedder
 
         self._inputs = inputs
         self.embedder = Embedder(model, api_url, key_env)

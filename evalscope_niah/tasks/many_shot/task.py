@@ -8,18 +8,18 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.errors import DoesNotFit, InputError
-from evalscope_niah.grid import Cell, Language
-from evalscope_niah.randomness import Rng
-from evalscope_niah.results.insights.many_shot import ABLATIONS
-from evalscope_niah.scoring import rule
-from evalscope_niah.scoring.labels import LabelReader
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.errors import DoesNotFit, InputError
+from evalscope_niah.core.randomness import Rng
+from evalscope_niah.grading import rule
+from evalscope_niah.grading.labels import LabelReader
 from evalscope_niah.sources.tables.reading import digest, language_of, portable
 from evalscope_niah.tasks.base import Grade, Problem, Task
-from evalscope_niah.tasks.many_shot import wording
+from evalscope_niah.tasks.many_shot import prompt
 from evalscope_niah.tasks.many_shot.args import ManyShotArgs
 from evalscope_niah.tasks.many_shot.data import Data
 from evalscope_niah.tasks.many_shot.examples import Example, balanced_order
+from evalscope_niah.tasks.many_shot.insights import ABLATIONS
 from evalscope_niah.tasks.many_shot.selection import Selection
 from evalscope_niah.tasks.many_shot.similarity import Bm25, Embeddings
 
@@ -75,7 +75,7 @@ class ManyShotTask(Task):
             expected=[query.label],
             filler={},
             layout="fitted",
-            template=wording.template(cell.subset, free_form, self.args.instruction, labels),
+            template=prompt.template(cell.subset, free_form, self.args.instruction, labels),
             free_text=free_form,
             references=[[query.label]] if free_form else (),
             chance=None if free_form else 1 / len(self.data.labels),
@@ -108,11 +108,11 @@ class ManyShotTask(Task):
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         order = self._order(spec["seed"])
         for at in Selection.from_spec(spec).positions():
-            yield wording.demonstration(language, self.data.free_form, self.data.train[order[at]])
+            yield prompt.demonstration(language, self.data.free_form, self.data.train[order[at]])
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         query: Example = problem.private.example
-        answer, goes_on = wording.answer_in(reply, query.input)
+        answer, goes_on = prompt.answer_in(reply, query.input)
         if self.data.free_form:
             return Grade(float(rule.gives(answer, [query.label], query.input)))
         predicted = self._reader.read(answer)
@@ -149,7 +149,7 @@ class ManyShotTask(Task):
             if is_query(number):
                 selection.barred.append(position)
             else:
-                cost = count(wording.demonstration(cell.subset, self.data.free_form, self.data.train[number]))
+                cost = count(prompt.demonstration(cell.subset, self.data.free_form, self.data.train[number]))
                 if cost > budget:
                     break
                 budget -= cost

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from evalscope_niah.grid import Cell, Language
-from evalscope_niah.randomness import Rng
-from evalscope_niah.scoring.own_answer import own_answer
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.randomness import Rng
+from evalscope_niah.grading.own_answer import own_answer
 from evalscope_niah.tasks.base import Decoy, Grade, Problem, Task
 from evalscope_niah.tasks.synthetic.key_value import LookupArgs, ask, draw_keys, fact, sought_codes
 from evalscope_niah.tasks.synthetic.placing import scattered

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from evalscope_niah.grid import Cell, Language
-from evalscope_niah.randomness import Rng
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
 from evalscope_niah.tasks.synthetic.arguments import with_defaults
 from evalscope_niah.tasks.synthetic.placing import scattered

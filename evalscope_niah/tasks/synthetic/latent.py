@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from evalscope_niah.grid import Cell
-from evalscope_niah.randomness import Rng
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
 from evalscope_niah.tasks.synthetic.latent_pairs import NAMES, PAIRS
 from evalscope_niah.tasks.synthetic.placing import scattered

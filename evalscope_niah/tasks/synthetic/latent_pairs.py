@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from evalscope_niah.grid import Language
+from evalscope_niah.core.cell import Language
 from evalscope_niah.prompts.generated.grammar import phrases
 
 

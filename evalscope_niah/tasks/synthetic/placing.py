@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalscope_niah.randomness import Rng
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.tasks.base import Decoy
 
 

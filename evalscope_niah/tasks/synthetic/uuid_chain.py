@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from pydantic import Field
 
-from evalscope_niah.grid import Cell, Language
-from evalscope_niah.randomness import Rng
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
 from evalscope_niah.tasks.synthetic.placing import scattered
 from evalscope_niah.tasks.synthetic.reading.answer import Sought, read_answer

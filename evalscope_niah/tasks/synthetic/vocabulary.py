@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from evalscope_niah.grid import Language
+from evalscope_niah.core.cell import Language
+from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts.generated.grammar import phrases
-from evalscope_niah.randomness import Rng
 from evalscope_niah.tasks.synthetic.reading.answer import NOTHING
 from evalscope_niah.tasks.synthetic.reading.folding import fold, whole
 

@@ -6,7 +6,7 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.reading import TableOptions, read_table
 
 HEADER = ["Question", "Context", "Answer"]

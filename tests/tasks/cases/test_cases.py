@@ -5,8 +5,8 @@ from itertools import islice
 
 import pytest
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import Cell
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.prompts.builder import make_problem
 from evalscope_niah.prompts.templates import frame
 from evalscope_niah.tasks.base import DOCUMENT_BREAK

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from evalscope_niah.cli.main import main
-from evalscope_niah.errors import InputError
+from evalscope_niah.core.errors import InputError
 from tests.support.learners import nearest_neighbour
 from tests.support.runs import judged_by, run_niah
 

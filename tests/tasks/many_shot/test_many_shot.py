@@ -3,12 +3,12 @@ from collections import Counter
 
 import pytest
 
-from evalscope_niah.errors import DoesNotFit, InputError
-from evalscope_niah.grid import Cell
-from evalscope_niah.prompts.builder import PromptBuilder, Wording, make_problem
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.errors import DoesNotFit, InputError
+from evalscope_niah.core.rows import Row
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions, make_problem
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.results.insights import insights
-from evalscope_niah.results.rows import Row
 from evalscope_niah.tasks.many_shot.similarity import Bm25
 from evalscope_niah.tasks.registry import create_task
 from tests.support.learners import ignores_examples, nearest_neighbour, read_prompt
@@ -28,7 +28,7 @@ def many_shot(**args):
 def build(task, length=1500, depth=0, seed=0, item=0, variant=None):
     cell = Cell(task.language, "many_shot", length, depth, seed, item, variant)
     problem = make_problem(task, cell)
-    prompt, details = PromptBuilder(Tokenizer(), {"many_shot": task}, {}, Wording()).build(cell, problem, length)
+    prompt, details = PromptBuilder(Tokenizer(), {"many_shot": task}, {}, PromptOptions()).build(cell, problem, length)
     return problem, prompt, details
 
 

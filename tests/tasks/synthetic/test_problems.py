@@ -12,8 +12,8 @@ import snowballstemmer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalscope_niah.errors import InputError
-from evalscope_niah.grid import LANGUAGES
+from evalscope_niah.core.cell import LANGUAGES
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
 from evalscope_niah.tasks.catalog import BUILT_IN, SUITES
 from evalscope_niah.tasks.registry import create_task, task_class

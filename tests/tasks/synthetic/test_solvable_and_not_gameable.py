@@ -5,7 +5,7 @@ from statistics import mean
 
 import pytest
 
-from evalscope_niah.grid import LANGUAGES
+from evalscope_niah.core.cell import LANGUAGES
 from tests.support.solvers import candidates, solve, split
 from tests.support.synthetic import SYNTHETIC, prompt_of
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from evalscope_niah.scoring.own_answer import own_answer
+from evalscope_niah.grading.own_answer import own_answer
 from evalscope_niah.tasks.synthetic.reading import cues
 from evalscope_niah.tasks.synthetic.reading.folding import canonical, fold
 from evalscope_niah.tasks.synthetic.reading.statements import Statement, clauses, statements

@@ -2,8 +2,8 @@
 
 import re
 
-from evalscope_niah.scoring import announcements
-from evalscope_niah.scoring.announcements import any_of
+from evalscope_niah.grading import announcements
+from evalscope_niah.grading.announcements import any_of
 
 VALUE, TOPIC, RIVAL = "\ue000", "\ue001", "\ue002"
 """Masks for a possible answer, for what the question asks about, and for what a decoy is about."""

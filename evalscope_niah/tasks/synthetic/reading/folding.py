@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from evalscope_niah.scoring.tokens import simplified
+from evalscope_niah.grading.tokens import simplified
 
 _GROUPED_NUMBER = re.compile(
     r"(?<![0-9A-Za-z])(?:\d{1,3}(?:(?:[,\u2009\u202f]|\{,\}|\\,|，(?=[０-９]))\d{3})+|\d \d{3} \d{3})(?!\d)"

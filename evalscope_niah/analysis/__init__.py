@@ -1,0 +1,1 @@
+"""Numbers computed from the cells file. report/ puts them into words."""

@@ -1,0 +1,83 @@
+"""Whether each length reaches the threshold."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import Row
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.selection import gap, grouped, on_same_records, prompt_of, prompt_scores
+from evalscope_niah.results.sequential_test import outcome
+
+Outcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
+
+
+@dataclass(frozen=True)
+class Threshold:
+    value: float = 0.85
+    mode: str = "absolute"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.value, int | float) or not 0 < self.value <= 1:
+            raise InputError(f"threshold is {self.value!r}. Allowed: above 0 and at most 1, such as 0.85.")
+        if self.mode not in ("absolute", "relative"):
+            raise InputError(f"threshold_mode is {self.mode!r}. Allowed: absolute, relative.")
+
+    @classmethod
+    def of(cls, run: Run, value: float | None = None, mode: str | None = None) -> "Threshold":
+        """The run's own, but for what is given."""
+        settings = run.info.settings
+        value = (settings.get("threshold") or cls.value) if value is None else value
+        return cls(value, mode or settings.get("threshold_mode") or cls.mode)
+
+    @property
+    def relative(self) -> bool:
+        return self.mode == "relative"
+
+
+@dataclass(frozen=True)
+class Length:
+    tokens: int
+    rows: list[Row]
+    scores: list[float]
+    """One per scored prompt."""
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Curve:
+    lengths: list[Length]
+    threshold: Threshold
+    pass_mark: float
+    """The threshold as a score."""
+
+
+def measure_curve(rows: Sequence[Row], threshold: Threshold) -> Curve:
+    groups = sorted(grouped(on_same_records(rows), lambda row: row.context_length).items())
+    scored = [(tokens, own, list(prompt_scores(own).values())) for tokens, own in groups]
+    base = next((fmean(scores) for _, _, scores in scored if scores), 1.0) if threshold.relative else 1.0
+    mark = threshold.value * base
+    lengths = [Length(tokens, own, scores, _outcome(own, scores, mark, base)) for tokens, own, scores in scored]
+    return Curve(lengths, threshold, mark)
+
+
+def _outcome(rows: list[Row], scores: list[float], mark: float, base: float) -> Outcome:
+    if any(gap(row) == "window" for row in rows):
+        return "window"
+    answered = {prompt_of(row) for row in rows if row.status == "ok"}
+    gaps = Counter({prompt_of(row): _gap(row) for row in rows if prompt_of(row) not in answered}.values())
+    if scores and base == 0:
+        return "fail"
+    if not scores and not gaps.keys() - {"size"}:
+        return "untested"
+    passes = outcome(scores, gaps["search"] + gaps["unsent"], gaps["lost"], mark)
+    if passes is None:
+        return "unsettled" if gaps["search"] else "missing"
+    return "pass" if passes else "fail"
+
+
+def _gap(row: Row) -> str | None:
+    return "unsent" if row.skipped_by in ("budget", "pending") else gap(row)

@@ -1,0 +1,104 @@
+"""Scores by depth and by needle, and whether the weakest is more than noise."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from evalscope_niah.core.rows import Row
+from evalscope_niah.results.intervals import estimate
+from evalscope_niah.results.selection import gap, grouped, prompt_of, prompt_scores
+
+SHUFFLES = 999
+FALSE_FINDINGS = 0.01
+LEAST_GAP = 0.05
+MOST_BAND_EDGES = 41
+
+
+def by_depth(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    depths = grouped(_fully_sampled(rows), lambda row: row.depth_percent)
+    scores = {depth: list(prompt_scores(own).values()) for depth, own in sorted(depths.items())}
+    return [{"depth_percent": depth, **estimate(own), "cells": len(own)} for depth, own in scores.items()]
+
+
+def weak_depths(rows: Sequence[Row]) -> dict[str, Any] | None:
+    """Depths are compared only where length, task, seed and record are the same."""
+    columns: dict[object, dict[float, float]] = {}
+    for prompt, score in prompt_scores(_fully_sampled(rows)).items():
+        columns.setdefault(prompt._replace(depth_percent=0), {})[prompt.depth_percent] = score
+    shapes = Counter(tuple(sorted(column)) for column in columns.values() if len(column) > 1)
+    if not shapes:
+        return None
+    depths = max(shapes, key=lambda shape: shapes[shape] * len(shape))
+    table = [[column[depth] for depth in depths] for column in columns.values() if column.keys() >= set(depths)]
+    edges = np.unique(np.linspace(0, len(depths), MOST_BAND_EDGES).round().astype(int)).tolist()
+    bands = [(start, stop) for start in edges for stop in edges if 0 < stop - start < len(depths)]
+    found = _weakest_band(np.array(table), bands)
+    if found is None:
+        return None
+    start, stop, scores = found
+    return {"from": depths[start], "to": depths[stop - 1], **scores}
+
+
+def by_needle(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    """Recall per needle of one task. `text` is null where the needle differs from cell to cell."""
+    graded = _graded(rows)
+    recalls = []
+    for index, found in enumerate(zip(*_found_table(graded), strict=True)):
+        texts = {row.needles[index].text for row in graded}
+        text = texts.pop() if len(texts) == 1 else None
+        recalls.append({"needle": index + 1, "text": text, **estimate(found), "cells": len(found)})
+    return recalls
+
+
+def weak_needle(rows: Sequence[Row]) -> dict[str, Any] | None:
+    table = np.array(_found_table(_graded(rows)))
+    if table.ndim < 2 or table.shape[1] < 2:
+        return None
+    found = _weakest_band(table, [(index, index + 1) for index in range(table.shape[1])])
+    return {"needle": found[1], "of": table.shape[1], **found[2]} if found else None
+
+
+def _fully_sampled(rows: Sequence[Row]) -> list[Row]:
+    """A search sends the likeliest failures first, so a length that it left early says nothing fair about depth."""
+    sampled = {(row.task, row.context_length) for row in rows if gap(row) == "search"}
+    return [row for row in rows if row.uses_depth and (row.task, row.context_length) not in sampled]
+
+
+def _graded(rows: Sequence[Row]) -> list[Row]:
+    """The scored rows that have the usual number of needles, each marked as found or not."""
+    marked = (row for row in rows if row.status == "ok" and row.needles)
+    counts = grouped((row for row in marked if all(n.found is not None for n in row.needles)), lambda r: len(r.needles))
+    return max(counts.values(), key=len, default=[])
+
+
+def _found_table(rows: Sequence[Row]) -> list[list[float]]:
+    return [
+        [fmean([bool(needle.found) for needle in same]) for same in zip(*(row.needles for row in repeats), strict=True)]
+        for repeats in grouped(rows, prompt_of).values()
+    ]
+
+
+def _weakest_band(table: np.ndarray, bands: list[tuple[int, int]]) -> tuple[int, int, dict[str, float]] | None:
+    """The band of columns that scores worst, if shuffling each row seldom gives any band that is as bad."""
+    residuals = (table - table.mean(axis=1, keepdims=True))[np.ptp(table, axis=1) > 0]
+    starts, stops = np.array(bands).T
+    spread = np.sqrt((stops - starts) * (table.shape[1] - (stops - starts)))
+
+    def deficits(values: np.ndarray) -> np.ndarray:
+        sums = np.concatenate(([0.0], values.sum(axis=0).cumsum()))
+        return (sums[starts] - sums[stops]) / spread
+
+    observed = deficits(residuals)
+    start, stop = bands[int(observed.argmax())]
+    inside, outside = table[:, start:stop].mean(), np.delete(table, slice(start, stop), axis=1).mean()
+    if outside - inside < LEAST_GAP:
+        return None
+    rng, as_bad = np.random.default_rng(0), 1
+    for _ in range(SHUFFLES):
+        as_bad += deficits(rng.permuted(residuals, axis=1)).max() >= observed.max() - 1e-9
+        if as_bad > FALSE_FINDINGS * (SHUFFLES + 1):
+            return None
+    return start, stop, {"score": float(inside), "elsewhere": float(outside)}

@@ -1,0 +1,176 @@
+"""Text as a list of words, numbers, Chinese characters and marks, free of case, width and Markdown."""
+
+import re
+import unicodedata
+from functools import cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from evalscope_niah.grading import lexicon, numerals
+
+Kind = Literal["word", "number", "han", "mark"]
+
+
+class Token(NamedTuple):
+    text: str
+    kind: Kind
+    start: int
+    end: int
+
+
+# Scripts that do not put spaces around words are read a character at a time.
+_UNSPACED = "\u0e00-\u0e7f\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+_ALNUM = rf"[^\W_{_UNSPACED}]"
+_DIGIT = "[零〇一二两三四五六七八九]"
+_NUMERAL = "[零〇一二两三四五六七八九十百千万亿]"
+_SUFFIXES = "|".join(sorted({*lexicon.UNITS, "st", "nd", "rd", "th", "s", "x", "k", "b", "bn"}, key=len, reverse=True))
+_TOKEN = re.compile(
+    rf"""(?P<date>[12]\d{{3}}[-/](?:0[1-9]|1[0-2])[-/][0-3]\d(?![-\d]))
+      |(?P<sign>(?<!{_ALNUM})(?<![-%)°])-[$€£¥]?)?
+        (?:[vV](?=\d+\.\d))?
+        (?P<number>(?:\d{{1,2}}(?::\d\d){{1,2}}|\d{{1,3}}(?:,\d{{3}}){{1,6}}(?:\.\d+)?|\d+(?:\.\d+){{0,5}}
+                     |(?<![\w.)\]"'*])\.\d+)(?!\d))
+        (?:(?P<suffix>(?i:{_SUFFIXES}))?(?!{_ALNUM})|(?<=[.:,]\d)|(?<=[.:,]\d\d))
+      |(?P<word>(?i:[ap]\.m\b\.?|c\+\+|[cf]\#)|{_ALNUM}+(?:'(?:[A-Za-z]{{1,2}}|clock)\b)?)
+      |(?P<idiom>{"|".join(lexicon.NUMERAL_IDIOMS)})
+      |(?P<numeral>(?:(?!{"|".join(lexicon.NUMERAL_IDIOMS)}){_NUMERAL}){{1,24}}
+                   (?:点{_DIGIT}{{1,8}}(?![十刻分])[万亿]?)?)
+      |(?P<han>[{_UNSPACED}])
+      |(?P<mark>[,;:!?。、\n()"—%]|\.(?!{_ALNUM})|(?<=[a-z]{{2}})\.(?=[A-Z])|(?<=\ )-(?=\ ))""",
+    re.VERBOSE,
+)
+_PLAIN = str.maketrans(
+    dict.fromkeys("“”„「」『』《》«»", '"')
+    | dict.fromkeys("‘’ʼ", "'")
+    | dict.fromkeys("−‐‑‒–", "-")
+    | dict.fromkeys([*map(chr, range(0x300, 0x370)), *"\u200b\u200c\u200d\u2060\ufeff\u00ad"], "")
+)
+_LIST_NUMBER = re.compile(r"^[ \t*#]{0,8}(\d{1,2})(?:[.)]\**[ \t]|、)(?=[ \t]{0,8}\S)", re.MULTILINE)
+_SPELT_OUT = re.compile(r"(?<![0-9A-Za-z-])\d(?:-\d){3,12}(?![0-9A-Za-z-])")
+_HAS_HAN = re.compile("[\u3400-\u9fff]")
+_MONEY_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
+_NOT_A_COUNT = lexicon.words("no any some every this that which the each only")
+
+
+def has_han(text: str) -> bool:
+    return _HAS_HAN.search(text) is not None
+
+
+@cache
+def _simplified() -> dict[int, str]:
+    from zhconv.zhconv import getdict
+
+    return {ord(old): new for old, new in getdict("zh-hans").items() if len(old) == len(new) == 1}
+
+
+def simplified(text: str) -> str:
+    return text.translate(_simplified()) if has_han(text) else text
+
+
+def normalise(text: str) -> str:
+    """Half-width, unaccented and in simplified characters. Case stays, since it shows names."""
+    if not text.isascii():
+        text = re.sub(r"(?<=\d)[\u2009\u202f](?=\d{3}\b)", "", text)
+        text = re.sub("(?<![０-９])，", ", ", text)
+        text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_PLAIN))
+        if has_han(text):
+            text = re.sub("(?:星期|礼拜)(?=[一二三四五六日天])", "周", simplified(text))
+    if {"1", "2"} <= set(_LIST_NUMBER.findall(text)):
+        text = _LIST_NUMBER.sub("", text)
+    text = _SPELT_OUT.sub(lambda digits: digits[0].replace("-", ""), text)
+    return text.replace("{,}", ",")
+
+
+def tokenise(text: str) -> list[Token]:
+    """The tokens of normalised text."""
+    tokens: list[Token] = []
+    for match in _TOKEN.finditer(text):
+        kind, (start, end), found = match.lastgroup, match.span(), match.group()
+        if kind == "word":
+            word, _, clitic = found.casefold().replace(".", "").partition("'")
+            if clitic == "t":
+                tokens += Token(word.removesuffix("n"), "word", start, end), Token("not", "word", end, end)
+            else:
+                tokens.append(Token(word if clitic in lexicon.CLITICS else word + clitic, "word", start, end))
+        elif kind == "han":
+            tokens.append(Token(found, "han", start, end))
+        elif kind == "mark":
+            if found == "%":
+                tokens.append(Token("percent", "word", start, end))
+            elif found != "." or not tokens or tokens[-1].text not in lexicon.ABBREVIATIONS:
+                tokens.append(Token(found, "mark", start, end))
+        elif kind == "date":
+            tokens += _date(found, start)
+        elif match["number"]:
+            number = ("-" if match["sign"] else "") + numerals.from_digits(match["number"])
+            suffix = (match["suffix"] or "").lower()
+            if suffix in _MONEY_SCALES and text[max(0, start - 1) : start] in tuple("$€£¥"):
+                number, suffix = numerals.scaled(number, _MONEY_SCALES[suffix]), ""
+            tokens.append(Token(number, "number", start, match.end("number")))
+            if suffix and suffix not in ("st", "nd", "rd", "th"):
+                tokens.append(Token(suffix, "word", match.end("number"), end))
+        elif kind == "numeral" and (value := numerals.from_han(found)):
+            tokens.append(Token(value, "number", start, end))
+        else:
+            tokens += (Token(char, "han", at, at + 1) for at, char in enumerate(found, start))
+    return _join_numbers(tokens)
+
+
+def _date(date: str, start: int) -> list[Token]:
+    return [
+        Token(date[:4], "number", start, start + 4),
+        Token(lexicon.MONTH_NAMES[int(date[5:7]) - 1], "word", start + 5, start + 7),
+        Token(str(int(date[8:])), "number", start + 8, start + 10),
+    ]
+
+
+def _join_numbers(tokens: list[Token]) -> list[Token]:
+    """Makes one token of "minus forty-two", "2.5 million" or "3万"."""
+    texts = [token.text for token in tokens]
+    joined: list[Token] = []
+    position = 0
+    while position < len(tokens):
+        token, used = tokens[position], 1
+        if token.text in numerals.VALUES or token.text in numerals.SCALES:
+            if _is_count(texts, position):
+                value, used = numerals.from_words(texts[position : position + 16])
+                token = Token(value, "number", token.start, tokens[position + used - 1].end)
+        elif token.kind == "number" and (clock := _clock(texts[position : position + 4])):
+            used = 3 if texts[position + 2] == "半" else 4
+            token = Token(clock, "number", token.start, tokens[position + used - 1].end)
+        elif token.kind == "number":
+            for following in tokens[position + 1 : position + 3]:
+                if not (factor := numerals.SCALES.get(following.text) or numerals.HAN_SCALES.get(following.text)):
+                    break
+                token, used = Token(numerals.scaled(token.text, factor), "number", token.start, following.end), used + 1
+        if token.kind != "number":
+            joined.append(token)
+        elif joined and joined[-1].text in ("minus", "negative", "负"):
+            joined[-1] = Token("-" + token.text, "number", joined[-1].start, token.end)
+        elif ("below", "zero") in pairwise(texts[position + used : position + used + 3]):
+            joined.append(token._replace(text="-" + token.text))
+        elif texts[max(position - 2, 0) : position] == ["零", "下"]:
+            joined[-2:] = [Token("-" + token.text, "number", joined[-2].start, token.end)]
+        elif texts[max(position - 3, 0) : position] == ["百", "分", "之"]:
+            joined[-3:] = token._replace(start=joined[-3].start), Token("percent", "word", token.end, token.end)
+        else:
+            joined.append(token)
+        position += used
+    return joined
+
+
+def _clock(texts: list[str]) -> str | None:
+    """六点半 and 6点30分 are 6:30."""
+    match = texts[1:2] == ["点"] and re.match(r"(\d\d?) 点 (?:半|(\d\d?) 分)", " ".join(texts))
+    return f"{match[1]}:{match[2] or 30:0>2}" if match else None
+
+
+def _is_count(texts: list[str], position: int) -> bool:
+    """False for "one of them", "no one", "First, ..." and "per second"."""
+    word, before = texts[position], texts[position - 1] if position else ""
+    after = texts[position + 1] if position + 1 < len(texts) else ""
+    if word == "one":
+        return after in numerals.SCALES or (after != "of" and (before not in _NOT_A_COUNT or before == "only"))
+    if word == "second" and (before in ("a", "per", "one") or before[-1:].isdigit()):
+        return False
+    return not (word in numerals.ORDINALS and after == "," and before in ("", ".", "\n"))

@@ -1,0 +1,104 @@
+"""Checks that the cells fit their lengths, and that the test means something."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.notices import Notices
+from evalscope_niah.grading.rule import answer_occurs_in
+from evalscope_niah.prompts.builder import PromptBuilder, make_problem
+from evalscope_niah.prompts.haystacks import Haystack
+from evalscope_niah.prompts.sizing import SLACK
+from evalscope_niah.settings import axes
+from evalscope_niah.settings.model import Settings
+from evalscope_niah.tasks.base import Task
+from evalscope_niah.tasks.needle import DEFAULT_NEEDLES
+
+_HAN = re.compile("[\u4e00-\u9fff]")
+_CELLS_TRIED = 20
+_CHARACTERS_PER_TOKEN = {"english": 5, "chinese": 2}
+_SEARCHED_CHARACTERS = 8_000_000
+# Working out a Chinese needle's answer loads a dictionary, which the default needle need not wait for.
+_LANDMARKS = {DEFAULT_NEEDLES["english"].strip(): ["Dolores Park"], DEFAULT_NEEDLES["chinese"].strip(): ["白塔公园"]}
+
+
+def check_grid(settings: Settings, notices: Notices) -> None:
+    depths = axes.depths(settings)
+    if len(depths) > 1 and depths[-1] <= 1:
+        notices.warn("Every depth is within the first 1% of the haystack. Depths are percents: the end is 100, not 1.")
+    for listed, prefix in (
+        ("context_lengths", "context_lengths_"),
+        ("document_depth_percents", "document_depth_percent_"),
+    ):
+        unused = sorted(name for name in settings.model_fields_set if name.startswith(prefix))
+        if getattr(settings, listed) and unused:
+            notices.warn(f"{listed} is given, so {', '.join(unused)} has no effect.")
+
+
+def check_lengths(
+    settings: Settings, tasks: Mapping[str, Task], cells: Sequence[Cell], builder: PromptBuilder, rough: bool
+) -> None:
+    """Refuses a length that cannot hold the question and needles. `rough`: the tokenizer only stands in."""
+    grid = [cell for cell in cells if cell.variant is None]
+    shortest = min(cell.context_length for cell in grid)
+    needs: dict[tuple[str, str], list[int]] = {}
+    for cell in grid:
+        line = needs.setdefault((cell.subset, cell.task), [])
+        if cell.context_length == shortest and len(line) < _CELLS_TRIED:
+            problem = make_problem(tasks[cell.task], replace(cell, context_length=max(1, shortest)))
+            # Records that are too long are skipped one by one, so only the frame must fit.
+            if tasks[cell.task].items:
+                problem = replace(problem, needles=[], decoys=[], depths=None)
+            line.append(builder.bare(cell, problem).tokens)
+    (subset, task), counts = max(needs.items(), key=lambda pair: max(pair[1], default=0))
+    least = max(counts) + SLACK + settings.reserve_tokens
+    if shortest < (settings.reserve_tokens + max(counts) * 0.7 if rough else least):
+        name = "context_lengths" if settings.context_lengths else "context_lengths_min"
+        reserve = f" and reserve_tokens ({settings.reserve_tokens})" if settings.reserve_tokens else ""
+        raise InputError(
+            f"{name}: {shortest} is too short for the {subset} {task} task's template, question and needles{reserve}. "
+            f"The least that fits is {'about ' if rough else ''}{least} tokens."
+        )
+
+
+def check_haystacks(
+    tasks: Mapping[str, Task],
+    cells: Sequence[Cell],
+    haystacks: Mapping[tuple[Language, str], Haystack],
+    builder: PromptBuilder,
+    notices: Notices,
+) -> None:
+    longest = {(cell.subset, cell.task): cell for cell in sorted(cells, key=lambda cell: cell.context_length)}
+    seeded = any(cell.seed for cell in cells)
+    for (subset, name), haystack in haystacks.items():
+        cell = longest[subset, name]
+        problem = make_problem(tasks[name], cell)
+        text = haystack.corpus.text if haystack.corpus else None
+        if text:
+            sample = "".join(text[at : at + 400] for at in range(0, len(text), max(400, len(text) // 40)))
+            tokens = round(builder.tokenizer.count(sample) * len(text) / len(sample))
+            if (len(_HAN.findall(sample)) > len(sample) / 5) != (subset == "chinese"):
+                notices.warn(
+                    f"The {subset} subset's haystack does not look {subset.title()}, so a needle stands out in it. "
+                    "Set subset_list, or give haystack a mapping from subset to corpus."
+                )
+            if tokens < cell.context_length - builder.bare(cell, problem).tokens:
+                notices.warn(
+                    f"The {subset} corpus is short, about {tokens:,} tokens, so it repeats in longer prompts. "
+                    "A needle stands out in repeated text, which makes the test easier."
+                )
+        if name != "needle":
+            continue
+        if text is None:
+            text = builder.haystack_text(cell, problem, 0, min(cell.context_length, 4000))
+        elif not seeded:
+            text = text[: cell.context_length * _CHARACTERS_PER_TOKEN[subset] * 2]
+        for needle, *answers in problem.references:
+            answers = answers or _LANDMARKS.get(needle, [])
+            if phrase := answer_occurs_in(text[:_SEARCHED_CHARACTERS], needle, problem.question, answers):
+                notices.warn(
+                    f"The answer {phrase!r} already occurs in the {subset} haystack, so a model can score without "
+                    "finding the needle."
+                )

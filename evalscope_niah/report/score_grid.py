@@ -1,0 +1,85 @@
+"""The length by depth table that the picture, the page and the terminal all draw."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from statistics import fmean
+
+from evalscope_niah.core.rows import Row
+from evalscope_niah.results.selection import grouped, on_same_records, prompt_scores
+
+Place = tuple[int, float | str]
+"""A length, and a depth or a task's name."""
+
+COLOUR_MAP = "viridis"
+SKIPS = {
+    "search": "skipped by the search",
+    "window": "skipped: over the window",
+    "budget": "skipped: spending cap",
+    "size": "skipped: data too long or short",
+    "pending": "skipped: not sent yet",
+}
+
+
+@dataclass(frozen=True)
+class Tile:
+    score: float | None
+    gap: str | None
+    """The commonest cause among its unscored cells, as a legend names it."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Tile":
+        scores = prompt_scores(rows).values()
+        gaps = Counter(gap_label(row) for row in rows if row.status != "ok").most_common(1)
+        return cls(fmean(scores) if scores else None, gaps[0][0] if gaps else None)
+
+    @property
+    def gap_class(self) -> str:
+        """The page's style for its hatching."""
+        return f"gap {next((cause for cause, label in SKIPS.items() if label == self.gap), self.gap)}"
+
+
+@dataclass(frozen=True)
+class ScoreGrid:
+    at: dict[Place, Tile]
+    uses_depth: bool
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "ScoreGrid":
+        return cls({place: Tile.of(own) for place, own in places(rows).items()}, any(row.uses_depth for row in rows))
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        return sorted({length for length, _ in self.at})
+
+    @cached_property
+    def depths(self) -> list[float]:
+        return sorted({band for _, band in self.at if not isinstance(band, str)})
+
+    @cached_property
+    def strips(self) -> list[str]:
+        """The tasks that have a row of their own, below the depths."""
+        return list(dict.fromkeys(band for _, band in self.at if isinstance(band, str)))
+
+
+def places(rows: Sequence[Row]) -> dict[Place, list[Row]]:
+    """Beside tasks with a depth, each task in which depth means nothing gets a strip under its name."""
+    compared = on_same_records(rows)
+    mixed = any(row.uses_depth for row in compared)
+    return grouped(
+        compared, lambda row: (row.context_length, row.task if mixed and not row.uses_depth else row.depth_percent)
+    )
+
+
+def gap_label(row: Row) -> str:
+    return SKIPS.get(row.skipped_by or "", row.status) if row.status == "skipped" else row.status
+
+
+@cache
+def colours(percent: int) -> tuple[str, str]:
+    """A score's fill, and a text colour that can be read on it."""
+    from matplotlib import colormaps
+    from matplotlib.colors import to_hex
+
+    return to_hex(colormaps[COLOUR_MAP](percent / 100)), "#000000" if percent >= 45 else "#ffffff"

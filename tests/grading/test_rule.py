@@ -1,0 +1,327 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evalscope_niah.grading import rule
+
+DATA = Path(__file__).parent / "data"
+REAL = [json.loads(line) for line in (DATA / "real_replies.jsonl").read_bytes().splitlines()]
+WRITTEN = [
+    (case["needle"], case["question"], reply, verdict == "right")
+    for case in yaml.load((DATA / "written_replies.yaml").read_bytes(), yaml.BaseLoader)
+    for verdict in ("right", "wrong")
+    for reply in case[verdict]
+]
+SANDWICH, BEST_THING = WRITTEN[0][:2]
+UUID = "3e4a1b2c-0012-4e10-9abc-123456789012"
+
+
+def test_agreement_with_the_labels_of_real_replies():
+    wrong = [row for row in REAL if rule.finds(row["reply"], row["needles"], row["question"]) != row["model_labelled"]]
+    assert len(wrong) <= 7, wrong
+
+
+def test_agreement_with_the_labels_of_written_replies():
+    wrong = [case for case in WRITTEN if rule.finds(case[2], [case[0]], case[1]) != [case[3]]]
+    assert len(wrong) <= 0.02 * len(WRITTEN), wrong
+
+
+@pytest.mark.parametrize(
+    ("question", "right", "wrong"),
+    [("What was the revenue in 2029?", "$4.2B", "It grew 23.5%."), ("By how much did it grow?", "23.5%", "$4.2B")],
+)
+def test_a_level_is_told_from_a_change(question, right, wrong):
+    needle = "The revenue grew by 23.5% to $4.2 billion in 2029."
+    assert [rule.finds(reply, [needle], question) for reply in (right, wrong)] == [[True], [False]]
+
+
+@pytest.mark.parametrize(("needle", "question"), sorted({case[:2] for case in WRITTEN}))
+def test_the_needle_scores_and_the_question_does_not(needle, question):
+    assert rule.finds(needle, [needle], question) == [True]
+    assert rule.finds(question, [needle], question) == [False]
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("**７４２１**。", "7421"),
+        ("It is 1,234,567.", "1234567"),
+        ("1234567,7654321", "7654321"),
+        ("7-4-2-1", "7421"),
+        ("35mg", "35 mg"),
+        ("pages 10-15", "15"),
+        ("- 5", "5"),
+        ("minus five", "-5"),
+        ("$48.10", "48.1"),
+        ("2.5万", "25000"),
+        ("百分之五十", "50%"),
+        (f"id:{UUID.upper()}.", UUID),
+        ("CAFE", "café"),
+        ("xk42b", "XK-42B"),
+        ("code 007", "007"),
+        ("1,5", "1,5"),
+        ("我喜欢喝茶", "茶"),
+        ("臺灣", "台湾"),
+        ("张三十分高兴", "张三"),
+        ("Ответ: Москва.", "москва"),
+        ("it is 🍕", "🍕"),
+    ],
+)
+def test_states(reply, answer):
+    assert rule.states(reply, answer)
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("3.5 mg", "35 mg"),
+        ("3.5 mg", "5 mg"),
+        ("3.125mg", "3"),
+        ("-5", "5"),
+        ("5", "-5"),
+        ("170", "17"),
+        ("a17f3", "17"),
+        ("7", "007"),
+        ("15", "1,5"),
+        ("5 million", "5"),
+        ("seventy-seven", "seven"),
+        ("one of them", "1"),
+        ("1. figs\n2. dates", "2"),
+        ("十七", "七"),
+        ("无法确定", "无"),
+        ("category", "cat"),
+        ("C#", "C++"),
+        (UUID[:-1], UUID),
+        ("anything", " "),
+    ],
+)
+def test_does_not_state(reply, answer):
+    assert not rule.states(reply, answer)
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "question", "verdict"),
+    [
+        ("Risk management and retirement plans.", "retirement planning and risk management", "Which topics?", True),
+        ("Retirement planning.", "retirement planning and risk management", "Which topics?", False),
+        ("Thirty days.", "The notice period is 30 days.", "What is the notice period?", True),
+        ("30", "30 days", "How many days?", True),
+        ("30 weeks", "30 days", "How long?", False),
+        ("Voss.", "Elena Voss", "Who found it?", True),
+        ("Martin Voss.", "Elena Voss", "Who found it?", False),
+        ("York", "New York", "Which city?", False),
+        ("It is not Geneva.", "Geneva", "Which city?", False),
+        ("It is blue.", "blue", "Is the door red or blue?", True),
+        ("Is the door red or blue? Red.", "blue", "Is the door red or blue?", False),
+        ("No, it cannot.", "No", "Can it be sold?", True),
+        ("There is no mention of that.", "No", "Can it be sold?", False),
+        ("Yes, with no limit.", "No", "Can it be sold?", False),
+        ("是的，可以转让。", "是", "可以转让吗？", True),
+        ("The region is NA.", "NA", "Which region?", True),
+        ("Vitamin A.", "A", "Which vitamin?", True),
+        ("It is a B vitamin.", "A", "Which vitamin?", False),
+        ("It does not cover floods.", "floods", "What is excluded?", True),
+        ("The city that was not visited is Oslo.", "Oslo", "Which city was not visited?", True),
+        ("The text does not mention Oslo.", "Oslo", "Which city was not visited?", False),
+        ("他不能吃核桃。", "核桃", "他对什么过敏？", True),
+        ("It is not refundable.", "not refundable", "What about the fee?", True),
+        ("It is refundable.", "not refundable", "What about the fee?", False),
+    ],
+)
+def test_given_answers(reply, answer, question, verdict):
+    assert rule.gives(reply, [answer], question) is verdict
+
+
+# Per question and answer: the replies that give it, and those that do not.
+SETTLED = {
+    ("Who witnessed?", "Bob"): (
+        [
+            "At first I thought Alice, but the answer is Bob.",
+            "Was it Alice or Bob? It was Bob.",
+            "Bob. The answer is based on clause 4.",
+            "Bob witnessed it. The answer is in the second line.",
+            "Bob did. I hope the answer is helpful.",
+            "Yes, Bob or his deputy.",
+            "Bob witnessed the lease or contract.",
+            "Bob, not Alice or Carol.",
+            "Alice signed, and Bob witnessed.",
+            "Answer: Bob\n\nIf you meant the signer, the answer is Alice.",
+        ],
+        [
+            "At first I thought Bob, but the answer is Alice.",
+            "I thought it was Bob, but it was Alice.",
+            "Bob is named twice.\n\n**Final answer:** Alice",
+            "Alice, Bob, Carol or Dave",
+            "It was either Bob or Alice.",
+        ],
+    ),
+    ("见证人是谁？", "李四"): (
+        ["张三签字，李四见证。", "是李四。答案是根据第二段得出的。", "起初以为是张三，但答案是李四。"],
+        ["文中提到李四，但答案是张三。", "张三、李四或王五", "可能是李四，也可能是张三。"],
+    ),
+    ("What is the notice period?", "90 days"): (
+        [
+            "90 days or more.",
+            "90 days or three months.",
+            "It is 90 days, so the answer is 3 months.",
+            "The notice period is 90 days, but the payment period is 30 days.",
+            "90 days. But during probation the notice period is 30 days.",
+            "The text mentions 30 days for payment, but the notice period is 90 days.",
+        ],
+        [
+            "The text mentions 90 days for payment, but the notice period is 30 days.",
+            "30, 60 or 90 days",
+            "It may be 90 days. Answer: 30",
+        ],
+    ),
+    ("Which city?", "Mumbai"): (["Mumbai, or Bombay.", "Mumbai (or Bombay)"], ["Delhi or Mumbai"]),
+    ("Why?", "heavy rain"): (["It was due to heavy rain. So the answer is bad weather."], []),
+    ("Where?", "Geneva"): (["Geneva. The answer is Switzerland's second city."], ["Bern, Geneva or Basel"]),
+    ("Which country?", "United States"): (["The United States. So the answer is USA."], []),
+    ("What colour?", "blue"): (["It is blue. The answer is clear."], ["red or blue", "I saw blue. The answer is red."]),
+    ("Who signed?", "Robert Smith"): (["Robert Smith signed, so the answer is Robert."], []),
+    ("When?", "2024-02-01"): (
+        [
+            "2024年2月1日",
+            "2024 年 02 月 01 号",
+            "二〇二四年二月一日",
+            "2024/2/1",
+            "2024.2.1",
+            "Feb 1st, 2024",
+            "1 February 2024",
+        ],
+        ["2024年1月2日", "2023年2月1日", "2024年2月11日", "不是2024年2月1日"],
+    ),
+    ("何时？", "2024年2月1日"): (["2024-02-01", "February 1, 2024"], ["2024年1月2日", "2024-01-02"]),
+    ("Is the deposit refundable?", "No"): (
+        [
+            "The deposit is not refundable.",
+            "It isn't.",
+            "The text says that the deposit is non-refundable.",
+            "The fee is refundable, but the deposit is not.",
+            "Yes, a fee is mentioned. Final answer: No",
+        ],
+        [
+            "The deposit is refundable with no fee.",
+            "The text does not say whether the deposit is refundable.",
+            "The text does not mention a refundable deposit.",
+            "The fee is not refundable.",
+            "I do not know.",
+        ],
+    ),
+    ("Is the deposit refundable?", "Yes"): (
+        ["The deposit is fully refundable.", "It is refundable."],
+        ["Is the deposit refundable?", "Is the deposit refundable", "The deposit is not refundable.", "The deposit"],
+    ),
+    ("可以退款吗？", "否"): (
+        ["不可以退款。", "不可以。", "押金不能退款。"],
+        ["可以退款。", "文中没有提到退款。", "无法确定。"],
+    ),
+    ("可不可以退款？", "是"): (["可以退款。", "可以。"], ["答案是不可以。", "可不可以退款？", "不知道能否退款。"]),
+}
+
+
+@pytest.mark.parametrize(("question", "answer"), SETTLED)
+def test_what_a_reply_settles_on(question, answer):
+    right, wrong = SETTLED[question, answer]
+    assert [reply for reply in right + wrong if rule.gives(reply, [answer], question)] == right
+
+
+def test_alternatives_that_are_quoted_or_accepted_are_no_guess():
+    assert rule.gives("Alice or Bob", ["Bob"], "Who may sign?", source="Either Alice or Bob may sign.")
+    assert rule.gives("Geneva or Genf", ["Geneva", "Genf"], "Where?")
+
+
+def test_only_the_first_answer_finds_a_needle():
+    replies = [f"{a}\n\nQuestion: What is the other code?\nAnswer: {b}" for a, b in [(7421, 55), (55, 7421)]]
+    assert [rule.finds(reply, ["The code is 7421."], "What is the code?") for reply in replies] == [[True], [False]]
+
+
+@pytest.mark.parametrize(
+    ("reply", "found"),
+    [
+        ("Goat cheese and figs.", [True, False, True]),
+        ("Blue cheese.", [False, True, False]),
+        ("Cheese.", [False, False, False]),
+        ("Figs, but not goat cheese.", [False, False, True]),
+    ],
+)
+def test_needles_are_told_apart(reply, found):
+    needles = [
+        f"{food} is one of the secret ingredients of the pizza." for food in ("Goat cheese", "Blue cheese", "Fig")
+    ]
+    assert rule.finds(reply, needles, "What goes on the pizza?") == found
+
+
+def test_an_answer_counts_only_for_its_owner():
+    needles, question = ["Alice's code is 314.", "Bob's code is 926."], "What are the codes of Alice and Bob?"
+    assert rule.finds("Alice: 314, Bob: 926", needles, question) == [True, True]
+    assert rule.finds("Alice: 926, Bob: 314", needles, question) == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("reply", "found"),
+    [
+        ("Why not eat a sandwich in Dolores Park?", True),
+        ("While not a typical sight the best thing is a sandwich at Dolores Park.", True),
+        ("Eat a sandwich in Delores Park.", True),
+        ("See Mission Dolores, then have a crab sandwich.", False),
+        ("Cafes are mentioned; a sandwich in Dolores Park is not.", False),
+    ],
+)
+def test_turns_of_phrase(reply, found):
+    assert rule.finds(reply, [SANDWICH], BEST_THING) == [found]
+
+
+def test_scattered_words_are_no_answer():
+    reply = "Try a sandwich. " + "The city has many other things to offer its visitors. " * 5 + "Dolores Park is one."
+    assert rule.finds(reply, [SANDWICH], BEST_THING) == [False]
+
+
+def test_answer_in_the_haystack():
+    text = "We ate a sandwich. " * 3000 + "Dolores Park was full. They figure it cost 74210. " * 3000
+    assert rule.answer_occurs_in(text, SANDWICH, BEST_THING, []) is None
+    assert rule.answer_occurs_in(text, "The code is 7421.", "What is the code?", []) is None
+    assert rule.answer_occurs_in(text + "Room 7421.", "The code is 7421.", "What is the code?", []) == "7421"
+    assert "Dolores Park" in rule.answer_occurs_in(text + SANDWICH.upper(), SANDWICH, BEST_THING, [])
+    assert rule.answer_occurs_in("他们摘了荔枝。" * 9, "水果是荔枝。", "水果是什么？", ["龙眼", "荔枝"]) == "荔枝"
+
+
+@pytest.mark.parametrize("piece", ["9", "9.", "1,000,", "not ", "is not the ", "a, ", "一", "nine ", "\n", "sandwich "])
+def test_a_runaway_reply_is_graded(piece):
+    assert rule.finds(piece * 5000, [SANDWICH], BEST_THING) == [False]
+
+
+PIECES = st.sampled_from([*"的是在一十点半万负\"'.,:-?1 \n", "not ", "and ", "is ", "Who ", "one ", "point ", "in "])
+TEXT = st.lists(PIECES | st.text(max_size=3), max_size=12).map("".join)
+
+
+@given(TEXT, TEXT, TEXT)
+def test_any_text_is_graded(reply, needle, question):
+    assert len(rule.finds(reply, [needle, reply], question)) == 2
+    assert rule.gives(reply, [needle], question) in (True, False)
+    assert rule.states(needle, needle) == bool(needle.strip())
+
+
+def test_threads_agree():
+    def grade(case):
+        return rule.finds(case[2] + " indeed", [case[0] + " "], case[1])
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(grade, WRITTEN)) == list(map(grade, WRITTEN))
+
+
+def test_plain_chinese_verdicts_do_not_load_the_dictionary():
+    code = (
+        "import sys; from evalscope_niah.grading.rule import finds;"
+        "print([finds(r, ['密码是荔枝。'], '密码是什么？') for r in ('密码是荔枝', '不知道')], 'jieba' in sys.modules)"
+    )
+    output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert output.strip() == "[[True], [False]] False"
