@@ -5,16 +5,15 @@ Prompts are sized with the built-in estimate, and each tokenizer in turn plays t
 
 import logging
 import sys
+from functools import partial
 
-from evalscope_niah.core.rows import RunInfo
+from evalscope_niah.backends.probes import Prober
+from evalscope_niah.core.rows import Usage
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
-from evalscope_niah.running.budget import Budget
 from evalscope_niah.running.calibration import Calibration, calibrate
-from evalscope_niah.running.probes import Prober
-from evalscope_niah.running.server import Reply, Server
 
 GRID = {"context_lengths": "1k,2k,4k,8k,16k,32k,64k,128k", "document_depth_percents": [50], "seeds": [0, 1]}
 
@@ -23,17 +22,21 @@ def errors(corpus: str, name: str, subset: str) -> str:
     theirs, _ = TokenizerChoice(name).load()
     extra_params = {**GRID, "tokenizer_path": "estimate", "calibrate": True}
     plan = make_plan(Job("m", "m", {"local_path": corpus, "subset_list": subset, "extra_params": extra_params}))
-    server = Server(name, lambda messages: Reply("OK", input_tokens=count_request(theirs, messages)))
-    info = RunInfo()
-    calibration = Calibration(calibrate(plan, Prober(plan, server, Budget(plan.settings, 1), info)))
+    probed = []
+
+    def send(request, ours):
+        probed.append(count_request(theirs, request))
+        return Usage(input_tokens=probed[-1])
+
+    calibration = Calibration(calibrate(plan, Prober(partial(count_request, plan.builder.tokenizer), send)))
     worst = []
     for sizing in (Calibration({}), calibration):
         offs = []
         for cell in plan.cells:
-            prompt, _ = plan.builder.build(cell, plan.problem(cell), sizing.to_ours(cell, cell.context_length))
-            offs.append(count_request(theirs, prompt.messages) / cell.context_length - 1)
+            prompt = plan.builder.build(cell, plan.problem(cell), sizing.to_ours(cell, cell.context_length))
+            offs.append(count_request(theirs, prompt.request) / cell.context_length - 1)
         worst.append(max(offs, key=abs))
-    probes = info.probe_usage.input_tokens
+    probes = sum(probed)
     return f"{name}, {subset}: at worst {worst[0]:+.1%} before, {worst[1]:+.1%} after {probes:,} probe tokens"
 
 

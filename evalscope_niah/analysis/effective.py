@@ -4,9 +4,10 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
+from typing import Literal
 
 from evalscope_niah.analysis.lengths import Curve, Length, Threshold, measure_curve
+from evalscope_niah.core.figures import Figures, optional
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.intervals import interval
 from evalscope_niah.results.selection import grouped, on_grid, prompt_of, was_searched
@@ -16,19 +17,34 @@ CUTOFF = 3.84
 SEARCH_CUTOFF = 5.41
 """The 98% point. A search stops at the first bad stretch, so its failures need stronger evidence."""
 MOST_SEEDS = 100
-LIMITS = {"fail": "score", "window": "window", "missing": "missing", "unsettled": "missing"}
+Limit = Literal["score", "window", "missing", "grid"]
+LIMITS: dict[str, Limit] = {"fail": "score", "window": "window", "missing": "missing", "unsettled": "missing"}
 
 
-def effective_length(rows: Sequence[Row], threshold: Threshold) -> dict[str, Any]:
+class EffectiveLength(Figures):
+    tokens: int | None
+    """None where even the shortest length does not pass."""
+    low: int
+    high: int
+    limited_by: Limit
+    next_length: int | None
+    pass_mark: float
+    assumed: list[int]
+    """Lengths that a search skipped, and that count as passed since a longer one did."""
+    weakest_task: str | None = optional()
+    """After a search of several tasks, the one that these figures belong to."""
+
+
+def effective_length(rows: Sequence[Row], threshold: Threshold) -> EffectiveLength:
     """For the rows of one subset, or of some of its tasks."""
     tasks = grouped(on_grid(rows), lambda row: row.task)
     if len(tasks) < 2 or not was_searched(rows):
         return _of_curve(measure_curve(rows, threshold))
     # The search sampled each task at other lengths, so a mean over tasks would be biased.
     each = {task: _of_curve(measure_curve(own, threshold)) for task, own in tasks.items()}
-    weakest = min(each, key=lambda task: (each[task]["tokens"] or 0, each[task]["limited_by"] == "grid"))
-    bounds = {end: min(found[end] for found in each.values()) for end in ("low", "high")}
-    return {**each[weakest], **bounds, "weakest_task": weakest}
+    weakest = min(each, key=lambda task: (each[task].tokens or 0, each[task].limited_by == "grid"))
+    low, high = min(found.low for found in each.values()), min(found.high for found in each.values())
+    return each[weakest].model_copy(update={"low": low, "high": high, "weakest_task": weakest})
 
 
 def more_seeds(length: Length, mark: float) -> int | None:
@@ -45,7 +61,7 @@ def more_seeds(length: Length, mark: float) -> int | None:
     return seeds if seeds <= MOST_SEEDS else None
 
 
-def _of_curve(curve: Curve) -> dict[str, Any]:
+def _of_curve(curve: Curve) -> EffectiveLength:
     tested = [length for length in curve.lengths if length.outcome != "untested"]
     reached = 0
     for index, length in enumerate(tested):
@@ -56,15 +72,15 @@ def _of_curve(curve: Curve) -> dict[str, Any]:
     following = tested[reached] if reached < len(tested) else None
     low, high = _plausible(tested, reached, curve)
     tokens = [0, *(length.tokens for length in tested)]
-    return {
-        "tokens": tokens[reached] if reached else None,
-        "low": tokens[min(low, reached)],
-        "high": tokens[max(high, reached)],
-        "limited_by": LIMITS[following.outcome] if following else "grid" if tested else "missing",
-        "next_length": following.tokens if following else None,
-        "pass_mark": curve.pass_mark,
-        "assumed": [length.tokens for length in tested[:reached] if length.outcome == "unsettled"],
-    }
+    return EffectiveLength(
+        tokens=tokens[reached] if reached else None,
+        low=tokens[min(low, reached)],
+        high=tokens[max(high, reached)],
+        limited_by=LIMITS[following.outcome] if following else "grid" if tested else "missing",
+        next_length=following.tokens if following else None,
+        pass_mark=curve.pass_mark,
+        assumed=[length.tokens for length in tested[:reached] if length.outcome == "unsettled"],
+    )
 
 
 def _plausible(tested: list[Length], reached: int, curve: Curve) -> tuple[int, int]:

@@ -7,9 +7,11 @@ from typing import Any
 
 from evalscope_niah.analysis.pairing import differing, listed, prompt_settings, scoring_notes, traits
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row, RowKey, RunInfo, Usage
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import on_grid
+from evalscope_niah.tasks.registry import built_in
 
 VIEW_SETTINGS = ("threshold", "threshold_mode", "show_score")
 
@@ -27,7 +29,7 @@ def merge(runs: Sequence[Run]) -> Run:
     rows: dict[RowKey, Row] = {}
     for row in (row for run in runs for row in run.rows):
         if row.key not in rows or _worth(row) > _worth(rows[row.key]):
-            rows[row.key] = row.model_copy(update={"model": runs[0].model})
+            rows[row.key] = row.with_(model=runs[0].model)
     if doubled := sum(len(run.rows) for run in runs) - len(rows):
         notes.append(f"Merging left out {doubled:,} of the rows, whose cells another run holds too.")
     return Run(runs[0].model, list(rows.values()), _merged_info([run.info for run in runs], notes))
@@ -61,7 +63,8 @@ def _task_traits(run: Run) -> dict[tuple[str, str, int | None], dict[str, Any]]:
     known: dict[tuple[str, str, int | None], dict[str, Any]] = {}
     for row in on_grid(run.rows):
         if row.status != "skipped" and (place := (row.subset, row.task, row.item)) not in known:
-            drawn = () if row.task == "needle" else ("needles", "question")
+            task = built_in(row.task)
+            drawn = () if task and task.fixed_needles else ("needles", "question")
             known[place] = {name: value for name, value in traits(row).items() if name not in drawn}
     return known
 
@@ -76,14 +79,14 @@ def _merged_info(infos: Sequence[RunInfo], notes: list[str]) -> RunInfo:
         }
 
     view = {name: first.settings[name] for name in VIEW_SETTINGS if name in first.settings}
+    merging = [Notice(code="merged", text=text) for text in notes if all(text not in info.notes for info in infos)]
     changes = {
         "merged_runs": len(infos),
         "settings": common("settings") | view,
         "identity": common("identity"),
         "haystacks": {subset: name for info in infos for subset, name in info.haystacks.items()},
-        "substitutions": list(dict.fromkeys(text for info in infos for text in info.substitutions)),
-        "notes": list(dict.fromkeys([*(text for info in infos for text in info.notes), *notes])),
+        "notices": list(dict.fromkeys([*(notice for info in infos for notice in info.notices), *merging])),
         "probe_usage": reduce(Usage.plus, (info.probe_usage for info in infos)),
         "judge_probe_usage": reduce(Usage.plus, (info.judge_probe_usage for info in infos)),
     }
-    return RunInfo.model_validate(first.model_dump() | changes)
+    return first.model_copy(update=changes)

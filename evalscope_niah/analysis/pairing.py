@@ -5,12 +5,14 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from evalscope_niah.analysis import regrading
 from evalscope_niah.analysis.accounting import scorers
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import on_grid, prompt_of
 
+PairingKind = Literal["identical", "by_cell", "unpaired"]
 TOKENIZER = "tokenizer"
 PROMPT_SETTINGS = ("distractors", "reserve_tokens")
 """Settings that change a prompt without showing in `traits`."""
@@ -18,7 +20,7 @@ PROMPT_SETTINGS = ("distractors", "reserve_tokens")
 
 @dataclass(frozen=True)
 class Pairing:
-    kind: Literal["identical", "by_cell", "unpaired"]
+    kind: PairingKind
     notes: list[str]
 
 
@@ -92,7 +94,8 @@ def scoring_notes(first: Run, second: Run) -> list[str]:
         return {name: value for name, value in used.items() if value} | {"answers": run.info.settings.get("answers")}
 
     found = differing(grading(first), grading(second))
-    return [f"The replies were scored differently: {listed(found)}."] if found else []
+    notes = [notice.text for run in (first, second) for notice in run.info.notices if notice.code in regrading.CODES]
+    return notes + ([f"The replies were scored differently: {listed(found)}."] if found else [])
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,16 +5,50 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from pydantic import Field
+
 from evalscope_niah.analysis.drops import paired_drop
 from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.report.sentences import plural
+from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.rows import Status
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import TAIL, estimate
-from evalscope_niah.results.selection import Scores, coverage, gap, grouped, on_grid, prompt_scores, was_searched
+from evalscope_niah.results.intervals import TAIL, Estimate, estimate
+from evalscope_niah.results.selection import Scores, count_statuses, gap, grouped, on_grid, prompt_scores, was_searched
 
 MOST_SHORTFALL = 0.05
 """The share of the best-covered run's cells that a complete run may lack."""
+
+
+class Reach(Figures):
+    """The effective length of a run's weakest subset and task, and the mean over them all."""
+
+    tokens: int
+    low: int
+    high: int
+    mean: float
+
+
+class Ranked(Estimate):
+    index: int = Field(exclude=True)
+    cells: int
+    statuses: dict[Status, int] = Field(exclude=True)
+    incomplete: bool
+    effective_length: Reach | None
+
+
+class Ranking(Figures):
+    runs: list[Ranked]
+    searched: bool
+    close_rivals: int | None
+    """The complete runs that may be as good as the best. None where there is nothing to compare it with."""
+    tie_broken_by_cells: bool
+    better_incomplete: int
+    """The incomplete runs that beat the best one on the cells that they did score."""
+
+    @property
+    def clear_lead(self) -> bool:
+        return self.close_rivals == 0 and not self.better_incomplete
 
 
 @dataclass
@@ -22,6 +56,7 @@ class _Entry:
     index: int
     run: Run
     scores: Scores
+    reach: Reach | None
     incomplete: bool = False
 
     @property
@@ -29,67 +64,54 @@ class _Entry:
         return sum(row.status == "ok" for row in on_grid(self.run.rows))
 
 
-def rank(runs: Sequence[Run]) -> dict[str, Any]:
+def rank(runs: Sequence[Run]) -> Ranking:
     """Complete runs come first, by score or after a search by effective length. One without a score comes last."""
     searched = any(was_searched(run.rows) for run in runs)
-    entries = [_Entry(index, run, prompt_scores(run.rows)) for index, run in enumerate(runs)]
+    entries = [
+        _Entry(index, run, prompt_scores(run.rows), _reach(run) if searched else None) for index, run in enumerate(runs)
+    ]
     _mark_incomplete(entries, searched)
     complete = [entry for entry in entries if not entry.incomplete]
     shared = [p for p in complete[0].scores if all(p in entry.scores for entry in complete)] if complete else []
-    reaches = [_reach(run) if searched else None for run in runs]
 
     def compared(entry: _Entry) -> Scores:
         return entry.scores if entry.incomplete or not shared else {prompt: entry.scores[prompt] for prompt in shared}
 
     def merit(entry: _Entry) -> tuple[Any, ...]:
-        reach, scores = reaches[entry.index], compared(entry).values()
+        reach, scores = entry.reach, compared(entry).values()
         # A sum gives an incomplete run nothing for the cells that it left out.
         score = round(sum(scores) if entry.incomplete else fmean(scores), 9)
-        lengths = (reach["tokens"], reach["mean"]) if reach else ()
+        lengths = (reach.tokens, reach.mean) if reach else ()
         return bool(scores), not entry.incomplete, lengths, score, entry.answered
 
     entries.sort(key=merit, reverse=True)
     rivals = entries[: len(complete)]
-    if len(rivals) < 2:
-        alone = "is complete" if sum(bool(entry.scores) for entry in entries) > 1 else "has a score"
-        clear, verdict = (
-            False,
-            f"Only one run {alone}, so there is no lead to judge." if rivals else "No run has a score.",
-        )
-    elif searched:
-        clear, verdict = _lead_in_length([reaches[entry.index] or {} for entry in rivals])
-    elif not shared:
-        clear, verdict = False, "No cell was scored by every run, so their scores are not comparable."
-    else:
-        clear, verdict = _lead_in_score([compared(entry) for entry in rivals])
-    if len(rivals) > 1 and merit(rivals[0])[:-1] == merit(rivals[1])[:-1] and rivals[0].answered > rivals[1].answered:
-        verdict += " The tie goes to the run that scored more cells."
-    if partial := [entry for entry in entries if entry.incomplete and entry.scores]:
-        verdict += (
-            f" Ranked after the complete runs, for leaving clearly more cells unscored: {plural(len(partial), 'run')}."
-        )
-        if better := sum(paired_drop(e.scores, rivals[0].scores, tails=False).p_value <= TAIL for e in partial):
-            clear = False
-            verdict += (
-                f" On the cells that it did score, {'one' if better == 1 else 'more than one'} beats the best run."
-            )
+    close, tied = None, False
+    if len(rivals) > 1:
+        best, *others = rivals
+        tied = merit(best)[:-1] == merit(others[0])[:-1] and best.answered > others[0].answered
+        if best.reach:
+            close = sum(other.reach.high >= best.reach.low for other in others if other.reach)
+        elif shared:
+            # Beating every other run in a two-sided test allows for having picked the best of several.
+            close = sum(paired_drop(compared(best), compared(other), tails=False).p_value > TAIL for other in others)
+    partial = [entry for entry in entries if entry.incomplete and entry.scores]
+    better = sum(paired_drop(entry.scores, rivals[0].scores, tails=False).p_value <= TAIL for entry in partial)
     ranked = [
-        {
-            "index": entry.index,
-            **estimate(list((entry.scores if searched else compared(entry)).values())),
-            "cells": len(entry.scores if searched else compared(entry)),
-            "coverage": coverage(entry.run.rows),
-            "incomplete": entry.incomplete,
-            "effective_length": reaches[entry.index],
-        }
+        Ranked(
+            **dict(estimate(list(scores.values()))),
+            index=entry.index,
+            cells=len(scores),
+            statuses=count_statuses(entry.run.rows),
+            incomplete=entry.incomplete,
+            effective_length=entry.reach,
+        )
         for entry in entries
+        for scores in [entry.scores if searched else compared(entry)]
     ]
-    return {
-        "runs": ranked,
-        "ranked_by": "effective_length" if searched else "score",
-        "clear_lead": clear,
-        "verdict": verdict,
-    }
+    return Ranking(
+        runs=ranked, searched=searched, close_rivals=close, tie_broken_by_cells=tied, better_incomplete=better
+    )
 
 
 def _mark_incomplete(entries: Sequence[_Entry], searched: bool) -> None:
@@ -108,32 +130,9 @@ def _mark_incomplete(entries: Sequence[_Entry], searched: bool) -> None:
         entry.incomplete = not entry.scores or best - own > allowed + 1e-9
 
 
-def _reach(run: Run) -> dict[str, Any]:
-    """The effective length of the run's weakest subset and task, and the mean over them all."""
+def _reach(run: Run) -> Reach:
     parts = grouped(run.rows, lambda row: (row.subset, row.task)).values()
     each = [effective_length(rows, Threshold.of(run)) for rows in parts]
-    weakest = {end: min((found[end] or 0 for found in each), default=0) for end in ("tokens", "low", "high")}
-    return {**weakest, "mean": fmean([found["tokens"] or 0 for found in each] or [0])}
-
-
-def _lead_in_score(scores: Sequence[Scores]) -> tuple[bool, str]:
-    best, *others = scores
-    # Beating every other run in a two-sided test allows for having picked the best of several.
-    close = sum(paired_drop(best, other, tails=False).p_value > TAIL for other in others)
-    margin = max(0, fmean(best.values()) - fmean(others[0].values()))
-    return not close, f"The best run's lead of {margin:.3f} on {plural(len(best), 'cell')} {_reading(close)}"
-
-
-def _lead_in_length(reaches: Sequence[dict[str, Any]]) -> tuple[bool, str]:
-    best, *others = reaches
-    close = sum(other["high"] >= best["low"] for other in others)
-    return not close, (
-        "Searches share few cells, so the runs are ranked by effective length. "
-        f"The best run's lead, {best['tokens']:,} tokens against {others[0]['tokens']:,}, {_reading(close)}"
-    )
-
-
-def _reading(close: int) -> str:
-    if close:
-        return f"is within noise: {plural(close, 'other run')} may be as good. More seeds would help."
-    return "is more than noise."
+    tokens = [found.tokens or 0 for found in each]
+    low, high = min(found.low for found in each), min(found.high for found in each)
+    return Reach(tokens=min(tokens), low=low, high=high, mean=fmean(tokens))

@@ -1,137 +1,210 @@
-"""The summary file: the verdict on a run, from its cells alone."""
+"""The figures of a run's verdict, from its cells alone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
 
 from evalscope_niah.analysis import accounting, weak_spots
-from evalscope_niah.analysis.effective import effective_length, more_seeds
-from evalscope_niah.analysis.lengths import Curve, Length, Threshold, measure_curve
-from evalscope_niah.core.rows import SCHEMA_VERSION, Row
-from evalscope_niah.report import sentences
+from evalscope_niah.analysis.effective import EffectiveLength, effective_length, more_seeds
+from evalscope_niah.analysis.lengths import Curve, Length, Outcome, Threshold, measure_curve
+from evalscope_niah.core.figures import Figures, Insights
+from evalscope_niah.core.rows import Row, RunInfo, Status
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import estimate, unpaired_difference
+from evalscope_niah.results.intervals import Estimate, estimate, unpaired_difference
 from evalscope_niah.results.selection import (
     count_statuses,
-    coverage,
     grouped,
     on_grid,
     on_same_records,
     prompt_scores,
     was_searched,
 )
+from evalscope_niah.tasks.registry import built_in
 
 LEARNING = "in-context learning"
 
 
-def summarise(run: Run, threshold: float | None = None, threshold_mode: str | None = None) -> dict[str, Any]:
-    """`threshold` and `threshold_mode` default to the run's own settings."""
+class LengthScore(Estimate):
+    context_length: int
+    cells: int
+    statuses: dict[Status, int]
+    outcome: Outcome
+    more_seeds: int | None
+
+
+class WeakestTasks(Figures):
+    """The tasks with the shortest effective length, where the mean over tasks hides them."""
+
+    tasks: list[str]
+    tokens: int | None
+
+
+class Rise(Figures):
+    """The best length, where it beats a shortest one that fails."""
+
+    shortest: int
+    shortest_score: float
+    best: int
+    best_score: float
+    clear: bool
+    """Whether by more than noise."""
+
+
+class Records(Figures):
+    compared: int
+    all: int
+
+
+class Part(Estimate):
+    """The figures of a subset, a skill or a task."""
+
+    effective_length: EffectiveLength
+    weakest_tasks: WeakestTasks | None
+    rise: Rise | None
+    learns_in_context: bool
+    statuses: dict[Status, int]
+    sampled: bool
+    records: Records | None
+    scorers: dict[str, int]
+    token_ratio: float | None
+    uses_depth: bool
+    tasks_without_depth: list[str]
+    weak_depths: weak_spots.WeakDepths | None
+    weak_needle: weak_spots.WeakNeedle | None
+    by_length: list[LengthScore]
+    by_depth: list[weak_spots.DepthScore]
+    by_needle: list[weak_spots.NeedleRecall]
+
+
+@dataclass(frozen=True)
+class TaskSummary:
+    part: Part
+    skill: str
+    insights: Insights | None
+
+
+@dataclass(frozen=True)
+class SubsetSummary:
+    part: Part
+    tasks: dict[str, TaskSummary]
+    skills: dict[str, Part] = field(default_factory=dict)
+    """Empty where there is one task."""
+
+    def tasks_of(self, skill: str) -> list[str]:
+        return [name for name, task in self.tasks.items() if task.skill == skill]
+
+
+@dataclass(frozen=True)
+class Summary:
+    model: str
+    info: RunInfo
+    threshold: Threshold
+    show_score: bool
+    statuses: dict[Status, int]
+    scorers: dict[str, int]
+    grader_versions: list[int]
+    spending: accounting.Spending
+    unscored: dict[str, accounting.Unscored]
+    replies_without_usage: int
+    misses_at_output_limit: int
+    subsets: dict[str, SubsetSummary]
+
+
+def summarise(
+    run: Run, threshold: float | None = None, threshold_mode: str | None = None, show_score: bool | None = None
+) -> Summary:
+    """The options default to the run's own settings."""
     bar = Threshold.of(run, threshold, threshold_mode)
-    totals = accounting.account(run)
-    return {
-        "schema_version": SCHEMA_VERSION,
-        "model": run.model,
-        **run.info.model_dump(include={"simulated", "substitutions", "notes", "tokenizer", "haystacks", "judge"}),
-        "coverage": coverage(run.rows),
-        "statuses": count_statuses(run.rows),
-        "scorers": accounting.scorers(run.rows),
-        **totals,
-        "warnings": accounting.warnings(run, totals),
-        "advice": accounting.advice(run.rows),
-        "settings": {**run.info.settings, "threshold": bar.value, "threshold_mode": bar.mode},
-        "subsets": {name: _subset(rows, bar) for name, rows in grouped(run.rows, lambda row: row.subset).items()},
-    }
+    scored = [row for row in run.rows if row.status == "ok"]
+    return Summary(
+        model=run.model,
+        info=run.info,
+        threshold=bar,
+        show_score=bool(run.info.settings.get("show_score")) if show_score is None else show_score,
+        statuses=count_statuses(run.rows),
+        scorers=accounting.scorers(run.rows),
+        grader_versions=sorted({row.grader_version or 1 for row in scored}),
+        spending=accounting.account(run),
+        unscored=accounting.unscored(run.rows),
+        replies_without_usage=sum(not row.usage.input_tokens for row in scored),
+        misses_at_output_limit=sum(row.finish_reason == "length" and (row.score or 0) < 0.5 for row in scored),
+        subsets={name: _subset(rows, bar) for name, rows in grouped(run.rows, lambda row: row.subset).items()},
+    )
 
 
-def _subset(rows: list[Row], threshold: Threshold) -> dict[str, Any]:
-    from evalscope_niah.results.insights import insights
+def insights(rows: Sequence[Row]) -> Insights | None:
+    """For the rows of one subset and task. A cells file never makes us import a user's own task."""
+    task = built_in(rows[0].task) if any(row.status == "ok" for row in rows) else None
+    return task.insights(rows) if task else None
 
+
+def _subset(rows: list[Row], threshold: Threshold) -> SubsetSummary:
     by_task = grouped(rows, lambda row: row.task)
-    parts = {name: _part(own, threshold) for name, own in by_task.items()}
-    tasks = {name: {"skill": own[0].skill, **parts[name], "insights": insights(own)} for name, own in by_task.items()}
+    tasks = {name: TaskSummary(_part(own, threshold, {}), own[0].skill, insights(own)) for name, own in by_task.items()}
     if len(tasks) == 1:
-        return {**parts[rows[0].task], "tasks": tasks}
-    skills = {
-        skill: {"tasks": list(dict.fromkeys(row.task for row in own)), **_part(own, threshold, parts)}
-        for skill, own in grouped(rows, lambda row: row.skill).items()
-    }
-    return {
-        **_part(rows, threshold, parts),
-        "skills_verdict": sentences.skills_verdict(skills),
-        "skills": skills,
-        "tasks": tasks,
-    }
+        return SubsetSummary(tasks[rows[0].task].part, tasks)
+    skills = {skill: _part(own, threshold, tasks) for skill, own in grouped(rows, lambda row: row.skill).items()}
+    return SubsetSummary(_part(rows, threshold, tasks), tasks, skills)
 
 
-def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, Any] | None = None) -> dict[str, Any]:
-    """What a subset, a skill and a task have in common. `tasks` holds the parts of the single tasks."""
+def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) -> Part:
+    """`tasks` holds the single tasks, where the rows are of several."""
     compared = on_same_records(rows)
     curve = measure_curve(rows, threshold)
     of_one_task = compared if len({row.task for row in rows}) == 1 else []
     records, kept = _count_records(on_grid(rows)), _count_records(compared)
     effective = effective_length(rows, threshold)
-    own_tasks = {row.task: tasks[row.task]["effective_length"] for row in on_grid(rows)} if tasks else {}
-    part = {
-        **estimate(list(prompt_scores(rows).values())),
-        "effective_length": effective,
-        "weakest_tasks": _weakest_tasks(own_tasks, effective),
-        "rise": _rise(curve) if effective["tokens"] is None and effective["limited_by"] == "score" else None,
-        "learns_in_context": all(row.skill == LEARNING for row in rows),
-        "statuses": count_statuses(rows),
-        "coverage": coverage(rows),
-        "sampled": was_searched(rows),
-        "records": {"compared": kept, "all": records} if kept < records else None,
-        "scorers": accounting.scorers(rows),
-        "token_ratio": accounting.token_ratio(rows),
-        "uses_depth": any(row.uses_depth for row in rows),
-        "tasks_without_depth": list(dict.fromkeys(row.task for row in rows if not row.uses_depth)),
-        "weak_depths": weak_spots.weak_depths(compared),
-        "weak_needle": weak_spots.weak_needle(of_one_task),
-        "by_length": [_length(length, curve.pass_mark) for length in curve.lengths],
-        "by_depth": weak_spots.by_depth(compared),
-        "by_needle": weak_spots.by_needle(of_one_task),
-    }
-    return {
-        "verdict": sentences.verdict(part),
-        "caveats": sentences.caveats(part),
-        "remarks": sentences.remarks(part),
-        **part,
-    }
+    reaches = {row.task: tasks[row.task].part.effective_length.tokens or 0 for row in on_grid(rows) if tasks}
+    return Part(
+        **dict(estimate(list(prompt_scores(rows).values()))),
+        effective_length=effective,
+        weakest_tasks=_weakest_tasks(reaches, effective.tokens or 0),
+        rise=_rise(curve) if effective.tokens is None and effective.limited_by == "score" else None,
+        learns_in_context=all(row.skill == LEARNING for row in rows),
+        statuses=count_statuses(rows),
+        sampled=was_searched(rows),
+        records=Records(compared=kept, all=records) if kept < records else None,
+        scorers=accounting.scorers(rows),
+        token_ratio=accounting.token_ratio(rows),
+        uses_depth=any(row.uses_depth for row in rows),
+        tasks_without_depth=list(dict.fromkeys(row.task for row in rows if not row.uses_depth)),
+        weak_depths=weak_spots.weak_depths(compared),
+        weak_needle=weak_spots.weak_needle(of_one_task),
+        by_length=[_length(length, curve.pass_mark) for length in curve.lengths],
+        by_depth=weak_spots.by_depth(compared),
+        by_needle=weak_spots.by_needle(of_one_task),
+    )
 
 
-def _weakest_tasks(tasks: dict[str, dict[str, Any]], pooled: dict[str, Any]) -> dict[str, Any] | None:
-    """The tasks with the shortest effective length, where the mean over tasks hides them."""
-    shortest = min((effective["tokens"] or 0 for effective in tasks.values()), default=None)
-    if shortest is None or shortest >= (pooled["tokens"] or 0):
-        return None
-    names = [name for name, effective in tasks.items() if (effective["tokens"] or 0) == shortest]
-    return {"tasks": names, "tokens": shortest or None}
+def _weakest_tasks(reaches: dict[str, int], pooled: int) -> WeakestTasks | None:
+    shortest = min(reaches.values(), default=pooled)
+    names = [name for name, tokens in reaches.items() if tokens == shortest]
+    return WeakestTasks(tasks=names, tokens=shortest or None) if shortest < pooled else None
 
 
-def _rise(curve: Curve) -> dict[str, Any] | None:
-    """The best length, where it beats the shortest. `clear` tells whether by more than noise."""
+def _rise(curve: Curve) -> Rise | None:
     scored = [length for length in curve.lengths if length.scores]
     best = max(scored, key=lambda length: round(fmean(length.scores), 9), default=None)
     if best is None or best is scored[0]:
         return None
-    return {
-        "shortest": scored[0].tokens,
-        "shortest_score": fmean(scored[0].scores),
-        "best": best.tokens,
-        "best_score": fmean(best.scores),
-        "clear": unpaired_difference(scored[0].scores, best.scores)["low"] > 0,
-    }
+    return Rise(
+        shortest=scored[0].tokens,
+        shortest_score=fmean(scored[0].scores),
+        best=best.tokens,
+        best_score=fmean(best.scores),
+        clear=unpaired_difference(scored[0].scores, best.scores).low > 0,
+    )
 
 
-def _length(length: Length, pass_mark: float) -> dict[str, Any]:
-    return {
-        "context_length": length.tokens,
-        **estimate(length.scores),
-        "cells": sum(row.status == "ok" for row in length.rows),
-        "statuses": count_statuses(length.rows),
-        "outcome": length.outcome,
-        "more_seeds": more_seeds(length, pass_mark) if length.outcome in ("pass", "fail") else None,
-    }
+def _length(length: Length, pass_mark: float) -> LengthScore:
+    return LengthScore(
+        context_length=length.tokens,
+        **dict(estimate(length.scores)),
+        cells=sum(row.status == "ok" for row in length.rows),
+        statuses=count_statuses(length.rows),
+        outcome=length.outcome,
+        more_seeds=more_seeds(length, pass_mark) if length.outcome in ("pass", "fail") else None,
+    )
 
 
 def _count_records(rows: Sequence[Row]) -> int:

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
 
 import numpy as np
+from pydantic import Field
 
+from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.intervals import estimate
+from evalscope_niah.results.intervals import Estimate, estimate
 from evalscope_niah.results.selection import gap, grouped, prompt_of, prompt_scores
 
 SHUFFLES = 999
@@ -17,13 +18,39 @@ LEAST_GAP = 0.05
 MOST_BAND_EDGES = 41
 
 
-def by_depth(rows: Sequence[Row]) -> list[dict[str, Any]]:
+class DepthScore(Estimate):
+    depth_percent: int | float
+    cells: int
+
+
+class NeedleRecall(Estimate):
+    needle: int
+    text: str | None
+    """None where the needle differs from cell to cell."""
+    cells: int
+
+
+class WeakDepths(Figures):
+    first: int | float = Field(serialization_alias="from")
+    last: int | float = Field(serialization_alias="to")
+    score: float
+    elsewhere: float
+
+
+class WeakNeedle(Figures):
+    needle: int
+    of: int
+    score: float
+    elsewhere: float
+
+
+def by_depth(rows: Sequence[Row]) -> list[DepthScore]:
     depths = grouped(_fully_sampled(rows), lambda row: row.depth_percent)
     scores = {depth: list(prompt_scores(own).values()) for depth, own in sorted(depths.items())}
-    return [{"depth_percent": depth, **estimate(own), "cells": len(own)} for depth, own in scores.items()]
+    return [DepthScore(depth_percent=depth, cells=len(own), **dict(estimate(own))) for depth, own in scores.items()]
 
 
-def weak_depths(rows: Sequence[Row]) -> dict[str, Any] | None:
+def weak_depths(rows: Sequence[Row]) -> WeakDepths | None:
     """Depths are compared only where length, task, seed and record are the same."""
     columns: dict[object, dict[float, float]] = {}
     for prompt, score in prompt_scores(_fully_sampled(rows)).items():
@@ -38,27 +65,27 @@ def weak_depths(rows: Sequence[Row]) -> dict[str, Any] | None:
     found = _weakest_band(np.array(table), bands)
     if found is None:
         return None
-    start, stop, scores = found
-    return {"from": depths[start], "to": depths[stop - 1], **scores}
+    start, stop, inside, outside = found
+    return WeakDepths(first=depths[start], last=depths[stop - 1], score=inside, elsewhere=outside)
 
 
-def by_needle(rows: Sequence[Row]) -> list[dict[str, Any]]:
-    """Recall per needle of one task. `text` is null where the needle differs from cell to cell."""
+def by_needle(rows: Sequence[Row]) -> list[NeedleRecall]:
+    """For the rows of one task."""
     graded = _graded(rows)
     recalls = []
     for index, found in enumerate(zip(*_found_table(graded), strict=True)):
         texts = {row.needles[index].text for row in graded}
         text = texts.pop() if len(texts) == 1 else None
-        recalls.append({"needle": index + 1, "text": text, **estimate(found), "cells": len(found)})
+        recalls.append(NeedleRecall(needle=index + 1, text=text, cells=len(found), **dict(estimate(found))))
     return recalls
 
 
-def weak_needle(rows: Sequence[Row]) -> dict[str, Any] | None:
+def weak_needle(rows: Sequence[Row]) -> WeakNeedle | None:
     table = np.array(_found_table(_graded(rows)))
     if table.ndim < 2 or table.shape[1] < 2:
         return None
     found = _weakest_band(table, [(index, index + 1) for index in range(table.shape[1])])
-    return {"needle": found[1], "of": table.shape[1], **found[2]} if found else None
+    return WeakNeedle(needle=found[1], of=table.shape[1], score=found[2], elsewhere=found[3]) if found else None
 
 
 def _fully_sampled(rows: Sequence[Row]) -> list[Row]:
@@ -81,8 +108,8 @@ def _found_table(rows: Sequence[Row]) -> list[list[float]]:
     ]
 
 
-def _weakest_band(table: np.ndarray, bands: list[tuple[int, int]]) -> tuple[int, int, dict[str, float]] | None:
-    """The band of columns that scores worst, if shuffling each row seldom gives any band that is as bad."""
+def _weakest_band(table: np.ndarray, bands: list[tuple[int, int]]) -> tuple[int, int, float, float] | None:
+    """The worst band of columns, with its mean and the rest's. None if shuffling each row often gives one as bad."""
     residuals = (table - table.mean(axis=1, keepdims=True))[np.ptp(table, axis=1) > 0]
     starts, stops = np.array(bands).T
     spread = np.sqrt((stops - starts) * (table.shape[1] - (stops - starts)))
@@ -101,4 +128,4 @@ def _weakest_band(table: np.ndarray, bands: list[tuple[int, int]]) -> tuple[int,
         as_bad += deficits(rng.permuted(residuals, axis=1)).max() >= observed.max() - 1e-9
         if as_bad > FALSE_FINDINGS * (SHUFFLES + 1):
             return None
-    return start, stop, {"score": float(inside), "elsewhere": float(outside)}
+    return start, stop, float(inside), float(outside)

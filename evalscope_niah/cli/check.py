@@ -6,10 +6,11 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict
 
-from evalscope_niah.analysis.gate import Gate
 from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.exports import write_junit
+from evalscope_niah.report.gate import Gate
 from evalscope_niah.report.output import printable, writing
 from evalscope_niah.report.sentences import model_label, threshold_label
 from evalscope_niah.results.cells_file import open_run
@@ -18,13 +19,15 @@ from evalscope_niah.results.cells_file import open_run
 def run(args: argparse.Namespace) -> int:
     if args.unpaired and not args.baseline:
         raise InputError("--unpaired needs --baseline.")
-    candidate = open_run(args.run)
+    candidate, *baseline = with_one_grader([open_run(place) for place in (args.run, args.baseline) if place])
     threshold = Threshold.of(candidate, args.threshold, args.threshold_mode)
     gate = Gate(threshold, args.min_score, args.min_effective_length, args.low_end, args.max_unscored)
     checks = gate.check(candidate)
     notes = [f"Substitution: {text}." for text in candidate.info.substitutions]
-    if args.baseline:
-        against_baseline, pairing_notes = gate.check_against(candidate, open_run(args.baseline), args.unpaired)
+    if baseline:
+        from evalscope_niah.report.baseline_checks import check_against
+
+        against_baseline, pairing_notes = check_against(candidate, baseline[0], threshold, args.unpaired)
         checks += against_baseline
         notes += pairing_notes
     elif args.min_score is None and args.min_effective_length is None:
@@ -42,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         lines = [f"{'PASS' if check.passed else 'FAIL'} {check.name}: {check.reason}" for check in checks]
         outcome = f"fails the gate: {', '.join(failed)}" if failed else "passes the gate"
         source = "the run's own" if threshold == Threshold.of(candidate) else "as given"
-        lines += [f"Effective lengths use {threshold_label(used)} ({source}).", *notes, f"{model} {outcome}."]
+        lines += [f"Effective lengths use {threshold_label(threshold)} ({source}).", *notes, f"{model} {outcome}."]
         text = "\n".join(printable(line, sys.stdout.encoding or "utf-8") for line in lines)
     # A reader that has gone must not turn a failure into a success.
     with suppress(BrokenPipeError):

@@ -17,11 +17,11 @@ def run(args: argparse.Namespace) -> int:
     if row.recipe is None:
         raise InputError(f"That cell has no prompt, since none was built. {row.reason or ''}".strip())
     moved_to = args.corpus or _saved_beside(stored, row.recipe)
-    messages = reconstruct(row.recipe, row.prompt_sha256, moved_to, own_class)
-    text = messages.user
+    request = reconstruct(row.recipe, row.prompt_sha256, moved_to, own_class)
+    text = request.text
     if args.request:
-        request = {"model": stored.model, **stored.info.request, "messages": messages.as_chat()}
-        text = json.dumps(request, ensure_ascii=False) + "\n"
+        body = {"model": stored.model, **stored.info.request, **request.as_chat()}
+        text = json.dumps(body, ensure_ascii=False) + "\n"
     sys.stdout.buffer.write(text.encode("utf-8", "replace"))
     sys.stdout.buffer.flush()
     return 0

@@ -5,11 +5,13 @@ import json
 from pathlib import Path
 
 from evalscope_niah.analysis.merging import merge
+from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.exports import write_csv
 from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.output import file_name, fresh_folder, writing
+from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.cells_file import CELLS_NAME, Run, find_cells, open_run, read_cells, write_cells
 
@@ -18,11 +20,9 @@ def run(args: argparse.Namespace) -> int:
     files = {file.resolve(): file for file in map(find_cells, args.runs)}
     if args.csv and args.csv.resolve() in files:
         raise InputError(f"--csv {args.csv} would overwrite the cells file.")
-    runs = [open_run(file) for file in files.values()]
+    runs = with_one_grader([open_run(file) for file in files.values()])
     result = runs[0] if len(runs) == 1 else merge(runs)
-    summary = summarise(result, args.threshold, args.threshold_mode)
-    if args.show_score is not None:
-        summary["settings"]["show_score"] = args.show_score
+    summary = summarise(result, args.threshold, args.threshold_mode, args.show_score)
     with writing():
         if result.path:
             paths = write_reports(result, summary, args.output or result.path.parent)
@@ -32,10 +32,10 @@ def run(args: argparse.Namespace) -> int:
         if args.csv:
             paths.append(write_csv(result, args.csv))
     if args.json:
-        print(json.dumps(summary, indent=2))
+        print(json.dumps(summary_json(summary), indent=2))
     else:
         print_verdict(result, summary, paths)
-    return 0 if "ok" in summary["statuses"] else 1
+    return 0 if "ok" in summary.statuses else 1
 
 
 def _save_merged(merged: Run, path: Path, sources: set[Path]) -> Path:

@@ -8,6 +8,7 @@ from typing import Any
 from evalscope_niah.cli.options import config_from, split_assignment, typed
 from evalscope_niah.cli.plan import cost_range
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.planning.forecast import CostRange
 
 
 def run(args: argparse.Namespace) -> int:
@@ -47,9 +48,10 @@ def _values(name: str, text: str) -> list[Any]:
 
 
 def _print_forecast(total: dict[str, Any]) -> None:
+    cost = total["cost_usd"] and CostRange(**total["cost_usd"])
     print(
         f"{total['runs']} runs, {total['cells']:,} cells, {total['input_tokens']:,} input tokens. "
-        f"Total cost: {cost_range(total['cost_usd'])}. Folder: {total['folder']}",
+        f"Total cost: {cost_range(cost)}. Folder: {total['folder']}",
         flush=True,
     )
 

@@ -1,23 +1,29 @@
-"""Warnings and substitutions, each logged once and kept for the summary."""
+"""Warnings and substitutions. Programs go by a notice's code, and people by its text."""
 
 import logging
-from dataclasses import dataclass, field
+
+from pydantic import BaseModel, ConfigDict
 
 logger = logging.getLogger("evalscope.niah")
 
 
-@dataclass
-class Notices:
-    notes: list[str] = field(default_factory=list)
-    substitutions: list[str] = field(default_factory=list)
+class Notice(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
-    def warn(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
-            logger.warning(note)
+    code: str
+    text: str
+    subset: str | None = None
+    substitution: str | None = None
+    """Where one thing stood in for another: that, in a phrase short enough for a heatmap."""
 
-    def substitute(self, phrase: str, explanation: str) -> None:
-        """`phrase` is short enough for a heatmap."""
-        if phrase not in self.substitutions:
-            self.substitutions.append(phrase)
-        self.warn(explanation)
+
+class Notices(list[Notice]):
+    """A run's notices. Each is logged once."""
+
+    def add(self, notice: Notice) -> None:
+        if all(notice.text != earlier.text for earlier in self):
+            self.append(notice)
+            logger.warning(notice.text)
+
+    def warn(self, code: str, text: str, subset: str | None = None, substitution: str | None = None) -> None:
+        self.add(Notice(code=code, text=text, subset=subset, substitution=substitution))

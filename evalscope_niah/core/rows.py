@@ -2,17 +2,20 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator, model_validator
+
+from evalscope_niah.core.notices import Notice
 
 SCHEMA_VERSION = 1
 
 Status = Literal["ok", "too_long", "truncated", "cut_off", "filtered", "error", "skipped"]
 SkippedBy = Literal["search", "budget", "window", "size", "pending"]
+Stage = Literal["planned", "answered", "scored", "unscored"]
 RowKey = tuple[str, str, int, float, int, int | None, str | None, int]
 
 
 class _Stored(BaseModel):
-    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
+    model_config = ConfigDict(extra="allow", frozen=True, allow_inf_nan=False)
 
 
 class Usage(_Stored):
@@ -50,10 +53,9 @@ class RunInfo(_Stored):
 
     settings: dict[str, Any] = Field(default_factory=dict)
     simulated: bool = False
-    substitutions: list[str] = Field(default_factory=list)
-    """Short phrases for what stood in for something else, such as "token counts are estimated"."""
-    notes: list[str] = Field(default_factory=list)
-    """Warnings, as whole sentences."""
+    plugin_version: str | None = None
+    """Of the release that last wrote the file."""
+    notices: list[Notice] = Field(default_factory=list)
     tokenizer: str | None = None
     haystacks: dict[str, str] = Field(default_factory=dict)
     judge: str | None = None
@@ -68,6 +70,16 @@ class RunInfo(_Stored):
     probe_usage: Usage = Field(default_factory=Usage)
     """Tokens of the requests that are not rows: probes, and attempts that a resume replaced."""
     judge_probe_usage: Usage = Field(default_factory=Usage)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def notes(self) -> list[str]:
+        return [notice.text for notice in self.notices]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def substitutions(self) -> list[str]:
+        return list(dict.fromkeys(notice.substitution for notice in self.notices if notice.substitution))
 
 
 class Row(_Stored):
@@ -90,6 +102,8 @@ class Row(_Stored):
     score: float | None = Field(default=None, ge=0, le=1)
     scorer: str | None = None
     rule_score: float | None = None
+    grader_version: int | None = None
+    """Of the rule that gave `rule_score`. A scored row without one is of version 1."""
     judge: Judgement | None = None
     chance: float | None = None
     prompt_tokens: int | None = None
@@ -116,18 +130,29 @@ class Row(_Stored):
     def _no_usage(cls, value: Any) -> Any:
         return value or {}
 
-    @model_validator(mode="after")
-    def _score_matches_status(self) -> "Row":
-        if self.status == "ok" and self.score is None:
+    @model_validator(mode="before")
+    @classmethod
+    def _score_matches_status(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if fields.get("status") == "ok" and fields.get("score") is None:
             raise ValueError("a row with status ok needs a score")
-        if self.status != "ok":
-            self.score = None
-        return self
+        return fields if fields.get("status") == "ok" else {**fields, "score": None}
 
     @property
-    def awaits_grading(self) -> bool:
-        """It holds an answer, but the run stopped, or the judge failed, before that had a score."""
-        return self.response is not None and self.status in ("skipped", "error")
+    def stage(self) -> Stage:
+        """Where the cell is in its life. The format has no status for the first two: both are stored as pending."""
+        if self.status == "ok":
+            return "scored"
+        if self.response is not None and self.status in ("skipped", "error"):
+            return "answered"
+        return "planned" if self.skipped_by == "pending" else "unscored"
+
+    def with_(self, **changes: Any) -> "Row":
+        return self.model_copy(update=changes)
+
+    def unscored(self, status: Status, reason: str | None, skipped_by: SkippedBy | None = None) -> "Row":
+        needles = [needle.model_copy(update={"found": None}) for needle in self.needles]
+        no_score = dict.fromkeys(("score", "scorer", "rule_score", "grader_version"))
+        return self.with_(status=status, reason=reason, skipped_by=skipped_by, needles=needles, **no_score)
 
     @property
     def key(self) -> RowKey:

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 
 from evalscope_niah.core.cell import Language
+from evalscope_niah.core.messages import Request
 from evalscope_niah.grading.thinking import without_thinking
-from evalscope_niah.prompts.recipe import Messages
 
 FOUND_FROM = 0.6
 _LONGEST_REPLY = 8000
@@ -52,13 +52,13 @@ _PATTERNS = [
 _ECHO = re.compile(r"<reference>|0 to 10\}|0 到 10\}|10: it does|10:给出了")
 
 
-def judge_request(language: Language, question: str, accepted: Sequence[str], reply: str, of_several: bool) -> Messages:
+def judge_request(language: Language, question: str, accepted: Sequence[str], reply: str, of_several: bool) -> Request:
     if len(reply) > _LONGEST_REPLY:
         reply = f"{reply[: _LONGEST_REPLY // 2]}\n…\n{reply[-_LONGEST_REPLY // 2 :]}"
     reference = accepted[0].strip() + (_ACCEPTED[language] + " | ".join(accepted[1:]) if accepted[1:] else "")
     parts = {"question": question, "reference": reference, "reply": reply}
     body = "\n".join(f"<{tag}>\n{_fenced_in(text)}\n</{tag}>" for tag, text in parts.items())
-    return Messages(_RUBRIC[language] + (_ONE_OF_SEVERAL[language] if of_several else ""), body)
+    return Request.single_turn(_RUBRIC[language] + (_ONE_OF_SEVERAL[language] if of_several else ""), body)
 
 
 def read_verdict(reply: str) -> tuple[float, str] | None:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from evalscope_niah.grading import lexicon, numerals
 
@@ -57,14 +57,14 @@ def has_han(text: str) -> bool:
 
 
 @cache
-def _simplified() -> dict[int, str]:
-    from zhconv.zhconv import getdict
+def _converter() -> Any:
+    from opencc import OpenCC
 
-    return {ord(old): new for old, new in getdict("zh-hans").items() if len(old) == len(new) == 1}
+    return OpenCC("t2s")
 
 
 def simplified(text: str) -> str:
-    return text.translate(_simplified()) if has_han(text) else text
+    return str(_converter().convert(text)) if has_han(text) else text
 
 
 def normalise(text: str) -> str:

@@ -12,6 +12,7 @@ from evalscope.constants import ScoringPolicy, Tags
 
 from evalscope_niah.core.cell import LANGUAGES
 from evalscope_niah.core.errors import InputError, suggest
+from evalscope_niah.host import console, internals
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.settings.model import Settings
@@ -35,17 +36,16 @@ in English and Chinese. Provided by the `evalscope-niah` plugin; EvalScope's own
 """
 
 
-class _Meta(BenchmarkMeta):
-    def _update(self, args: dict[str, Any]) -> None:
-        """Ours are read from the task config, with better refusals than the host's bare KeyError."""
-        ours = ("extra_params", "subset_list", "system_prompt", "prompt_template", "local_path", "dataset_id")
-        known = [*ours, *(field.name for field in fields(self))]
-        for key in args or {}:
-            if key in Settings.model_fields:
-                raise without_traceback(InputError(f"dataset_args: {key!r} belongs inside extra_params."))
-            if key not in known:
-                raise without_traceback(InputError(f"dataset_args: {key!r} is not known. {suggest(key, ours)}"))
-        super()._update({key: value for key, value in (args or {}).items() if key not in ours})
+def _for_the_host(args: dict[str, Any]) -> dict[str, Any]:
+    """Our `dataset_args` are read from the task config, with better refusals than the host's bare KeyError."""
+    ours = ("extra_params", "subset_list", "system_prompt", "prompt_template", "local_path", "dataset_id")
+    known = [*ours, *(field.name for field in fields(BenchmarkMeta))]
+    for key in args:
+        if key in Settings.model_fields:
+            raise without_traceback(InputError(f"dataset_args: {key!r} belongs inside extra_params."))
+        if key not in known:
+            raise without_traceback(InputError(f"dataset_args: {key!r} is not known. {suggest(key, ours)}"))
+    return {key: value for key, value in args.items() if key not in ours}
 
 
 def benchmark_meta() -> BenchmarkMeta:
@@ -56,7 +56,7 @@ def benchmark_meta() -> BenchmarkMeta:
         for name, field in Settings.model_fields.items()
         for value in [defaults[name]]
     }
-    return _Meta(
+    return internals.filtering_dataset_args(_for_the_host)(
         name=NAME,
         pretty_name="Needle-in-a-Haystack",
         description=_DESCRIPTION,
@@ -76,14 +76,19 @@ class NeedleAdapter(DefaultDataAdapter):
     plan: "Plan"
     earlier: "Run | None" = None
 
+    def __init__(self, benchmark_meta: BenchmarkMeta, task_config: Any = None) -> None:
+        self.config = task_config
+        super().__init__(benchmark_meta=benchmark_meta, task_config=task_config)
+
     @property
     def scoring_policy(self) -> ScoringPolicy:
-        has_judge = self._task_config is not None and self._task_config.judge.models
+        has_judge = self.config is not None and self.config.judge.models
         return ScoringPolicy.JUDGE_DEFAULT if has_judge else ScoringPolicy.RULE_DEFAULT
 
     def validate_judge_strategy(self) -> None:
         """The host calls this before it runs any benchmark, and just before it takes its resume fingerprint."""
         super().validate_judge_strategy()
+        console.quieten(self.config)
         try:
             self._prepare()
         except InputError as error:
@@ -98,15 +103,15 @@ class NeedleAdapter(DefaultDataAdapter):
 
     def _prepare(self) -> None:
         from evalscope_niah.host.jobs import job_of
+        from evalscope_niah.planning.identity import earlier_run, identity
         from evalscope_niah.planning.plan import make_plan
         from evalscope_niah.results.cells_file import CELLS_NAME
-        from evalscope_niah.running import resume
 
-        config = self._task_config
+        config = self.config
         self.plan = make_plan(job_of(config))
         if config.use_cache:
-            self.earlier = resume.earlier_run(self.plan, Path(config.use_cache, "reports", config.model_id, CELLS_NAME))
+            self.earlier = earlier_run(self.plan, Path(config.use_cache, "reports", config.model_id, CELLS_NAME))
         # The host then refuses a resume for what changes the prompts, and not for a price or a threshold.
-        identity = json.dumps(resume.identity(self.plan), sort_keys=True)
-        self.benchmark_meta.extra_params = {"prompts": hashlib.sha256(identity.encode()).hexdigest()}
+        prompts = json.dumps(identity(self.plan), sort_keys=True)
+        self.benchmark_meta.extra_params = {"prompts": hashlib.sha256(prompts.encode()).hexdigest()}
         self.benchmark_meta.subset_list = sorted(self.plan.subsets)

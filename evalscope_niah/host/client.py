@@ -1,21 +1,23 @@
 """One attempt at a request through the host's model client."""
 
-import copy
 import os
 import threading
 import time
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
-from evalscope.api.messages import ChatMessageSystem, ChatMessageUser
 from evalscope.api.model import GenerateConfig, Model, ModelOutput
 
+from evalscope_niah.backends.endpoint import Endpoint
+from evalscope_niah.backends.failures import Failure
+from evalscope_niah.backends.published import checkpoint_window, published_window
+from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.messages import Request
+from evalscope_niah.host.internals import single_attempt_api
+from evalscope_niah.host.messages import host_messages, host_tools
 from evalscope_niah.host.secrets import Secrets
-from evalscope_niah.prompts.recipe import Messages
-from evalscope_niah.running.server import Failure, Reply, Server
-from evalscope_niah.running.window import checkpoint_window, published_window
 
 _FINISH_REASONS = {"stop": "stop", "max_tokens": "length", "model_length": "length", "content_filter": "content_filter"}
 _OTHER_FINISH_REASONS = {"error": "error", "abort": "error", "insufficient_system_resource": "error"} | dict.fromkeys(
@@ -37,7 +39,7 @@ class Client:
         self._lock = threading.Lock()
         self._ignored_since: float | None = None
 
-    def server(self, name: str, config: GenerateConfig, folder: str | None = None) -> Server:
+    def endpoint(self, name: str, config: GenerateConfig, folder: str | None = None) -> Endpoint:
         """`folder` is a local checkpoint's."""
         window = (
             self._published_window if folder is None else lambda: checkpoint_window(folder) or self._loaded_window()
@@ -50,7 +52,7 @@ class Client:
             since = self._ignored_since
             return config.timeout is None and since is not None and time.monotonic() - since > _SILENT_SECONDS
 
-        return Server(
+        return Endpoint(
             self._secrets.removed_from_message(name),
             self.call,
             1 if local else attempts,
@@ -60,14 +62,13 @@ class Client:
             is_silent,
         )
 
-    def call(self, messages: Messages) -> Reply:
+    def call(self, request: Request) -> Reply:
         with self._lock:
             model = self._model
-        system = [] if messages.system is None else [ChatMessageSystem(content=messages.system)]
         self._seen.usage = {}
         started = time.monotonic()
         try:
-            output = model.generate([*system, ChatMessageUser(content=messages.user)], config=GenerateConfig(retries=1))
+            output = model.generate(host_messages(request), host_tools(request), config=GenerateConfig(retries=1))
         except Exception as error:
             raise self._failure(error) from None
         finally:
@@ -82,14 +83,12 @@ class Client:
     def _model(self) -> Model:
         try:
             model = self._load()
-            api, config = copy.copy(model.api), model.config
+            api, config = model.api, model.config
         except Exception as error:
             raise InputError(self._secrets.removed_from_message(f"The model cannot be loaded: {error}")) from None
         if not hasattr(getattr(api, "client", None), "with_options"):
             return model
-        api.client = api.client.with_options(max_retries=0)
-        api.handle_bad_request = _raise
-        api.on_response = lambda response: setattr(self._seen, "usage", response.get("usage") or {})
+        api = single_attempt_api(api, lambda response: setattr(self._seen, "usage", response.get("usage") or {}))
         return Model(api, config, model.model_args)
 
     def _reply(self, output: ModelOutput, seconds: float) -> Reply:
@@ -157,7 +156,3 @@ class Client:
     def _loaded_window(self) -> int | None:
         folder = getattr(getattr(self._model.api, "model", None), "name_or_path", "")
         return checkpoint_window(folder) if os.path.isdir(folder) else None
-
-
-def _raise(error: Exception) -> NoReturn:
-    raise error

@@ -1,19 +1,17 @@
-"""Lets a run end with its verdict, and keeps the host's output short when ours is the only benchmark."""
+"""Lets a run end with its verdict, and keeps the host quiet when ours is the only benchmark."""
 
 import logging
 import threading
 from collections.abc import Callable
-from functools import wraps
+from contextlib import nullcontext
 from typing import Any
 
-import evalscope.run
 from evalscope.config import TaskConfig
-from tqdm import tqdm
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.host import internals
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.tracebacks import without_traceback
-from evalscope_niah.memory import old_objects_set_aside
 
 # The host's own message shows two digests.
 _NOT_THE_SAME_RUN = (
@@ -23,34 +21,40 @@ _NOT_THE_SAME_RUN = (
 _run = threading.local()
 
 
-def end_runs_with_the_verdict() -> None:
-    run_single_task = getattr(evalscope.run, "run_single_task", None)
-    if run_single_task is None:
-        return
-
-    @wraps(run_single_task)
-    def run(task_cfg: TaskConfig) -> Any:
-        if NAME not in task_cfg.datasets:
+def end_with_the_verdict(run_single_task: Callable[[TaskConfig], Any], task_cfg: TaskConfig) -> Any:
+    if NAME not in task_cfg.datasets:
+        return run_single_task(task_cfg)
+    silence_request_lines()
+    host = logging.getLogger("evalscope")
+    level, _run.last = host.level, []
+    try:
+        with internals.without_progress_bars() if is_alone(task_cfg) else nullcontext():
             return run_single_task(task_cfg)
-        logger = logging.getLogger("evalscope")
-        _run.last, _run.table, _run.alone = [], None, task_cfg.datasets == [NAME] and not task_cfg.debug
-        logger.addFilter(_shorten)
-        silence_request_lines()
-        try:
-            with old_objects_set_aside():
-                return run_single_task(task_cfg)
-        except ValueError as error:
-            about_ours = f"for {NAME}:" in str(error) or task_cfg.datasets == [NAME]
-            if not (about_ours and str(error).startswith(("Cannot reuse cache", "Cached evaluation identity"))):
-                raise
-            raise without_traceback(InputError(_NOT_THE_SAME_RUN)) from None
-        finally:
-            logger.removeFilter(_shorten)
-            last, _run.last, _run.alone = _run.last, None, False
-            for action in last:
-                action()
+    finally:
+        host.setLevel(level)
+        last, _run.last = _run.last, None
+        for action in last:
+            action()
 
-    evalscope.run.run_single_task = run
+
+def is_alone(config: TaskConfig) -> bool:
+    return bool(config.datasets == [NAME] and not config.debug)
+
+
+def quieten(config: TaskConfig) -> None:
+    """To be called inside the run, since the host sets its logger's level as a run starts."""
+    if is_alone(config) and getattr(_run, "last", None) is not None:
+        logging.getLogger("evalscope").setLevel(logging.WARNING)
+        logging.getLogger("evalscope.niah").setLevel(logging.INFO)
+
+
+def explain_refused_resume(check: Callable[..., Any], previous: Any, identity: Any, rerun_review: bool) -> Any:
+    if NAME in identity.benchmarks:
+        try:
+            check(previous, identity.model_copy(update={"benchmarks": {NAME: identity.benchmarks[NAME]}}), rerun_review)
+        except ValueError:
+            raise without_traceback(InputError(_NOT_THE_SAME_RUN)) from None
+    return check(previous, identity, rerun_review)
 
 
 def silence_request_lines() -> None:
@@ -64,27 +68,3 @@ def at_the_end(action: Callable[[], None]) -> None:
         action()
     else:
         _run.last.append(action)
-
-
-def show_table(table: str) -> None:
-    """In place of the host's, which takes two lines per length and subset."""
-    _run.table = table
-
-
-def hide_the_benchmark_bar() -> None:
-    """The host's bar counts benchmarks, which says nothing when there is one."""
-    for bar in list(getattr(tqdm, "_instances", ())):
-        if getattr(_run, "alone", False) and getattr(bar, "desc", "").startswith("Running[eval]"):
-            bar.clear()
-            bar.disable = True
-
-
-def _shorten(record: logging.LogRecord) -> bool:
-    if not getattr(_run, "alone", False):
-        return True
-    # The config is in configs/task_config.yaml, which the line before names.
-    if isinstance(record.msg, TaskConfig) or str(record.msg).startswith("Running[eval]"):
-        return False
-    if str(record.msg).startswith("Overall report table") and _run.table:
-        record.msg, record.args = f"Overall report table:\n{_run.table}", None
-    return True

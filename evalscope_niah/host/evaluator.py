@@ -1,6 +1,5 @@
 """Runs the benchmark in the host's place. Its own evaluator sends a fixed list, which a search or a cap cannot be."""
 
-import gc
 import logging
 import shlex
 import signal
@@ -9,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from evalscope.evaluator import DefaultEvaluator
 from evalscope.metrics.semantics import attach_perf_semantics
 from evalscope.report import Report, gen_html_report_file
 from evalscope.utils.tqdm_utils import ProgressTracker
 
-from evalscope_niah.analysis.summary import summarise
+from evalscope_niah.analysis.summary import Summary, summarise
+from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.host import console, metrics
 from evalscope_niah.host.client import Client
@@ -24,13 +23,12 @@ from evalscope_niah.host.judge import connect_judge
 from evalscope_niah.host.records import write_records
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
-from evalscope_niah.memory import release_freed_memory
 from evalscope_niah.report.files import preload, write_reports
+from evalscope_niah.report.sentences import coverage
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.running.dispatch import Listeners
-from evalscope_niah.running.runner import Connections, Ending, run_plan
-from evalscope_niah.running.server import Reply
+from evalscope_niah.running.ending import Ending
+from evalscope_niah.running.runner import Connections, Runner
 
 logger = logging.getLogger("evalscope.niah")
 
@@ -48,10 +46,10 @@ class NeedleEvaluator(DefaultEvaluator):
     def _run(self) -> Report:
         if not hasattr(self.benchmark, "plan"):
             self.benchmark.validate_judge_strategy()
-        console.hide_the_benchmark_bar()
+        self._replies, self._timed = 0, 0
         folder = Path(self.cache_manager.get_report_path())
         plan, again = self.benchmark.plan, bool(self.task_config.rerun_review)
-        ending = run_plan(plan, self._connections(), folder, self.benchmark.earlier, again)
+        ending = Runner(plan, self._connections(), folder, self.benchmark.earlier, again).run()
         run, stopped_by = ending.run, ending.stopped_by
         if isinstance(stopped_by, InputError) and not any(row.status == "ok" for row in run.rows):
             raise stopped_by
@@ -59,13 +57,12 @@ class NeedleEvaluator(DefaultEvaluator):
         # The tokenizer and the haystacks make room for the pictures.
         per_cell = plan.settings.cell_metrics
         del plan, self.benchmark.plan
-        gc.collect()
-        release_freed_memory()
         summary = summarise(run)
         paths = write_reports(run, summary, folder)
         write_records(run, self.cache_manager)
         report = self._host_report(run, summary, paths, per_cell)
-        console.show_table(metrics.table(summary))
+        if console.is_alone(self.task_config):
+            logger.info("Overall report table:\n%s", metrics.table(summary))
         console.at_the_end(lambda: self._conclude(ending, summary, paths))
         if stopped_by is not None:
             gen_html_report_file(self.outputs.reports_dir)
@@ -74,14 +71,14 @@ class NeedleEvaluator(DefaultEvaluator):
             raise without_traceback(stopped_by)
         return report
 
-    def _conclude(self, ending: Ending, summary: dict[str, Any], paths: list[Path]) -> None:
+    def _conclude(self, ending: Ending, summary: Summary, paths: list[Path]) -> None:
         rows = ending.run.rows
         print_verdict(ending.run, summary, paths)
         if ending.resumable:
             logger.warning("To resume: %s", self._resume_command())
         if ending.stopped_by is None and not any(row.status == "ok" for row in rows):
             first = next((row for row in rows if row.status != "skipped"), rows[0])
-            raise without_traceback(RunError(f"No cell was scored ({summary['coverage']}). {first.reason}"))
+            raise without_traceback(RunError(f"No cell was scored ({coverage(summary.statuses)}). {first.reason}"))
 
     def _connections(self) -> Connections:
         config, job = self.task_config, self.benchmark.plan.job
@@ -93,21 +90,24 @@ class NeedleEvaluator(DefaultEvaluator):
         tracker = ProgressTracker.get_current()
 
         def on_reply(reply: Reply) -> None:
-            self._perf_request_count += 1
+            self._replies += 1
             if config.collect_perf and reply.raw.perf_metrics and reply.input_tokens is not None:
-                self.perf_collector.record(reply.raw.perf_metrics, sample_index=self._perf_request_count)
-                self._perf_metric_count += 1
+                self.perf_collector.record(reply.raw.perf_metrics, sample_index=self._replies)
+                self._timed += 1
 
         # The pictures' imports take a second or two, which a wait for the server can hide.
         on_idle = cache(threading.Thread(target=preload).start)
+        endpoint = client.endpoint(name, config.generation_config, folder)
+        endpoint.on_reply = on_reply
         return Connections(
-            client.server(name, config.generation_config, folder),
+            endpoint,
             lambda: connect_judge(self.benchmark, secrets),
             config.eval_batch_size,
-            Listeners(on_reply, lambda cell: tracker.update() if tracker else None, on_idle),
+            tracker.update if tracker else lambda: None,
+            on_idle,
         )
 
-    def _host_report(self, run: Run, summary: dict[str, Any], paths: list[Path], per_cell: bool) -> Report:
+    def _host_report(self, run: Run, summary: Summary, paths: list[Path], per_cell: bool) -> Report:
         """As the host's `get_report`, which would print its tables a second time."""
         scores = metrics.aggregate(run, summary, per_cell)
         if scores:
@@ -116,9 +116,9 @@ class NeedleEvaluator(DefaultEvaluator):
             report = Report(name=self.benchmark_name, dataset_name=self.benchmark_name, model_name=self.model_name)
         report.execution_summary = metrics.execution_summary(run)
         report.analysis = metrics.analysis(summary, paths)
-        if self._perf_metric_count:
-            coverage = {"requests_with_metrics": self._perf_metric_count, "total_requests": self._perf_request_count}
-            report.perf_metrics = attach_perf_semantics({**self.perf_collector.get_perf_dict(), "coverage": coverage})
+        if self._timed:
+            timed = {"requests_with_metrics": self._timed, "total_requests": self._replies}
+            report.perf_metrics = attach_perf_semantics({**self.perf_collector.get_perf_dict(), "coverage": timed})
         report.to_json(self.cache_manager.get_report_file())
         return report
 

@@ -14,18 +14,19 @@ from evalscope.api.judge import (
     ParseResult,
     ReducedVerdict,
 )
-from evalscope.api.messages import ChatMessageSystem, ChatMessageUser
 from evalscope.api.model import ModelOutput
 from pydantic import BaseModel
 
+from evalscope_niah.backends.endpoint import Endpoint
+from evalscope_niah.backends.failures import Failure
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Usage
+from evalscope_niah.grading.judge import Judge, Verdict
 from evalscope_niah.grading.rubric import read_verdict
 from evalscope_niah.host.client import Client
+from evalscope_niah.host.messages import host_messages
 from evalscope_niah.host.secrets import Secrets
-from evalscope_niah.prompts.recipe import Messages
-from evalscope_niah.running.grading import Judge, Verdict
-from evalscope_niah.running.server import Failure, Server
 
 _FAILURES_BEFORE_GIVING_UP = 3
 
@@ -47,18 +48,18 @@ class _HostJudge:
     """What the host's executor calls, with our retries."""
 
     judge_id: str
-    server: Server
+    endpoint: Endpoint
     failures: int = 0
 
     def generate(self, messages: Sequence[Any]) -> ModelOutput:
-        request = Messages(messages[0].text, messages[1].text)
+        request = Request.single_turn(messages[0].text, messages[1].text)
         # A dead judge gets one try a reply, so that it does not hold up the run.
-        send = self.server.call if self.failures >= _FAILURES_BEFORE_GIVING_UP else self.server.send
+        send = self.endpoint.call if self.failures >= _FAILURES_BEFORE_GIVING_UP else self.endpoint.send
         try:
             reply = send(request)
         except Failure as failure:
             self.failures += 1
-            raise ConnectionError(f"{self.server.name} does not answer. {str(failure).rstrip('.')}.") from None
+            raise ConnectionError(f"{self.endpoint.name} does not answer. {str(failure).rstrip('.')}.") from None
         self.failures = 0
         reply.raw.completion = reply.text
         return reply.raw
@@ -72,7 +73,7 @@ def connect_judge(adapter: DataAdapter, secrets: Secrets) -> Judge:
     executor.judges = [
         _HostJudge(
             judge.judge_id,
-            Client(lambda judge=judge: judge.model, secrets).server(  # type: ignore[misc]
+            Client(lambda judge=judge: judge.model, secrets).endpoint(  # type: ignore[misc]
                 f"The judge {judge.model_id} at {judge.api_url}", judge.model.config
             ),
         )
@@ -80,10 +81,8 @@ def connect_judge(adapter: DataAdapter, secrets: Secrets) -> Judge:
     ]
     case = JudgeCase(case_id="needle", output_contract=_AnyClearGrade(schema_model=_Rating))
 
-    def judge(messages: Messages) -> Verdict:
-        request = JudgeRequest(
-            messages=[ChatMessageSystem(content=messages.system), ChatMessageUser(content=messages.user)]
-        )
+    def judge(asked: Request) -> Verdict:
+        request = JudgeRequest(messages=host_messages(asked))
         definition = JudgeDefinition.workflow(cases=[case], request=lambda *_: request, reduce=_reduce)
         review = executor.execute(definition, None)
         usage = Usage()
@@ -95,7 +94,7 @@ def connect_judge(adapter: DataAdapter, secrets: Secrets) -> Judge:
         cause = next((attempt.error for attempt in review.attempts if attempt.error), review.error)
         return Verdict(None, cause.removeprefix("ConnectionError: "), usage, len(outputs) == len(review.attempts))
 
-    return judge
+    return Judge(judge)
 
 
 def _reduce(verdicts: Sequence[CaseVerdict], context: object) -> ReducedVerdict:

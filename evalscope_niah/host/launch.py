@@ -13,14 +13,14 @@ from evalscope_niah.host.checkpoints import with_local_checkpoint
 from evalscope_niah.host.console import silence_request_lines
 from evalscope_niah.host.jobs import job_of
 from evalscope_niah.host.names import NAME
-from evalscope_niah.host.registration import install
-from evalscope_niah.planning.forecast import forecast
+from evalscope_niah.host.registration import require_supported_host
+from evalscope_niah.planning.forecast import Forecast, forecast
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.settings.validation import read_settings
 
 
 def task_config(config: dict[str, Any]) -> TaskConfig:
-    install()
+    require_supported_host()
     silence_request_lines()
     if not config.get("model"):
         raise InputError("model is required: give --model, or a config that has it.")
@@ -40,7 +40,7 @@ def task_config(config: dict[str, Any]) -> TaskConfig:
         raise InputError("\n".join(problems)) from None
 
 
-def plan(config: dict[str, Any]) -> dict[str, Any]:
+def plan(config: dict[str, Any]) -> Forecast:
     parsed = task_config(config)
     get_benchmark(NAME, parsed)
     return forecast(make_plan(job_of(parsed)))

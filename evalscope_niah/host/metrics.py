@@ -8,33 +8,29 @@ from statistics import fmean
 from typing import Any
 
 from evalscope.api.metric import AggScore
-from evalscope.metrics.semantics.catalog import BENCHMARK_METRIC_OVERRIDES
-from evalscope.metrics.semantics.entry import MetricEntry
 from evalscope.report import ExecutionSubset, ExecutionSummary
 
+from evalscope_niah.analysis.summary import Part, Summary
 from evalscope_niah.host.names import NAME
+from evalscope_niah.report.sentences import coverage
 from evalscope_niah.results.cells_file import Run
-
-BENCHMARK_METRIC_OVERRIDES[NAME, "effective_length"] = MetricEntry(
-    baseline="diagnostic.count.items", metric_name="Effective length", display_name="Effective length"
-)
 
 # Every metric costs the console table several lines.
 _MOST_LENGTHS = 40
 
 
-def aggregate(run: Run, summary: dict[str, Any], per_cell: bool) -> dict[str, list[AggScore]]:
+def aggregate(run: Run, summary: Summary, per_cell: bool) -> dict[str, list[AggScore]]:
     scores: dict[str, list[AggScore]] = {}
-    for name, subset in summary["subsets"].items():
-        if subset["score"] is None:
+    for name, subset in _parts(summary).items():
+        if subset.score is None:
             continue
         rows = [row for row in run.rows if row.subset == name and row.score is not None and row.variant is None]
-        metrics = scores[name] = [_accuracy(subset["score"], len(rows), scope="overall")]
-        measured = [entry for entry in subset["by_length"] if entry["score"] is not None]
+        metrics = scores[name] = [_accuracy(subset.score, len(rows), scope="overall")]
+        measured = [entry for entry in subset.by_length if entry.score is not None]
         for entry in measured if len(measured) <= _MOST_LENGTHS else ():
-            metrics.append(_accuracy(entry["score"], entry["cells"], context_length=entry["context_length"]))
-        tokens = subset["effective_length"]["tokens"]
-        if tokens is not None or subset["effective_length"]["limited_by"] != "missing":
+            metrics.append(_accuracy(entry.score, entry.cells, context_length=entry.context_length))
+        tokens = subset.effective_length.tokens
+        if tokens is not None or subset.effective_length.limited_by != "missing":
             metrics.append(AggScore(metric_name="effective_length", score=tokens or 0, num=len(rows)))
         cells: dict[tuple[int, float], list[float]] = {}
         for row in rows if per_cell else ():
@@ -44,16 +40,14 @@ def aggregate(run: Run, summary: dict[str, Any], per_cell: bool) -> dict[str, li
     return scores
 
 
-def table(summary: dict[str, Any]) -> str:
+def table(summary: Summary) -> str:
     """The same metrics for the console, with a column per subset."""
-    subsets = summary["subsets"]
-    rows = {"Accuracy · Overall": {name: _percent(subset["score"]) for name, subset in subsets.items()}}
+    subsets = _parts(summary)
+    rows = {"Accuracy · Overall": {name: _percent(subset.score) for name, subset in subsets.items()}}
     for name, subset in subsets.items():
-        for entry in subset["by_length"] if len(subset["by_length"]) <= _MOST_LENGTHS else ():
-            rows.setdefault(f"Accuracy · Context {entry['context_length']}", {})[name] = _percent(entry["score"])
-    rows["Effective length"] = {
-        name: str(subset["effective_length"]["tokens"] or "-") for name, subset in subsets.items()
-    }
+        for entry in subset.by_length if len(subset.by_length) <= _MOST_LENGTHS else ():
+            rows.setdefault(f"Accuracy · Context {entry.context_length}", {})[name] = _percent(entry.score)
+    rows["Effective length"] = {name: str(subset.effective_length.tokens or "-") for name, subset in subsets.items()}
     lines = {NAME: {name: name for name in subsets}, **rows}
     return "\n".join(
         f"{label:<28}" + "".join(f"{row.get(name, '-'):>10}" for name in subsets) for label, row in lines.items()
@@ -72,19 +66,23 @@ def execution_summary(run: Run) -> ExecutionSummary:
     return ExecutionSummary(**totals, incomplete=totals["succeeded"] < totals["requested"], subsets=subsets)
 
 
-def analysis(summary: dict[str, Any], paths: Sequence[Path]) -> str:
+def analysis(summary: Summary, paths: Sequence[Path]) -> str:
     """Markdown for the host's page, which shows an image only if it is embedded."""
-    parts = [f"<p>{escape(str(summary['coverage']))}. The full verdict is in needle_haystack_report.html.</p>"]
-    for name in summary["subsets"]:
+    parts = [f"<p>{escape(coverage(summary.statuses))}. The full verdict is in needle_haystack_report.html.</p>"]
+    for name in summary.subsets:
         for path in paths:
             if path.name == f"{NAME}_heatmap_{name}.png":
                 parts.append(f"![{name}](data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()})")
     return "\n\n".join(parts)
 
 
+def _parts(summary: Summary) -> dict[str, Part]:
+    return {name: subset.part for name, subset in summary.subsets.items()}
+
+
 def _percent(score: float | None) -> str:
     return "-" if score is None else f"{score:.1%}"
 
 
-def _accuracy(score: float, cells: int, **dimensions: Any) -> AggScore:
+def _accuracy(score: float | None, cells: int, **dimensions: Any) -> AggScore:
     return AggScore(metric_name="accuracy", aggregation="mean", score=score, num=cells, dimensions=dimensions)

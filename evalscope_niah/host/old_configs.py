@@ -3,29 +3,16 @@
 import logging
 from typing import Any
 
-from evalscope.config import TaskConfig
-
 from evalscope_niah.host.names import BUILT_IN_NAME, NAME
 
 logger = logging.getLogger("evalscope.niah")
 _warned: set[str] = set()
 
 
-def accept_old_spelling() -> None:
-    migrate = getattr(TaskConfig, "_migrate_judge_keys", None)
-    if migrate is None:
+def respell(values: dict[str, Any]) -> None:
+    datasets = values.get("datasets")
+    if not (isinstance(datasets, list | tuple) and (NAME in datasets or BUILT_IN_NAME in datasets)):
         return
-
-    def migrate_ours_too(values: dict[str, Any]) -> None:
-        datasets = values.get("datasets")
-        if isinstance(datasets, list | tuple) and (NAME in datasets or BUILT_IN_NAME in datasets):
-            _respell(values)
-        migrate(values)
-
-    TaskConfig._migrate_judge_keys = staticmethod(migrate_ours_too)
-
-
-def _respell(values: dict[str, Any]) -> None:
     if values.get("eval_type") == "service":
         values["eval_type"] = "openai_api"
         _warn_once("eval_type='service' is now spelt eval_type='openai_api'.")

@@ -14,11 +14,14 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import grouped
-from evalscope_niah.running.journal import blank_row
+from evalscope_niah.running import lifecycle
 
 
 def stand_in_samples(plan: Plan) -> DatasetDict:
-    rows = (blank_row(plan, cell, plan.problem(cell)) for cell in plan.cells)
+    rows = (
+        lifecycle.posed(lifecycle.planned(plan.job.model_id, plan.tasks[cell.task], cell), plan.problem(cell))
+        for cell in plan.cells
+    )
     subsets = grouped(rows, lambda row: row.subset)
     return DatasetDict({subset: MemoryDataset(_samples(own), name=subset) for subset, own in subsets.items()})
 

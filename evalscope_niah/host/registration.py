@@ -1,30 +1,79 @@
-"""Takes the name `needle_haystack` in EvalScope's registries, and keeps the built-in under another."""
+"""Takes the name `needle_haystack` in EvalScope's registries, and keeps the built-in under another.
+
+On an EvalScope that lacks what we need, the name refuses to run: the built-in's scores would pass for ours.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import wraps
-from typing import Any
+from contextlib import suppress
+from dataclasses import fields, replace
+from functools import cache
+from typing import Any, NoReturn
 
-import evalscope.benchmarks
-from evalscope.api.registry import BENCHMARK_REGISTRY, EVALUATOR_REGISTRY, MODEL_APIS
+import evalscope
+from evalscope.api import registry
 
-from evalscope_niah.host import console, old_configs
-from evalscope_niah.host.adapter import benchmark_meta
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.host import internals
 from evalscope_niah.host.names import BUILT_IN_NAME, NAME, SIMULATED_EVAL_TYPE
+from evalscope_niah.host.tracebacks import without_traceback
+
+SUPPORTED = "1.13 and 1.14"
 
 
-def install() -> None:
-    if BENCHMARK_REGISTRY.is_materialized(BUILT_IN_NAME):
-        return
-    built_in, ours = BENCHMARK_REGISTRY[NAME], benchmark_meta()
-    BENCHMARK_REGISTRY[BUILT_IN_NAME] = replace(built_in, name=BUILT_IN_NAME)
-    BENCHMARK_REGISTRY[NAME] = ours
-    EVALUATOR_REGISTRY[NAME] = _evaluator
-    MODEL_APIS[SIMULATED_EVAL_TYPE] = _simulated_model
-    old_configs.accept_old_spelling()
-    console.end_runs_with_the_verdict()
-    if hasattr(evalscope.benchmarks, "build_index"):
-        evalscope.benchmarks.build_index = _without_us(evalscope.benchmarks.build_index)
+@cache
+def install() -> str | None:
+    """Gives the refusal, if this EvalScope cannot run the plugin."""
+    built_in = registry.BENCHMARK_REGISTRY[NAME]
+    registry.BENCHMARK_REGISTRY[BUILT_IN_NAME] = replace(built_in, name=BUILT_IN_NAME)
+    with suppress(AttributeError):  # Older versions have no index.
+        internals.around_indexing(_index_without_us)
+    missing = internals.first_missing()
+    if missing is None:
+        try:
+            _take_the_name()
+            return None
+        except (ImportError, AttributeError, TypeError) as error:
+            missing = f"what the plugin uses ({error})"
+    refusal = (
+        f"{NAME} cannot run on EvalScope {evalscope.__version__}, which lacks {missing}: evalscope-niah supports "
+        f"EvalScope {SUPPORTED}, so install one of those, or run EvalScope's own {BUILT_IN_NAME}."
+    )
+    _refuse_the_name(built_in, refusal)
+    return refusal
+
+
+def require_supported_host() -> None:
+    if refusal := install():
+        raise InputError(refusal)
+
+
+def _take_the_name() -> None:
+    from evalscope_niah.host import console, old_configs
+    from evalscope_niah.host.adapter import benchmark_meta
+
+    registry.BENCHMARK_REGISTRY[NAME] = benchmark_meta()
+    registry.EVALUATOR_REGISTRY[NAME] = _evaluator
+    registry.MODEL_APIS[SIMULATED_EVAL_TYPE] = _simulated_model
+    internals.declare_count_metric(NAME, "effective_length", "Effective length")
+    internals.before_config_is_read(old_configs.respell)
+    internals.around_resume_check(console.explain_refused_resume)
+    internals.around_runs(console.end_with_the_verdict)
+
+
+def _refuse_the_name(built_in: Any, refusal: str) -> None:
+    def refuse() -> NoReturn:
+        raise without_traceback(InputError(refusal))
+
+    class Refusing(built_in.data_adapter):
+        def __init__(self, *args: Any, task_config: Any = None, **options: Any) -> None:
+            # Listing the benchmarks makes each adapter too, but with no config.
+            if task_config is not None:
+                refuse()
+            super().__init__(*args, **options)
+
+    own = {field.name: getattr(built_in, field.name) for field in fields(built_in) if field.init}
+    meta = internals.filtering_dataset_args(lambda args: refuse())
+    registry.BENCHMARK_REGISTRY[NAME] = meta(**{**own, "data_adapter": Refusing})
 
 
 # These two load on first use, so that runs of other benchmarks do not pay for them.
@@ -40,13 +89,8 @@ def _simulated_model() -> type:
     return SimulatedModel
 
 
-def _without_us(build_index: Callable[[], dict[str, str]]) -> Callable[[], dict[str, str]]:
+def _index_without_us(build_index: Callable[[], dict[str, str]]) -> dict[str, str]:
     """`benchmark-info --update-index` must not write our module into the host, which would outlive an uninstall."""
-
-    @wraps(build_index)
-    def build() -> dict[str, str]:
-        index = build_index()
-        index[NAME] = index.pop(BUILT_IN_NAME)
-        return index
-
-    return build
+    index = build_index()
+    index[NAME] = index.pop(BUILT_IN_NAME)
+    return index

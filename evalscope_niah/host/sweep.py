@@ -17,8 +17,10 @@ from evalscope.api.model import GenerateConfig
 
 from evalscope_niah.analysis.ranking import rank
 from evalscope_niah.core.errors import InputError, RunError, suggest
-from evalscope_niah.host import launch
+from evalscope_niah.host import internals, launch
 from evalscope_niah.host.names import NAME
+from evalscope_niah.host.registration import require_supported_host
+from evalscope_niah.report.ranking import ranking_json
 from evalscope_niah.results.cells_file import open_run
 from evalscope_niah.settings.config_file import fill_keys, read_config
 
@@ -48,6 +50,7 @@ def sweep(
     on_forecast: Callable[[dict[str, Any]], None] | None = None,
 ) -> SweepResult:
     """Runs `config` once per combination of `params`. With `use_cache` set to a sweep's folder, it resumes that."""
+    require_supported_host()
     base = _as_mapping(config)
     combinations = _combinations(params)
     if base.get("use_cache") and not os.path.isdir(base["use_cache"]):
@@ -57,14 +60,18 @@ def sweep(
     configs = [_configured(base, combination, root) for combination in combinations]
 
     forecasts = [launch.plan(each) for each in configs]
-    costs = [forecast["cost_usd"] for forecast in forecasts]
-    total: dict[str, Any] = {name: sum(forecast[name] for forecast in forecasts) for name in ("cells", "input_tokens")}
-    total["cost_usd"] = {end: sum(cost[end] for cost in costs) for end in ("low", "high")} if all(costs) else None
+    costs = [forecast.cost_usd for forecast in forecasts if forecast.cost_usd]
+    cost = {"low": sum(each.low for each in costs), "high": sum(each.high for each in costs)} if costs else None
+    total: dict[str, Any] = {
+        "cells": sum(forecast.cells for forecast in forecasts),
+        "input_tokens": sum(forecast.input_tokens for forecast in forecasts),
+        "cost_usd": cost,
+    }
     total.update(runs=len(configs), folder=str(root))
     (on_forecast or (lambda shown: logger.info("The sweep will take %s", json.dumps(shown))))(total)
 
     # The cap holds for the whole sweep.
-    cap = forecasts[0]["max_cost_usd"]
+    cap = forecasts[0].max_cost_usd
     runs = []
     try:
         for each in configs:
@@ -81,12 +88,10 @@ def sweep(
         logger.warning("To resume the sweep, repeat it with --use-cache %s", root)
         raise
 
-    ranking = rank(runs)
-    ranked = []
-    for entry in ranking["runs"]:
-        index = entry.pop("index")
-        ranked.append({"params": combinations[index], "folder": configs[index]["work_dir"], **entry})
-    (root / "sweep.json").write_text(json.dumps({**ranking, "runs": ranked}, ensure_ascii=False, indent=2), "utf-8")
+    named = [{"params": params, "folder": each["work_dir"]} for params, each in zip(combinations, configs, strict=True)]
+    ranking = ranking_json(rank(runs), named)
+    (root / "sweep.json").write_text(json.dumps(ranking, ensure_ascii=False, indent=2), "utf-8")
+    ranked = ranking["runs"]
     best = ranked[0]
     if best["score"] is None:
         raise RunError(f"No run of the sweep can be ranked. {ranking['verdict']}")
@@ -97,7 +102,7 @@ def sweep(
 
 def _as_mapping(config: Any) -> dict[str, Any]:
     if isinstance(config, TaskConfig):
-        return dict(config._to_update_dict())
+        return internals.config_as_mapping(config)
     mapping = copy.deepcopy(dict(config)) if isinstance(config, Mapping) else read_config(config)
     fill_keys(mapping, None, None, needed=True)
     return mapping

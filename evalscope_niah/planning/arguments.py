@@ -6,10 +6,10 @@ from typing import Any
 
 from evalscope_niah.core.cell import LANGUAGES, Language
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.prompts import templates
 from evalscope_niah.prompts.builder import PromptOptions
 from evalscope_niah.settings import values
 from evalscope_niah.settings.model import Settings
+from evalscope_niah.text import templates
 
 
 def read_subsets(dataset_args: Mapping[str, Any]) -> list[Language] | None:

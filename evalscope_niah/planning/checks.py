@@ -6,35 +6,47 @@ from dataclasses import replace
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.notices import Notices
-from evalscope_niah.grading.rule import answer_occurs_in
-from evalscope_niah.prompts.builder import PromptBuilder, make_problem
+from evalscope_niah.core.notices import Notice, Notices
+from evalscope_niah.prompts.builder import PromptBuilder
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
-from evalscope_niah.tasks.base import Task
-from evalscope_niah.tasks.needle import DEFAULT_NEEDLES
+from evalscope_niah.tasks.base import Task, make_problem
 
 _HAN = re.compile("[\u4e00-\u9fff]")
 _CELLS_TRIED = 20
 _CHARACTERS_PER_TOKEN = {"english": 5, "chinese": 2}
 _SEARCHED_CHARACTERS = 8_000_000
-# Working out a Chinese needle's answer loads a dictionary, which the default needle need not wait for.
-_LANDMARKS = {DEFAULT_NEEDLES["english"].strip(): ["Dolores Park"], DEFAULT_NEEDLES["chinese"].strip(): ["白塔公园"]}
 
 
 def check_grid(settings: Settings, notices: Notices) -> None:
     depths = axes.depths(settings)
     if len(depths) > 1 and depths[-1] <= 1:
-        notices.warn("Every depth is within the first 1% of the haystack. Depths are percents: the end is 100, not 1.")
+        notices.warn(
+            "depths_as_fractions",
+            "Every depth is within the first 1% of the haystack. Depths are percents: the end is 100, not 1.",
+        )
     for listed, prefix in (
         ("context_lengths", "context_lengths_"),
         ("document_depth_percents", "document_depth_percent_"),
     ):
         unused = sorted(name for name in settings.model_fields_set if name.startswith(prefix))
         if getattr(settings, listed) and unused:
-            notices.warn(f"{listed} is given, so {', '.join(unused)} has no effect.")
+            notices.warn("unused_setting", f"{listed} is given, so {', '.join(unused)} has no effect.")
+
+
+def check_task(task: Task, scorer: str, subsets: Sequence[Language], searched: bool, notices: Notices) -> None:
+    task.check_scorer(scorer)
+    for note in task.notes:
+        notice = Notice(code="task_data", text=note) if isinstance(note, str) else note
+        if notice.subset in (None, *subsets):
+            notices.add(notice)
+    if searched and task.gains_with_length:
+        notices.warn(
+            "search_unsuited",
+            f"The search stops at the first length that fails, but {task.name} often gains with length. Use grid.",
+        )
 
 
 def check_lengths(
@@ -81,24 +93,23 @@ def check_haystacks(
             tokens = round(builder.tokenizer.count(sample) * len(text) / len(sample))
             if (len(_HAN.findall(sample)) > len(sample) / 5) != (subset == "chinese"):
                 notices.warn(
+                    "haystack_language",
                     f"The {subset} subset's haystack does not look {subset.title()}, so a needle stands out in it. "
-                    "Set subset_list, or give haystack a mapping from subset to corpus."
+                    "Set subset_list, or give haystack a mapping from subset to corpus.",
+                    subset,
                 )
             if tokens < cell.context_length - builder.bare(cell, problem).tokens:
                 notices.warn(
+                    "haystack_repeats",
                     f"The {subset} corpus is short, about {tokens:,} tokens, so it repeats in longer prompts. "
-                    "A needle stands out in repeated text, which makes the test easier."
+                    "A needle stands out in repeated text, which makes the test easier.",
+                    subset,
                 )
-        if name != "needle":
+        if not tasks[name].fixed_needles:
             continue
         if text is None:
             text = builder.haystack_text(cell, problem, 0, min(cell.context_length, 4000))
         elif not seeded:
             text = text[: cell.context_length * _CHARACTERS_PER_TOKEN[subset] * 2]
-        for needle, *answers in problem.references:
-            answers = answers or _LANDMARKS.get(needle, [])
-            if phrase := answer_occurs_in(text[:_SEARCHED_CHARACTERS], needle, problem.question, answers):
-                notices.warn(
-                    f"The answer {phrase!r} already occurs in the {subset} haystack, so a model can score without "
-                    "finding the needle."
-                )
+        for notice in tasks[name].check_haystack(problem, subset, text[:_SEARCHED_CHARACTERS]):
+            notices.add(notice)

@@ -1,42 +1,66 @@
 """What a plan will send and cost."""
 
-from typing import Any
-
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import DoesNotFit
+from evalscope_niah.core.figures import Figures
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import SLACK
-from evalscope_niah.running.budget import ASSUMED_OUTPUT_TOKENS, cost_of
+from evalscope_niah.settings.prices import ASSUMED_OUTPUT_TOKENS, Prices
 
 # From this length on, half the slack is under 0.5% of the prompt.
 _COUNTED_BELOW = 2000
 
 
-def forecast(plan: Plan) -> dict[str, Any]:
+class CostRange(Figures):
+    low: float
+    high: float
+
+
+class Forecast(Figures):
+    model: str
+    subsets: list[str]
+    tasks: list[str]
+    context_lengths: list[int]
+    depth_percents: list[int | float]
+    seeds: list[int]
+    cells: int
+    cells_that_do_not_fit: int
+    input_tokens: int
+    output_tokens_at_most: int
+    max_tokens: int | None
+    cost_usd: CostRange | None
+    max_cost_usd: float | None
+    search: str
+    scorer: str
+    tokenizer: str
+    notes: list[str]
+
+
+def forecast(plan: Plan) -> Forecast:
     counts = [tokens for cell in plan.cells if (tokens := _tokens(plan, cell))]
     input_tokens = sum(counts)
     output_tokens = len(counts) * (plan.job.max_tokens or ASSUMED_OUTPUT_TOKENS)
-    low, high = (cost_of(plan.settings, input_tokens, output) for output in (0, output_tokens))
+    low, high = (Prices.of(plan.settings).cost(input_tokens, output) for output in (0, output_tokens))
     grid = [cell for cell in plan.cells if cell.variant is None]
-    return {
-        "model": plan.job.model_id,
-        "subsets": plan.subsets,
-        "tasks": list(plan.tasks),
-        "context_lengths": sorted({cell.context_length for cell in grid}),
-        "depth_percents": sorted({cell.depth_percent for cell in grid}),
-        "seeds": sorted({cell.seed for cell in grid}),
-        "cells": len(plan.cells),
-        "cells_that_do_not_fit": len(plan.cells) - len(counts),
-        "input_tokens": input_tokens,
-        "output_tokens_at_most": output_tokens,
-        "max_tokens": plan.job.max_tokens,
-        "cost_usd": None if low is None else {"low": low, "high": high},
-        "max_cost_usd": plan.settings.max_cost_usd,
-        "search": plan.settings.search,
-        "scorer": plan.scorer,
-        "tokenizer": plan.builder.tokenizer.name,
-        "notes": plan.notices.notes,
-    }
+    return Forecast(
+        model=plan.job.model_id,
+        subsets=list(plan.subsets),
+        tasks=list(plan.tasks),
+        context_lengths=sorted({cell.context_length for cell in grid}),
+        depth_percents=sorted({cell.depth_percent for cell in grid}),
+        seeds=sorted({cell.seed for cell in grid}),
+        cells=len(plan.cells),
+        cells_that_do_not_fit=len(plan.cells) - len(counts),
+        input_tokens=input_tokens,
+        output_tokens_at_most=output_tokens,
+        max_tokens=plan.job.max_tokens,
+        cost_usd=None if low is None or high is None else CostRange(low=low, high=high),
+        max_cost_usd=plan.settings.max_cost_usd,
+        search=plan.settings.search,
+        scorer=plan.scorer,
+        tokenizer=plan.builder.tokenizer.name,
+        notes=[notice.text for notice in plan.notices],
+    )
 
 
 def _tokens(plan: Plan, cell: Cell) -> int:
@@ -49,6 +73,6 @@ def _tokens(plan: Plan, cell: Cell) -> int:
     if target >= _COUNTED_BELOW and problem.layout != "fitted":
         return target - SLACK // 2
     try:
-        return plan.builder.build(cell, problem, target)[0].tokens
+        return plan.builder.build(cell, problem, target).tokens
     except DoesNotFit:
         return 0

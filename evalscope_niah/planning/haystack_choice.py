@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
@@ -19,7 +19,9 @@ class HaystackChoice:
         self._local_path = local_path
         self._notices = notices
         self._read: Callable[[str, str | None, str], corpus.Corpus] = cache(
-            lambda location, encoding, setting: corpus.read_corpus(location, encoding, setting, notices.warn)
+            lambda location, encoding, setting: corpus.read_corpus(
+                location, encoding, setting, partial(notices.warn, "haystack_files")
+            )
         )
 
     def offline(self, subset: Language, preferred: str | None) -> Haystack | None:
@@ -43,9 +45,10 @@ class HaystackChoice:
         except HubError as error:
             if self._source(subset).lower() == "hub":
                 raise InputError(f"haystack: 'hub' is not available: {error}. Try generated, or a file.") from None
-            self._notices.substitute(
-                "generated haystack in place of the hub corpus",
+            self._notices.warn(
+                "haystack_substituted",
                 f"The hub corpus is not available ({error}), so the haystack is generated prose.",
+                substitution="generated haystack in place of the hub corpus",
             )
             return Haystack(subset, "generated")
         return Haystack(subset, "hub", self._read(path, None, "haystack"), corpus.HUB_FILES[subset])

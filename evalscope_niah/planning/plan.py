@@ -13,15 +13,16 @@ from evalscope_niah.planning.haystack_choice import HaystackChoice
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.records import RecordFit, fit_records
 from evalscope_niah.planning.task_choice import create_tasks
-from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions, make_problem
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.tokens.loading import FALLBACK, TokenizerChoice
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
+from evalscope_niah.settings.prices import ASSUMED_OUTPUT_TOKENS
 from evalscope_niah.settings.validation import read_settings
 from evalscope_niah.sources.corpus import HUB_CORPUS
-from evalscope_niah.tasks.base import Problem, Task
+from evalscope_niah.tasks.base import Problem, Task, make_problem
 
 Scorer = Literal["judge", "rule", "semantic"]
 
@@ -58,20 +59,15 @@ def make_plan(job: Job) -> Plan:
     notices = Notices()
     checks.check_grid(settings, notices)
     for note in job.notes:
-        notices.warn(note)
-    for task in tasks.values():
-        task.check_scorer(scorer)
+        notices.warn("unsent_setting", note)
+    if settings.max_cost_usd is not None and settings.price_output and not job.max_tokens:
+        notices.warn(
+            "cap_assumes", f"Without max_tokens, max_cost_usd assumes replies of {ASSUMED_OUTPUT_TOKENS:,} tokens."
+        )
     languages = {task.language for task in tasks.values()}
     subsets = chosen_subsets or [name for name in LANGUAGES if name in languages or None in languages]
     for task in tasks.values():
-        for note in task.notes:
-            if not any(f"{other} subset" in note for other in LANGUAGES if other not in subsets):
-                notices.warn(note)
-
-    if settings.search == "bisect" and "many_shot" in tasks:
-        notices.warn(
-            "The search stops at the first length that fails, but many_shot often gains with length. Use grid."
-        )
+        checks.check_task(task, scorer, subsets, settings.search != "grid", notices)
 
     depths = {name: task.depths(axes.depths(settings), settings.depths_chosen) for name, task in tasks.items()}
     seeds = list(dict.fromkeys(settings.seeds))
@@ -103,7 +99,7 @@ def make_plan(job: Job) -> Plan:
         tokenizer, failures = choice.load()
         checks.check_lengths(settings, tasks, cells, PromptBuilder(tokenizer, tasks, {}, options), rough=False)
         if failures:
-            notices.warn(f"tokenizer_path is auto, but {' '.join(failures)}")
+            notices.warn("tokenizer_not_found", f"tokenizer_path is auto, but {' '.join(failures)}")
     _announce_tokenizer(tokenizer, choice, settings, notices)
     haystacks = {line: haystack or sources.from_hub(line[0]) for line, haystack in local.items()}
     builder = PromptBuilder(tokenizer, tasks, haystacks, options)
@@ -126,9 +122,11 @@ def _scorer(job: Job, settings: Settings) -> Scorer:
 
 def _announce_tokenizer(tokenizer: Tokenizer, choice: TokenizerChoice, settings: Settings, notices: Notices) -> None:
     advice = "Set tokenizer_path to the model's own, or calibrate to true, for exact lengths."
-    if settings.calibrate:
-        return
     if tokenizer.name == "estimate":
-        notices.substitute("token counts are estimated", f"Token counts come from the built-in estimate. {advice}")
+        phrase, text = "token counts are estimated", "Token counts come from the built-in estimate."
     elif choice.path == "auto" and tokenizer.name == FALLBACK != choice.model:
-        notices.substitute(f"tokens counted with {FALLBACK}", f"Tokens are counted with {FALLBACK}. {advice}")
+        phrase, text = f"tokens counted with {FALLBACK}", f"Tokens are counted with {FALLBACK}."
+    else:
+        return
+    if not settings.calibrate:
+        notices.warn("tokenizer_substituted", f"{text} {advice}", substitution=phrase)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.notices import Notices
-from evalscope_niah.prompts.builder import PromptBuilder, make_problem
+from evalscope_niah.prompts.builder import PromptBuilder
 from evalscope_niah.prompts.sizing import SLACK
-from evalscope_niah.tasks.base import Task
+from evalscope_niah.tasks.base import Task, make_problem
 
 Record = tuple[str, str, int | None]
 
@@ -45,9 +45,11 @@ def fit_records(
         fit.partial |= partial
         if partial:
             notices.warn(
+                "records_too_long",
                 f"{len(partial):,} of the {len(set(map(_record, line))):,} records of {task} ({subset}) are too long "
                 f"for the shorter lengths, so lengths are compared without them. A shortest length of "
-                f"{max(fit.least_lengths[record] for record in partial):,} would keep them all."
+                f"{max(fit.least_lengths[record] for record in partial):,} would keep them all.",
+                subset,
             )
     return fit
 

@@ -3,23 +3,24 @@
 from typing import Any
 
 from evalscope_niah.core.errors import InputError, suggest
-from evalscope_niah.settings.model import Settings
+from evalscope_niah.settings.model import TASK_SETTINGS, Settings
 from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.registry import create_task, expand, task_class
-
-NEEDLE_SETTINGS = ("needles", "retrieval_question", "answers")
 
 
 def create_tasks(settings: Settings) -> dict[str, Task]:
     names = expand(settings.task)
     arguments = _arguments_by_task(names, settings.task_args)
-    for_needle = {name: getattr(settings, name) for name in NEEDLE_SETTINGS if getattr(settings, name)}
-    if "needle" in names:
-        if arguments.get("needle"):
-            raise InputError(f"task_args: the needle task takes none. Set {', '.join(NEEDLE_SETTINGS)} directly.")
-        arguments["needle"] = for_needle
-    elif for_needle:
-        raise InputError(f"{next(iter(for_needle))} is for the needle task, but task is {', '.join(settings.task)}.")
+    given = {name: getattr(settings, name) for name in TASK_SETTINGS if getattr(settings, name)}
+    taken: list[str] = []
+    for name in names:
+        if own := task_class(name).top_level_settings:
+            if arguments.get(name):
+                raise InputError(f"task_args: the {name} task takes none. Set {', '.join(own)} directly.")
+            arguments[name] = {setting: value for setting, value in given.items() if setting in own}
+            taken += own
+    if unused := [setting for setting in given if setting not in taken]:
+        raise InputError(f"{unused[0]} is for the needle task, but task is {', '.join(settings.task)}.")
     tasks: dict[str, Task] = {}
     for name in names:
         task = create_task(name, arguments.get(name))

@@ -10,7 +10,7 @@ from typing import Any
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.prompts import sizing, templates
+from evalscope_niah.prompts import sizing
 from evalscope_niah.prompts.haystacks import Haystack, open_stream
 from evalscope_niah.prompts.placement import Insert
 from evalscope_niah.prompts.recipe import Recipe
@@ -19,6 +19,7 @@ from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import TokenIndex
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import Problem, Task
+from evalscope_niah.text import templates
 
 _INDEXES_KEPT = 64
 
@@ -32,11 +33,6 @@ class PromptOptions:
     distractors: Mapping[str, list[str]] = field(default_factory=dict)
     shuffled: bool = False
     nonce: str | None = None
-
-
-def make_problem(task: Task, cell: Cell) -> Problem:
-    place = (cell.subset, cell.task, cell.context_length, float(cell.depth_percent))
-    return task.make(cell, Rng(*place, cell.seed, cell.item))
 
 
 class PromptBuilder:
@@ -54,7 +50,7 @@ class PromptBuilder:
         self._haystacks = haystacks
         self._options = options
         self._count = lru_cache(maxsize=1 << 17)(tokenizer.count)
-        self._count_bare = lru_cache(maxsize=16)(partial(sizing.count_request, tokenizer))
+        self._count_bare = partial(sizing.count_request, tokenizer)
         self._shared_index = lru_cache(maxsize=_INDEXES_KEPT)(self._new_index)
         self._lock = threading.Lock()
 
@@ -63,21 +59,21 @@ class PromptBuilder:
         inserts = self._inserts(cell, problem)
         return sizing.without_haystack(self._count_bare, self._blank(cell, problem), inserts, problem.layout)
 
-    def build(self, cell: Cell, problem: Problem, target: int) -> tuple[Prompt, dict[str, Any]]:
-        """The prompt, and what the task wants to add to the row's details. Raises `DoesNotFit`."""
-        bare = self.bare(cell, problem)
+    def build(self, cell: Cell, problem: Problem, target: int) -> Prompt:
+        """Raises `DoesNotFit`."""
+        blank, inserts = self._blank(cell, problem), self._inserts(cell, problem)
+        bare = sizing.without_haystack(self._count_bare, blank, inserts, problem.layout)
         if problem.layout == "bare":
-            return bare, {}
+            return bare
         if bare.tokens + sizing.SLACK > target:
             raise DoesNotFit(f"The question and needles need {bare.tokens + sizing.SLACK:,} tokens, and are never cut.")
         if problem.layout == "fitted":
             return self._fitted(cell, problem, target, target - bare.tokens)
         description, index = self._haystack(cell, problem)
-        blank = replace(self._blank(cell, problem), haystack=description)
-        inserts = self._inserts(cell, problem)
+        blank = replace(blank, haystack=description)
         with index.lock:
             room = target - bare.tokens
-            return sizing.with_haystack(self.tokenizer, index, blank, inserts, problem.layout, target, room), {}
+            return sizing.with_haystack(self.tokenizer, index, blank, inserts, problem.layout, target, room)
 
     def haystack_text(self, cell: Cell, problem: Problem, first_token: int, last_token: int) -> str:
         _, index = self._haystack(cell, problem)
@@ -95,10 +91,10 @@ class PromptBuilder:
         description = haystack.describe(seed, self._options.shuffled)
         return description, TokenIndex(open_stream(description, haystack.corpus), self.tokenizer)
 
-    def _fitted(self, cell: Cell, problem: Problem, target: int, budget: int) -> tuple[Prompt, dict[str, Any]]:
+    def _fitted(self, cell: Cell, problem: Problem, target: int, budget: int) -> Prompt:
         """Items counted one by one may add up to more or fewer tokens than their joined text."""
         task = self._tasks[cell.task]
-        best: tuple[Prompt, dict[str, Any]] | None = None
+        best: Prompt | None = None
         too_much, enough, last_spec = None, None, None
         for attempt in range(12):
             spec, details = task.fit(cell, problem, budget, self._count)
@@ -106,14 +102,14 @@ class PromptBuilder:
                 break
             text = "".join(task.filler(cell.subset, spec))
             recipe = replace(self._blank(cell, problem), haystack=self._describe_filler(cell, spec), end=len(text))
-            messages, _ = recipe.render(Stream([text]))
-            tokens = sizing.count_request(self.tokenizer, messages)
+            request, _ = recipe.render(Stream([text]))
+            tokens = sizing.count_request(self.tokenizer, request)
             if tokens > target:
                 too_much = budget
             else:
                 enough, last_spec = budget, spec
-                if best is None or tokens > best[0].tokens:
-                    best = Prompt(recipe, messages, tokens), details
+                if best is None or tokens > best.tokens:
+                    best = Prompt(recipe, request, tokens, details=details)
             budget += target - tokens - (attempt * attempt if tokens > target else 0)
             if too_much is not None and enough is not None and not enough < budget < too_much:
                 budget = (enough + too_much) // 2
@@ -135,6 +131,9 @@ class PromptBuilder:
             template=options.template.get(cell.subset) or problem.template or templates.TEMPLATES[cell.subset],
             question=problem.question,
             salt=options.nonce and hashlib.sha256(f"{options.nonce}{cell}".encode()).hexdigest()[:12],
+            earlier_turns=tuple(problem.earlier_turns),
+            later_turns=tuple(problem.later_turns),
+            tools=tuple(problem.tools),
         )
 
     def _inserts(self, cell: Cell, problem: Problem) -> list[Insert]:

@@ -1,27 +1,18 @@
 """A prompt in a few hundred bytes. Rendering one needs the haystack's text, but no tokenizer."""
 
-import hashlib
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
+from pydantic import TypeAdapter
+
+from evalscope_niah.core.messages import Message, Request, Tool
 from evalscope_niah.prompts.stream import Stream
-from evalscope_niah.prompts.templates import frame
 from evalscope_niah.prompts.tokens.index import Span
+from evalscope_niah.text.templates import frame
 
-RECIPE_VERSION = 1
-
-
-class Messages(NamedTuple):
-    system: str | None
-    user: str
-
-    @property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.user.encode("utf-8", "replace")).hexdigest()
-
-    def as_chat(self) -> list[dict[str, str]]:
-        roles = {"system": self.system, "user": self.user}
-        return [{"role": role, "content": content} for role, content in roles.items() if content is not None]
+RECIPE_VERSIONS = (1, 2)
+"""Version 2 has further turns or tools. A single turn is stored as version 1."""
+_CONVERSATION = ("earlier_turns", "later_turns", "tools")
 
 
 @dataclass(frozen=True)
@@ -36,14 +27,30 @@ class Recipe:
     inserts: list[tuple[int, str]] = field(default_factory=list)
     """In order: an offset in the haystack's text, and what goes in there."""
     salt: str | None = None
-    version: int = RECIPE_VERSION
+    earlier_turns: tuple[Message, ...] = ()
+    later_turns: tuple[Message, ...] = ()
+    tools: tuple[Tool, ...] = ()
 
-    def render(self, stream: Stream) -> tuple[Messages, list[Span]]:
-        """The messages, and where in the user's the haystack's slices stand."""
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+        return _JSON.validate_python(stored)
+
+    def to_json(self) -> dict[str, Any]:
+        unused = {name for name in _CONVERSATION if not getattr(self, name)}
+        version = 1 if len(unused) == len(_CONVERSATION) else 2
+        return {**_JSON.dump_python(self, exclude=unused), "version": version}
+
+    @property
+    def haystack_turn(self) -> int:
+        """The position of the message that holds the haystack."""
+        return (self.system is not None) + len(self.earlier_turns)
+
+    def render(self, stream: Stream) -> tuple[Request, list[Span]]:
+        """The request, and where the haystack's slices stand in their message."""
         before, after = frame(self.template, self.question)
         tag = f"{self.salt}\n" if self.salt else ""
-        system = None if self.system is None else tag + self.system
-        pieces = [tag + before if system is None else before]
+        system = [] if self.system is None else [Message("system", tag + self.system)]
+        pieces = [before if system else tag + before]
         spans = []
         position, start = len(pieces[0]), self.start
         for offset, text in [*self.inserts, (self.end, after)]:
@@ -51,4 +58,8 @@ class Recipe:
             pieces += [stream.slice(start, offset), text]
             position += offset - start + len(text)
             start = offset
-        return Messages(system, "".join(pieces)), spans
+        messages = (*system, *self.earlier_turns, Message("user", "".join(pieces)), *self.later_turns)
+        return Request(messages, self.tools), spans
+
+
+_JSON = TypeAdapter(Recipe)

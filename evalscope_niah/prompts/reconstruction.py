@@ -3,9 +3,12 @@
 import logging
 from typing import Any
 
+from pydantic import ValidationError
+
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.messages import Request
 from evalscope_niah.prompts.haystacks import open_stream
-from evalscope_niah.prompts.recipe import RECIPE_VERSION, Messages, Recipe
+from evalscope_niah.prompts.recipe import RECIPE_VERSIONS, Recipe
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.sources.corpus import Corpus, file_of_subset, hub_file, read_corpus
 from evalscope_niah.sources.hubs import HubError
@@ -13,32 +16,42 @@ from evalscope_niah.tasks.catalog import BUILT_IN
 from evalscope_niah.tasks.registry import task_class, task_names
 
 _MOVED = "If it has moved, give its new place with --corpus."
+# A recipe does not record a detected encoding, and release 0.1 detected these by another method.
+_ONCE_DETECTED = ("gb18030", "cp950", "cp1252")
 
 logger = logging.getLogger("evalscope.niah")
 
 
 def reconstruct(
     stored: dict[str, Any], sha256: str | None, moved_to: str | None = None, task: str | None = None
-) -> Messages:
+) -> Request:
     """`task` is the `module:Class` of a user's own task, which a cells file may not make us import by itself."""
-    if stored.get("version") != RECIPE_VERSION:
+    if stored.get("version") not in RECIPE_VERSIONS:
         raise InputError(f"The recipe has version {stored.get('version')}. Upgrade evalscope-niah to rebuild it.")
-    try:
-        recipe = Recipe(**stored)
-        messages, _ = recipe.render(_stream(recipe.haystack, moved_to, task))
-    except (KeyError, TypeError) as error:
-        raise InputError(f"The row's recipe is damaged: {error!r}.") from None
-    if messages.sha256 != sha256:
-        raise InputError("The rebuilt prompt does not match prompt_sha256: the recipe or its data has changed.")
-    return messages
+    errors = []
+    for encoding in (None, *_ONCE_DETECTED):
+        try:
+            recipe = Recipe.from_json(stored)
+            request, _ = recipe.render(_stream(recipe.haystack, moved_to, task, encoding))
+            if request.sha256 == sha256:
+                return request
+            raise InputError("The rebuilt prompt does not match prompt_sha256: the recipe or its data has changed.")
+        except (KeyError, TypeError, ValidationError) as error:
+            raise InputError(f"The row's recipe is damaged: {error!r}.") from None
+        except InputError as error:
+            errors.append(error)
+        if recipe.haystack["kind"] not in ("files", "task"):
+            break
+    raise errors[0]
 
 
-def _stream(description: dict[str, Any], moved_to: str | None, task: str | None) -> Stream:
+def _stream(description: dict[str, Any], moved_to: str | None, task: str | None, encoding: str | None) -> Stream:
     kind = description["kind"]
     if kind == "none":
         return Stream([])
     if kind == "task":
-        return _filler(description, moved_to, task)
+        return _filler(description, moved_to, task, encoding)
+    description = {**description, "encoding": description.get("encoding") or encoding}
     return open_stream(description, _corpus(description, moved_to) if kind in ("files", "hub") else None)
 
 
@@ -58,7 +71,7 @@ def _corpus(description: dict[str, Any], moved_to: str | None) -> Corpus:
     raise InputError(f"The corpus at {places[0]} has changed: it is not the text that the run used. {_MOVED}")
 
 
-def _filler(description: dict[str, Any], moved_to: str | None, given: str | None) -> Stream:
+def _filler(description: dict[str, Any], moved_to: str | None, given: str | None, encoding: str | None) -> Stream:
     name = description["task"]
     if given is None and name not in BUILT_IN and name not in task_names():
         raise InputError(f"The prompt needs the task {name!r}. Name its class with --task {description['class']}.")
@@ -66,6 +79,8 @@ def _filler(description: dict[str, Any], moved_to: str | None, given: str | None
     args = dict(description["args"])
     if moved_to and kind.data_argument:
         args[kind.data_argument] = moved_to
+    if encoding and "encoding" in kind.Args.model_fields:
+        args["encoding"] = encoding
     try:
         task = kind(kind.Args.model_validate(args))
     except InputError as error:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalscope_niah.core.cell import Cell, Language
-from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions, make_problem
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
-from evalscope_niah.tasks.base import Problem
+from evalscope_niah.tasks.base import Problem, make_problem
 from evalscope_niah.tasks.registry import create_task
 
 
@@ -18,5 +18,5 @@ def sample_prompt(
     cell = Cell(language, task.name, length, 50, seed=0, item=0 if task.items else None)
     haystacks = {(language, task.name): Haystack(language, task.haystack or "generated")}
     problem = make_problem(task, cell)
-    prompt, _ = PromptBuilder(Tokenizer(), {task.name: task}, haystacks, PromptOptions()).build(cell, problem, length)
-    return prompt.messages.user, problem
+    prompt = PromptBuilder(Tokenizer(), {task.name: task}, haystacks, PromptOptions()).build(cell, problem, length)
+    return prompt.request.text, problem

@@ -1,13 +1,16 @@
 """Brings a problem to an exact length."""
 
+import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from operator import attrgetter
+from typing import Any
 
 from evalscope_niah.core.errors import DoesNotFit
+from evalscope_niah.core.messages import Request
 from evalscope_niah.prompts import boundaries
 from evalscope_niah.prompts.placement import DOCUMENT, Insert, cut_kinds, padded, place
-from evalscope_niah.prompts.recipe import Messages, Recipe
+from evalscope_niah.prompts.recipe import Recipe
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import Span, TokenIndex
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
@@ -29,37 +32,43 @@ class PlacedNeedle:
 @dataclass(frozen=True)
 class Prompt:
     recipe: Recipe
-    messages: Messages
+    request: Request
     tokens: int
     needles: Sequence[PlacedNeedle] = ()
+    details: dict[str, Any] = field(default_factory=dict)
+    """What the task adds to the row."""
 
 
 def count_request(
-    tokenizer: Tokenizer, messages: Messages, index: TokenIndex | None = None, spans: Sequence[Span] = ()
+    tokenizer: Tokenizer, request: Request, index: TokenIndex | None = None, spans: Sequence[Span] = (), turn: int = -1
 ) -> int:
-    """Through the chat template where there is one, else the sum of the messages' texts."""
+    """`spans` are the indexed stretches of the message at position `turn`, which need no tokenizing."""
+    content = request.messages[turn].content
     if tokenizer.template is None:
-        user = index.count(messages.user, spans) if index else tokenizer.count(messages.user)
-        return user + tokenizer.count(messages.system or "")
-    text = tokenizer.template.render(*messages)
+        texts = [message.content for message in request.messages]
+        del texts[turn]
+        texts += [call.name + call.arguments for message in request.messages for call in message.tool_calls]
+        texts += [json.dumps(asdict(tool), ensure_ascii=False) for tool in request.tools]
+        return (index.count(content, spans) if index else tokenizer.count(content)) + sum(map(tokenizer.count, texts))
+    text = tokenizer.template.render(request)
     # Many templates trim a message. Its outermost characters lie in seams, which are tokenized anyway.
-    core = messages.user.strip()
+    core = content.strip()
     at = text.find(core) if index else -1
     if index is None or at < 0:
         return tokenizer.count(text)
-    shift = at - messages.user.index(core[:1])
+    shift = at - content.index(core[:1])
     return index.count(text, [span._replace(position=span.position + shift) for span in spans])
 
 
 def without_haystack(
-    count: Callable[[Messages], int], blank: Recipe, inserts: Sequence[Insert], layout: Layout
+    count: Callable[[Request], int], blank: Recipe, inserts: Sequence[Insert], layout: Layout
 ) -> Prompt:
     placed = [(0, insert) for insert in inserts]
     nothing = Stream([])
     recipe = _with_inserts(blank, nothing, placed, layout)
-    messages, _ = recipe.render(nothing)
+    request, _ = recipe.render(nothing)
     needles = [PlacedNeedle(None) for insert in inserts if insert.needle is not None]
-    return Prompt(recipe, messages, count(messages), needles)
+    return Prompt(recipe, request, count(request), needles)
 
 
 def with_haystack(
@@ -89,10 +98,11 @@ def with_haystack(
         else:
             placed = [(end if offset == old_end else min(offset, end), insert) for offset, insert in placed]
         recipe = _with_inserts(replace(blank, start=start, end=end), index.stream, placed, layout)
-        messages, spans = recipe.render(index.stream)
-        tokens = count_request(tokenizer, messages, index, spans)
+        request, spans = recipe.render(index.stream)
+        tokens = count_request(tokenizer, request, index, spans, recipe.haystack_turn)
         if target - SLACK <= tokens <= target:
-            return Prompt(recipe, messages, tokens, _describe_needles(index, recipe, placed, messages.user, spans))
+            text = request.messages[recipe.haystack_turn].content
+            return Prompt(recipe, request, tokens, _describe_needles(index, recipe, placed, text, spans))
         hay = index.tokens_before(end) - index.tokens_before(start) + target - tokens - 2 - attempt % 8
     raise DoesNotFit(f"The haystack could not be cut to {target:,} tokens.")
 

@@ -1,9 +1,8 @@
 """Curves of score by length."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import cycle
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,6 +12,7 @@ from matplotlib.patches import Patch
 from evalscope_niah.report.canvas import GREY, Caption, label_lengths, picture
 from evalscope_niah.report.heatmap import hatching
 from evalscope_niah.report.sentences import length_labels
+from evalscope_niah.results.intervals import Estimate
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
@@ -21,13 +21,13 @@ MARKERS = "os^Dv"
 
 def draw_curves(
     path: Path,
-    curves: Mapping[str, Sequence[dict[str, Any]]],
+    curves: Mapping[str, Mapping[int, Estimate]],
     caption: Caption,
     pass_mark: float | None = None,
     gaps: Mapping[int, str] | None = None,
 ) -> None:
-    """`curves` maps a label to a summary's `by_length`, and `gaps` an unscored length to its cause."""
-    lengths = sorted({entry["context_length"] for entries in curves.values() for entry in entries})
+    """`curves` maps a label to its scores by length, and `gaps` an unscored length to its cause."""
+    lengths = sorted({length for entries in curves.values() for length in entries})
     gaps = gaps or {}
     styles = [{"color": colour, "marker": marker} for _, colour, marker in zip(curves, cycle(COLOURS), cycle(MARKERS))]
     legend: list[Artist] = [Line2D([], [], label=label, **style) for label, style in zip(curves, styles, strict=True)]  # type: ignore[arg-type]
@@ -39,8 +39,10 @@ def draw_curves(
 
     with picture(path, caption, (width, 3.2), legend) as axes:
         for entries, style in zip(curves.values(), styles, strict=True):
-            x = [lengths.index(entry["context_length"]) for entry in entries]
-            score, low, high = (np.array([entry[key] for entry in entries], float) for key in ("score", "low", "high"))
+            x = [lengths.index(length) for length in entries]
+            score, low, high = (
+                np.array([(at.score, at.low, at.high) for at in entries.values()], float).reshape(-1, 3).T
+            )
             axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
             # A length without scored neighbours has no band, so each also gets a bar.
             axes.vlines(x, low, high, color=style["color"], alpha=0.3, linewidth=1)

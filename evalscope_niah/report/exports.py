@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from evalscope_niah.analysis.gate import Check
 from evalscope_niah.core.rows import Row
+from evalscope_niah.report.gate import Check
 from evalscope_niah.results.cells_file import Run
 
 PLAIN_FIELDS = (

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import seaborn
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -13,7 +14,6 @@ from matplotlib.patches import Patch
 
 from evalscope_niah.report.canvas import GREY, LEFT, Caption, label_lengths, picture, thinned
 from evalscope_niah.report.fonts import drawable
-from evalscope_niah.report.light_seaborn import seaborn
 from evalscope_niah.report.score_grid import COLOUR_MAP, SKIPS, ScoreGrid, Tile
 from evalscope_niah.report.sentences import depth_label, length_labels
 

@@ -1,30 +1,66 @@
-"""A summary's substitutions, notes and warnings, with each fact said once."""
+"""What a run's reader should be warned of, and what to do about cells with no score."""
 
-import re
-from typing import Any
+from evalscope_niah.analysis.summary import Summary
+from evalscope_niah.core.notices import Notice
 
-JUDGE_FAILED = "rule scores where the judge scorer failed"
-
-
-def notices(summary: dict[str, Any]) -> list[str]:
-    """A substitution's short phrase gives way to the note that explains it, and that to a warning with a count."""
-    phrases, notes = summary["substitutions"], summary["notes"]
-    if summary["judge_failures"]:
-        phrases = without_judge_failure(phrases)
-        notes = [note for note in notes if not _explains(note, JUDGE_FAILED)]
-    unexplained = [phrase for phrase in phrases if not any(_explains(note, phrase) for note in notes)]
-    return [*substitutions_line(unexplained), *notes, *summary["warnings"]]
-
-
-def without_judge_failure(phrases: list[str]) -> list[str]:
-    return [phrase for phrase in phrases if phrase != JUDGE_FAILED]
+_RATIO_TOLERANCE = 0.05
+_ADVICE = {
+    "too_long": "The server refused these for their length. Raise its window, or set reserve_tokens if only the "
+    "answer lacks room.",
+    "truncated": "The server dropped part of these prompts. Raise its context size (num_ctx in Ollama).",
+    "cut_off": "The output budget ran out before an answer. Raise max_tokens.",
+    "filtered": "A content filter blocked these. Try another haystack or needle.",
+    "error": "These requests failed. Resume with --use-cache to send them again.",
+    "window": "These do not fit the model's window.",
+    "budget": "The spending cap was reached. Raise max_cost_usd and resume with --use-cache.",
+    "pending": "The run stopped before these were sent. Resume with --use-cache.",
+    "size": "The data is too long for the length, or too short to fill it.",
+}
 
 
-def substitutions_line(phrases: list[str]) -> list[str]:
-    return [f"Substitutions: {'; '.join(phrases)}."] if phrases else []
+def all_notices(summary: Summary) -> list[Notice]:
+    """A notice from the time of the run gives way to one with the same code that counts the cells."""
+    counted = warnings(summary)
+    codes = {notice.code for notice in counted}
+    return [*(notice for notice in summary.info.notices if notice.code not in codes), *counted]
 
 
-def _explains(note: str, phrase: str) -> bool:
-    """The cells file does not link a phrase to its note, so they are matched by the stems of their longer words."""
-    wanted, found = ({word[:5] for word in re.findall(r"\w{4,}", text.lower())} for text in (phrase, note))
-    return bool(wanted) and len(wanted & found) >= 0.75 * len(wanted)
+def warnings(summary: Summary) -> list[Notice]:
+    """The notices that follow from the rows."""
+    found = []
+
+    def warn(code: str, text: str, subset: str | None = None) -> None:
+        found.append(Notice(code=code, text=text, subset=subset))
+
+    for name, subset in summary.subsets.items():
+        if (ratio := subset.part.token_ratio) and abs(ratio - 1) > _RATIO_TOLERANCE:
+            warn(
+                "token_counts_differ",
+                f"{name}: the server counts {ratio:.2f} times as many tokens as we do, so the lengths are off by "
+                f"{abs(ratio - 1):.0%}. Set tokenizer_path to the model's own tokenizer, or calibrate: true.",
+                name,
+            )
+    if count := summary.spending.judge_failures:
+        text = f"The judge failed on {count:,} of the replies, which have the rule's score. A resume asks again."
+        warn("scorer_failed", text)
+    if count := summary.spending.judge_disagreements:
+        warn("judge_disagrees", f"Judge and rule disagree sharply on {count:,} of the replies. Read them on the page.")
+    if count := summary.replies_without_usage:
+        warn(
+            "no_usage", f"The server reported no usage for {count:,} of the replies, so truncation would go unnoticed."
+        )
+    return found
+
+
+def advice(summary: Summary) -> list[str]:
+    """A line for each cause of unscored cells."""
+    lines = []
+    for cause, text in _ADVICE.items():
+        if found := summary.unscored.get(cause):
+            reason = found.usual_reason if cause in ("error", "size") else None
+            lines.append(f"{found.cells:,} {found.status}: {text}" + (f" Most often: {reason[:200]}" if reason else ""))
+    if count := summary.misses_at_output_limit:
+        lines.append(
+            f"{count:,} of the misses stopped at the output limit. If the answer was to come, raise max_tokens."
+        )
+    return lines

@@ -10,11 +10,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report import sentences
-from evalscope_niah.report.notices import notices
+from evalscope_niah.report.notices import advice, all_notices
 from evalscope_niah.report.page_charts import depth_chart, length_chart
 from evalscope_niah.report.score_grid import ScoreGrid, colours, gap_label
+from evalscope_niah.report.summary_file import settings_in_force
 from evalscope_niah.results.cells_file import CELLS_NAME, Run
 from evalscope_niah.results.selection import grouped
 
@@ -24,13 +26,15 @@ RANGES = {"context_lengths": "context_lengths_", "document_depth_percents": "doc
 """Each explicit list, and how the settings of the range that it replaces begin."""
 
 
-def write_page(run: Run, summary: dict[str, Any], path: Path) -> Path:
+def write_page(run: Run, summary: Summary, path: Path) -> Path:
     subsets = {name: _views(rows) for name, rows in grouped(run.rows, lambda row: row.subset).items()}
     html = page_template().render(
         summary=summary,
         subsets=subsets,
-        notices=notices(summary),
-        settings=_in_force(summary["settings"]),
+        notices=all_notices(summary),
+        advice=advice(summary),
+        used={**summary.info.model_dump(include={"tokenizer", "haystacks", "judge"}), "scorers": summary.scorers},
+        settings=_shown(settings_in_force(summary)),
         cells=_embedded(_cells(run, path.parent)),
     )
     path.write_bytes(html.encode("utf-8", "backslashreplace"))
@@ -52,7 +56,7 @@ def page_template() -> Template:
     return templates.get_template("page.html")
 
 
-def _in_force(settings: dict[str, Any]) -> dict[str, Any]:
+def _shown(settings: dict[str, Any]) -> dict[str, Any]:
     # A merge drops a list on which its runs differ, so an absent list has replaced its range too.
     replaced = tuple(start for name, start in RANGES.items() if settings.get(name, True))
     return {name: value for name, value in settings.items() if value is not None and not name.startswith(replaced)}

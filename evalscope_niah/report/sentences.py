@@ -1,7 +1,20 @@
 """The verdict in plain sentences, for every view."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from evalscope_niah.analysis.accounting import Spending, Tokens
+from evalscope_niah.analysis.comparison import Change
+from evalscope_niah.analysis.effective import EffectiveLength
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.core.rows import Status
+from evalscope_niah.results.intervals import Estimate
+
+# `check` words its reasons here, and need not wait for the summary's NumPy.
+if TYPE_CHECKING:
+    from evalscope_niah.analysis.summary import Part, SubsetSummary
 
 MOST_NAMES = 3
 LIMITS = {
@@ -41,125 +54,129 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def reach(effective: dict[str, Any]) -> str:
-    tokens, limit, following = effective["tokens"], effective["limited_by"], effective["next_length"]
-    span = f"95% range {effective['low']:,} to {effective['high']:,}"
+def coverage(statuses: Mapping[Status, int]) -> str:
+    """Such as "372 of 400 scored, 28 too_long"."""
+    others = (f"{count:,} {status}" for status, count in statuses.items() if status != "ok")
+    return ", ".join([f"{statuses.get('ok', 0):,} of {sum(statuses.values()):,} scored", *others])
+
+
+def reach(effective: EffectiveLength) -> str:
+    tokens, limit, following = effective.tokens, effective.limited_by, effective.next_length
+    span = f"95% range {effective.low:,} to {effective.high:,}"
     if tokens is not None:
         return f"reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}"
     if limit == "score":
-        return f"not reliable even at the shortest length, {following:,} tokens" + f" ({span})" * (
-            effective["high"] > 0
-        )
+        return f"not reliable even at the shortest length, {following:,} tokens" + f" ({span})" * (effective.high > 0)
     if limit == "window":
         return f"no effective length: the shortest length, {following:,} tokens, is over the server's window"
     return "no effective length: the shortest length is not measured"
 
 
-def headline(part: dict[str, Any]) -> str:
+def headline(part: Part) -> str:
     """The effective length, and what would mislead if it stood alone."""
-    effective, line = part["effective_length"], reach(part["effective_length"])
-    if weakest := part["weakest_tasks"]:
-        tasks = weakest["tasks"]
+    effective, line = part.effective_length, reach(part.effective_length)
+    if weakest := part.weakest_tasks:
+        tasks = weakest.tasks
         names = ", ".join(tasks[:MOST_NAMES]) + f" and {len(tasks) - MOST_NAMES} more" * (len(tasks) > MOST_NAMES)
         subject, has = ("task", "has") if len(tasks) == 1 else ("tasks", "have")
-        length = f"only to {weakest['tokens']:,} tokens" if weakest["tokens"] else f"{has} no effective length"
+        length = f"only to {weakest.tokens:,} tokens" if weakest.tokens else f"{has} no effective length"
         line = f"on average {line}, but the weakest {subject}, {names}, {length}"
-    elif "weakest_task" in effective and effective["limited_by"] != "grid":
-        line += f"; the weakest task is {effective['weakest_task']}"
-    if (rise := part["rise"]) and (rise["clear"] or part["learns_in_context"]):
-        line += f"; best at {rise['best']:,} tokens ({rise['best_score']:.2f})"
+    elif effective.weakest_task and effective.limited_by != "grid":
+        line += f"; the weakest task is {effective.weakest_task}"
+    if (rise := part.rise) and (rise.clear or part.learns_in_context):
+        line += f"; best at {rise.best:,} tokens ({rise.best_score:.2f})"
     return line
 
 
-def verdict(part: dict[str, Any]) -> str:
+def verdict(part: Part) -> str:
     """One line on a subset, skill or task of the summary."""
     clauses = [headline(part)]
-    if band := part["weak_depths"]:
-        first, last = depth_label(band["from"]), depth_label(band["to"])
+    if band := part.weak_depths:
+        first, last = depth_label(band.first), depth_label(band.last)
         where = f"depth {first}%" if first == last else f"depths {first} to {last}%"
-        clauses.append(f"weakest at {where} ({band['score']:.2f} against {band['elsewhere']:.2f} elsewhere)")
-    if needle := part["weak_needle"]:
-        scores = f"{needle['score']:.2f} against {needle['elsewhere']:.2f} for the others"
-        clauses.append(f"needle {needle['needle']} of {needle['of']} is found least ({scores})")
+        clauses.append(f"weakest at {where} ({band.score:.2f} against {band.elsewhere:.2f} elsewhere)")
+    if needle := part.weak_needle:
+        scores = f"{needle.score:.2f} against {needle.elsewhere:.2f} for the others"
+        clauses.append(f"needle {needle.needle} of {needle.of} is found least ({scores})")
     return "; ".join(clauses)
 
 
-def skills_verdict(skills: dict[str, dict[str, Any]]) -> str:
+def skills_verdict(skills: Mapping[str, Part]) -> str:
     """Such as "finds facts to 128k, combines them to 16k"."""
     clauses: list[str] = []
     unreliable = []
     for skill in [*(name for name in SKILLS if name in skills), *(name for name in skills if name not in SKILLS)]:
-        effective = skills[skill]["effective_length"]
-        if not effective["tokens"]:
+        effective = skills[skill].effective_length
+        if not effective.tokens:
             unreliable.append(skill)
             continue
         action = SKILLS.get(skill, f"handles {skill}")
-        bound = "at least " if effective["limited_by"] in ("grid", "missing") else ""
-        length = short_length(effective["tokens"])
+        bound = "at least " if effective.limited_by in ("grid", "missing") else ""
+        length = short_length(effective.tokens)
         clauses.append(f"{action if clauses else action.replace('them', 'facts')} to {bound}{length}")
     if unreliable:
         clauses.append(f"{'and ' if clauses else ''}has no effective length for {' or '.join(unreliable)} tasks")
     return ", ".join(clauses)
 
 
-def caveats(part: dict[str, Any]) -> list[str]:
+def caveats(part: Part) -> list[str]:
     """What the scores leave out. Every picture carries these."""
-    effective, lines = part["effective_length"], []
-    if part["sampled"]:
+    effective, lines = part.effective_length, []
+    if part.sampled:
         lines.append("The search skipped cells, so the score covers only the sampled ones.")
-    if assumed := effective["assumed"]:
+    if assumed := effective.assumed:
         span = f"{assumed[0]:,}" if len(assumed) == 1 else f"{assumed[0]:,} to {assumed[-1]:,}"
         lines.append(f"Assumed to pass, as a longer one did: {plural(len(assumed), 'length')} ({span} tokens).")
-    if "weakest_task" in effective:
+    if effective.weakest_task:
         lines.append(
             "The effective length is that of the weakest task. Each task's search "
             "assumes that the lengths below one that passed would pass too."
         )
-    if records := part["records"]:
+    if records := part.records:
         lines.append(
-            f"Lengths are compared on the {records['compared']:,} of {records['all']:,} records that fit at every "
+            f"Lengths are compared on the {records.compared:,} of {records.all:,} records that fit at every "
             "tested length."
         )
     return lines
 
 
-def remarks(part: dict[str, Any]) -> list[str]:
+def remarks(part: Part) -> list[str]:
     """How to read the verdict, and how to sharpen it."""
-    effective, lines = part["effective_length"], []
-    lengths = {entry["context_length"]: entry for entry in part["by_length"]}
-    following = lengths.get(effective["next_length"])
-    if effective["tokens"] is None and effective["limited_by"] == "score":
+    effective, lines = part.effective_length, []
+    lengths = {entry.context_length: entry for entry in part.by_length}
+    following = lengths.get(effective.next_length or 0)
+    if effective.tokens is None and effective.limited_by == "score":
         lines.append(_why_the_shortest_fails(part))
-    if following and following["outcome"] == "unsettled" and effective["limited_by"] == "missing":
-        lines.append(f"Too few cells at {effective['next_length']:,} tokens were sent to settle it at this threshold.")
-    if "weakest_task" in effective:
+    if following and following.outcome == "unsettled" and effective.limited_by == "missing":
+        lines.append(f"Too few cells at {effective.next_length:,} tokens were sent to settle it at this threshold.")
+    if effective.weakest_task:
         return lines
     unclear = []
-    for tokens in (effective["tokens"], effective["next_length"]):
-        if tokens and effective["low"] < tokens <= effective["high"] and lengths[tokens]["more_seeds"] != 0:
-            seeds = lengths[tokens]["more_seeds"]
+    for tokens in (effective.tokens, effective.next_length):
+        if tokens and effective.low < tokens <= effective.high and lengths[tokens].more_seeds != 0:
+            seeds = lengths[tokens].more_seeds
             if seeds:
                 unclear.append(f"about {plural(seeds, 'more seed')} would settle {tokens:,} tokens")
-            elif lengths[tokens]["outcome"] in ("pass", "fail"):
+            elif lengths[tokens].outcome in ("pass", "fail"):
                 unclear.append(f"{tokens:,} tokens scores too near the threshold for 100 more seeds to settle")
     if unclear:
         lines.append(f"If the scores hold, {', and '.join(unclear)}.")
     return lines
 
 
-def _why_the_shortest_fails(part: dict[str, Any]) -> str:
-    rise, learns = part["rise"], part["learns_in_context"]
-    if rise and (rise["clear"] or learns):
+def _why_the_shortest_fails(part: Part) -> str:
+    rise, learns = part.rise, part.learns_in_context
+    if rise and (rise.clear or learns):
         scores = (
-            f"The score rises from {rise['shortest_score']:.2f} at {rise['shortest']:,} tokens to "
-            f"{rise['best_score']:.2f} at {rise['best']:,}, the best length"
+            f"The score rises from {rise.shortest_score:.2f} at {rise.shortest:,} tokens to "
+            f"{rise.best_score:.2f} at {rise.best:,}, the best length"
         )
         if not learns:
             return f"{scores}, so a long context is not the cause. Read a few replies at the shortest length."
-        if rise["clear"]:
+        if rise.clear:
             return f"{scores}: short prompts hold too few examples."
         return f"{scores}. Short prompts may hold too few examples, but the rise is within noise. Add queries."
-    if learns and sum(entry["score"] is not None for entry in part["by_length"]) < 2:
+    if learns and sum(entry.score is not None for entry in part.by_length) < 2:
         return (
             "The shortest length may hold too few examples, and no longer one was scored. Run them with search: grid."
         )
@@ -173,70 +190,70 @@ def model_label(model: str, simulated: bool) -> str:
     return f"{model} (simulated model)" if simulated else model
 
 
-def threshold_label(settings: dict[str, Any]) -> str:
-    if settings["threshold_mode"] == "relative":
-        return f"threshold {settings['threshold'] * 100:g}% of the shortest length's score"
-    return f"threshold {settings['threshold']:g}"
+def threshold_label(threshold: Threshold) -> str:
+    if threshold.relative:
+        return f"threshold {threshold.value * 100:g}% of the shortest length's score"
+    return f"threshold {threshold.value:g}"
 
 
-def score_line(part: dict[str, Any]) -> str:
-    if part["score"] is None:
-        return f"No score: {part['coverage']}."
-    return f"Score {part['score']:.3f} (95% interval {part['low']:.3f} to {part['high']:.3f}); {part['coverage']}."
+def score_line(part: Part) -> str:
+    if part.score is None:
+        return f"No score: {coverage(part.statuses)}."
+    return f"Score {part.score:.3f} (95% interval {part.low:.3f} to {part.high:.3f}); {coverage(part.statuses)}."
 
 
-def spending(summary: dict[str, Any]) -> str:
-    def tokens(usage: dict[str, int]) -> str:
-        return f"{usage['input_tokens']:,} in, {usage['output_tokens']:,} out"
+def spending(spent: Spending) -> str:
+    def tokens(usage: Tokens) -> str:
+        return f"{usage.input_tokens:,} in, {usage.output_tokens:,} out"
 
-    clauses = [f"Tokens: {tokens(summary['usage'])}"]
-    if counted := summary["unreported_input_tokens"]:
+    clauses = [f"Tokens: {tokens(spent.usage)}"]
+    if counted := spent.unreported_input_tokens:
         ours = f"{counted:,} in by our own count"
-        reported = any(summary["usage"].values())
+        reported = spent.usage.input_tokens or spent.usage.output_tokens
         clauses = [f"{clauses[0]}, and {ours} where none was reported" if reported else f"Tokens: {ours}, out unknown"]
-    if (cost := summary["cost_usd"]) is not None:
+    if (cost := spent.cost_usd) is not None:
         clauses.append(f"cost ${cost:,.{2 if cost >= 1 else 4}f}")
-    for name in ("judge", "probe"):
-        if any(summary[f"{name}_usage"].values()):
-            clauses.append(f"{name} tokens, apart: {tokens(summary[f'{name}_usage'])}")
-    if summary["token_ratio"]:
-        clauses.append(f"the server counts {summary['token_ratio']:.2f} tokens for each of ours")
+    for name, usage in (("judge", spent.judge_usage), ("probe", spent.probe_usage)):
+        if usage.input_tokens or usage.output_tokens:
+            clauses.append(f"{name} tokens, apart: {tokens(usage)}")
+    if spent.token_ratio:
+        clauses.append(f"the server counts {spent.token_ratio:.2f} tokens for each of ours")
     return "; ".join(clauses) + "."
 
 
-def task_table(subset: dict[str, Any]) -> tuple[list[str], list[list[Any]]]:
+def task_table(subset: SubsetSummary) -> tuple[list[str], list[list[Any]]]:
     """The columns and rows that list each skill of a subset, followed by its tasks."""
 
-    def row(name: str, part: dict[str, Any]) -> list[Any]:
-        effective = part["effective_length"]
-        tokens = f"{effective['tokens']:,}" if effective["tokens"] else "none"
-        span = f"{short_length(effective['low'])} to {short_length(effective['high'])}"
-        scored = f"{part['statuses'].get('ok', 0)}/{sum(part['statuses'].values())}"
-        return [name, part["score"], tokens, span, effective["limited_by"], scored]
+    def row(name: str, part: Part) -> list[Any]:
+        effective = part.effective_length
+        tokens = f"{effective.tokens:,}" if effective.tokens else "none"
+        span = f"{short_length(effective.low)} to {short_length(effective.high)}"
+        scored = f"{part.statuses.get('ok', 0)}/{sum(part.statuses.values())}"
+        return [name, part.score, tokens, span, effective.limited_by, scored]
 
     rows = []
-    for skill, part in subset["skills"].items():
-        rows += [row(skill, part), *(row(f"  {task}", subset["tasks"][task]) for task in part["tasks"])]
+    for skill, part in subset.skills.items():
+        rows += [row(skill, part), *(row(f"  {task}", subset.tasks[task].part) for task in subset.tasks_of(skill))]
     return ["skill, task", "score", "reliable to", "95% range", "limit", "scored"], rows
 
 
-def length_table(part: dict[str, Any]) -> tuple[list[str], list[list[Any]]]:
+def length_table(part: Part) -> tuple[list[str], list[list[Any]]]:
     rows = [
         [
-            entry["context_length"],
-            entry["score"],
+            entry.context_length,
+            entry.score,
             span(entry),
-            "assumed to pass" if entry["context_length"] in part["effective_length"]["assumed"] else entry["outcome"],
-            ", ".join(f"{count:,} {status}" for status, count in entry["statuses"].items()),
-            "over 100" if entry["more_seeds"] is None and entry["outcome"] in ("pass", "fail") else entry["more_seeds"],
+            "assumed to pass" if entry.context_length in part.effective_length.assumed else entry.outcome,
+            ", ".join(f"{count:,} {status}" for status, count in entry.statuses.items()),
+            "over 100" if entry.more_seeds is None and entry.outcome in ("pass", "fail") else entry.more_seeds,
         ]
-        for entry in part["by_length"]
+        for entry in part.by_length
     ]
     return ["tokens", "score", "95% interval", "outcome", "cells", "more seeds to settle it"], rows
 
 
-def span(entry: dict[str, Any], sign: str = "") -> str | None:
-    return None if entry["low"] is None else f"{entry['low']:{sign}.3f} to {entry['high']:{sign}.3f}"
+def span(entry: Estimate | Change, sign: str = "") -> str | None:
+    return None if entry.low is None else f"{entry.low:{sign}.3f} to {entry.high:{sign}.3f}"
 
 
 def table_value(value: Any) -> str:

@@ -10,9 +10,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from evalscope_niah.analysis.summary import SubsetSummary, Summary
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report import sentences
-from evalscope_niah.report.notices import notices
+from evalscope_niah.report.notices import advice, all_notices
 from evalscope_niah.report.output import printable
 from evalscope_niah.report.score_grid import SKIPS, Tile, colours, places
 from evalscope_niah.results.cells_file import Run
@@ -24,18 +25,18 @@ MARKS = {"too_long": "L", "truncated": "T", "cut_off": "C", "filtered": "F", "er
 MARKS |= {SKIPS["budget"]: "$", SKIPS["size"]: "s", SKIPS["pending"]: "?"}
 
 
-def print_verdict(run: Run, summary: dict[str, Any], paths: Sequence[Path], console: Console | None = None) -> None:
+def print_verdict(run: Run, summary: Summary, paths: Sequence[Path], console: Console | None = None) -> None:
     console = console or Console()
     console.print()
-    model = sentences.model_label(summary["model"], summary["simulated"])
-    say(console, f"{model}, {sentences.threshold_label(summary['settings'])}", "bold")
+    model = sentences.model_label(summary.model, summary.info.simulated)
+    say(console, f"{model}, {sentences.threshold_label(summary.threshold)}", "bold")
     for subset, rows in grouped(run.rows, lambda row: row.subset).items():
         console.print()
-        _print_subset(console, subset, summary["subsets"][subset], rows)
+        _print_subset(console, subset, summary.subsets[subset], rows)
     console.print()
-    for line in [*notices(summary), *summary["advice"]]:
+    for line in [*(notice.text for notice in all_notices(summary)), *advice(summary)]:
         say(console, line, "yellow")
-    say(console, sentences.spending(summary))
+    say(console, sentences.spending(summary.spending))
     for path in paths:
         say(console, str(path))
 
@@ -54,23 +55,24 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
     console.print(table)
 
 
-def _print_subset(console: Console, name: str, part: dict[str, Any], rows: list[Row]) -> None:
-    say(console, f"{name}: {part['verdict']}", "bold")
-    if len(part.get("skills", ())) > 1:
-        say(console, f"  It {part['skills_verdict']}.")
-    for line in [sentences.score_line(part), *part["caveats"], *part["remarks"]]:
+def _print_subset(console: Console, name: str, subset: SubsetSummary, rows: list[Row]) -> None:
+    part = subset.part
+    say(console, f"{name}: {sentences.verdict(part)}", "bold")
+    if len(subset.skills) > 1:
+        say(console, f"  It {sentences.skills_verdict(subset.skills)}.")
+    for line in [sentences.score_line(part), *sentences.caveats(part), *sentences.remarks(part)]:
         say(console, f"  {line}")
     _print_heatmap(console, rows)
-    if "skills" in part:
-        print_table(console, *sentences.task_table(part))
-    for task, own in part["tasks"].items():
-        for line in own["insights"].get("lines", ()):
+    if subset.skills:
+        print_table(console, *sentences.task_table(subset))
+    for task, own in subset.tasks.items():
+        for line in own.insights.lines() if own.insights else ():
             say(console, f"  {task}: {line}")
-        for table in own["insights"].get("tables", ()):
-            say(console, f"  {task}: {table['title']}")
-            print_table(console, table["columns"], table["rows"][:MOST_TABLE_ROWS])
-            if len(table["rows"]) > MOST_TABLE_ROWS:
-                say(console, f"  The page has all {len(table['rows']):,} rows.")
+        for table in own.insights.tables() if own.insights else ():
+            say(console, f"  {task}: {table.title}")
+            print_table(console, table.columns, table.rows[:MOST_TABLE_ROWS])
+            if len(table.rows) > MOST_TABLE_ROWS:
+                say(console, f"  The page has all {len(table.rows):,} rows.")
 
 
 def _print_heatmap(console: Console, rows: list[Row]) -> None:

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import SCHEMA_VERSION, Row, RowKey, RunInfo
+from evalscope_niah.results.migration import read_run_info
 
 CELLS_NAME = "needle_haystack_cells.jsonl"
 
@@ -110,7 +111,7 @@ def _parse(record: Any, place: str) -> tuple[Row, RunInfo | None]:
         raise InputError(f"{place}: schema_version {version} is from a newer evalscope-niah. Upgrade to read it.")
     try:
         stored = record.pop("run", None)
-        return Row.model_validate(record), RunInfo.model_validate(stored) if stored else None
+        return Row.model_validate(record), read_run_info(stored) if stored else None
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{place}: {'.'.join(map(str, first['loc'])) or 'row'}: {first['msg']}.") from None

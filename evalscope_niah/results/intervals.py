@@ -3,10 +3,25 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
+
+from evalscope_niah.core.figures import Figures
 
 TAIL = 0.025
 Z = 1.959964
+
+
+class Estimate(Figures):
+    """A mean score with its interval. All are None where nothing was scored."""
+
+    score: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Difference(Figures):
+    difference: float
+    low: float
+    high: float
 
 
 def interval(total: float, count: float) -> tuple[float, float]:
@@ -19,34 +34,31 @@ def interval(total: float, count: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def estimate(scores: Sequence[float]) -> dict[str, Any]:
-    """The mean of independent scores with its interval, or nulls where there is none."""
+def estimate(scores: Sequence[float]) -> Estimate:
+    """For scores that are independent."""
     if not scores:
-        return {"score": None, "low": None, "high": None}
+        return Estimate()
     low, high = interval(math.fsum(scores), len(scores))
-    return {"score": fmean(scores), "low": low, "high": high}
+    return Estimate(score=fmean(scores), low=low, high=high)
 
 
-def paired_difference(differences: Sequence[float]) -> dict[str, Any]:
+def paired_difference(differences: Sequence[float]) -> Difference:
     """Bonett and Price's interval: one made-up gain and one loss keep it open when every pair agrees."""
     count = len(differences) + 2
     centre = math.fsum(differences) / count
     variance = (math.fsum(change**2 for change in differences) + 2) / count - centre**2
     margin = Z * math.sqrt(variance / count)
     mean = fmean(differences)
-    return {
-        "difference": mean,
-        "low": max(-1.0, min(mean, centre - margin)),
-        "high": min(1.0, max(mean, centre + margin)),
-    }
+    low, high = min(mean, centre - margin), max(mean, centre + margin)
+    return Difference(difference=mean, low=max(-1.0, low), high=min(1.0, high))
 
 
-def unpaired_difference(before: Sequence[float], after: Sequence[float]) -> dict[str, Any]:
+def unpaired_difference(before: Sequence[float], after: Sequence[float]) -> Difference:
     """Newcombe's interval, which combines the two means' own."""
-    old, new = estimate(before), estimate(after)
-    difference = new["score"] - old["score"]
-    return {
-        "difference": difference,
-        "low": difference - math.hypot(new["score"] - new["low"], old["high"] - old["score"]),
-        "high": difference + math.hypot(new["high"] - new["score"], old["score"] - old["low"]),
-    }
+    old, new = fmean(before), fmean(after)
+    (old_low, old_high), (new_low, new_high) = (interval(math.fsum(side), len(side)) for side in (before, after))
+    return Difference(
+        difference=new - old,
+        low=new - old - math.hypot(new - new_low, old_high - old),
+        high=new - old + math.hypot(new_high - new, old - old_low),
+    )

@@ -1,7 +1,7 @@
 """Which rows count towards a score, and why the others have none."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from statistics import fmean
 from typing import Literal, NamedTuple, TypeVar, get_args
 
@@ -84,13 +84,6 @@ def on_same_records(rows: Iterable[Row]) -> list[Row]:
     return kept
 
 
-def count_statuses(rows: Iterable[Row]) -> dict[str, int]:
+def count_statuses(rows: Iterable[Row]) -> dict[Status, int]:
     counts = Counter(row.status for row in rows)
     return {status: counts[status] for status in get_args(Status) if counts[status]}
-
-
-def coverage(rows: Sequence[Row]) -> str:
-    """Such as "372 of 400 scored, 28 too_long"."""
-    counts = count_statuses(rows)
-    scored = f"{counts.pop('ok', 0):,} of {len(rows):,} scored"
-    return ", ".join([scored, *(f"{count:,} {status}" for status, count in counts.items())])

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from evalscope_niah.backends.failures import Failure
+from evalscope_niah.backends.probes import Prober, probe, sample_of
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import DoesNotFit, InputError
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.running.probes import Prober, sample_of
-from evalscope_niah.running.server import Failure
 
 Points = list[tuple[float, float]]
 
@@ -20,7 +20,7 @@ class Calibration:
     """Per subset, task and seed, points that map our count of a request to the server's."""
 
     def __init__(self, points: dict[str, Points]) -> None:
-        self._points = points
+        self.points = points
 
     def to_ours(self, cell: Cell, tokens: int) -> int:
         points = self._find(cell)
@@ -31,7 +31,7 @@ class Calibration:
         return round(np.interp(tokens, *np.transpose(points))) if points else tokens
 
     def _find(self, cell: Cell) -> Points | None:
-        return self._points.get(_key(cell, cell.seed)) or self._points.get(_key(cell, None))
+        return self.points.get(_key(cell, cell.seed)) or self.points.get(_key(cell, None))
 
 
 def calibrate(plan: Plan, prober: Prober) -> dict[str, Points]:
@@ -59,9 +59,9 @@ def _curve(plan: Plan, prober: Prober, cells: list[Cell]) -> Points:
     bare = plan.builder.bare(cell, problem)
 
     def measure(text: str) -> tuple[int, int]:
-        counts = prober.measure(cell.subset, bare.messages.system, text)
+        counts = prober.measure(probe(bare.request.system, text))
         if counts is None:
-            raise InputError("calibrate: the server reports no token usage, or max_cost_usd leaves no room to ask.")
+            raise InputError("calibrate: the server reports no token usage.")
         return counts
 
     empty = measure("")
@@ -73,16 +73,16 @@ def _curve(plan: Plan, prober: Prober, cells: list[Cell]) -> Points:
         return (theirs - empty[1]) / (ours - empty[0])
 
     # The template, the question and the needles are in every prompt. The haystack follows, stretch by stretch.
-    slope = ratio(bare.messages.user, bare.tokens, 1.5)
+    slope = ratio(bare.request.text, bare.tokens, 1.5)
     points = [(0.0, 0.0), (bare.tokens, empty[1] + (bare.tokens - empty[0]) * slope)]
     longest = min(plan.target(cell), _SAMPLED_TOKENS)
     start, end = 0, int(max(100, min(_PROBE_TOKENS, min(map(plan.target, cells)) - points[-1][1]) / slope))
     while points[-1][1] < longest:
         if problem.layout == "fitted":
             try:
-                text = plan.builder.build(cell, problem, min(longest, 8 * _PROBE_TOKENS))[0].messages.user
+                text = plan.builder.build(cell, problem, min(longest, 8 * _PROBE_TOKENS)).request.text
             except DoesNotFit:
-                text = bare.messages.user
+                text = bare.request.text
             slope = ratio(text, plan.builder.tokenizer.count(text), slope)
             points.append((points[-1][0] + longest / slope, points[-1][1] + longest))
             break

@@ -1,12 +1,11 @@
 """One progress bar, weighted by tokens."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from tqdm import tqdm
 
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.planning.plan import Plan
 from evalscope_niah.running.budget import Budget
 
 # Off a terminal every refresh becomes a line of a log.
@@ -14,16 +13,15 @@ _SECONDS_BETWEEN_LOG_LINES = 30
 
 
 class Progress:
-    def __init__(self, plan: Plan, cells: Collection[Cell], budget: Budget) -> None:
-        self._plan, self._budget = plan, budget
-        self._cells, self._done = len(cells), 0
-        at_most = "at most " if plan.settings.search == "bisect" else ""
+    def __init__(self, tokens: Mapping[Cell, int], budget: Budget, searched: bool) -> None:
+        self._tokens, self._budget, self._done = tokens, budget, 0
+        at_most = "at most " if searched else ""
         self._bar = tqdm(
-            total=sum(map(self._weight, cells)),
+            total=sum(tokens.values()),
             desc="needle_haystack",
             unit_scale=True,
             position=0,
-            disable=not cells,
+            disable=not tokens,
             mininterval=0.2 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOG_LINES,
             maxinterval=_SECONDS_BETWEEN_LOG_LINES,
             miniters=1,
@@ -34,12 +32,9 @@ class Progress:
 
     def advance(self, cell: Cell) -> None:
         self._done += 1
-        spent = f", ${self._budget.spent:.2f} spent" if self._plan.settings.price_input is not None else ""
-        self._bar.set_postfix_str(f"{self._done}/{self._cells} cells{spent}", refresh=False)
-        self._bar.update(self._weight(cell))
+        spent = f", ${self._budget.spent:.2f} spent" if self._budget.prices.input is not None else ""
+        self._bar.set_postfix_str(f"{self._done}/{len(self._tokens)} cells{spent}", refresh=False)
+        self._bar.update(self._tokens[cell])
 
     def close(self) -> None:
         self._bar.close()
-
-    def _weight(self, cell: Cell) -> int:
-        return max(1, self._plan.target(cell))

@@ -1,105 +1,62 @@
-"""What an earlier attempt left, and whether it belongs to this run."""
+"""Sorts the rows that an earlier attempt left by what each still needs. A new run is the case with none."""
 
-import hashlib
-import json
-import reprlib
-from dataclasses import astuple
-from pathlib import Path
-from typing import Any
+from dataclasses import astuple, dataclass, field
 
-from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.rows import Row, RunInfo
-from evalscope_niah.planning.plan import Plan
-from evalscope_niah.planning.task_choice import NEEDLE_SETTINGS
-from evalscope_niah.results.cells_file import Run, read_cells
-from evalscope_niah.settings import axes
-
-# These change how a reply arrives, or whether it ends in time, but not what the model says.
-_FREE_TO_CHANGE = ("max_tokens", "max_completion_tokens", "stream", "stream_options", "timeout")
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.rows import Row, RunInfo, Usage
+from evalscope_niah.grading import GRADER_VERSION
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.running import lifecycle
+from evalscope_niah.running.cell_prompts import CellPrompts
 
 
-def identity(plan: Plan) -> dict[str, Any]:
-    """By name, everything that decides the prompts and the replies."""
-    settings, job = plan.settings, plan.job
-    own_args = {name: task for name, task in plan.tasks.items() if name != "needle"}
-    named = {
-        "model": job.model,
-        "subset_list": sorted(plan.subsets),
-        "task": {name: task.version for name, task in plan.tasks.items()},
-        "task_args": {name: _task_digest(task) for name, task in own_args.items()},
-        **{name: getattr(settings, name) for name in NEEDLE_SETTINGS if name != "answers"},
-        "repeats": job.repeats,
-        "context_lengths": axes.lengths(settings),
-        "document_depth_percents": axes.depths(settings),
-        "seeds": sorted(set(settings.seeds)),
-        "haystack": {f"{subset}/{name}": haystack.fingerprint for (subset, name), haystack in plan.haystacks.items()},
-        "tokenizer": plan.builder.tokenizer.sha256,
-        "system_prompt": dict(plan.options.system),
-        "prompt_template": dict(plan.options.template),
-        "generation_config": {key: value for key, value in job.generation.items() if key not in _FREE_TO_CHANGE},
-    }
-    for name in ("reserve_tokens", "distractors", "shuffle_sentences", "unique_prompts", "calibrate"):
-        named[name] = getattr(settings, name)
-    return dict(json.loads(json.dumps(named)))
+@dataclass
+class Backlog:
+    rows: dict[Cell, Row] = field(default_factory=dict)
+    unsent: list[Cell] = field(default_factory=list)
+    answered: list[Cell] = field(default_factory=list)
+    """Still to be checked for truncation, and graded."""
+    outdated: list[Cell] = field(default_factory=list)
+    """Only to be graded again."""
+    replaced_usage: Usage = field(default_factory=Usage)
+    """Of the attempts that will be sent again."""
 
 
-def grading(plan: Plan) -> dict[str, Any]:
-    graders = {"judge": list(plan.job.judges), "semantic": plan.settings.embedding_model}
-    return {"scorer": plan.scorer, "by": graders.get(plan.scorer), "answers": plan.settings.answers}
+def backlog(prompts: CellPrompts, earlier: Run, now: RunInfo, grade_again: bool) -> Backlog:
+    plan, left = prompts.plan, Backlog()
+    stored = {row.key: row for row in earlier.rows}
+    grade_all = grade_again or earlier.info.grading not in ({}, now.grading)
+    for cell in plan.cells:
+        row = stored.get(astuple(cell)) or prompts.planned(cell)
+        if row.stage == "answered":
+            left.answered.append(cell)
+        elif row.stage == "scored" and (grade_all or _score_is_outdated(row)):
+            # The old score goes now, so that a resume which is stopped half-way leaves no mixture.
+            row = lifecycle.answered(row)
+            left.outdated.append(cell)
+        elif _must_be_sent(row, earlier.info, now):
+            left.replaced_usage = left.replaced_usage.plus(row.usage)
+            if reason := plan.records.too_long(cell):
+                row = prompts.posed(cell).unscored("skipped", reason, "size")
+            else:
+                row = prompts.planned(cell)
+                left.unsent.append(cell)
+        left.rows[cell] = row
+    return left
 
 
-def earlier_run(plan: Plan, path: Path) -> Run | None:
-    """Raises if it was made with other prompts, so that two tests are never mixed."""
-    if not path.is_file():
-        return None
-    run = read_cells(path)
-    stored, current = run.info.identity, identity(plan)
-    changes = [
-        _change(name, stored[name], value, run.info)
-        for name, value in current.items()
-        if stored.get(name, value) != value
-    ]
-    planned = set(map(astuple, plan.cells))
-    if not changes and any(row.status != "skipped" and row.key not in planned for row in run.rows):
-        changes.append("limit or the grid changed, and would leave out cells that were answered")
-    if changes:
-        raise InputError(
-            f"use_cache: the run in {path.parent} cannot be resumed, since the test has changed. "
-            f"Restore these, or start a new run: {'; '.join(changes)}."
-        )
-    return run
+def _score_is_outdated(row: Row) -> bool:
+    if row.scorer == "rule" and (row.grader_version or 1) != GRADER_VERSION:
+        return True
+    return bool(row.judge and row.judge.error)
 
 
-def must_be_sent(row: Row, earlier: RunInfo, now: RunInfo) -> bool:
+def _must_be_sent(row: Row, earlier: RunInfo, now: RunInfo) -> bool:
     """Missing and failed cells. A refusal or a cut reply stands until its cause has changed."""
     if row.status in ("too_long", "truncated") and now.window and now.window != earlier.window:
         return True
     if row.status in ("too_long", "cut_off"):
-        return any(earlier.request.get(name) != now.request.get(name) for name in _FREE_TO_CHANGE[:2])
-    return row.status in ("error", "skipped") and not row.awaits_grading and row.skipped_by != "size"
-
-
-def must_be_graded(row: Row, grade_all: bool) -> bool:
-    if row.status == "ok":
-        return grade_all or bool(row.judge and row.judge.error)
-    return row.awaits_grading
-
-
-def _task_digest(task: Any) -> str:
-    args = task.args.model_dump(mode="json")
-    if task.fingerprint:
-        args.pop(task.data_argument, None)  # The same data in another place is the same test.
-    return hashlib.sha256(json.dumps([args, task.fingerprint], sort_keys=True).encode()).hexdigest()[:16]
-
-
-def _change(name: str, before: Any, after: Any, earlier: RunInfo) -> str:
-    if name == "haystack":
-        return f"the haystack's corpus changed (it was {', '.join(sorted(set(earlier.haystacks.values())))})"
-    if name == "tokenizer":
-        return f"the tokenizer changed (tokenizer_path gave {earlier.tokenizer})"
-    if name == "task_args":
-        return "task_args or the data that they name changed"
-    part = "the grid's " if name in ("context_lengths", "document_depth_percents", "seeds") else ""
-    short = reprlib.Repr()
-    short.maxstring, short.maxlist = 80, 12
-    return f"{part}{name} changed from {short.repr(before or 'the default')} to {short.repr(after or 'the default')}"
+        return any(
+            earlier.request.get(name) != now.request.get(name) for name in ("max_tokens", "max_completion_tokens")
+        )
+    return row.status in ("error", "skipped") and row.skipped_by != "size"

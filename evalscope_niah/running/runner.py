@@ -1,116 +1,150 @@
 """A whole run: from a plan, and what an earlier attempt left, to a finished cells file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from evalscope_niah.backends.endpoint import Endpoint
+from evalscope_niah.backends.probes import Prober, probe
+from evalscope_niah.backends.truncation import TruncationCheck
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.rows import RunInfo
+from evalscope_niah.core.rows import RunInfo, Usage
+from evalscope_niah.grading.judge import Judge
+from evalscope_niah.grading.semantic import Embedder
+from evalscope_niah.planning.identity import describe_run
 from evalscope_niah.planning.plan import Plan
+from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.results.cells_file import CELLS_NAME, Run
-from evalscope_niah.running import resume
-from evalscope_niah.running.asking import Asker
 from evalscope_niah.running.budget import Budget
 from evalscope_niah.running.calibration import Calibration, calibrate
-from evalscope_niah.running.closing import announce_fault, close_rows
-from evalscope_niah.running.dispatch import Dispatcher, Listeners
-from evalscope_niah.running.grading import Grader, Judge, unscored
-from evalscope_niah.running.journal import Journal, blank_row
-from evalscope_niah.running.probes import Prober
+from evalscope_niah.running.cell_prompts import CellPrompts
+from evalscope_niah.running.dispatch import Dispatcher
+from evalscope_niah.running.ending import Ending, announce_fault, close_rows
+from evalscope_niah.running.grader import Grader
+from evalscope_niah.running.journal import Journal
+from evalscope_niah.running.limits import Limits
+from evalscope_niah.running.pipeline import Pipeline
 from evalscope_niah.running.progress import Progress
-from evalscope_niah.running.run_info import describe_run
-from evalscope_niah.running.schedule import make_schedule
-from evalscope_niah.running.server import Server
-from evalscope_niah.running.truncation import TruncationWatch
+from evalscope_niah.running.resume import Backlog, backlog
+from evalscope_niah.running.schedule import GridSchedule, make_schedule
 from evalscope_niah.running.window import Window
+from evalscope_niah.settings.prices import Prices
+
+# These notices stay true of the stored answers, so a resume keeps them.
+_LASTING = ("truncation_unchecked",)
 
 
 @dataclass(frozen=True)
 class Connections:
-    server: Server
+    endpoint: Endpoint
     connect_judge: Callable[[], Judge]
     batch: int
-    listeners: Listeners
+    on_done: Callable[[], None]
+    on_idle: Callable[[], None]
+    """Called while the run only waits for the server."""
 
 
-@dataclass(frozen=True)
-class Ending:
-    run: Run
-    stopped_by: BaseException | None
-    """What to raise once the reports are written."""
+class Runner:
+    """Making one does all that may refuse the run, before any long prompt is paid for."""
 
-    @property
-    def resumable(self) -> bool:
-        return any(
-            row.status == "error" or row.skipped_by in ("pending", "budget") or (row.judge and row.judge.error)
-            for row in self.run.rows
+    def __init__(self, plan: Plan, links: Connections, folder: Path, earlier: Run | None, grade_again: bool) -> None:
+        earlier = earlier or Run(plan.job.model_id, [])
+        endpoint, before = links.endpoint, earlier.info
+        for notice in before.notices:
+            if notice.code in _LASTING:
+                plan.notices.add(notice)
+        all_answered = len(earlier.rows) == len(plan.cells) and all(row.response is not None for row in earlier.rows)
+        window = before.window if all_answered else endpoint.published_window()
+        self._plan, self._links = plan, links
+        self._described = describe_run(plan, folder).model_copy(update={"window": window})
+        self._prompts = CellPrompts(plan, Calibration(dict(before.calibration)))
+        self._left = left = backlog(self._prompts, earlier, self._described, grade_again)
+        self._limits = _limits(plan, endpoint, window, left, before.probe_usage)
+        self._judge_usage = before.judge_probe_usage.plus(Usage())
+
+        will_send = self._schedule().peek() and not all(
+            self._limits.window.rules_out(cell, plan.target(cell)) for cell in left.unsent
+        )
+        scorer = self._reach_scorer() if will_send or left.answered or left.outdated else None
+        prober = Prober(partial(count_request, plan.builder.tokenizer), self._limits.send_probe)
+        if will_send and plan.settings.calibrate and not before.calibration:
+            self._prompts.calibration.points.update(calibrate(plan, prober))
+        self._pipeline = Pipeline(
+            self._prompts,
+            endpoint,
+            TruncationCheck(prober, plan.notices, window),
+            Grader(plan.tasks, scorer, plan.notices, links.batch),
+            Journal(folder / CELLS_NAME, plan.job.model_id, left.rows),
         )
 
+    def run(self) -> Ending:
+        plan, pipeline, limits = self._plan, self._pipeline, self._limits
+        pipeline.journal.open(self._info())
+        stopped_by: BaseException | None = None
+        try:
+            self._dispatch()
+        except BaseException as error:
+            stopped_by = error
+            pipeline.endpoint.given_up.set()
+        pipeline.journal.seal()
+        if stopped_by is None and limits.fault:
+            stopped_by = announce_fault(pipeline.endpoint, limits.fault, plan.notices)
+        elif stopped_by is None and limits.capped:
+            text = f"The run stopped at max_cost_usd, ${limits.budget.cap:g}. Raise it and resume."
+            plan.notices.warn("cap_reached", text)
+        close_rows(pipeline, limits, stopped_by)
+        return Ending(pipeline.journal.compact(self._info()), stopped_by)
 
-def run_plan(plan: Plan, links: Connections, folder: Path, earlier: Run | None, grade_again: bool) -> Ending:
-    server, before = links.server, earlier.info if earlier else RunInfo()
-    info = describe_run(plan, before, folder)
-    journal = Journal(plan, folder / CELLS_NAME, info, earlier)
-    grade_all = grade_again or bool(before.grading and before.grading != info.grading)
-    ungraded = [cell for cell, row in journal.rows.items() if resume.must_be_graded(row, grade_all)]
-    # Marked, so that a resume which is stopped half-way leaves no score of the earlier scorer.
-    for row in journal.rows.values():
-        if grade_all and row.status == "ok":
-            unscored(row, "skipped", "Answered, but the run stopped before it was graded again.", "pending")
-    if any(row.status != "ok" and row.response is None for row in journal.rows.values()):
-        info.window = server.published_window()
-    unsent = [cell for cell, row in journal.rows.items() if resume.must_be_sent(row, before, info)]
-    for cell in unsent:
-        info.probe_usage = info.probe_usage.plus(journal.rows[cell].usage)
-        journal.rows[cell] = blank_row(plan, cell)
-        if reason := plan.records.too_long(cell):
-            journal.rows[cell] = blank_row(plan, cell, plan.problem(cell))
-            unscored(journal.rows[cell], "skipped", reason, "size")
-    unsent = [cell for cell in unsent if journal.rows[cell].skipped_by == "pending"]
+    def _dispatch(self) -> None:
+        def on_done(cell: Cell) -> None:
+            progress.advance(cell)
+            self._links.on_done()
 
-    window = Window(plan, info.window, enforced=not server.local)
-    budget = Budget(plan.settings, plan.job.max_tokens)
-    budget.pay(info.probe_usage)
-    for cell, row in journal.rows.items():
-        budget.pay_for(row)
-        if row.status == "too_long":
-            window.refuse(cell)
-        elif row.status == "ok":
-            window.accept(cell)
-    prober = Prober(plan, server, budget, info)
-    grader = Grader(plan, links.connect_judge)
-    watch = None if server.local else TruncationWatch(prober, plan.notices, info.window)
-    asker = Asker(plan, server, Calibration(info.calibration), watch, grader)
+        dispatcher = Dispatcher(self._pipeline, self._limits, self._links.batch, self._links.on_idle)
+        dispatcher.each(self._pipeline.regrade, self._left.outdated)
+        dispatcher.each(self._pipeline.finish, self._left.answered)
+        weights = {cell: max(1, self._plan.target(cell)) for cell in self._left.unsent}
+        progress = Progress(weights, self._limits.budget, self._plan.settings.search != "grid")
+        try:
+            dispatcher.send(self._schedule(), on_done)
+        finally:
+            progress.close()
 
-    waiting = set(unsent)
-    done = {cell: row for cell, row in journal.rows.items() if cell not in waiting}
-    first = make_schedule(plan, unsent, done).peek()
-    if ungraded or (first and not all(map(window.rules_out, unsent))):
-        info.judge_probe_usage = info.judge_probe_usage.plus(grader.prepare())
-    if first and plan.settings.calibrate and not info.calibration:
-        info.calibration.update(calibrate(plan, prober))
+    def _schedule(self) -> GridSchedule:
+        waiting = set(self._left.unsent)
+        done = {cell: row for cell, row in self._left.rows.items() if cell not in waiting}
+        return make_schedule(self._plan, self._left.unsent, done)
 
-    journal.open()
-    progress = Progress(plan, unsent, budget)
+    def _reach_scorer(self) -> Judge | Embedder | None:
+        plan, settings = self._plan, self._plan.settings
+        if plan.scorer == "semantic":
+            embedder = Embedder(settings.embedding_model, settings.embedding_api_url, settings.embedding_api_key_env)
+            embedder.check()
+            return embedder
+        if plan.scorer == "rule":
+            return None
+        judge = self._links.connect_judge()
+        self._judge_usage = self._judge_usage.plus(judge.try_out(plan.subsets[0], plan.notices))
+        return judge
 
-    def on_done(cell: Cell) -> None:
-        progress.advance(cell)
-        links.listeners.on_done(cell)
+    def _info(self) -> RunInfo:
+        learnt = {
+            "notices": list(self._plan.notices),
+            "calibration": self._prompts.calibration.points,
+            "probe_usage": self._limits.budget.probe_usage,
+            "judge_probe_usage": self._judge_usage,
+        }
+        return self._described.model_copy(update=learnt)
 
-    listeners = replace(links.listeners, on_done=on_done)
-    dispatcher = Dispatcher(plan, server, asker, prober, journal, budget, window, links.batch, listeners)
-    stopped_by: BaseException | None = None
-    try:
-        dispatcher.grade(ungraded)
-        dispatcher.send(make_schedule(plan, unsent, {cell: journal.rows[cell] for cell in done}))
-    except BaseException as error:
-        stopped_by = error
-        server.given_up.set()
-    journal.seal()
-    progress.close()
 
-    if dispatcher.fault and stopped_by is None:
-        stopped_by = announce_fault(plan, server, dispatcher.fault)
-    close_rows(plan, journal, grader, dispatcher, window, stopped_by)
-    info.notes, info.substitutions = plan.notices.notes, plan.notices.substitutions
-    return Ending(journal.compact(), stopped_by)
+def _limits(plan: Plan, endpoint: Endpoint, published: int | None, left: Backlog, probe_usage: Usage) -> Limits:
+    window = Window(published, enforced=not endpoint.local)
+    window.announce({cell.context_length: plan.target(cell) for cell in plan.cells}, plan.job.max_tokens, plan.notices)
+    budget = Budget(Prices.of(plan.settings), plan.settings.max_cost_usd, plan.job.max_tokens)
+    budget.pay_for_probe(probe_usage.plus(left.replaced_usage))
+    system = plan.builder.bare(plan.cells[0], plan.problem(plan.cells[0])).request.system
+    limits = Limits(endpoint, window, budget, probe(system))
+    for cell, row in left.rows.items():
+        limits.record(cell, row)
+    return limits

@@ -12,7 +12,7 @@ from evalscope_niah.running.search import Search
 
 
 class GridSchedule:
-    def __init__(self, plan: Plan, unsent: Collection[Cell]) -> None:
+    def __init__(self, unsent: Collection[Cell]) -> None:
         self._queue = deque(in_sending_order(list(unsent)))
 
     def peek(self) -> Cell | None:
@@ -29,7 +29,7 @@ class SearchSchedule(GridSchedule):
     """One search per subset and task. Controls are all sent, and a cell's variants follow it."""
 
     def __init__(self, plan: Plan, unsent: Collection[Cell]) -> None:
-        super().__init__(plan, [cell for cell in unsent if not cell.context_length])
+        super().__init__([cell for cell in unsent if not cell.context_length])
         lines: dict[tuple[str, str], list[Cell]] = {}
         for cell in plan.cells:
             if cell.variant is None and plan.records.is_compared(cell):
@@ -65,7 +65,7 @@ class SearchSchedule(GridSchedule):
 
 def make_schedule(plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row]) -> GridSchedule:
     if plan.settings.search == "grid":
-        return GridSchedule(plan, unsent)
+        return GridSchedule(unsent)
     schedule = SearchSchedule(plan, unsent)
     for cell, row in done.items():
         if cell.variant is None and plan.records.is_compared(cell):

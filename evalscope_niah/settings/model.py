@@ -11,6 +11,8 @@ from evalscope_niah.settings import values
 
 MAX_TOKENS = 16 * 1024**2
 MAX_CELLS = 1_000_000
+TASK_SETTINGS = ("needles", "retrieval_question", "answers")
+"""Kept at the top level, as in EvalScope's built-in, though they are one task's arguments."""
 
 
 def _within_limit(length: int) -> int:

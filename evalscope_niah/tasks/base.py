@@ -8,7 +8,11 @@ from typing import Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict
 
 from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.figures import Insights
+from evalscope_niah.core.messages import Message, Tool
+from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
+from evalscope_niah.core.rows import Row
 
 Layout = Literal["prose", "lines", "documents", "fitted", "bare"]
 DOCUMENT_BREAK = "\n\n---\n\n"
@@ -53,6 +57,10 @@ class Problem:
     """Small JSON values that are copied into the cell's row."""
     private: Any = None
     """Whatever `Task.grade` needs. Never stored."""
+    earlier_turns: Sequence[Message] = ()
+    """Between the system prompt and the user message that holds the haystack."""
+    later_turns: Sequence[Message] = ()
+    tools: Sequence[Tool] = ()
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,12 @@ class Task:
     data_argument: ClassVar[str | None] = None
     """The argument that names the file which `filler` reads, so that `reconstruct --corpus` can move it."""
     Args: ClassVar[type[TaskArgs]] = TaskArgs
+    top_level_settings: ClassVar[Sequence[str]] = ()
+    """The `extra_params` that fill `Args`, in place of `task_args`."""
+    fixed_needles: ClassVar[bool] = False
+    """Whether all cells of a subset have the same needles and question."""
+    gains_with_length: ClassVar[bool] = False
+    """Whether a short length may fail where a longer one passes, which misleads a search."""
 
     uses_depth: bool = True
     """False where depth means nothing: depths are then repeats, and the picture is a curve."""
@@ -96,7 +110,7 @@ class Task:
     """The language of the task's data: the only subset that runs, unless the user lists subsets."""
     fingerprint: str = ""
     """A digest of the task's data, so that a resume notices a change."""
-    notes: Sequence[str] = ()
+    notes: Sequence[str | Notice] = ()
     """Warnings about the data, logged once and kept in the summary."""
 
     def __init__(self, args: Any) -> None:
@@ -133,6 +147,28 @@ class Task:
     def check_scorer(self, scorer: str) -> None:
         """Raise `InputError` if the data cannot be graded by this scorer: "rule", "judge" or "semantic"."""
 
+    def check_haystack(self, problem: Problem, subset: Language, text: str) -> Iterator[Notice]:
+        """Warns where the haystack's own text would spoil the test. Called only with `fixed_needles`."""
+        return iter(())
+
+    def stored_problem(self, row: Row) -> Problem | None:
+        """The problem that a stored row answers, or None if this task no longer poses it."""
+        if (row.item or 0) >= (self.items or 1):
+            return None
+        problem = make_problem(self, Cell(**{name: getattr(row, name) for name in Cell.__slots__}))
+        posed = problem.question == row.question and list(problem.needles) == [needle.text for needle in row.needles]
+        return problem if posed else None
+
+    @staticmethod
+    def insights(rows: Sequence[Row]) -> Insights | None:
+        """A built-in task's own figures for the summary, from the rows of one subset."""
+        return None
+
     def portable_args(self, folder: Path) -> dict[str, Any]:
         """Small JSON arguments that rebuild this task for `filler` later. Inline data is saved under `folder`."""
         return dict(self.args.model_dump(mode="json"))
+
+
+def make_problem(task: Task, cell: Cell) -> Problem:
+    place = (cell.subset, cell.task, cell.context_length, float(cell.depth_percent))
+    return task.make(cell, Rng(*place, cell.seed, cell.item))

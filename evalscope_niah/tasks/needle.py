@@ -1,9 +1,12 @@
 """The classic task: sentences hidden in the haystack, and one question about them."""
 
+from collections.abc import Iterator
+
 from pydantic import Field
 
 from evalscope_niah.core.cell import LANGUAGES, Cell, Language
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading import rule
 from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
@@ -16,6 +19,8 @@ DEFAULT_QUESTIONS: dict[Language, str] = {
     "english": "What is the best thing to do in San Francisco?",
     "chinese": "在苏州最值得做的事是什么？",
 }
+# Working out a Chinese needle's answer loads a dictionary, which the default needle need not wait for.
+_LANDMARKS = {DEFAULT_NEEDLES["english"].strip(): ["Dolores Park"], DEFAULT_NEEDLES["chinese"].strip(): ["白塔公园"]}
 
 
 class NeedleArgs(TaskArgs):
@@ -33,13 +38,17 @@ class NeedleTask(Task):
 
     name = "needle"
     Args = NeedleArgs
+    top_level_settings = ("needles", "retrieval_question", "answers")
+    fixed_needles = True
 
     def __init__(self, args: NeedleArgs) -> None:
         super().__init__(args)
         self._problems = {subset: _problem(args, subset) for subset in LANGUAGES}
-        self.notes = list(
-            dict.fromkeys(note for subset in LANGUAGES for note in _doubts(self._problems[subset], subset))
-        )
+        self.notes = [
+            Notice(code="unsound_needle", text=text, subset=subset)
+            for subset in LANGUAGES
+            for text in _doubts(self._problems[subset], subset)
+        ]
 
     def make(self, cell: Cell, rng: Rng) -> Problem:
         return self._problems[cell.subset]
@@ -48,6 +57,16 @@ class NeedleTask(Task):
         answers = [reference[1:] for reference in problem.references]
         found = rule.finds(reply, problem.needles, problem.question, answers)
         return Grade(sum(found) / len(found), found)
+
+    def check_haystack(self, problem: Problem, subset: Language, text: str) -> Iterator[Notice]:
+        for needle, *answers in problem.references:
+            if phrase := rule.answer_occurs_in(text, needle, problem.question, answers or _LANDMARKS.get(needle, [])):
+                yield Notice(
+                    code="answer_in_haystack",
+                    subset=subset,
+                    text=f"The answer {phrase!r} already occurs in the {subset} haystack, so a model can score "
+                    "without finding the needle.",
+                )
 
 
 def _problem(args: NeedleArgs, subset: Language) -> Problem:

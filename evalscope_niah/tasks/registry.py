@@ -10,7 +10,8 @@ from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 from evalscope_niah.core.errors import InputError, suggest
-from evalscope_niah.settings.validation import validated
+from evalscope_niah.core.rows import RunInfo
+from evalscope_niah.settings.validation import read_settings, validated
 from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.catalog import BUILT_IN, SUITES
 
@@ -50,9 +51,25 @@ def task_class(name: str) -> type[Task]:
     return found
 
 
+def built_in(name: str) -> type[Task] | None:
+    return task_class(name) if name in BUILT_IN else None
+
+
 def create_task(name: str, args: Mapping[str, Any] | None = None) -> Task:
     kind = task_class(name)
     return kind(validated(kind.Args, {} if args is None else args, "task_args"))
+
+
+def stored_task(name: str, info: RunInfo) -> Task:
+    """A built-in task with the arguments that a run recorded."""
+    kind = built_in(name)
+    if kind is None:
+        raise InputError(f"The task {name!r} is not built in, and a cells file never makes us import code.")
+    if kind.top_level_settings:
+        settings = read_settings({setting: info.settings.get(setting) for setting in kind.top_level_settings})
+        return create_task(name, {setting: getattr(settings, setting) for setting in kind.top_level_settings})
+    args = info.settings.get("task_args") or {}
+    return create_task(name, args.get(name, args))
 
 
 def expand(names: Sequence[str]) -> list[str]:

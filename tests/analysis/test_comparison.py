@@ -2,9 +2,10 @@
 
 import pytest
 
-from evalscope_niah.analysis.comparison import compare
+from evalscope_niah.analysis.comparison import compare as compare_runs
 from evalscope_niah.analysis.merging import merge
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.report.comparison import comparison_json
 from tests.support.cells import make_rows, make_run
 
 RECIPE = {
@@ -23,6 +24,10 @@ UNLIKE = {
 }
 OTHER_TOKENIZER = {"recipe": {**RECIPE, "tokenizer": {"name": "llama", "sha256": "cc"}}, "prompt_sha256": "other"}
 MOVED = {"recipe": {**RECIPE, "haystack": {"kind": "files", "sha256": "aa", "location": "elsewhere"}}}
+
+
+def compare(runs, unpaired=False):
+    return comparison_json(runs, compare_runs(runs, unpaired))
 
 
 def run(outcome=lambda *_: 1, info=None, **fields):

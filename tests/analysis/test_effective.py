@@ -28,7 +28,7 @@ def columns(*outcomes, **fields):
 )
 def test_published_ruler_rows(scores, expected):
     rows = [make_row(4000 << step, 50, score / 100) for step, score in enumerate(scores)]
-    assert effective_length(rows, Threshold(0.856))["tokens"] == expected
+    assert effective_length(rows, Threshold(0.856)).tokens == expected
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_published_ruler_rows(scores, expected):
 )
 def test_published_nolima_rows(scores, expected):
     rows = [make_row(500 << step, 50, score / 100) for step, score in enumerate(scores)]
-    assert effective_length(rows, Threshold(0.85, "relative"))["tokens"] == expected
+    assert effective_length(rows, Threshold(0.85, "relative")).tokens == expected
 
 
 @pytest.mark.parametrize(
@@ -68,33 +68,33 @@ def test_published_nolima_rows(scores, expected):
 )
 def test_what_ends_the_effective_length(outcomes, tokens, limited_by):
     found = effective_length(columns(*outcomes), Threshold())
-    assert (found["tokens"], found["limited_by"]) == (tokens, limited_by)
-    assert found["low"] <= (tokens or 0) <= found["high"]
+    assert (found.tokens, found.limited_by) == (tokens, limited_by)
+    assert found.low <= (tokens or 0) <= found.high
 
 
 def test_a_new_threshold_can_leave_a_search_unsettled():
     rows = columns(SKIP, PASS, [0, 0, *SKIP[2:]])
-    assert effective_length(rows, Threshold(0.85))["limited_by"] == "score"
-    assert effective_length(rows, Threshold(0.5))["limited_by"] == "missing"
-    assert effective_length(rows, Threshold(0.85))["assumed"] == [1000]
+    assert effective_length(rows, Threshold(0.85)).limited_by == "score"
+    assert effective_length(rows, Threshold(0.5)).limited_by == "missing"
+    assert effective_length(rows, Threshold(0.85)).assumed == [1000]
 
 
 def test_several_tasks_are_pooled_on_a_grid_but_not_after_a_search():
     grid = columns(PASS, PASS, task="easy") + columns(PASS, [1] * 8 + [0] * 2, task="hard")
-    assert effective_length(grid, Threshold())["tokens"] == 2000
+    assert effective_length(grid, Threshold()).tokens == 2000
     searched = columns(SKIP, PASS, task="easy") + columns(PASS, [1] * 7 + [0, 0, "search"], task="hard")
     found = effective_length(searched, Threshold())
-    assert (found["tokens"], found["weakest_task"]) == (1000, "hard")
+    assert (found.tokens, found.weakest_task) == (1000, "hard")
 
 
 def test_a_relative_threshold_needs_a_base_above_zero():
-    assert effective_length(columns(FAIL, FAIL), Threshold(0.85, "relative"))["tokens"] is None
+    assert effective_length(columns(FAIL, FAIL), Threshold(0.85, "relative")).tokens is None
 
 
 def test_the_range_narrows_with_data_and_stops_at_the_window():
     def span(rows):
         found = effective_length(rows, Threshold())
-        return found["low"], found["high"]
+        return found.low, found.high
 
     assert span(columns(PASS, PASS, PASS, FAIL)) == (2000, 3000)
     assert span(columns(PASS * 3, PASS * 3, PASS * 3, FAIL * 3)) == (3000, 3000)
@@ -119,20 +119,20 @@ def test_the_range_covers_the_truth(chance, mode):
     truth = max(length for length in LENGTHS if chance(length) >= mark)
     rng = random.Random(0)
     ranges = [effective_length(make_rows(noisy(rng, chance)), Threshold(0.85, mode)) for _ in range(200)]
-    covered = sum(found["low"] <= truth <= found["high"] for found in ranges) / len(ranges)
+    covered = sum(found.low <= truth <= found.high for found in ranges) / len(ranges)
     print(f"The range of the {mode} threshold covers the true {truth:,} tokens in {covered:.1%} of trials.")
     assert covered >= 0.9
 
 
 def test_ten_of_ten_is_not_certainty():
-    assert estimate([1] * 10) == {"score": 1, "low": pytest.approx(0.025**0.1), "high": 1}
+    assert dict(estimate([1] * 10)) == {"score": 1, "low": pytest.approx(0.025**0.1), "high": 1}
 
 
 @pytest.mark.parametrize("levels", [(0, 1), (0, 0.5, 1, 1, 1), (0.7, 0.9, 1), (1,) * 19 + (0,)])
 def test_intervals_cover_partial_scores(levels):
     rng, truth = random.Random(0), sum(levels) / len(levels)
     found = [estimate(rng.choices(levels, k=10)) for _ in range(1000)]
-    assert sum(entry["low"] <= truth <= entry["high"] for entry in found) >= 950
+    assert sum(entry.low <= truth <= entry.high for entry in found) >= 950
 
 
 @pytest.mark.parametrize(("before", "after"), [(0.95, 0.95), (0.95, 0.6), (0.5, 0.7)])
@@ -141,9 +141,9 @@ def test_intervals_cover_a_difference(before, after):
     for _ in range(1000):
         old, new = ([float(rng.random() < chance) for _ in range(10)] for chance in (before, after))
         found = paired_difference([b - a for a, b in zip(old, new, strict=True)])
-        paired += found["low"] <= after - before <= found["high"]
+        paired += found.low <= after - before <= found.high
         found = unpaired_difference(old, new)
-        unpaired += found["low"] <= after - before <= found["high"]
+        unpaired += found.low <= after - before <= found.high
     assert min(paired, unpaired) >= 930
 
 

@@ -2,9 +2,10 @@ import random
 
 import pytest
 
-from evalscope_niah.analysis.gate import Gate
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.report.baseline_checks import check_against
+from evalscope_niah.report.gate import Gate
 from evalscope_niah.results.cells_file import Run
 from tests.support.cells import DEPTHS, LENGTHS, make_row, make_rows, make_run
 
@@ -16,7 +17,7 @@ def failures(checks):
 
 
 def against(baseline, candidate, unpaired=False):
-    return failures(GATE.check_against(make_run(candidate), make_run(baseline), unpaired)[0])
+    return failures(check_against(make_run(candidate), make_run(baseline), Threshold(), unpaired)[0])
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_false_alarms_and_power(unpaired):
         return Run("model", [cells[n, depth, rng.random() < chance(n)] for n in LENGTHS for depth in DEPTHS])
 
     def alarms(before, after):
-        trials = [GATE.check_against(draw(after), baseline=draw(before), unpaired=unpaired)[0] for _ in range(200)]
+        trials = [check_against(draw(after), draw(before), Threshold(), unpaired)[0] for _ in range(200)]
         return sum(map(bool, map(failures, trials))) / len(trials)
 
     def gradual(length):

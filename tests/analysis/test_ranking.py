@@ -2,8 +2,13 @@ import random
 
 import pytest
 
-from evalscope_niah.analysis.ranking import rank
+from evalscope_niah.analysis.ranking import rank as rank_runs
+from evalscope_niah.report.ranking import ranking_json
 from tests.support.cells import make_rows, make_run, noisy
+
+
+def rank(runs):
+    return ranking_json(rank_runs(runs), [{"index": index} for index in range(len(runs))])
 
 
 def runs(*outcomes):

@@ -3,18 +3,17 @@ import random
 
 import pytest
 
-from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.analysis.weak_spots import weak_depths, weak_needle
-from tests.support.cells import make_row, make_rows, make_run, noisy
+from tests.support.cells import make_row, make_rows, make_run, noisy, summary_of
 
 
 def english(*rows, **info):
-    return summarise(make_run(*rows, **info))["subsets"]["english"]
+    return summary_of(make_run(*rows, **info))["subsets"]["english"]
 
 
 def test_unscored_cells_are_counted_and_never_averaged():
     rows = make_rows(lambda length, depth: "too_long" if length > 8000 else "error" if depth == 0 else 1, cost_usd=0.25)
-    summary = summarise(make_run(rows))
+    summary = summary_of(make_run(rows))
     subset = summary["subsets"]["english"]
     assert subset["score"] == 1
     assert subset["statuses"] == {"ok": 72, "too_long": 20, "error": 8}
@@ -29,9 +28,9 @@ def test_unscored_cells_are_counted_and_never_averaged():
 
 def test_the_threshold_comes_from_the_run_unless_given():
     run = make_run(make_rows(lambda length, _: 0.7 if length < 5000 else 0.5), settings={"threshold": 0.6})
-    assert summarise(run)["subsets"]["english"]["effective_length"]["tokens"] == 4000
-    assert summarise(run)["cost_usd"] is None
-    relative = summarise(run, 0.7, "relative")
+    assert summary_of(run)["subsets"]["english"]["effective_length"]["tokens"] == 4000
+    assert summary_of(run)["cost_usd"] is None
+    relative = summary_of(run, 0.7, "relative")
     assert relative["subsets"]["english"]["effective_length"]["tokens"] == 10_000
     assert relative["settings"] == {"threshold": 0.7, "threshold_mode": "relative"}
 
@@ -93,7 +92,7 @@ def test_tasks_and_skills_each_get_an_effective_length():
 
 @pytest.mark.parametrize(("reported", "warned"), [(1040, False), (1300, True), (700, True)])
 def test_another_token_count_on_the_server_is_warned_of(reported, warned):
-    summary = summarise(make_run([make_row(1000, 0, {"score": 1, "usage": {"input_tokens": reported}})]))
+    summary = summary_of(make_run([make_row(1000, 0, {"score": 1, "usage": {"input_tokens": reported}})]))
     assert summary["token_ratio"] == reported / 1000
     assert any("tokenizer_path" in line and "calibrate" in line for line in summary["warnings"]) == warned
 
@@ -101,7 +100,7 @@ def test_another_token_count_on_the_server_is_warned_of(reported, warned):
 def test_the_judge_is_accounted_apart():
     verdicts = [{"usage": {"input_tokens": 50, "output_tokens": 5}, "disagrees": True}, {"error": "down"}]
     rows = [make_row(1000, depth, 1, judge=verdict) for depth, verdict in enumerate(verdicts)]
-    summary = summarise(make_run(rows, judge_probe_usage={"input_tokens": 7}, probe_usage={"input_tokens": 3}))
+    summary = summary_of(make_run(rows, judge_probe_usage={"input_tokens": 7}, probe_usage={"input_tokens": 3}))
     assert summary["judge_usage"] == {"input_tokens": 57, "output_tokens": 5}
     assert (summary["usage"]["input_tokens"], summary["probe_usage"]["input_tokens"]) == (2000, 3)
     assert (summary["judge_failures"], summary["judge_disagreements"]) == (1, 1)
@@ -109,7 +108,7 @@ def test_the_judge_is_accounted_apart():
 
 @pytest.mark.parametrize("outcome", ["cut_off", {"score": 0, "finish_reason": "length"}])
 def test_a_spent_output_budget_names_max_tokens(outcome):
-    assert "max_tokens" in summarise(make_run([make_row(1000, 0, outcome)]))["advice"][0]
+    assert "max_tokens" in summary_of(make_run([make_row(1000, 0, outcome)]))["advice"][0]
 
 
 def with_needles(rng, chances):

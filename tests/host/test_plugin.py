@@ -166,3 +166,39 @@ def test_a_streamed_reply_is_scored(serve, tmp_path):
 @pytest.mark.parametrize("name", ["通义千问-7B", "通义千问"])
 def test_a_chinese_model_name_stays_whole(name, serve, tmp_path):
     assert run_niah(serve(), tmp_path, model=name).summary["model"] == name
+
+
+# Takes away a private method of the host before the plugin loads, as a later release might.
+CHANGED_HOST = """
+import os, sys
+os.environ["EVALSCOPE_NIAH"] = "0"
+import evalscope
+del evalscope.TaskConfig._to_update_dict
+from evalscope_niah.host.registration import install
+install()
+"""
+
+
+def test_a_host_that_changed_refuses_this_benchmark_alone(serve, tmp_path):
+    import evalscope
+
+    server = serve(lambda request: "ANSWER: B")
+    (tmp_path / "quiz_val.jsonl").write_text('{"question": "Two?", "A": "1", "B": "2", "answer": "B"}\n')
+    other = niah_config(server, tmp_path / "run", datasets=["general_mcq"], dataset_dir=str(tmp_path / "cache"))
+    other["dataset_args"] = {"general_mcq": {"local_path": str(tmp_path), "subset_list": ["quiz"]}}
+    script = f"""{CHANGED_HOST}
+assert evalscope.run_task({other!r})["general_mcq"].score == 1
+from evalscope_niah.cli.main import main
+assert main(["demo", "--fake"]) == 2
+evalscope.run_task({niah_config(server, tmp_path / "ours")!r})
+"""
+    done = python("-c", script, cwd=tmp_path)
+    assert "Traceback" not in done.stderr
+    assert re.search(rf"on EvalScope {evalscope.__version__}, .* 1\.13 and 1\.14", done.stderr.splitlines()[-1])
+    assert len(server.requests) == 1
+
+
+def test_only_one_file_reaches_into_the_host():
+    folder = Path(evalscope_niah.__file__).parent / "host"
+    private = re.compile(r"(?<!self)\._[a-z]")
+    assert [path.name for path in folder.glob("*.py") if private.search(path.read_text("utf-8"))] == ["internals.py"]

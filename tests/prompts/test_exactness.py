@@ -37,7 +37,7 @@ def context_of(user):
 def prompts(extra_params, **dataset_args):
     arguments = {"subset_list": ["english"], **TEMPLATE, **dataset_args}
     plan = make_plan(Job("m", "m", {**arguments, "extra_params": {"tokenizer_path": "estimate", **extra_params}}))
-    return [(cell, plan.builder.build(cell, plan.problem(cell), plan.target(cell))[0]) for cell in plan.cells]
+    return [(cell, plan.builder.build(cell, plan.problem(cell), plan.target(cell))) for cell in plan.cells]
 
 
 def corpus(tmp_path, text):
@@ -105,7 +105,7 @@ def test_only_as_much_corpus_is_tokenized_as_the_longest_cell_needs(tmp_path, mo
         {"haystack": corpus(tmp_path, Stream(prose("english", 0)).slice(0, 3_000_000)), "context_lengths": "50k"}
     )
     assert len(built) == 10
-    assert sum(seen) < 1.3 * len(built[0][1].messages.user)
+    assert sum(seen) < 1.3 * len(built[0][1].request.text)
 
 
 def test_the_haystack_is_verbatim_and_needles_land_on_real_sentence_ends(tmp_path):
@@ -114,7 +114,7 @@ def test_the_haystack_is_verbatim_and_needles_land_on_real_sentence_ends(tmp_pat
         {"haystack": corpus(tmp_path, text), "context_lengths": [900, 3000], "document_depth_percent_intervals": 40,
          "needles": "\nNEEDLE\n"}
     ):  # fmt: skip
-        before, after = context_of(prompt.messages.user).split("\nNEEDLE\n")
+        before, after = context_of(prompt.request.text).split("\nNEEDLE\n")
         assert text.startswith(before + after)
         if before and after:
             assert before.rstrip().endswith(("capital.", "minded.", "Lowe.", "。", "。”"))
@@ -126,10 +126,10 @@ def test_the_haystack_is_verbatim_and_needles_land_on_real_sentence_ends(tmp_pat
 def test_text_with_no_sentences_gets_the_right_depth(unit, tmp_path):
     extra = {"haystack": corpus(tmp_path, unit * 20000), "needles": "\nNEEDLE\n", "tokenizer_path": SMOL}
     for cell, prompt in prompts({**extra, "context_lengths": [2000]}):
-        context = context_of(prompt.messages.user)
+        context = context_of(prompt.request.text)
         (depth,), tolerance = measured_depths(SMOL, context, ["\nNEEDLE\n"])
         assert abs(depth - cell.depth_percent) <= tolerance
-        assert 1984 <= count_chat(SMOL, prompt.messages.as_chat()) <= 2000
+        assert 1984 <= count_chat(SMOL, prompt.request.as_chat()["messages"]) <= 2000
         assert not re.search(r"(Dr\. ?|\$|\d\.)\nNEEDLE|\d\nNEEDLE\n[\d.]", context)
 
 
@@ -147,10 +147,10 @@ def test_needles_stay_whole_in_order_and_at_depth(length, depth, needles, distra
     decoys = [f"Rumour {number} is false." for number in range(distractors)]
     [(_, prompt)] = prompts({**extra, "needles": texts, "distractors": decoys or None})
     count = Tokenizer().count
-    stretches = re.split("|".join(map(re.escape, texts)), context_of(prompt.messages.user))
-    assert re.findall(r"Fact \d ends. Really.", prompt.messages.user) == texts
-    assert all(decoy in prompt.messages.user for decoy in decoys)
-    assert length - 16 <= sum(map(count, prompt.messages)) <= length
+    stretches = re.split("|".join(map(re.escape, texts)), context_of(prompt.request.text))
+    assert re.findall(r"Fact \d ends. Really.", prompt.request.text) == texts
+    assert all(decoy in prompt.request.text for decoy in decoys)
+    assert length - 16 <= sum(count(message.content) for message in prompt.request.messages) <= length
     total = sum(map(count, stretches))
     for number in range(needles):
         wanted = (depth + number * (100 - depth) / needles) / 100 * total
@@ -164,7 +164,7 @@ def test_braces_stay_text(tmp_path):
         ('{"a": {"b": 1}} {context} {question}', '{"a": {"b": 1}} '),
         ("{{a}} {context} {question}", "{a} "),
     ]:
-        user = prompts(extra, prompt_template=template)[3][1].messages.user
+        user = prompts(extra, prompt_template=template)[3][1].request.text
         assert user.startswith(start + "Use {question} or {0} here.")
         assert user.endswith(" What is {context} {x}?")
         assert user.count("The key is {context}.") == 1
@@ -180,7 +180,7 @@ def test_seeds_move_the_start_and_shuffling_keeps_the_sentences(tmp_path):
 
     def numbers(**more):
         return [
-            [int(n) for n in re.findall(r"number (\d+)\.", prompt.messages.user)]
+            [int(n) for n in re.findall(r"number (\d+)\.", prompt.request.text)]
             for _, prompt in prompts({**extra, **more})
         ]
 
@@ -195,13 +195,14 @@ def test_seeds_move_the_start_and_shuffling_keeps_the_sentences(tmp_path):
 
 def test_unique_prompts_differ_from_their_first_characters():
     built = prompts({"haystack": "noise", "context_lengths": [500, 900], "unique_prompts": True})
-    assert len({prompt.messages.system[:12] for _, prompt in built}) == 20
+    assert len({prompt.request.system[:12] for _, prompt in built}) == 20
     assert all(
-        cell.context_length - 16 <= sum(map(Tokenizer().count, p.messages)) <= cell.context_length for cell, p in built
+        cell.context_length - 16 <= sum(Tokenizer().count(m.content) for m in p.request.messages) <= cell.context_length
+        for cell, p in built
     )
 
 
 def test_the_chinese_subset_is_chinese_throughout():
     extra = {"haystack": "generated", "context_lengths": [500]}
     for _, prompt in prompts(extra, subset_list=["Chinese"], prompt_template=None):
-        assert not re.search("[A-Za-z]", prompt.messages.system + prompt.messages.user)
+        assert not re.search("[A-Za-z]", prompt.request.system + prompt.request.text)

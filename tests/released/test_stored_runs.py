@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.cli.main import main
 from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.results.cells_file import open_run
+from tests.support.cells import summary_of
 from tests.support.runs import Result
 
 
@@ -25,7 +25,7 @@ def test_recipes_rebuild_the_same_bytes(run):
 
 
 def test_a_summary_keeps_its_fields_and_its_verdict():
-    stored, now = Result(Path("generated")).summary, json.loads(json.dumps(summarise(open_run("generated"))))
+    stored, now = Result(Path("generated")).summary, json.loads(json.dumps(summary_of(open_run("generated"))))
     assert stored.keys() <= now.keys()
     for name, subset in stored["subsets"].items():
         assert subset.keys() <= now["subsets"][name].keys()

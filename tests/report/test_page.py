@@ -55,7 +55,7 @@ def awkward_run():
         judge={"reason": f"J {TEXT}"},
         needles=[{"text": f"N {TEXT}", "before": "ahead ", "after": " behind", "found": True, "depth_percent": 1.5}],
     )
-    rows[0].response = f"R {TEXT}"
+    rows[0] = rows[0].with_(response=f"R {TEXT}")
     return make_run(rows, model=f"M {TEXT}", notes=[f"W {TEXT}"], settings={"needles": [TEXT]})
 
 

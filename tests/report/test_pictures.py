@@ -11,7 +11,7 @@ from evalscope_niah.report import fonts
 from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.page import write_page
 from evalscope_niah.report.terminal import print_verdict
-from tests.support.cells import make_row, make_rows, make_run
+from tests.support.cells import make_row, make_rows, make_run, summary_of
 
 BEST, WORST, UNSCORED = (253, 231, 37), (68, 1, 84), (242, 242, 242)
 # A glyph that no font has is only a warning.
@@ -72,7 +72,7 @@ def test_each_task_gets_a_picture_and_one_without_depth_a_curve(tmp_path):
         "needle_haystack_report.html",
     ]
     assert share(curve, BEST) == 0 < share(needle, BEST)
-    assert json.loads(summary.read_text("utf-8")) == summarise(run)
+    assert json.loads(summary.read_text("utf-8")) == summary_of(run)
 
 
 @pytest.mark.parametrize("row", [make_row(1000, 0, "error"), make_row(0, 0, 1, variant="control")])
@@ -132,7 +132,7 @@ def test_each_substitution_is_said_once(tmp_path):
     page = write_page(run, summarise(run), tmp_path / "page.html").read_text("utf-8")
     for text in (printed(run), page[page.index("<main>") : page.index("</section>")], caption(picture)):
         assert [text.count(word) for word in ("estimate", "corpus", "judge", "another stand-in")] == [1, 1, 1, 1]
-    assert len(summarise(run)["substitutions"]) == 4
+    assert len(summary_of(run)["substitutions"]) == 4
 
 
 def test_our_own_count_stands_in_where_the_server_reports_no_usage():

@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from evalscope_niah import InputError, RunError
-from evalscope_niah.running.server import Failure
+from evalscope_niah.backends.failures import Failure
 from tests.support.runs import Result, run_niah
 from tests.support.server import Raw, completion, error, finds_the_needle
+from tests.support.tokenizers import SMOL, count_chat
 
 LENGTHS = {"context_lengths": [1000, 3000, 8000, 16000], "document_depth_percents": [0, 100]}
 
@@ -39,11 +40,11 @@ def by_length(result):
         (400, "输入内容超过了模型的最大长度限制", "too_long"),
         (400, "max_tokens must be at least 1, got -812.", "too_long"),
         (413, "<html>Request Entity Too Large</html>", "too_long"),
-        (429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 40000.", "passing"),
-        (413, "Request too large for model on tokens per minute (TPM): Limit 6000", "passing"),
-        (500, "context deadline exceeded", "passing"),
-        (500, "CUDA out of memory", "passing"),
-        (503, "The server is overloaded", "passing"),
+        (429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 40000.", "transient"),
+        (413, "Request too large for model on tokens per minute (TPM): Limit 6000", "transient"),
+        (500, "context deadline exceeded", "transient"),
+        (500, "CUDA out of memory", "transient"),
+        (503, "The server is overloaded", "transient"),
         (400, "max_tokens is too large: 99999. This model supports at most 16384 completion tokens", "rejected"),
         (400, "`max_tokens` must be less than or equal to `32`, less than the `context_window`", "rejected"),
         (400, "temperature must be less than 2", "rejected"),
@@ -54,7 +55,7 @@ def by_length(result):
     ],
 )
 def test_the_kind_of_a_message_is_recognised(status, message, cause):
-    assert Failure(message, status).cause == cause
+    assert Failure(message, status).kind == cause
 
 
 @pytest.mark.parametrize(
@@ -256,3 +257,23 @@ def test_an_address_that_never_answers_stops_the_run(tmp_path, monkeypatch):
         server = SimpleNamespace(url=f"http://127.0.0.1:{silent.getsockname()[1]}/v1")
         with pytest.raises(InputError, match="answered no request at all"):
             run_niah(server, tmp_path)
+
+
+def test_an_honest_server_with_another_tokenizer_is_not_accused(serve, tmp_path):
+    server = serve(lambda request: completion("No.", count_chat(SMOL, request.body["messages"])))
+    extra = {"task": "frequent_words", "context_lengths": [1000, 2000, 4000], "document_depth_percents": None}
+    assert run_niah(server, tmp_path, extra, {"subset_list": ["english", "chinese"]}).statuses == {"ok": 60}
+
+
+def test_a_count_that_lands_on_a_usual_window_by_chance_is_no_cut(serve, tmp_path):
+    def model(request):
+        return completion("No.", 8192 if 8500 < request.tokens <= 9000 else request.tokens + 9 * request.is_probe)
+
+    assert run_niah(serve(model), tmp_path, {"context_lengths": [1000, 9000]}).statuses == {"ok": 6}
+
+
+def test_a_search_never_counts_a_cut_prompt_as_passed(serve, tmp_path):
+    server = serve(lambda request: completion(finds_the_needle(request), min(7000, int(request.tokens * 0.95))))
+    extra = {"context_lengths": [1000, 2000, 4000, 7000, 8000], "search": "bisect"}
+    effective = run_niah(server, tmp_path, extra).summary["subsets"]["english"]["effective_length"]
+    assert (effective["tokens"], effective["limited_by"]) == (7000, "window")

@@ -69,9 +69,7 @@ def test_the_least_length_that_is_named_does_fit():
         plan({**OFFLINE, "context_lengths": [20]})
     least = int(re.search(r"least that fits is (\d+)", str(refusal.value))[1])
     made = plan({**OFFLINE, "context_lengths": [least]})
-    assert all(
-        least - 16 <= made.builder.build(cell, made.problem(cell), least)[0].tokens <= least for cell in made.cells
-    )
+    assert all(least - 16 <= made.builder.build(cell, made.problem(cell), least).tokens <= least for cell in made.cells)
     with pytest.raises(InputError):
         plan({**OFFLINE, "context_lengths": [least - 1]})
 
@@ -158,5 +156,5 @@ def test_the_docs_list_every_setting_with_its_description():
     ],
 )
 def test_doubtful_settings_get_a_warning(extra_params, warning):
-    assert any(warning in note for note in plan({**OFFLINE, **extra_params}).notices.notes)
-    assert not any(warning in note for note in plan(OFFLINE).notices.notes)
+    assert any(warning in notice.text for notice in plan({**OFFLINE, **extra_params}).notices)
+    assert not any(warning in notice.text for notice in plan(OFFLINE).notices)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
+from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
 from evalscope_niah.sources import hubs
 from evalscope_niah.sources.corpus import read_corpus
@@ -31,7 +32,6 @@ SAVED = [
     (SIMPLIFIED + "𠮷", "gb18030"),
     (TRADITIONAL, "gbk"),
     (TRADITIONAL, "big5"),
-    ("A dash — in English.\n" * 9, "gb18030"),
 ]
 
 
@@ -69,12 +69,27 @@ def test_any_bytes_give_text_or_a_refusal(tmp_path, data):
     assert outcome is None or (outcome.strip() and "\r" not in outcome)
 
 
-def test_an_unclear_encoding_names_the_setting_that_decides(tmp_path):
-    russian = "Сегодня в городе идёт сильный дождь. " * 20
-    (tmp_path / "a.txt").write_bytes(russian.encode("cp1251"))
-    with pytest.raises(InputError, match=r"ambiguous.*haystack_encoding"):
-        read(tmp_path / "a.txt")
-    assert read(tmp_path / "a.txt", "cp1251") == russian
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Сегодня в городе идёт сильный дождь. " * 20, "cp1251"), ("A dash — in English. " * 9, "gbk")],
+)
+def test_a_guessed_encoding_names_the_setting_that_decides(text, encoding, tmp_path):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    warnings = []
+    read(tmp_path / "a.txt", warnings=warnings)
+    assert read(tmp_path / "a.txt", encoding, warnings) == text
+    [warning] = warnings
+    assert "was read as Windows-1252" in warning
+    assert "haystack_encoding" in warning
+
+
+def test_a_recipe_rebuilds_whichever_encoding_was_detected_for_it(tmp_path):
+    (tmp_path / "a.txt").write_bytes(("A dash — in English. " * 200).encode("gbk"))
+    made = plan(haystack=str(tmp_path / "a.txt"), haystack_encoding="gb18030")
+    prompt = made.builder.build(made.cells[0], made.problem(made.cells[0]), 500)
+    recipe = prompt.recipe.to_json()
+    recipe["haystack"]["encoding"] = None
+    assert reconstruct(recipe, prompt.request.sha256) == prompt.request
 
 
 def test_damaged_utf8_names_its_line(tmp_path):
@@ -126,14 +141,14 @@ def test_local_path_gives_each_subset_its_own_file(tmp_path):
         "english": ENGLISH,
         "chinese": SIMPLIFIED,
     }
-    assert any("english corpus is short" in note for note in made.notices.notes)
+    assert any("english corpus is short" in notice.text for notice in made.notices)
 
 
 def test_an_answer_in_the_haystack_is_pointed_out(tmp_path):
     (tmp_path / "a.txt").write_text("Some filler words go here. " * 100 + "Room 7421 is free. " + "More filler. " * 300)
     extra = {"haystack": str(tmp_path / "a.txt"), "retrieval_question": "What is the code?"}
-    assert any("already occurs" in note for note in plan(**extra, needles="The code is 7421.").notices.notes)
-    assert not any("already occurs" in note for note in plan(**extra, needles="The code is 9035.").notices.notes)
+    assert any("already occurs" in notice.text for notice in plan(**extra, needles="The code is 7421.").notices)
+    assert not any("already occurs" in notice.text for notice in plan(**extra, needles="The code is 9035.").notices)
 
 
 @pytest.fixture
@@ -231,5 +246,5 @@ def test_a_tokenizers_own_code_runs_only_when_asked(tmp_path, monkeypatch):
         plan(tokenizer_path=str(folder), haystack="noise")
     assert not trace.exists()
     made = plan(tokenizer_path=str(folder), haystack="noise", trust_remote_code=True)
-    prompt, _ = made.builder.build(made.cells[3], made.problem(made.cells[3]), 500)
-    assert 484 <= sum(-(-len(text) // 3) for text in prompt.messages) <= 500
+    prompt = made.builder.build(made.cells[3], made.problem(made.cells[3]), 500)
+    assert 484 <= sum(-(-len(message.content) // 3) for message in prompt.request.messages) <= 500

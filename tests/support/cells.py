@@ -6,8 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.core.rows import Row, RunInfo
+from evalscope_niah.analysis.summary import summarise
+from evalscope_niah.core.rows import Row
+from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.results.cells_file import CELLS_NAME, Run, write_cells
+from evalscope_niah.results.migration import read_run_info
 
 LENGTHS = tuple(range(1000, 11000, 1000))
 DEPTHS = tuple(range(0, 100, 10))
@@ -50,7 +53,7 @@ def make_rows(
 
 
 def make_run(*rows: list[Row], model: str = "model", **info: Any) -> Run:
-    return Run(model, [row.model_copy(update={"model": model}) for part in rows for row in part], RunInfo(**info))
+    return Run(model, [row.model_copy(update={"model": model}) for part in rows for row in part], read_run_info(info))
 
 
 def noisy(rng: random.Random, chance: Callable[[int], float]) -> Callable[[int, float], float]:
@@ -62,3 +65,8 @@ def save(run: Run, folder: Path) -> Path:
     run.path = folder / CELLS_NAME
     write_cells(run, run.path)
     return run.path
+
+
+def summary_of(run: Run, *options: Any) -> dict[str, Any]:
+    """As the summary file holds it."""
+    return summary_json(summarise(run, *options))

@@ -3,9 +3,10 @@
 from functools import cache
 
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions, make_problem
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+from evalscope_niah.tasks.base import make_problem
 from evalscope_niah.tasks.catalog import SUITES
 from evalscope_niah.tasks.registry import create_task
 
@@ -22,5 +23,5 @@ def prompt_of(name, language, length, depth, seed=0, tokenizer=None, **args):
     task, problem = problem_of(name, language, length, depth, seed, **args)
     haystacks = {(language, name): Haystack(language, task.haystack or "generated")}
     builder = PromptBuilder(tokenizer or Tokenizer(), {name: task}, haystacks, PromptOptions())
-    prompt, _ = builder.build(Cell(language, name, length, depth, seed), problem, length)
-    return task, problem, prompt.messages.user
+    prompt = builder.build(Cell(language, name, length, depth, seed), problem, length)
+    return task, problem, prompt.request.text

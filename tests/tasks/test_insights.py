@@ -4,7 +4,11 @@ import pytest
 
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.insights import insights
+from tests.support.cells import make_run, summary_of
+
+
+def insights(rows):
+    return summary_of(make_run(rows))["subsets"]["english"]["tasks"][rows[0].task]["insights"]
 
 
 def row(task, item, score, length=1000, **fields):
@@ -13,7 +17,7 @@ def row(task, item, score, length=1000, **fields):
 
 
 def test_other_tasks_and_unscored_runs_have_none():
-    assert insights([]) == insights([row("needle", None, 1)]) == insights([row("cases", 0, None, status="error")]) == {}
+    assert insights([row("needle", None, 1)]) == insights([row("cases", 0, None, status="error")]) == {}
 
 
 def test_controls_explain_each_cell():

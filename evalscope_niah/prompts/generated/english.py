@@ -1,6 +1,6 @@
 """English word lists and sentence patterns."""
 
-from evalscope_niah.prompts.generated.grammar import Chore, Grammar, Scene, phrases
+from evalscope_niah.text.grammar import Chore, Grammar, Scene, phrases
 
 
 def _scene(people: str, places: str, chores: str, things: str, sights: str) -> Scene:

@@ -2,11 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NoReturn
 
 from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from evalscope_niah.core.messages import Request
 
 
 class ChatTemplate:
@@ -22,15 +25,20 @@ class ChatTemplate:
         self._template = environment.from_string(source)
         self._variables = {"tools": None, "documents": None, **variables, "add_generation_prompt": True}
 
-    def render(self, system: str | None, user: str) -> str:
-        messages = [{"role": "user", "content": user}]
-        if system is None:
-            return self._template.render(self._variables, messages=messages)
+    def render(self, request: Request) -> str:
+        chat = request.as_chat()
+        # Servers hand a call's arguments to the template as an object.
+        for call in (call for message in chat["messages"] for call in message.get("tool_calls", ())):
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
         try:
-            return self._template.render(self._variables, messages=[{"role": "system", "content": system}, *messages])
+            return self._template.render(self._variables | chat)
         except TemplateError:
-            # Servers that accept a system message for such a model join it to the user's.
-            return self.render(None, f"{system}\n\n{user}")
+            if request.system is None:
+                raise
+        # Servers that accept a system message for such a model join it to the user's.
+        _, first, *rest = request.messages
+        joined = replace(first, content=f"{request.system}\n\n{first.content}")
+        return self.render(Request((joined, *rest), request.tools))
 
 
 def _refuse(message: str) -> NoReturn:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.memory import release_freed_memory
+from evalscope_niah.core.messages import Request
 from evalscope_niah.prompts.tokens.chat_template import ChatTemplate
 from evalscope_niah.prompts.tokens.tokenizer import FastTokenizer, SlowTokenizer, Tokenizer
 from evalscope_niah.sources import hubs
@@ -83,7 +83,6 @@ class TokenizerChoice:
                 cause = "it needs its own Python code; set trust_remote_code to true to run that"
             raise InputError(f"tokenizer_path: {name!r} cannot be loaded: {cause}. {_ALLOWED}") from None
         tokenizer.name = name
-        release_freed_memory()
         return tokenizer
 
     def _read(self, place: Path) -> Tokenizer:
@@ -103,7 +102,7 @@ class TokenizerChoice:
             specials = {key: _content(value) for key, value in config.items() if key.endswith("_token")}
             variables = {key: value for key, value in specials.items() if isinstance(value, str)}
             tokenizer.template = ChatTemplate(source, {**variables, **self.template_variables})
-            tokenizer.template.render("system", "user")
+            tokenizer.template.render(Request.single_turn("system", "user"))
         digest = hashlib.sha256((source or "").encode())
         for path in vocabulary:
             digest.update(path.read_bytes())

@@ -4,8 +4,8 @@ import re
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.grading.own_answer import TEMPLATE_OPENING
-from evalscope_niah.prompts.templates import TEMPLATES
 from evalscope_niah.tasks.cases.records import Case
+from evalscope_niah.text.templates import TEMPLATES
 
 HOW_TO_CHOOSE = {
     "english": "Reason step by step, then end with a last line of the form `ANSWER: <letter>`.",

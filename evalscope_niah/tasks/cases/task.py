@@ -18,7 +18,7 @@ from evalscope_niah.sources.tables.reading import Source, digest, language_of, p
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Grade, Layout, Problem, Task
 from evalscope_niah.tasks.cases import prompt
 from evalscope_niah.tasks.cases.args import CasesArgs
-from evalscope_niah.tasks.cases.insights import CONTEXT_ONLY, NO_CONTEXT
+from evalscope_niah.tasks.cases.insights import CONTEXT_ONLY, NO_CONTEXT, case_insights
 from evalscope_niah.tasks.cases.records import Case, expected_names, read_cases
 
 _CITES_OTHER_CHOICES = re.compile(
@@ -35,6 +35,7 @@ class CasesTask(Task):
     skill = "question answering"
     data_argument = "path"
     Args = CasesArgs
+    insights = staticmethod(case_insights)
 
     def __init__(self, args: CasesArgs) -> None:
         super().__init__(args)

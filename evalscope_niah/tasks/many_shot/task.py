@@ -11,6 +11,7 @@ from typing import Any
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import DoesNotFit, InputError
 from evalscope_niah.core.randomness import Rng
+from evalscope_niah.core.rows import Row
 from evalscope_niah.grading import rule
 from evalscope_niah.grading.labels import LabelReader
 from evalscope_niah.sources.tables.reading import digest, language_of, portable
@@ -19,7 +20,8 @@ from evalscope_niah.tasks.many_shot import prompt
 from evalscope_niah.tasks.many_shot.args import ManyShotArgs
 from evalscope_niah.tasks.many_shot.data import Data
 from evalscope_niah.tasks.many_shot.examples import Example, balanced_order
-from evalscope_niah.tasks.many_shot.insights import ABLATIONS
+from evalscope_niah.tasks.many_shot.insights import many_shot_insights
+from evalscope_niah.tasks.many_shot.retrieval_load import ABLATIONS
 from evalscope_niah.tasks.many_shot.selection import Selection
 from evalscope_niah.tasks.many_shot.similarity import Bm25, Embeddings
 
@@ -41,6 +43,8 @@ class ManyShotTask(Task):
     skill = "in-context learning"
     data_argument = "train"
     Args = ManyShotArgs
+    gains_with_length = True
+    insights = staticmethod(many_shot_insights)
 
     def __init__(self, args: ManyShotArgs) -> None:
         super().__init__(args)
@@ -67,7 +71,14 @@ class ManyShotTask(Task):
         return grid if chosen_by_user else [0, 50, 100]
 
     def make(self, cell: Cell, rng: Rng) -> Problem:
-        query, free_form = self.data.queries[cell.item or 0], self.data.free_form
+        return self._problem(self.data.queries[cell.item or 0], cell.subset)
+
+    def stored_problem(self, row: Row) -> Problem | None:
+        """A run records no test data, but its rows hold each query."""
+        return self._problem(Example(row.question, row.expected[0]), self.language or "english")
+
+    def _problem(self, query: Example, language: Language) -> Problem:
+        free_form = self.data.free_form
         labels = self.data.labels if self.args.list_labels else ()
         return Problem(
             question=query.input,
@@ -75,7 +86,7 @@ class ManyShotTask(Task):
             expected=[query.label],
             filler={},
             layout="fitted",
-            template=prompt.template(cell.subset, free_form, self.args.instruction, labels),
+            template=prompt.template(language, free_form, self.args.instruction, labels),
             free_text=free_form,
             references=[[query.label]] if free_form else (),
             chance=None if free_form else 1 / len(self.data.labels),

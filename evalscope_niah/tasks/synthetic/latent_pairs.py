@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from evalscope_niah.core.cell import Language
-from evalscope_niah.prompts.generated.grammar import phrases
+from evalscope_niah.text.grammar import phrases
 
 
 class Pair(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Literal
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.prompts.generated.grammar import phrases
 from evalscope_niah.tasks.synthetic.reading.answer import NOTHING
 from evalscope_niah.tasks.synthetic.reading.folding import fold, whole
+from evalscope_niah.text.grammar import phrases
 
 ValueType = Literal["number", "word", "uuid"]
 

@@ -7,10 +7,9 @@ import pytest
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.prompts.builder import make_problem
-from evalscope_niah.prompts.templates import frame
-from evalscope_niah.tasks.base import DOCUMENT_BREAK
+from evalscope_niah.tasks.base import DOCUMENT_BREAK, make_problem
 from evalscope_niah.tasks.registry import create_task
+from evalscope_niah.text.templates import frame
 
 MYSTERY = {"narrative": "Ana did it.", "question": "Who?", "choices": "['Ana', \"O'Neil\", 'Rui']", "answer_index": 0}
 COLOURS = ["red", "green", "blue"]

@@ -6,9 +6,10 @@ import pytest
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import DoesNotFit, InputError
 from evalscope_niah.core.rows import Row
-from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions, make_problem
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
-from evalscope_niah.results.insights import insights
+from evalscope_niah.tasks.base import make_problem
+from evalscope_niah.tasks.many_shot.insights import many_shot_insights
 from evalscope_niah.tasks.many_shot.similarity import Bm25
 from evalscope_niah.tasks.registry import create_task
 from tests.support.learners import ignores_examples, nearest_neighbour, read_prompt
@@ -28,18 +29,18 @@ def many_shot(**args):
 def build(task, length=1500, depth=0, seed=0, item=0, variant=None):
     cell = Cell(task.language, "many_shot", length, depth, seed, item, variant)
     problem = make_problem(task, cell)
-    prompt, details = PromptBuilder(Tokenizer(), {"many_shot": task}, {}, PromptOptions()).build(cell, problem, length)
-    return problem, prompt, details
+    prompt = PromptBuilder(Tokenizer(), {"many_shot": task}, {}, PromptOptions()).build(cell, problem, length)
+    return problem, prompt, prompt.details
 
 
 def shown(task, **cell):
-    return read_prompt(build(task, **cell)[1].messages.user)[0]
+    return read_prompt(build(task, **cell)[1].request.text)[0]
 
 
 @pytest.mark.parametrize("length", [200, 1500, 6000])
 def test_prompts_are_full_whole_and_balanced(length):
     _, prompt, details = build(many_shot(), length)
-    examples, _ = read_prompt(prompt.messages.user)
+    examples, _ = read_prompt(prompt.request.text)
     assert length - 30 < prompt.tokens <= length
     assert len(set(examples)) == len(examples) == details["shots"]
     assert set(examples) <= {tuple(record.values()) for record in TRAIN}
@@ -57,11 +58,11 @@ def test_the_query_is_never_shown():
     copies = [
         {"text": text, "category": "TOPICA"} for text in ("WHAT of topica on day d0", "So what of topica on day d0?")
     ]
-    prompt = build(many_shot(train=TRAIN[::10] + copies * 3, test=TEST[:1]), 900)[1].messages.user
+    prompt = build(many_shot(train=TRAIN[::10] + copies * 3, test=TEST[:1]), 900)[1].request.text
     assert prompt.lower().count("what of topica on day d0") == 1
     alone = many_shot(train=TRAIN[::10], test=None, queries=60)
     for item in range(10):
-        examples, query = read_prompt(build(alone, 900, item=item)[1].messages.user)
+        examples, query = read_prompt(build(alone, 900, item=item)[1].request.text)
         assert query not in dict(examples)
 
 
@@ -131,11 +132,11 @@ def test_retrieval_load_of_simulated_models(leans):
     for item in range(task.items):
         for variant in (None, *task.variants):
             problem, prompt, details = build(task, 800, item=item, variant=variant)
-            grade = task.grade(problem, model(prompt.messages.user))
+            grade = task.grade(problem, model(prompt.request.text))
             place = {"subset": "english", "task": "many_shot", "context_length": 800, "depth_percent": 0, "item": item}
             details = problem.details | details | grade.details
             rows.append(Row(**place, variant=variant, status="ok", score=grade.score, details=details))
-    load = insights(rows)["retrieval_load"]
+    load = many_shot_insights(rows).model_dump()["retrieval_load"]
     assert load["low"] > 3 if leans else load["low"] < load["ratio"] == 1 < load["high"] < 1.2
 
 
@@ -154,7 +155,7 @@ def test_free_form_outputs():
     pairs = [{"sum": f"{n} + {{n}}", "output": 2 * n} for n in range(100)]
     task = many_shot(train=pairs, test=None, instruction="Add {context}.")
     problem, prompt, _ = build(task, 300)
-    assert prompt.messages.user.startswith("Add {context}.\n\nInput: ")
+    assert prompt.request.text.startswith("Add {context}.\n\nInput: ")
     assert (problem.free_text, problem.references, problem.chance) == (True, [problem.expected], None)
     assert [task.grade(problem, f"It is {problem.expected[0]}{tail}").score for tail in (".", "0")] == [1, 0]
 

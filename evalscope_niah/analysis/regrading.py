@@ -1,0 +1,60 @@
+"""Brings the rule scores of several runs to one version of the grader, from their stored replies."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.notices import Notice
+from evalscope_niah.core.rows import Row
+from evalscope_niah.grading import GRADER_VERSION
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.tasks.base import Task
+from evalscope_niah.tasks.registry import stored_task
+from evalscope_niah.tasks.scoring import scored_by_rule
+
+CODES = ("regraded", "not_regraded")
+
+
+def with_one_grader(runs: Sequence[Run]) -> list[Run]:
+    """The files stay as they are. Each run that needed it gets a notice of what could be done."""
+    versions = {row.grader_version or 1 for run in runs for row in run.rows if _has_rule_score(row)}
+    return [_regraded(run) for run in runs] if len(versions) > 1 else list(runs)
+
+
+def _has_rule_score(row: Row) -> bool:
+    return row.status == "ok" and row.scorer in ("rule", None)
+
+
+def _regraded(run: Run) -> Run:
+    @cache
+    def task_named(name: str) -> Task | InputError:
+        try:
+            return stored_task(name, run.info)
+        except InputError as error:
+            return error
+
+    rows, done, causes = [], 0, []
+    for row in run.rows:
+        if _has_rule_score(row) and (row.grader_version or 1) != GRADER_VERSION:
+            task = task_named(row.task)
+            if row.response is None:
+                causes.append("The replies are not stored.")
+            elif isinstance(task, InputError):
+                causes.append(str(task))
+            elif problem := task.stored_problem(row):
+                row, done = scored_by_rule(task, problem, row), done + 1
+            else:
+                causes.append(f"The data or arguments of {row.task} no longer give the stored questions.")
+        rows.append(row)
+    notices = list(run.info.notices)
+    if done:
+        text = f"{run.path}: {done:,} replies were graded again, by version {GRADER_VERSION} of the rule."
+        notices.append(Notice(code="regraded", text=text))
+    if causes:
+        text = (
+            f"{run.path}: {len(causes):,} scores are from another version of the rule and could not be graded again, "
+            f"so a difference may be the rule's and not the model's. {causes[0]}"
+        )
+        notices.append(Notice(code="not_regraded", text=text))
+    return replace(run, rows=rows, info=run.info.model_copy(update={"notices": notices}))

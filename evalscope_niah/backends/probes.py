@@ -1,0 +1,57 @@
+"""Requests that are no cells. They show how the server counts tokens."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from evalscope_niah.core.messages import Request
+from evalscope_niah.core.rows import Usage
+
+_INSTRUCTION = "Reply with the single word OK."
+_SNIPPETS = 24
+
+
+class Counts(NamedTuple):
+    """One request's tokens, by our tokenizer and by the server's."""
+
+    ours: int
+    theirs: int
+
+
+@dataclass(frozen=True)
+class Prober:
+    count: Callable[[Request], int]
+    send: Callable[[Request, int], Usage]
+    """Takes a request and our count of it. Raises `Failure`."""
+
+    def measure(self, request: Request) -> Counts | None:
+        """None where the server reports no usage."""
+        ours = self.count(request)
+        theirs = self.send(request, ours).input_tokens
+        return Counts(ours, theirs) if theirs else None
+
+
+def probe(system: str | None, text: str = "") -> Request:
+    return Request.single_turn(system, f"{text}\n\n{_INSTRUCTION}".lstrip())
+
+
+def lengthened(request: Request, text: str) -> Request:
+    """With the text at its very end, so that a prefix cache serves all the rest."""
+    *earlier, last = request.messages
+    return replace(request, messages=(*earlier, replace(last, content=f"{last.content}\n\n{text}\n\n{_INSTRUCTION}")))
+
+
+def sample_of(text: str, characters: int) -> str:
+    """Whole words from all over `text`, since tokenizers agree more on some passages than on others."""
+    if len(text) <= characters:
+        return text
+    size = max(1, characters // _SNIPPETS)
+    snippets = []
+    for number in range(_SNIPPETS):
+        start = (len(text) - size) * (2 * number + 1) // (2 * _SNIPPETS)
+        snippets.append(text[_word_start(text, start) : _word_start(text, start + size)])
+    return "".join(snippets)
+
+
+def _word_start(text: str, offset: int) -> int:
+    return next((at + 1 for at in range(offset, min(len(text), offset + 20)) if text[at] in " \n，。"), offset)

@@ -1,0 +1,113 @@
+"""Tells a server that dropped part of a prompt from one that only counts tokens differently.
+
+A count that falls short of what is expected is a suspicion. The prompt is then sent again with text added: a cut
+prompt's count does not grow.
+"""
+
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+from evalscope_niah.backends.failures import Failure
+from evalscope_niah.backends.probes import Counts, Prober, lengthened, probe, sample_of
+from evalscope_niah.core.messages import Request
+from evalscope_niah.core.notices import Notices
+
+_PROBE_TOKENS = 400
+# A chat template that we do not know adds about this much.
+_TEMPLATE_TOKENS = 48
+_SUSPECT_SHORTFALL, _SUSPECT_SHORTFALL_UNPROBED = 0.025, 0.4
+_ADDED_TOKENS = 200
+_ADDED = " ".join(["and"] * _ADDED_TOKENS)
+
+
+@dataclass
+class _Trend:
+    """How the server's count follows ours, for one kind of text."""
+
+    empty: Counts
+    whole: Counts
+    """A request that was not cut."""
+    confirmed: int = 0
+    """By our count, the longest prompt whose count was seen to grow."""
+
+    def expected(self, ours: int) -> float:
+        slope = (self.whole.theirs - self.empty.theirs) / (self.whole.ours - self.empty.ours)
+        return self.empty.theirs + slope * (ours - self.empty.ours)
+
+
+class TruncationCheck:
+    """Probes cost tokens, so they are sent only once a count differs from ours."""
+
+    def __init__(self, prober: Prober, notices: Notices, window: int | None) -> None:
+        self._prober = prober
+        self._notices = notices
+        self._window = window
+        self._trends: dict[Hashable, _Trend | Failure | None] = {}
+        self._ceiling = 0
+        """The count at which the server was seen to cut."""
+        self._lock = threading.Lock()
+
+    def check(self, text_kind: Hashable, counts: Counts, cached: int, request: Callable[[], Request]) -> str | None:
+        """The reason, if the prompt was cut. Raises `Failure` where it looks cut and no probe gets through.
+
+        `cached` are reported cache hits, which the server's count may or may not include.
+        """
+        ours, theirs = counts
+        at_a_limit = theirs in (self._window, self._ceiling) or 2 ** (theirs - 1).bit_length() - theirs <= 2
+        if (
+            ours <= _PROBE_TOKENS
+            or abs(theirs - ours) <= 2
+            or (0 < theirs - ours <= _TEMPLATE_TOKENS and not at_a_limit)
+        ):
+            return None
+        with self._lock:
+            if text_kind not in self._trends:
+                self._trends[text_kind] = self._measure(request(), ours)
+            trend = self._trends[text_kind]
+            if trend is None:
+                return None
+            if isinstance(trend, Failure):
+                trend, shortfall = _Trend(Counts(0, 0), Counts(1, 1)), _SUSPECT_SHORTFALL_UNPROBED
+            else:
+                shortfall = _SUSPECT_SHORTFALL
+            expected = trend.expected(ours)
+            if not at_a_limit and theirs + cached >= expected * (1 - shortfall) - 16:
+                # Only by long strides, or a run of slight cuts would bend the trend to fit them.
+                if ours > 1.3 * trend.whole.ours and not cached:
+                    trend.whole = counts
+                return None
+            if ours <= trend.confirmed * 1.01:
+                return None
+            if theirs != self._ceiling and self._count_moves(request(), theirs):
+                trend.whole, trend.confirmed = counts, ours
+                return None
+            self._ceiling = theirs
+        return f"The server counted {theirs:,} prompt tokens where about {max(theirs, round(expected)):,} were sent."
+
+    def _count_moves(self, request: Request, theirs: int) -> bool:
+        """It falls on a server that counts only what it had not cached."""
+        try:
+            longer = self._prober.measure(lengthened(request, _ADDED))
+        except Failure as failure:
+            if failure.kind != "too_long":
+                raise
+            return True  # This server refuses what does not fit.
+        return longer is None or abs(longer.theirs - theirs) > _ADDED_TOKENS / 4
+
+    def _measure(self, request: Request, ours: int) -> _Trend | Failure | None:
+        sample = sample_of(request.text, len(request.text) * _PROBE_TOKENS // ours)
+        try:
+            empty, filled = (self._prober.measure(probe(request.system, text)) for text in ("", sample))
+        except Failure as failure:
+            self._notices.warn(
+                "truncation_unchecked", f"A probe request failed, so truncation may go unseen: {failure}"
+            )
+            return failure
+        if empty is None or filled is None or filled.ours - empty.ours < _PROBE_TOKENS / 4:
+            return None
+        if filled.theirs - empty.theirs < 0.15 * (filled.ours - empty.ours):
+            text = "The server's token usage does not grow with the prompt, so truncation cannot be seen."
+            self._notices.warn("truncation_unchecked", text)
+            return None
+        return _Trend(empty, filled)

@@ -1,0 +1,69 @@
+"""A request to a model: its messages, and the tools that it may call."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON schema."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """A JSON object, as text."""
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+
+    def as_chat(self) -> dict[str, Any]:
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in self.tool_calls
+        ]
+        others = {"tool_calls": calls, "tool_call_id": self.tool_call_id}
+        return {"role": self.role, "content": self.content} | {name: value for name, value in others.items() if value}
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: tuple[Message, ...]
+    tools: tuple[Tool, ...] = ()
+
+    @classmethod
+    def single_turn(cls, system: str | None, user: str) -> "Request":
+        opening = () if system is None else (Message("system", system),)
+        return cls((*opening, Message("user", user)))
+
+    @property
+    def system(self) -> str | None:
+        return self.messages[0].content if self.messages[0].role == "system" else None
+
+    @property
+    def text(self) -> str:
+        """What the digest covers and `reconstruct` prints: a single turn's user message, else the request as JSON."""
+        if not self.tools and [message.role for message in self.messages] in (["user"], ["system", "user"]):
+            return self.messages[-1].content
+        return json.dumps(self.as_chat(), ensure_ascii=False)
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.text.encode("utf-8", "replace")).hexdigest()
+
+    def as_chat(self) -> dict[str, Any]:
+        """The `messages` and `tools` of an OpenAI chat request."""
+        tools = [{"type": "function", "function": asdict(tool)} for tool in self.tools]
+        return {"messages": [message.as_chat() for message in self.messages]} | ({"tools": tools} if tools else {})

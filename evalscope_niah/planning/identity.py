@@ -1,0 +1,113 @@
+"""What a cells file records of a plan, and whether an earlier run had the same one."""
+
+import hashlib
+import json
+import reprlib
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+from evalscope_niah import __version__
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import RunInfo
+from evalscope_niah.planning.plan import Plan
+from evalscope_niah.results.cells_file import Run, read_cells
+from evalscope_niah.settings import axes
+from evalscope_niah.tasks.base import Task
+
+# These change how a reply arrives, or whether it ends in time, but not what the model says.
+_FREE_TO_CHANGE = ("max_tokens", "max_completion_tokens", "stream", "stream_options", "timeout")
+
+
+def describe_run(plan: Plan, folder: Path) -> RunInfo:
+    """Also hands the builder what its recipes need to name a task, which may save inline data in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    arguments = {name: task.portable_args(folder) for name, task in plan.tasks.items() if not task.top_level_settings}
+    for name, args in arguments.items():
+        kind = type(plan.tasks[name])
+        plan.builder.task_args[name] = {"task": name, "class": f"{kind.__module__}:{kind.__name__}", "args": args}
+    task_args = arguments if len(plan.tasks) > 1 else next(iter(arguments.values()), {})
+    return RunInfo(
+        plugin_version=__version__,
+        settings={**plan.settings.for_display(), "task_args": task_args},
+        simulated=plan.job.simulated,
+        tokenizer=plan.builder.tokenizer.name + (", calibrated to the server" if plan.settings.calibrate else ""),
+        haystacks={subset: haystack.name for (subset, _), haystack in plan.haystacks.items()},
+        judge=", ".join(plan.job.judges) if plan.scorer == "judge" else None,
+        request={"model": plan.job.model, **plan.job.generation},
+        identity=identity(plan),
+        grading=_grading(plan),
+    )
+
+
+def identity(plan: Plan) -> dict[str, Any]:
+    """By name, everything that decides the prompts and the replies."""
+    settings, job = plan.settings, plan.job
+    own_args = {name: task for name, task in plan.tasks.items() if not task.top_level_settings}
+    named = {
+        "model": job.model,
+        "subset_list": sorted(plan.subsets),
+        "task": {name: task.version for name, task in plan.tasks.items()},
+        "task_args": {name: _task_digest(task) for name, task in own_args.items()},
+        "needles": settings.needles,
+        "retrieval_question": settings.retrieval_question,
+        "repeats": job.repeats,
+        "context_lengths": axes.lengths(settings),
+        "document_depth_percents": axes.depths(settings),
+        "seeds": sorted(set(settings.seeds)),
+        "haystack": {f"{subset}/{name}": haystack.fingerprint for (subset, name), haystack in plan.haystacks.items()},
+        "tokenizer": plan.builder.tokenizer.sha256,
+        "system_prompt": dict(plan.options.system),
+        "prompt_template": dict(plan.options.template),
+        "generation_config": {key: value for key, value in job.generation.items() if key not in _FREE_TO_CHANGE},
+    }
+    for name in ("reserve_tokens", "distractors", "shuffle_sentences", "unique_prompts", "calibrate"):
+        named[name] = getattr(settings, name)
+    return dict(json.loads(json.dumps(named)))
+
+
+def _grading(plan: Plan) -> dict[str, Any]:
+    graders = {"judge": list(plan.job.judges), "semantic": plan.settings.embedding_model}
+    return {"scorer": plan.scorer, "by": graders.get(plan.scorer), "answers": plan.settings.answers}
+
+
+def earlier_run(plan: Plan, path: Path) -> Run | None:
+    """Raises if it was made with other prompts, so that two tests are never mixed."""
+    if not path.is_file():
+        return None
+    run = read_cells(path)
+    stored, current = run.info.identity, identity(plan)
+    changes = [
+        _change(name, stored[name], value, run.info)
+        for name, value in current.items()
+        if stored.get(name, value) != value
+    ]
+    planned = set(map(astuple, plan.cells))
+    if not changes and any(row.status != "skipped" and row.key not in planned for row in run.rows):
+        changes.append("limit or the grid changed, and would leave out cells that were answered")
+    if changes:
+        raise InputError(
+            f"use_cache: the run in {path.parent} cannot be resumed, since the test has changed. "
+            f"Restore these, or start a new run: {'; '.join(changes)}."
+        )
+    return run
+
+
+def _task_digest(task: Task) -> str:
+    args = task.args.model_dump(mode="json")
+    if task.fingerprint:
+        args.pop(task.data_argument, None)  # The same data in another place is the same test.
+    return hashlib.sha256(json.dumps([args, task.fingerprint], sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _change(name: str, before: Any, after: Any, earlier: RunInfo) -> str:
+    if name == "haystack":
+        return f"the haystack's corpus changed (it was {', '.join(sorted(set(earlier.haystacks.values())))})"
+    if name == "tokenizer":
+        return f"the tokenizer changed (tokenizer_path gave {earlier.tokenizer})"
+    if name == "task_args":
+        return "task_args or the data that they name changed"
+    part = "the grid's " if name in ("context_lengths", "document_depth_percents", "seeds") else ""
+    short = reprlib.Repr()
+    short.maxstring, short.maxlist = 80, 12
+    return f"{part}{name} changed from {short.repr(before or 'the default')} to {short.repr(after or 'the default')}"

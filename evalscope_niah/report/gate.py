@@ -1,0 +1,90 @@
+"""The minimums that a build must reach, each checked with its reason."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from evalscope_niah.analysis.effective import EffectiveLength, effective_length
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import Row
+from evalscope_niah.report import sentences
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.intervals import estimate
+from evalscope_niah.results.selection import (
+    count_statuses,
+    gap,
+    grouped,
+    on_grid,
+    prompt_scores,
+)
+from evalscope_niah.results.sequential_test import TOLERANCE
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    passed: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Gate:
+    threshold: Threshold
+    min_score: float | None = None
+    min_effective_length: int | None = None
+    low_end: bool = False
+    max_unscored: float = 0.05
+
+    def __post_init__(self) -> None:
+        for option, share in (("--min-score", self.min_score), ("--max-unscored", self.max_unscored)):
+            if share is not None and not 0 <= share <= 1:
+                raise InputError(f"{option} is {share:g}. Allowed: 0 to 1.")
+        if self.min_effective_length is not None and self.min_effective_length < 0:
+            raise InputError(f"--min-effective-length is {self.min_effective_length}. Allowed: 0 tokens or more.")
+
+    def check(self, run: Run) -> list[Check]:
+        """Every subset must meet every minimum, and each of its tasks the minimum length."""
+        checks = []
+        for subset, rows in grouped(run.rows, lambda row: row.subset).items():
+            checks.append(Check(f"{subset} coverage", *self._coverage(on_grid(rows))))
+            if self.min_score is not None:
+                checks.append(Check(f"{subset} score", *self._score(rows, self.min_score)))
+            if self.min_effective_length is not None:
+                checks.append(Check(f"{subset} effective length", *self._length(rows, self.min_effective_length)))
+        return checks
+
+    def _coverage(self, rows: list[Row]) -> tuple[bool, str]:
+        scored, lost = sum(row.status == "ok" for row in rows), sum(gap(row) == "lost" for row in rows)
+        if not scored:
+            return False, f"nothing was scored: {sentences.coverage(count_statuses(rows))}"
+        share = lost / (scored + lost)
+        limit = f"errors and unsent cells are {share:.1%}, and at most {self.max_unscored * 100:g}% may be"
+        return share <= self.max_unscored + TOLERANCE, f"{sentences.coverage(count_statuses(rows))}; {limit}"
+
+    def _score(self, rows: list[Row], minimum: float) -> tuple[bool, str]:
+        scores = list(prompt_scores(rows).values())
+        if not scores:
+            return False, "there is no score"
+        value = (estimate(scores).low or 0) if self.low_end else fmean(scores)
+        passed = value >= minimum - TOLERANCE
+        what = "the low end of the score's 95% interval" if self.low_end else "the score"
+        reason = f"{what}, {value:.4g}, {'reaches' if passed else 'is below'} the minimum {minimum:g}"
+        if any(gap(row) in ("search", "window") for row in rows):
+            reason += "; it covers only the cells that were sent and answered"
+        return passed, reason
+
+    def _length(self, rows: list[Row], minimum: int) -> tuple[bool, str]:
+        def reach(effective: EffectiveLength) -> int:
+            return effective.low if self.low_end else effective.tokens or 0
+
+        tasks = grouped(on_grid(rows), lambda row: row.task)
+        each = {task: effective_length(own, self.threshold) for task, own in tasks.items()} if len(tasks) > 1 else {}
+        found = {f"the weakest task, {task}: ": effective for task, effective in each.items()}
+        found[""] = effective_length(rows, self.threshold)
+        weakest = min(found, key=lambda name: reach(found[name]))
+        passed = reach(found[weakest]) >= minimum
+        what = "the low end of the range" if self.low_end else "this"
+        reason = f"{what} {'reaches' if passed else 'is below'} the minimum {minimum:,}"
+        if len(short := [task for task, effective in each.items() if reach(effective) < minimum]) > 1:
+            reason += f"; {len(short)} tasks fall short: {', '.join(short)}"
+        return passed, f"{weakest}{sentences.reach(found[weakest])}; {reason}"

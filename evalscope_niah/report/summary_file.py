@@ -1,0 +1,63 @@
+"""The summary as it is stored: the figures, with the sentences about them."""
+
+from typing import Any
+
+from evalscope_niah.analysis.summary import Part, SubsetSummary, Summary, TaskSummary
+from evalscope_niah.core.rows import SCHEMA_VERSION
+from evalscope_niah.report import notices, sentences
+
+Json = dict[str, Any]
+_FROM_THE_RUN = {"plugin_version", "simulated", "substitutions", "notes", "tokenizer", "haystacks", "judge"}
+
+
+def summary_json(summary: Summary) -> Json:
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "model": summary.model,
+        **summary.info.model_dump(include=_FROM_THE_RUN),
+        "grader_versions": summary.grader_versions,
+        "coverage": sentences.coverage(summary.statuses),
+        "statuses": summary.statuses,
+        "scorers": summary.scorers,
+        **summary.spending.model_dump(),
+        "notices": [notice.model_dump(exclude={"substitution"}) for notice in notices.all_notices(summary)],
+        "warnings": [notice.text for notice in notices.warnings(summary)],
+        "advice": notices.advice(summary),
+        "settings": settings_in_force(summary),
+        "subsets": {name: _subset(subset) for name, subset in summary.subsets.items()},
+    }
+
+
+def settings_in_force(summary: Summary) -> Json:
+    """The run's, but for those that `report` was given."""
+    settings = {**summary.info.settings, "threshold": summary.threshold.value, "threshold_mode": summary.threshold.mode}
+    if summary.show_score or "show_score" in settings:
+        settings["show_score"] = summary.show_score
+    return settings
+
+
+def _subset(subset: SubsetSummary) -> Json:
+    whole = _part(subset.part)
+    if subset.skills:
+        whole["skills_verdict"] = sentences.skills_verdict(subset.skills)
+        whole["skills"] = {
+            name: {"tasks": subset.tasks_of(name), **_part(part)} for name, part in subset.skills.items()
+        }
+    return {**whole, "tasks": {name: _task(task) for name, task in subset.tasks.items()}}
+
+
+def _task(task: TaskSummary) -> Json:
+    insights: Json = {}
+    if found := task.insights:
+        insights = {**found.model_dump(), "lines": found.lines(), "tables": [each._asdict() for each in found.tables()]}
+    return {"skill": task.skill, **_part(task.part), "insights": insights}
+
+
+def _part(part: Part) -> Json:
+    return {
+        "verdict": sentences.verdict(part),
+        "caveats": sentences.caveats(part),
+        "remarks": sentences.remarks(part),
+        "coverage": sentences.coverage(part.statuses),
+        **part.model_dump(),
+    }

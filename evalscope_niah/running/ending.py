@@ -1,0 +1,64 @@
+"""The end of a run: why it stopped, and what to say of the cells that it did not reach."""
+
+from dataclasses import dataclass
+
+from evalscope_niah.backends.endpoint import Endpoint
+from evalscope_niah.backends.failures import Failure
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.notices import Notices
+from evalscope_niah.core.rows import Row
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.running.limits import Limits
+from evalscope_niah.running.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class Ending:
+    run: Run
+    stopped_by: BaseException | None
+    """What to raise once the reports are written."""
+
+    @property
+    def resumable(self) -> bool:
+        return any(
+            row.status == "error" or row.skipped_by in ("pending", "budget") or (row.judge and row.judge.error)
+            for row in self.run.rows
+        )
+
+
+def announce_fault(endpoint: Endpoint, fault: Failure, notices: Notices) -> InputError | None:
+    if endpoint.has_answered or (fault.kind == "transient" and fault.http_status):
+        notices.warn(
+            "server_down", f"{endpoint.name} fails even on a one-line request, so the run stopped early: {fault}"
+        )
+        return None
+    advice = {
+        "access": "Check api_key, api_url and the model's name.",
+        "unreachable": "Check api_url, and that the server is running.",
+        "transient": "Check that api_url is the base of an OpenAI-compatible API, which usually ends in /v1.",
+    }.get(fault.kind, "Check the model's name, generation_config and system_prompt.")
+    return InputError(f"{endpoint.name} does not answer. {str(fault).rstrip('.')}. {advice}")
+
+
+def close_rows(pipeline: Pipeline, limits: Limits, stopped_by: BaseException | None) -> None:
+    """Gives every row that is still pending its real reason, and every row today's price."""
+    rows, finished = pipeline.journal.rows, stopped_by is None and limits.fault is None
+    pipeline.grader.interrupted = True
+    for cell in filter(limits.window.answered_longer, limits.doubtful_refusals):
+        rows[cell] = rows[cell].unscored("error", f"{rows[cell].reason} (Yet the server answered a longer prompt.)")
+    for cell, row in rows.items():
+        if row.stage == "planned":
+            row = pipeline.prompts.posed(cell)
+            if finished and limits.capped:
+                row = row.unscored("skipped", "Not sent: it might have passed max_cost_usd.", "budget")
+            elif finished:
+                row = row.unscored("skipped", "Not sent: the search found the effective length without it.", "search")
+        elif row.stage == "answered" and isinstance(stopped_by, KeyboardInterrupt) and _counts_agree(row):
+            row = pipeline.grader.grade(cell, row)
+        rows[cell] = row.with_(cost_usd=limits.budget.prices.cost_of_row(row))
+
+
+def _counts_agree(row: Row) -> bool:
+    """Otherwise the answer waits for a resume, which can ask the server whether the prompt was truncated."""
+    ours = row.prompt_tokens or 0
+    return (row.usage.input_tokens or ours) >= ours - 2

@@ -1,0 +1,57 @@
+"""A cell's life: planned, built, answered, and then scored or unscored. Each step gives a new row."""
+
+from dataclasses import asdict
+
+from evalscope_niah.backends.replies import Outcome
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.rows import Needle, Row
+from evalscope_niah.prompts.sizing import Prompt
+from evalscope_niah.tasks.base import Problem, Task
+
+
+def planned(model: str, task: Task, cell: Cell) -> Row:
+    return Row(
+        model=model,
+        **asdict(cell),
+        skill=task.skill,
+        uses_depth=task.uses_depth,
+        status="skipped",
+        skipped_by="pending",
+        reason="The run stopped before it had an answer.",
+    )
+
+
+def posed(row: Row, problem: Problem) -> Row:
+    return row.with_(
+        question=problem.question,
+        expected=list(problem.expected),
+        chance=problem.chance,
+        needles=[Needle(text=text) for text in problem.needles],
+        details=dict(problem.details),
+    )
+
+
+def built(row: Row, prompt: Prompt, tokens: int) -> Row:
+    placed = [needle.model_copy(update=asdict(at)) for needle, at in zip(row.needles, prompt.needles, strict=False)]
+    return row.with_(
+        prompt_tokens=tokens,
+        prompt_sha256=prompt.request.sha256,
+        recipe=prompt.recipe.to_json(),
+        details={**row.details, **prompt.details},
+        needles=placed or row.needles,
+    )
+
+
+def sent(row: Row, outcome: Outcome) -> Row:
+    row = row.with_(
+        response=outcome.response,
+        finish_reason=outcome.finish_reason,
+        usage=outcome.usage,
+        duration_seconds=round(outcome.seconds, 4),
+    )
+    return row.unscored(outcome.status, outcome.reason) if outcome.status else answered(row)
+
+
+def answered(row: Row) -> Row:
+    """Also takes a scored row back, to be graded again."""
+    return row.unscored("skipped", "Answered, but not yet checked for truncation or graded.", "pending")
