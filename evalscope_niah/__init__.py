@@ -4,7 +4,7 @@
 _PUBLIC = {
     "Cell": "core.cell",
     "Decoy": "tasks.base",
-    "Grade": "tasks.base",
+    "Grade": "grading.grade",
     "InputError": "core.errors",
     "Problem": "tasks.base",
     "Rng": "core.randomness",

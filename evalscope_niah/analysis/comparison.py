@@ -9,12 +9,13 @@ from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.pairing import PairingKind, pair_runs
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.figures import Figures
-from evalscope_niah.core.rows import Row
+from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import paired_difference, unpaired_difference
 from evalscope_niah.results.selection import (
     Prompt,
     comparable,
+    count_failures,
     gap,
     grouped,
     on_grid,
@@ -42,6 +43,8 @@ class Change(Figures):
 
 class LengthChange(Change):
     context_length: int
+    failures: dict[str, dict[FailureKind, int]]
+    """Of the baseline and of the candidate."""
 
 
 class TaskChange(Change):
@@ -108,13 +111,24 @@ def _subset(before: list[Row], after: list[Row], paired: bool, threshold: Thresh
         old, new = grouped(before, key), grouped(after, key)
         return [(at, change(old.get(at, []), new.get(at, []), paired)) for at in sorted(old.keys() | new.keys())]
 
+    lengths = {
+        side: grouped(rows, lambda row: row.context_length)
+        for side, rows in (("baseline", before), ("candidate", after))
+    }
     return SubsetChange(
         **dict(change(before, after, paired)),
         effective_length={
             "baseline": effective_length(before, threshold),
             "candidate": effective_length(after, threshold),
         },
-        by_length=[LengthChange(context_length=at, **dict(own)) for at, own in changes_by(lambda r: r.context_length)],
+        by_length=[
+            LengthChange(
+                context_length=at,
+                failures={side: count_failures(own.get(at, ())) for side, own in lengths.items()},
+                **dict(change),
+            )
+            for at, change in changes_by(lambda row: row.context_length)
+        ],
         by_task=[TaskChange(task=at, **dict(own)) for at, own in changes_by(lambda row: row.task)],
         flipped=_flipped(before, after) if paired else [],
     )

@@ -11,6 +11,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import on_grid, prompt_of
+from evalscope_niah.tasks.registry import built_in
 
 PairingKind = Literal["identical", "by_cell", "unpaired"]
 TOKENIZER = "tokenizer"
@@ -44,11 +45,14 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
     tokenizers = differences.pop(TOKENIZER, None) or differing(_tokenizer(first), _tokenizer(second)).get(TOKENIZER)
     if changed:
         differences |= differing(prompt_settings(first), prompt_settings(second))
+    reworded = [task for task in _reworded(first, second) if differences.pop(f"{task}'s version", None)]
     if differences:
         raise _unlike(differences)
     if not changed:
         return Pairing("identical", notes)
-    if tokenizers:
+    if reworded:
+        cause = f"the runs word {', '.join(reworded)} differently, as one is from an older release"
+    elif tokenizers:
         cause = f"the tokenizers differ ({tokenizers}), so the haystacks are cut at other places"
     elif first.info.calibration != second.info.calibration:
         cause = "the prompts were calibrated to each server's token counts"
@@ -57,6 +61,14 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
     else:
         raise _unlike({"prompt_sha256": f"{changed:,} of {len(pairs):,} shared cells"})
     return Pairing("by_cell", [f"Paired by cell, not by identical prompt: {cause}.", *notes])
+
+
+def _reworded(first: Run, second: Run) -> list[str]:
+    """The tasks whose two versions, if they differ, pose the same problems."""
+    old, new = (run.info.identity.get("task", {}) for run in (first, second))
+    return [
+        name for name in old if (task := built_in(name)) and task.serves(old[name]) and task.serves(new.get(name, 0))
+    ]
 
 
 def traits(row: Row) -> dict[str, Any]:

@@ -10,8 +10,9 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.grading import GRADER_VERSION
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.tasks.base import Task
+from evalscope_niah.tasks.failures import SentValues
 from evalscope_niah.tasks.registry import stored_task
-from evalscope_niah.tasks.scoring import scored_by_rule
+from evalscope_niah.tasks.scoring import is_hidden_garbage, scored_by_rule
 
 CODES = ("regraded", "not_regraded")
 
@@ -23,7 +24,7 @@ def with_one_grader(runs: Sequence[Run]) -> list[Run]:
 
 
 def _has_rule_score(row: Row) -> bool:
-    return row.status == "ok" and row.scorer in ("rule", None)
+    return (row.status == "ok" and row.scorer in ("rule", None)) or is_hidden_garbage(row)
 
 
 def _regraded(run: Run) -> Run:
@@ -34,7 +35,7 @@ def _regraded(run: Run) -> Run:
         except InputError as error:
             return error
 
-    rows, done, causes = [], 0, []
+    rows, done, causes, sent = [], 0, [], SentValues(run.rows)
     for row in run.rows:
         if _has_rule_score(row) and (row.grader_version or 1) != GRADER_VERSION:
             task = task_named(row.task)
@@ -43,7 +44,7 @@ def _regraded(run: Run) -> Run:
             elif isinstance(task, InputError):
                 causes.append(str(task))
             elif problem := task.stored_problem(row):
-                row, done = scored_by_rule(task, problem, row), done + 1
+                row, done = scored_by_rule(task, problem, row, sent), done + 1
             else:
                 causes.append(f"The data or arguments of {row.task} no longer give the stored questions.")
         rows.append(row)

@@ -1,17 +1,20 @@
 """The figures of a run's verdict, from its cells alone."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from statistics import fmean
 
 from evalscope_niah.analysis import accounting, weak_spots
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length, more_seeds
 from evalscope_niah.analysis.lengths import Curve, Length, Outcome, Threshold, measure_curve
 from evalscope_niah.core.figures import Figures, Insights
-from evalscope_niah.core.rows import Row, RunInfo, Status
+from evalscope_niah.core.rows import FailureKind, ReadBy, Row, RunInfo, Status
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import Estimate, estimate, unpaired_difference
 from evalscope_niah.results.selection import (
+    count_failures,
     count_statuses,
     grouped,
     on_grid,
@@ -28,6 +31,7 @@ class LengthScore(Estimate):
     context_length: int
     cells: int
     statuses: dict[Status, int]
+    failures: dict[FailureKind, int]
     outcome: Outcome
     more_seeds: int | None
 
@@ -63,6 +67,8 @@ class Part(Estimate):
     rise: Rise | None
     learns_in_context: bool
     statuses: dict[Status, int]
+    failures: dict[FailureKind, int]
+    read_by: dict[ReadBy, int]
     sampled: bool
     records: Records | None
     scorers: dict[str, int]
@@ -107,6 +113,8 @@ class Summary:
     unscored: dict[str, accounting.Unscored]
     replies_without_usage: int
     misses_at_output_limit: int
+    first_garbage: Row | None
+    """At the shortest length that has any."""
     subsets: dict[str, SubsetSummary]
 
 
@@ -116,6 +124,7 @@ def summarise(
     """The options default to the run's own settings."""
     bar = Threshold.of(run, threshold, threshold_mode)
     scored = [row for row in run.rows if row.status == "ok"]
+    misses = [row for row in scored if (row.score or 0) < 0.5]
     return Summary(
         model=run.model,
         info=run.info,
@@ -127,7 +136,10 @@ def summarise(
         spending=accounting.account(run),
         unscored=accounting.unscored(run.rows),
         replies_without_usage=sum(not row.usage.input_tokens for row in scored),
-        misses_at_output_limit=sum(row.finish_reason == "length" and (row.score or 0) < 0.5 for row in scored),
+        misses_at_output_limit=sum(row.finish_reason == "length" for row in misses if row.failure != "garbage"),
+        first_garbage=min(
+            (r for r in on_grid(misses) if r.failure == "garbage"), key=attrgetter("context_length"), default=None
+        ),
         subsets={name: _subset(rows, bar) for name, rows in grouped(run.rows, lambda row: row.subset).items()},
     )
 
@@ -162,6 +174,8 @@ def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) 
         rise=_rise(curve) if effective.tokens is None and effective.limited_by == "score" else None,
         learns_in_context=all(row.skill == LEARNING for row in rows),
         statuses=count_statuses(rows),
+        failures=count_failures(rows),
+        read_by=Counter(row.read_by for row in on_grid(rows) if row.read_by),
         sampled=was_searched(rows),
         records=Records(compared=kept, all=records) if kept < records else None,
         scorers=accounting.scorers(rows),
@@ -202,6 +216,7 @@ def _length(length: Length, pass_mark: float) -> LengthScore:
         **dict(estimate(length.scores)),
         cells=sum(row.status == "ok" for row in length.rows),
         statuses=count_statuses(length.rows),
+        failures=count_failures(length.rows),
         outcome=length.outcome,
         more_seeds=more_seeds(length, pass_mark) if length.outcome in ("pass", "fail") else None,
     )

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Usage
 
 _INSTRUCTION = "Reply with the single word OK."
 _SNIPPETS = 24
@@ -21,7 +21,7 @@ class Counts(NamedTuple):
 @dataclass(frozen=True)
 class Prober:
     count: Callable[[Request], int]
-    send: Callable[[Request, int], Usage]
+    send: Callable[[Request, int], Reply]
     """Takes a request and our count of it. Raises `Failure`."""
 
     def measure(self, request: Request) -> Counts | None:

@@ -15,8 +15,8 @@ class Reply:
     text: str
     finish_reason: str | None = None
     """One of "stop", "length", "content_filter", "error", or None where the server cannot be trusted to say."""
-    thought: bool = False
-    """Whether thinking came in a field of its own."""
+    thought: str = ""
+    """The thinking that came in a field of its own."""
     input_tokens: int | None = None
     output_tokens: int | None = None
     cached_tokens: int = 0
@@ -63,5 +63,5 @@ def outcome_of_reply(reply: Reply, local: bool = False) -> Outcome:
         return outcome(None, "error", "The server broke off its reply.")
     if not answer and (tagged or reply.thought or reply.finish_reason == "length"):
         reason = "The output budget ran out before an answer. Raise max_tokens."
-        return outcome(reply.text[-_THINKING_KEPT:], "cut_off", reason)
+        return outcome((reply.thought + reply.text)[-_THINKING_KEPT:], "cut_off", reason)
     return outcome(answer)

@@ -12,8 +12,9 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.exports import write_junit
 from evalscope_niah.report.gate import Gate
 from evalscope_niah.report.output import printable, writing
-from evalscope_niah.report.sentences import model_label, threshold_label
+from evalscope_niah.report.sentences import failure_counts, model_label, threshold_label
 from evalscope_niah.results.cells_file import open_run
+from evalscope_niah.results.selection import count_failures, grouped
 
 
 def run(args: argparse.Namespace) -> int:
@@ -24,6 +25,11 @@ def run(args: argparse.Namespace) -> int:
     gate = Gate(threshold, args.min_score, args.min_effective_length, args.low_end, args.max_unscored)
     checks = gate.check(candidate)
     notes = [f"Substitution: {text}." for text in candidate.info.substitutions]
+    for subset, rows in grouped(candidate.rows, lambda row: row.subset).items():
+        lengths = sorted(grouped(rows, lambda row: row.context_length).items())
+        failed_at = [f"{counts} at {at:,}" for at, own in lengths if (counts := failure_counts(count_failures(own)))]
+        notes += [f"Failures in {subset}: {'; '.join(failed_at)}."] * bool(failed_at)
+    notes += [notice.text for notice in candidate.info.notices if notice.code == "known_answer"]
     if baseline:
         from evalscope_niah.report.baseline_checks import check_against
 

@@ -127,6 +127,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     test.add_argument("--task", metavar="NAME,...", help="tasks or suites; see the tasks command")
     test.add_argument("--task-arg", action="append", default=[], metavar="KEY=VALUE", help="or TASK.KEY=VALUE")
     test.add_argument("--needle", action="append", metavar="TEXT")
+    test.add_argument("--answer", action="append", metavar="TEXT", help="per needle; for one needle, its alternatives")
     test.add_argument("--question", metavar="TEXT")
     test.add_argument("--haystack", metavar="SOURCE", help="hub, generated, noise, or a file, folder or glob")
     test.add_argument("--tokenizer", "--tokenizer-path", metavar="PATH")

@@ -38,6 +38,10 @@ def config_from(args: argparse.Namespace, needs_keys: bool = True) -> dict[str, 
     ours.update(_given(args, {"subsets": "subset_list"}))
     extra = _section(ours, "extra_params")
     extra.update(_given(args, _EXTRA_PARAMS))
+    if args.answer:
+        needles = extra.get("needles")
+        first = next(iter(needles.values()), None) if isinstance(needles, dict) else needles
+        extra["answers"] = args.answer if isinstance(first, list) and len(first) > 1 else [args.answer]
     if args.depths is not None and args.depths.strip().isdigit():
         extra.update(document_depth_percents=None, document_depth_percent_intervals=args.depths)
     elif args.depths is not None:

@@ -36,7 +36,7 @@ def describe(forecast: Forecast) -> str:
     }
     if forecast.max_cost_usd is not None:
         lines["cap"] = f"${forecast.max_cost_usd:,g}"
-    return "\n".join(f"{name:<14}{value}" for name, value in lines.items())
+    return "\n".join([*(f"{name:<14}{value}" for name, value in lines.items()), *forecast.counts_as_found])
 
 
 def cost_range(cost: CostRange | None) -> str:

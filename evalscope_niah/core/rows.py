@@ -10,6 +10,8 @@ SCHEMA_VERSION = 1
 
 Status = Literal["ok", "too_long", "truncated", "cut_off", "filtered", "error", "skipped"]
 SkippedBy = Literal["search", "budget", "window", "size", "pending"]
+ReadBy = Literal["answer_line", "whole_reply"]
+FailureKind = Literal["garbage", "leak", "near_miss", "decoy", "miss"]
 Stage = Literal["planned", "answered", "scored", "unscored"]
 RowKey = tuple[str, str, int, float, int, int | None, str | None, int]
 
@@ -67,6 +69,8 @@ class RunInfo(_Stored):
     grading: dict[str, Any] = Field(default_factory=dict)
     """What decides the scores of given replies. A resume grades again after a change."""
     calibration: dict[str, list[tuple[float, float]]] = Field(default_factory=dict)
+    replies_without_needle: dict[str, str] = Field(default_factory=dict)
+    """By subset and task, what the model said to a fixed question that came with no text."""
     probe_usage: Usage = Field(default_factory=Usage)
     """Tokens of the requests that are not rows: probes, and attempts that a resume replaced."""
     judge_probe_usage: Usage = Field(default_factory=Usage)
@@ -104,6 +108,9 @@ class Row(_Stored):
     rule_score: float | None = None
     grader_version: int | None = None
     """Of the rule that gave `rule_score`. A scored row without one is of version 1."""
+    read_by: ReadBy | None = None
+    failure: FailureKind | None = None
+    """For a score below 1."""
     judge: Judgement | None = None
     chance: float | None = None
     prompt_tokens: int | None = None
@@ -151,7 +158,7 @@ class Row(_Stored):
 
     def unscored(self, status: Status, reason: str | None, skipped_by: SkippedBy | None = None) -> "Row":
         needles = [needle.model_copy(update={"found": None}) for needle in self.needles]
-        no_score = dict.fromkeys(("score", "scorer", "rule_score", "grader_version"))
+        no_score = dict.fromkeys(("score", "scorer", "rule_score", "grader_version", "read_by", "failure"))
         return self.with_(status=status, reason=reason, skipped_by=skipped_by, needles=needles, **no_score)
 
     @property

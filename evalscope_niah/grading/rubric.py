@@ -80,6 +80,11 @@ def read_verdict(reply: str) -> tuple[float, str] | None:
     return None
 
 
+def is_whole_verdict(reply: str) -> bool:
+    """Whether a reply that reached its limit had closed its JSON. Any other number in it is a passing thought."""
+    return any(key.lower() in _VERDICT_KEYS for record in _json_objects(without_thinking(reply)[0]) for key in record)
+
+
 def _fenced_in(text: str) -> str:
     """No text may close its own tag or open another."""
     return re.sub(r"<(?=\s*/?\s*(?:question|reference|reply)\b)", "&lt;", text, flags=re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -103,14 +103,17 @@ class NeedleAdapter(DefaultDataAdapter):
 
     def _prepare(self) -> None:
         from evalscope_niah.host.jobs import job_of
-        from evalscope_niah.planning.identity import earlier_run, identity
+        from evalscope_niah.planning.identity import identity, require_same_test
         from evalscope_niah.planning.plan import make_plan
-        from evalscope_niah.results.cells_file import CELLS_NAME
+        from evalscope_niah.results.cells_file import CELLS_NAME, read_cells
 
         config = self.config
-        self.plan = make_plan(job_of(config))
-        if config.use_cache:
-            self.earlier = earlier_run(self.plan, Path(config.use_cache, "reports", config.model_id, CELLS_NAME))
+        stored = Path(config.use_cache or "", "reports", config.model_id, CELLS_NAME)
+        self.earlier = read_cells(stored) if config.use_cache and stored.is_file() else None
+        versions = self.earlier.info.identity.get("task", {}) if self.earlier else {}
+        self.plan = make_plan(replace(job_of(config), task_versions=versions))
+        if self.earlier:
+            require_same_test(self.plan, self.earlier)
         # The host then refuses a resume for what changes the prompts, and not for a price or a threshold.
         prompts = json.dumps(identity(self.plan), sort_keys=True)
         self.benchmark_meta.extra_params = {"prompts": hashlib.sha256(prompts.encode()).hexdigest()}

@@ -93,7 +93,7 @@ class Client:
 
     def _reply(self, output: ModelOutput, seconds: float) -> Reply:
         content = output.message.content
-        thought = not isinstance(content, str) and any(getattr(part, "reasoning", "") for part in content)
+        thought = "" if isinstance(content, str) else "".join(getattr(part, "reasoning", "") for part in content)
         text = self._secrets.removed_from_reply(output.completion).encode("utf-8", "replace").decode()
         if not isinstance(content, str) and any(getattr(part, "refusal", False) for part in content):
             return Reply(text, "content_filter", seconds=seconds, raw=output)

@@ -23,7 +23,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Usage
 from evalscope_niah.grading.judge import Judge, Verdict
-from evalscope_niah.grading.rubric import read_verdict
+from evalscope_niah.grading.rubric import is_whole_verdict, read_verdict
 from evalscope_niah.host.client import Client
 from evalscope_niah.host.messages import host_messages
 from evalscope_niah.host.secrets import Secrets
@@ -61,7 +61,10 @@ class _HostJudge:
             self.failures += 1
             raise ConnectionError(f"{self.endpoint.name} does not answer. {str(failure).rstrip('.')}.") from None
         self.failures = 0
-        reply.raw.completion = reply.text
+        if reply.finish_reason == "length" and not is_whole_verdict(reply.text):
+            reply.raw.completion = "(it was cut off: raise the judge's max_tokens)"
+        else:
+            reply.raw.completion = reply.text
         return reply.raw
 
 

@@ -40,7 +40,7 @@ def check_task(task: Task, scorer: str, subsets: Sequence[Language], searched: b
     task.check_scorer(scorer)
     for note in task.notes:
         notice = Notice(code="task_data", text=note) if isinstance(note, str) else note
-        if notice.subset in (None, *subsets):
+        if notice.subset in (None, *subsets) and not (notice.code == "several_candidates" and scorer == "judge"):
             notices.add(notice)
     if searched and task.gains_with_length:
         notices.warn(

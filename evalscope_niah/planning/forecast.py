@@ -33,6 +33,7 @@ class Forecast(Figures):
     search: str
     scorer: str
     tokenizer: str
+    counts_as_found: list[str]
     notes: list[str]
 
 
@@ -59,6 +60,7 @@ def forecast(plan: Plan) -> Forecast:
         search=plan.settings.search,
         scorer=plan.scorer,
         tokenizer=plan.builder.tokenizer.name,
+        counts_as_found=plan.counts_as_found(),
         notes=[notice.text for notice in plan.notices],
     )
 

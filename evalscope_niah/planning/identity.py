@@ -10,8 +10,8 @@ from typing import Any
 from evalscope_niah import __version__
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import RunInfo
-from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.cells_file import Run, read_cells
+from evalscope_niah.planning.plan import JUDGED, Plan
+from evalscope_niah.results.cells_file import Run
 from evalscope_niah.settings import axes
 from evalscope_niah.tasks.base import Task
 
@@ -33,7 +33,7 @@ def describe_run(plan: Plan, folder: Path) -> RunInfo:
         simulated=plan.job.simulated,
         tokenizer=plan.builder.tokenizer.name + (", calibrated to the server" if plan.settings.calibrate else ""),
         haystacks={subset: haystack.name for (subset, _), haystack in plan.haystacks.items()},
-        judge=", ".join(plan.job.judges) if plan.scorer == "judge" else None,
+        judge=", ".join(plan.job.judges) if plan.scorer in JUDGED else None,
         request={"model": plan.job.model, **plan.job.generation},
         identity=identity(plan),
         grading=_grading(plan),
@@ -67,15 +67,12 @@ def identity(plan: Plan) -> dict[str, Any]:
 
 
 def _grading(plan: Plan) -> dict[str, Any]:
-    graders = {"judge": list(plan.job.judges), "semantic": plan.settings.embedding_model}
+    graders = {name: list(plan.job.judges) for name in JUDGED} | {"semantic": plan.settings.embedding_model}
     return {"scorer": plan.scorer, "by": graders.get(plan.scorer), "answers": plan.settings.answers}
 
 
-def earlier_run(plan: Plan, path: Path) -> Run | None:
-    """Raises if it was made with other prompts, so that two tests are never mixed."""
-    if not path.is_file():
-        return None
-    run = read_cells(path)
+def require_same_test(plan: Plan, run: Run) -> None:
+    """Raises if the earlier run was made with other prompts, so that two tests are never mixed."""
     stored, current = run.info.identity, identity(plan)
     changes = [
         _change(name, stored[name], value, run.info)
@@ -87,10 +84,9 @@ def earlier_run(plan: Plan, path: Path) -> Run | None:
         changes.append("limit or the grid changed, and would leave out cells that were answered")
     if changes:
         raise InputError(
-            f"use_cache: the run in {path.parent} cannot be resumed, since the test has changed. "
+            f"use_cache: the run in {run.path and run.path.parent} cannot be resumed, since the test has changed. "
             f"Restore these, or start a new run: {'; '.join(changes)}."
         )
-    return run
 
 
 def _task_digest(task: Task) -> str:

@@ -20,6 +20,8 @@ class Job:
     chat_template: str | None = None
     template_variables: dict[str, Any] = field(default_factory=dict)
     simulated: bool = False
+    task_versions: dict[str, int] = field(default_factory=dict)
+    """Those of the run that is resumed."""
     notes: tuple[str, ...] = ()
     """Warnings about the config."""
 

@@ -24,7 +24,8 @@ from evalscope_niah.settings.validation import read_settings
 from evalscope_niah.sources.corpus import HUB_CORPUS
 from evalscope_niah.tasks.base import Problem, Task, make_problem
 
-Scorer = Literal["judge", "rule", "semantic"]
+Scorer = Literal["judge", "rule", "rule_then_judge", "semantic"]
+JUDGED = ("judge", "rule_then_judge")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,15 @@ class Plan:
     def problem(self, cell: Cell) -> Problem:
         return make_problem(self.tasks[cell.task], cell)
 
+    def counts_as_found(self) -> list[str]:
+        return [
+            f"Counts as found ({subset}): {line}."
+            for subset in self.subsets
+            for task in self.tasks.values()
+            for line in task.counts_as_found(subset)
+            if self.scorer in ("rule", "rule_then_judge")
+        ]
+
     def target(self, cell: Cell) -> int:
         """The cell's tokens at most. 0 for a control, which has no length."""
         return max(0, cell.context_length - self.settings.reserve_tokens)
@@ -55,7 +65,7 @@ def make_plan(job: Job) -> Plan:
     chosen_subsets = read_subsets(job.dataset_args)
     options = read_prompt_options(job.dataset_args, settings)
     scorer = _scorer(job, settings)
-    tasks = create_tasks(settings)
+    tasks = create_tasks(settings, job.task_versions)
     notices = Notices()
     checks.check_grid(settings, notices)
     for note in job.notes:
@@ -67,7 +77,7 @@ def make_plan(job: Job) -> Plan:
     languages = {task.language for task in tasks.values()}
     subsets = chosen_subsets or [name for name in LANGUAGES if name in languages or None in languages]
     for task in tasks.values():
-        checks.check_task(task, scorer, subsets, settings.search != "grid", notices)
+        checks.check_task(task, "judge" if scorer in JUDGED else scorer, subsets, settings.search != "grid", notices)
 
     depths = {name: task.depths(axes.depths(settings), settings.depths_chosen) for name, task in tasks.items()}
     seeds = list(dict.fromkeys(settings.seeds))
@@ -107,16 +117,24 @@ def make_plan(job: Job) -> Plan:
     records = fit_records(tasks, cells, builder, settings.reserve_tokens, notices)
 
     # Records may mix free text with multiple choice, so the first one does not speak for all.
-    if not any(problem.free_text or tasks[name].items for (_, name), problem in problems.items()):
+    asked = {(cell.task, cell.item): cell for cell in cells if cell.variant is None}
+    if not any(make_problem(tasks[cell.task], cell).free_text for cell in asked.values()):
         scorer = "rule"
+    elif scorer == "rule":
+        notices.warn(
+            "lower_bound",
+            "With no judge, a free-text score is a lower bound: the rule misses right answers in other words.",
+        )
     return Plan(job, settings, subsets, tasks, cells, options, haystacks, builder, scorer, notices, records)
 
 
 def _scorer(job: Job, settings: Settings) -> Scorer:
     if settings.scorer == "auto":
         return "judge" if job.judges else "rule"
-    if settings.scorer == "judge" and not job.judges:
-        raise InputError("scorer: 'judge' needs a judge in the config's judge.models. Else choose auto or rule.")
+    if settings.scorer in JUDGED and not job.judges:
+        raise InputError(
+            f"scorer: {settings.scorer!r} needs a judge in the config's judge.models. Else choose auto or rule."
+        )
     return settings.scorer
 
 

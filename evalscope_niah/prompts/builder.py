@@ -129,7 +129,7 @@ class PromptBuilder:
             tokenizer={"name": self.tokenizer.name, "sha256": self.tokenizer.sha256},
             system=options.system.get(cell.subset, templates.SYSTEM_PROMPTS[cell.subset]) or None,
             template=options.template.get(cell.subset) or problem.template or templates.TEMPLATES[cell.subset],
-            question=problem.question,
+            question=problem.question + problem.instruction,
             salt=options.nonce and hashlib.sha256(f"{options.nonce}{cell}".encode()).hexdigest()[:12],
             earlier_turns=tuple(problem.earlier_turns),
             later_turns=tuple(problem.later_turns),

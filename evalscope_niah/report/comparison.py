@@ -84,6 +84,11 @@ def print_comparison(
             for side, effective in part.effective_length.items():
                 say(console, f"  {side}: {sentences.reach(effective)}")
             _print_changes(console, "length", {at.context_length: at for at in part.by_length})
+            failed = [
+                [at.context_length, *map(sentences.failure_counts, at.failures.values())] for at in part.by_length
+            ]
+            if failed := [row for row in failed if any(row[1:])]:
+                print_table(console, ["length", "baseline's failures", "candidate's failures"], failed)
             if len(part.by_task) > 1:
                 _print_changes(console, "task", {at.task: at for at in part.by_task})
             _print_flips(console, part.flipped)

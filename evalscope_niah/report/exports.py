@@ -59,6 +59,8 @@ def _flat(row: Row) -> dict[str, Any]:
         "judge_reason": row.judge and (row.judge.error or row.judge.reason),
         "input_tokens": row.usage.input_tokens,
         "output_tokens": row.usage.output_tokens,
+        "failure": row.failure,
+        "read_by": row.read_by,
     }
 
 

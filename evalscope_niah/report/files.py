@@ -9,7 +9,7 @@ from evalscope_niah.report.notices import all_notices
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.page import page_template, write_page
 from evalscope_niah.report.score_grid import ScoreGrid, Tile
-from evalscope_niah.report.sentences import caveats, coverage, headline, model_label, threshold_label
+from evalscope_niah.report.sentences import caveats, coverage, failures_line, headline, model_label, threshold_label
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import grouped, on_same_records
@@ -51,7 +51,8 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: Part, rows: li
         f"scorer: {' + '.join(part.scorers) or 'none'}",
         score + (" (sampled cells)" if part.sampled else ""),
     ]
-    notes = caveats(part)
+    notes = [*filter(None, [failures_line(part)]), *caveats(part)]
+    notes += [n.text for n in summary.info.notices if n.code == "known_answer" and n.subset == names[0]]
     if failures := sum(bool(row.judge and row.judge.error) for row in rows):
         notes.append(f"The rule stood in for a failed judge on {failures:,} of the replies.")
     if phrases := dict.fromkeys(notice.substitution for notice in all_notices(summary) if notice.substitution):

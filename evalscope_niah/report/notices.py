@@ -40,6 +40,19 @@ def warnings(summary: Summary) -> list[Notice]:
                 f"{abs(ratio - 1):.0%}. Set tokenizer_path to the model's own tokenizer, or calibrate: true.",
                 name,
             )
+    if row := summary.first_garbage:
+        count = sum(subset.part.failures.get("garbage", 0) for subset in summary.subsets.values())
+        warn(
+            "garbage",
+            f"{count:,} of the replies are garbage, from {row.context_length:,} tokens on, such as "
+            f"{(row.response or '')[-60:]!r}. Check the serving configuration: RoPE scaling, the cache's precision and "
+            "the chat template. A very small model may also loop by itself.",
+        )
+    if count := sum(subset.part.failures.get("leak", 0) for subset in summary.subsets.values()):
+        warn(
+            "leak",
+            f"{count:,} of the replies hold a value from another request. Check the server's cache and batching.",
+        )
     if count := summary.spending.judge_failures:
         text = f"The judge failed on {count:,} of the replies, which have the rule's score. A resume asks again."
         warn("scorer_failed", text)

@@ -84,6 +84,7 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
         if judge and judge.disagrees:
             grading = f"{grading or ''} (The rule disagrees: it gives {sentences.table_value(row.rule_score)}.)"
         facts = {"seed": row.seed, "record": row.item, "repeat": row.repeat or None, "scorer": row.scorer}
+        facts |= {"failure": row.failure, "read by": row.read_by}
         facts |= {"prompt tokens": row.prompt_tokens, "finish reason": row.finish_reason}
         return [
             *(number, row.context_length, row.depth_percent, row.score, row.uses_depth, row.recipe is not None),

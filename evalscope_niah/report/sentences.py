@@ -9,7 +9,7 @@ from evalscope_niah.analysis.accounting import Spending, Tokens
 from evalscope_niah.analysis.comparison import Change
 from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.core.rows import Status
+from evalscope_niah.core.rows import FailureKind, Status
 from evalscope_niah.results.intervals import Estimate
 
 # `check` words its reasons here, and need not wait for the summary's NumPy.
@@ -58,6 +58,27 @@ def coverage(statuses: Mapping[Status, int]) -> str:
     """Such as "372 of 400 scored, 28 too_long"."""
     others = (f"{count:,} {status}" for status, count in statuses.items() if status != "ok")
     return ", ".join([f"{statuses.get('ok', 0):,} of {sum(statuses.values()):,} scored", *others])
+
+
+def failure_counts(failures: Mapping[FailureKind, int]) -> str | None:
+    return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in failures.items()) or None
+
+
+def failures_line(part: Part) -> str | None:
+    """The kinds of failure, each with the shortest length that has it."""
+    kinds = [
+        f"{count:,} {kind.replace('_', ' ')}" + (f" (from {short_length(lengths[0])})" if lengths else "")
+        for kind, count in part.failures.items()
+        for lengths in [[at.context_length for at in part.by_length if kind in at.failures]]
+    ]
+    return f"Failures: {', '.join(kinds)}." if kinds else None
+
+
+def reading_line(part: Part) -> str | None:
+    if not part.read_by:
+        return None
+    whole = part.read_by.get("whole_reply", 0)
+    return f"{whole:,} of {sum(part.read_by.values()):,} replies had no answer line, and were read whole."
 
 
 def reach(effective: EffectiveLength) -> str:
@@ -166,6 +187,9 @@ def remarks(part: Part) -> list[str]:
 
 def _why_the_shortest_fails(part: Part) -> str:
     rise, learns = part.rise, part.learns_in_context
+    shortest = next(at for at in part.by_length if at.score is not None)
+    if 2 * shortest.failures.get("garbage", 0) > sum(shortest.failures.values()):
+        return "Even at the shortest length the failures are mostly garbage, so the serving build is the likely cause."
     if rise and (rise.clear or learns):
         scores = (
             f"The score rises from {rise.shortest_score:.2f} at {rise.shortest:,} tokens to "
@@ -245,11 +269,12 @@ def length_table(part: Part) -> tuple[list[str], list[list[Any]]]:
             span(entry),
             "assumed to pass" if entry.context_length in part.effective_length.assumed else entry.outcome,
             ", ".join(f"{count:,} {status}" for status, count in entry.statuses.items()),
+            failure_counts(entry.failures),
             "over 100" if entry.more_seeds is None and entry.outcome in ("pass", "fail") else entry.more_seeds,
         ]
         for entry in part.by_length
     ]
-    return ["tokens", "score", "95% interval", "outcome", "cells", "more seeds to settle it"], rows
+    return ["tokens", "score", "95% interval", "outcome", "cells", "failures", "more seeds to settle it"], rows
 
 
 def span(entry: Estimate | Change, sign: str = "") -> str | None:

@@ -62,7 +62,11 @@ def _print_subset(console: Console, name: str, subset: SubsetSummary, rows: list
         say(console, f"  It {sentences.skills_verdict(subset.skills)}.")
     for line in [sentences.score_line(part), *sentences.caveats(part), *sentences.remarks(part)]:
         say(console, f"  {line}")
+    if read := sentences.reading_line(part):
+        say(console, f"  {read}")
     _print_heatmap(console, rows)
+    if failed := [[at.context_length, sentences.failure_counts(at.failures)] for at in part.by_length if at.failures]:
+        print_table(console, ["tokens", "failures"], failed)
     if subset.skills:
         print_table(console, *sentences.task_table(subset))
     for task, own in subset.tasks.items():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from statistics import fmean
 from typing import Literal, NamedTuple, TypeVar, get_args
 
-from evalscope_niah.core.rows import Row, Status
+from evalscope_niah.core.rows import FailureKind, Row, Status
 
 K = TypeVar("K", bound=Hashable)
 Gap = Literal["window", "search", "size", "lost"]
@@ -87,3 +87,8 @@ def on_same_records(rows: Iterable[Row]) -> list[Row]:
 def count_statuses(rows: Iterable[Row]) -> dict[Status, int]:
     counts = Counter(row.status for row in rows)
     return {status: counts[status] for status in get_args(Status) if counts[status]}
+
+
+def count_failures(rows: Iterable[Row]) -> dict[FailureKind, int]:
+    counts = Counter(row.failure for row in on_grid(rows))
+    return {kind: counts[kind] for kind in get_args(FailureKind) if counts[kind]}

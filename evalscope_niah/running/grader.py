@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.notices import Notices
@@ -10,57 +11,76 @@ from evalscope_niah.grading.judge import Judge, Verdict
 from evalscope_niah.grading.rubric import FOUND_FROM
 from evalscope_niah.grading.semantic import Embedder
 from evalscope_niah.tasks.base import Problem, Task, make_problem
+from evalscope_niah.tasks.failures import SentValues
 from evalscope_niah.tasks.scoring import marked, scored_by_rule
 
 _SHARP_DISAGREEMENT = 0.7
 
 
+@dataclass(frozen=True)
+class Scorer:
+    """The second model that grades free text."""
+
+    model: Judge | Embedder
+    slots: threading.Semaphore
+    zeros_only: bool = False
+    """Whether it sees only what the rule did not credit."""
+
+    @property
+    def name(self) -> str:
+        return "judge" if isinstance(self.model, Judge) else "semantic"
+
+
 class Grader:
-    def __init__(
-        self, tasks: Mapping[str, Task], scorer: Judge | Embedder | None, notices: Notices, batch: int
-    ) -> None:
-        """`scorer` grades free text, `batch` replies at a time. Without one the rule grades that too."""
+    def __init__(self, tasks: Mapping[str, Task], scorer: Scorer | None, notices: Notices, sent: SentValues) -> None:
+        """Without a `scorer` the rule grades free text too."""
+        self.sent = sent
         self.interrupted = False
         """Once set, the rule stands in for the scorer, so that Ctrl-C waits for nothing."""
         self._tasks, self._scorer, self._notices = tasks, scorer, notices
-        self._name = "judge" if isinstance(scorer, Judge) else "semantic"
-        self._slots = threading.Semaphore(batch)
 
     def grade(self, cell: Cell, row: Row) -> Row:
         problem = make_problem(self._tasks[cell.task], cell)
-        row = scored_by_rule(self._tasks[cell.task], problem, row)
-        if row.status != "ok" or not (problem.free_text and self._scorer):
+        row, scorer = scored_by_rule(self._tasks[cell.task], problem, row, self.sent), self._scorer
+        if not (scorer and problem.free_text and row.status == "ok") or row.failure == "garbage":
+            return row.with_(judge=None)
+        if scorer.zeros_only and row.score == 1:
             return row.with_(judge=None)
         # A record with no answer is graded against its context.
         facts = problem.references or [["\n".join(problem.needles) or "(none)"]]
-        verdicts = [self._verdict(cell, problem, fact, row.response or "", len(facts) > 1) for fact in facts]
-        by_rule = [bool(n.found) for n in row.needles] if len(facts) > 1 else [(row.score or 0) >= 0.5]
-        judgement = _judgement(verdicts, row.judge, by_rule if problem.references and self._name == "judge" else [])
+        by_rule = [bool(needle.found) for needle in row.needles] if len(facts) > 1 else [(row.score or 0) >= 0.5]
+        verdicts = [
+            Verdict(1.0) if found and scorer.zeros_only else self._verdict(scorer, cell, problem, fact, row.response)
+            for fact, found in zip(facts, by_rule, strict=False)
+        ]
+        comparable = problem.references and scorer.name == "judge" and not scorer.zeros_only
+        judgement = _judgement(verdicts, row.judge, by_rule if comparable else [])
         row = row.with_(judge=judgement)
         if judgement.error is None:
             scores = [verdict.score or 0 for verdict in verdicts]
             score = sum(scores) / len(scores)
             needles = marked(row.needles, [each >= FOUND_FROM for each in scores], score)
-            return row.with_(score=score, scorer=self._name, needles=needles)
+            failure = (row.failure or "miss") if score < 1 else None
+            return row.with_(score=score, scorer=scorer.name, needles=needles, failure=failure)
         if not problem.references:
             return row.unscored("error", f"Only the judge can grade this record, and it failed: {judgement.error}")
         self._notices.warn(
             "scorer_failed",
-            f"The {self._name} scorer failed on some replies. They have rule scores until a resume.",
-            substitution=f"rule scores where the {self._name} scorer failed",
+            f"The {scorer.name} scorer failed on some replies. They have rule scores until a resume.",
+            substitution=f"rule scores where the {scorer.name} scorer failed",
         )
         return row
 
-    def _verdict(self, cell: Cell, problem: Problem, accepted: Sequence[str], reply: str, of_several: bool) -> Verdict:
+    def _verdict(self, scorer: Scorer, cell: Cell, problem: Problem, fact: Sequence[str], reply: str | None) -> Verdict:
         if self.interrupted:
             return Verdict(None, "The run stopped before this reply was graded.")
-        if not reply or self._scorer is None:
+        if not reply:
             return Verdict(0.0, "The reply is empty.")
-        with self._slots:
-            if isinstance(self._scorer, Judge):
-                return self._scorer.verdict(cell.subset, problem.question, accepted, reply, of_several)
+        with scorer.slots:
+            if isinstance(scorer.model, Judge):
+                return scorer.model.verdict(cell.subset, problem.question, fact, reply, len(problem.references) > 1)
             try:
-                return Verdict(self._scorer.similarity(reply, accepted))
+                return Verdict(scorer.model.similarity(reply, fact))
             except Exception as error:
                 return Verdict(None, str(error))
 

@@ -2,6 +2,7 @@
 
 from evalscope_niah.backends.endpoint import Endpoint
 from evalscope_niah.backends.failures import Failure
+from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Row, Usage
@@ -48,16 +49,17 @@ class Limits:
             self._give_up(Failure("It accepts connections, but has answered no request at all", connected=False))
         return silent
 
-    def send_probe(self, request: Request, tokens: int) -> Usage:
+    def send_probe(self, request: Request, tokens: int) -> Reply:
         held = self.budget.hold(tokens)
         if held is None:
             raise Failure("It might have passed max_cost_usd.")
         usage = Usage()
         try:
-            usage = self._endpoint.send(request).usage
+            reply = self._endpoint.send(request)
+            usage = reply.usage
         finally:
             self.budget.pay_for_probe(usage, held)
-        return usage
+        return reply
 
     def _check_server(self, failure: Failure) -> None:
         """Tells cells that fail from a server that is down, which would fail every remaining cell."""

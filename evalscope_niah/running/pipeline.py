@@ -29,6 +29,7 @@ class Pipeline:
         row, prompt = self.prompts.build(cell)
         failure = None
         if prompt and not self.endpoint.given_up.is_set():
+            self.grader.sent.add(row)
             outcome = self.endpoint.ask(prompt.request)
             row, failure = lifecycle.sent(row, outcome), outcome.failure
         del prompt  # It may be megabytes, and a judge may be slow.
@@ -42,10 +43,7 @@ class Pipeline:
             cut = self._truncated(cell, row)
         except Failure:
             return row  # It looks truncated, and stays ungraded until a resume can ask.
-        if cut:
-            row = row.unscored("truncated", cut)
-        elif row.stage == "answered":
-            row = self.grader.grade(cell, row)
+        row = row.unscored("truncated", cut) if cut else self.grader.grade(cell, row)
         self.journal.put(cell, row)
         return row
 

@@ -8,6 +8,7 @@ from evalscope_niah.grading import GRADER_VERSION
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.running import lifecycle
 from evalscope_niah.running.cell_prompts import CellPrompts
+from evalscope_niah.tasks.scoring import is_hidden_garbage
 
 
 @dataclass
@@ -33,6 +34,8 @@ def backlog(prompts: CellPrompts, earlier: Run, now: RunInfo, grade_again: bool)
         elif row.stage == "scored" and (grade_all or _score_is_outdated(row)):
             # The old score goes now, so that a resume which is stopped half-way leaves no mixture.
             row = lifecycle.answered(row)
+            left.outdated.append(cell)
+        elif is_hidden_garbage(row):
             left.outdated.append(cell)
         elif _must_be_sent(row, earlier.info, now):
             left.replaced_usage = left.replaced_usage.plus(row.usage)

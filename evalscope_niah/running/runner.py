@@ -1,5 +1,7 @@
 """A whole run: from a plan, and what an earlier attempt left, to a finished cells file."""
 
+import logging
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -21,8 +23,9 @@ from evalscope_niah.running.calibration import Calibration, calibrate
 from evalscope_niah.running.cell_prompts import CellPrompts
 from evalscope_niah.running.dispatch import Dispatcher
 from evalscope_niah.running.ending import Ending, announce_fault, close_rows
-from evalscope_niah.running.grader import Grader
+from evalscope_niah.running.grader import Grader, Scorer
 from evalscope_niah.running.journal import Journal
+from evalscope_niah.running.known_answer import check_known_answers
 from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.pipeline import Pipeline
 from evalscope_niah.running.progress import Progress
@@ -30,9 +33,12 @@ from evalscope_niah.running.resume import Backlog, backlog
 from evalscope_niah.running.schedule import GridSchedule, make_schedule
 from evalscope_niah.running.window import Window
 from evalscope_niah.settings.prices import Prices
+from evalscope_niah.tasks.failures import SentValues
 
 # These notices stay true of the stored answers, so a resume keeps them.
 _LASTING = ("truncation_unchecked",)
+
+logger = logging.getLogger("evalscope.niah")
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,9 @@ class Runner:
         self._prompts = CellPrompts(plan, Calibration(dict(before.calibration)))
         self._left = left = backlog(self._prompts, earlier, self._described, grade_again)
         self._limits = _limits(plan, endpoint, window, left, before.probe_usage)
+        # A run from before there was a blind question is finished as it was begun.
+        self._asks_blind = not earlier.rows or before.plugin_version is not None
+        self._blind_replies = dict(before.replies_without_needle)
         self._judge_usage = before.judge_probe_usage.plus(Usage())
 
         will_send = self._schedule().peek() and not all(
@@ -74,16 +83,22 @@ class Runner:
             self._prompts,
             endpoint,
             TruncationCheck(prober, plan.notices, window),
-            Grader(plan.tasks, scorer, plan.notices, links.batch),
+            Grader(plan.tasks, scorer, plan.notices, SentValues(earlier.rows)),
             Journal(folder / CELLS_NAME, plan.job.model_id, left.rows),
         )
 
     def run(self) -> Ending:
         plan, pipeline, limits = self._plan, self._pipeline, self._limits
         pipeline.journal.open(self._info())
+        for line in plan.counts_as_found():
+            logger.info(line)
         stopped_by: BaseException | None = None
         try:
             self._dispatch()
+            may_ask = bool(self._left.unsent) and limits.fault is None and self._asks_blind
+            check_known_answers(
+                plan, self._left.rows.values(), self._blind_replies, limits.send_probe if may_ask else None
+            )
         except BaseException as error:
             stopped_by = error
             pipeline.endpoint.given_up.set()
@@ -116,22 +131,23 @@ class Runner:
         done = {cell: row for cell, row in self._left.rows.items() if cell not in waiting}
         return make_schedule(self._plan, self._left.unsent, done)
 
-    def _reach_scorer(self) -> Judge | Embedder | None:
-        plan, settings = self._plan, self._plan.settings
+    def _reach_scorer(self) -> Scorer | None:
+        plan, settings, slots = self._plan, self._plan.settings, threading.Semaphore(self._links.batch)
         if plan.scorer == "semantic":
             embedder = Embedder(settings.embedding_model, settings.embedding_api_url, settings.embedding_api_key_env)
             embedder.check()
-            return embedder
+            return Scorer(embedder, slots)
         if plan.scorer == "rule":
             return None
         judge = self._links.connect_judge()
         self._judge_usage = self._judge_usage.plus(judge.try_out(plan.subsets[0], plan.notices))
-        return judge
+        return Scorer(judge, slots, zeros_only=plan.scorer == "rule_then_judge")
 
     def _info(self) -> RunInfo:
         learnt = {
             "notices": list(self._plan.notices),
             "calibration": self._prompts.calibration.points,
+            "replies_without_needle": self._blind_replies,
             "probe_usage": self._limits.budget.probe_usage,
             "judge_probe_usage": self._judge_usage,
         }

@@ -106,9 +106,10 @@ class Settings(BaseModel):
     trust_remote_code: bool = Field(False, description="Let a tokenizer run the Python code that it ships with.")
     calibrate: bool = Field(False, description="Size prompts in the server's tokens, from a few short requests.")
 
-    scorer: Annotated[Literal["auto", "judge", "rule", "semantic"], Keyword] = Field(
+    scorer: Annotated[Literal["auto", "judge", "rule", "rule_then_judge", "semantic"], Keyword] = Field(
         "auto",
-        description="`judge`, `rule` or `semantic`, for free-text answers. `auto` is the judge if one is configured.",
+        description="`judge`, `rule`, `rule_then_judge` or `semantic`, for free-text answers. "
+        "`auto` is the judge if one is configured.",
     )
     embedding_model: Place | None = Field(
         None, description="For `semantic`: a sentence-transformers model, or the model at `embedding_api_url`."

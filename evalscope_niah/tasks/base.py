@@ -1,18 +1,22 @@
 """What a task is. A user's own task subclasses `Task` and writes `make`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.figures import Insights
 from evalscope_niah.core.messages import Message, Tool
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
+from evalscope_niah.grading.free_text import grade_text
+from evalscope_niah.grading.grade import Grade
+from evalscope_niah.grading.reading import read
 
 Layout = Literal["prose", "lines", "documents", "fitted", "bare"]
 DOCUMENT_BREAK = "\n\n---\n\n"
@@ -57,20 +61,12 @@ class Problem:
     """Small JSON values that are copied into the cell's row."""
     private: Any = None
     """Whatever `Task.grade` needs. Never stored."""
+    instruction: str = ""
+    """How to answer. It follows the question in the prompt, but is no part of the row's question."""
     earlier_turns: Sequence[Message] = ()
     """Between the system prompt and the user message that holds the haystack."""
     later_turns: Sequence[Message] = ()
     tools: Sequence[Tool] = ()
-
-
-@dataclass(frozen=True)
-class Grade:
-    score: float
-    found: Sequence[bool] = ()
-    """Per needle. Left empty, every needle is found just when the score is 1."""
-    answered: bool = True
-    """False when the reply lacks the final answer that was asked for: if it was cut short, it is `cut_off`."""
-    details: dict[str, Any] = field(default_factory=dict)
 
 
 class TaskArgs(BaseModel):
@@ -84,8 +80,10 @@ class Task:
 
     name: ClassVar[str]
     skill: ClassVar[str] = "retrieval"
-    version: ClassVar[int] = 1
+    version: int = 1
     """Raise it when `make` or `filler` changes. `filler` must keep serving the specs of older versions."""
+    oldest_version: ClassVar[int | None] = None
+    """Where `make` still serves older versions: a resume then sets `version` to its run's."""
     haystack: ClassVar[str | None] = None
     """A source such as "noise" that replaces `haystack: auto`."""
     data_argument: ClassVar[str | None] = None
@@ -117,18 +115,20 @@ class Task:
         """Read and check the task's data here, and raise `InputError` for a fault."""
         self.args = args
 
+    @classmethod
+    def serves(cls, version: int) -> bool:
+        return (cls.oldest_version or cls.version) <= version <= cls.version
+
     def make(self, cell: Cell, rng: Rng) -> Problem:
         """Draw every value from `rng`, which is seeded by the cell. Must be quick: it runs more than once."""
         raise NotImplementedError
 
     def grade(self, problem: Problem, reply: str) -> Grade:
-        """By default, the share of `expected` that the reply states. `reply` holds no thinking."""
-        from evalscope_niah.grading.own_answer import own_answer
-        from evalscope_niah.grading.rule import states
-
-        reply = own_answer(reply, problem.question)
-        found = [states(reply, expected) for expected in problem.expected]
-        return Grade(sum(found) / len(found), found if len(found) == len(problem.needles) else ())
+        """By default, the share of `expected` that the reply gives. `reply` holds no thinking."""
+        if not problem.expected:
+            raise InputError(f"task: {self.name} gave a Problem with no `expected`. Fill that in, or override `grade`.")
+        grade = grade_text(read(reply, problem.question), problem.question, [[text] for text in problem.expected])
+        return grade if len(grade.found) == len(problem.needles) else replace(grade, found=())
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         """The text that `Problem.filler` stands for, a pure function of its input. Endless unless fitted."""
@@ -146,6 +146,10 @@ class Task:
 
     def check_scorer(self, scorer: str) -> None:
         """Raise `InputError` if the data cannot be graded by this scorer: "rule", "judge" or "semantic"."""
+
+    def counts_as_found(self, subset: Language) -> list[str]:
+        """What the rule will credit, where that is not plain. It is shown before the first request."""
+        return []
 
     def check_haystack(self, problem: Problem, subset: Language, text: str) -> Iterator[Notice]:
         """Warns where the haystack's own text would spoil the test. Called only with `fixed_needles`."""

@@ -1,6 +1,8 @@
 """The classic task: sentences hidden in the haystack, and one question about them."""
 
+import re
 from collections.abc import Iterator
+from itertools import groupby, islice
 
 from pydantic import Field
 
@@ -8,8 +10,12 @@ from evalscope_niah.core.cell import LANGUAGES, Cell, Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading import rule
-from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
+from evalscope_niah.grading.free_text import grade_needles, grade_text, states
+from evalscope_niah.grading.grade import Grade
+from evalscope_niah.grading.needles import is_telling, own_terms
+from evalscope_niah.grading.reading import Reading, read
+from evalscope_niah.grading.terms import terms_of
+from evalscope_niah.tasks.base import Problem, Task, TaskArgs
 
 DEFAULT_NEEDLES: dict[Language, str] = {
     "english": "\nThe best thing to do in San Francisco is eat a sandwich and sit in Dolores Park on a sunny day.\n",
@@ -19,8 +25,9 @@ DEFAULT_QUESTIONS: dict[Language, str] = {
     "english": "What is the best thing to do in San Francisco?",
     "chinese": "在苏州最值得做的事是什么？",
 }
-# Working out a Chinese needle's answer loads a dictionary, which the default needle need not wait for.
-_LANDMARKS = {DEFAULT_NEEDLES["english"].strip(): ["Dolores Park"], DEFAULT_NEEDLES["chinese"].strip(): ["白塔公园"]}
+DEFAULT_ANSWERS: dict[Language, str] = {"english": "sandwich in Dolores Park", "chinese": "白塔公园 风筝"}
+_PLACES_CHECKED = 2000
+_FEW_TERMS = 4
 
 
 class NeedleArgs(TaskArgs):
@@ -44,29 +51,41 @@ class NeedleTask(Task):
     def __init__(self, args: NeedleArgs) -> None:
         super().__init__(args)
         self._problems = {subset: _problem(args, subset) for subset in LANGUAGES}
+        self._answers = {subset: _answers(self._problems[subset], subset) for subset in LANGUAGES}
         self.notes = [
-            Notice(code="unsound_needle", text=text, subset=subset)
+            Notice(code=code, text=text, subset=subset)
             for subset in LANGUAGES
-            for text in _doubts(self._problems[subset], subset)
+            for code, text in _doubts(self._problems[subset], subset, self._answers[subset])
         ]
 
     def make(self, cell: Cell, rng: Rng) -> Problem:
         return self._problems[cell.subset]
 
     def grade(self, problem: Problem, reply: str) -> Grade:
-        answers = [reference[1:] for reference in problem.references]
-        found = rule.finds(reply, problem.needles, problem.question, answers)
-        return Grade(sum(found) / len(found), found)
+        answers, question = self._answers[problem.private], problem.question
+        # A needle may itself list questions, which a reply that quotes it does not make up.
+        quoted = any(needle.strip() in reply for needle in problem.needles if re.search("[?？]", needle))
+        reading = Reading(reply, [], False) if quoted else read(reply, question)
+        return grade_needles(reading, question, problem.needles, answers)
+
+    def counts_as_found(self, subset: Language) -> list[str]:
+        problem, lines = self._problems[subset], []
+        for needle, answers in zip(problem.needles, self._answers[subset], strict=True):
+            terms = dict.fromkeys(term.text for term in own_terms(needle, problem.question, _others(problem, needle)))
+            derived = f"a name, a number, two neighbours or most of: {', '.join(terms)}"
+            lines.append(f"the words of {' or '.join(map(repr, answers))}" if answers else derived)
+        return lines
 
     def check_haystack(self, problem: Problem, subset: Language, text: str) -> Iterator[Notice]:
-        for needle, *answers in problem.references:
-            if phrase := rule.answer_occurs_in(text, needle, problem.question, answers or _LANDMARKS.get(needle, [])):
-                yield Notice(
-                    code="answer_in_haystack",
-                    subset=subset,
-                    text=f"The answer {phrase!r} already occurs in the {subset} haystack, so a model can score "
-                    "without finding the needle.",
-                )
+        for needle, answers in zip(problem.needles, self._answers[subset], strict=True):
+            for phrase in answers or _candidates(problem, needle):
+                if _occurs(phrase, text):
+                    yield Notice(
+                        code="answer_in_haystack",
+                        subset=subset,
+                        text=f"The answer {phrase!r} already occurs in the {subset} haystack, so a model can score "
+                        "without finding the needle.",
+                    )
 
 
 def _problem(args: NeedleArgs, subset: Language) -> Problem:
@@ -84,28 +103,72 @@ def _problem(args: NeedleArgs, subset: Language) -> Problem:
         expected=[given[0] if given else needle.strip() for needle, given in pairs],
         free_text=True,
         references=[[needle.strip(), *given] for needle, given in pairs],
+        private=subset,
     )
 
 
-def _doubts(problem: Problem, subset: Language) -> list[str]:
-    """Why the scores of this needle and question would mean little."""
-    own_needles = any(needle.strip() != DEFAULT_NEEDLES[subset].strip() for needle in problem.needles)
-    has_default = any(needle.strip() == DEFAULT_NEEDLES[subset].strip() for needle in problem.needles)
-    city = "San Francisco" if subset == "english" else "苏州"
-    doubts = []
-    if problem.question == DEFAULT_QUESTIONS[subset]:
-        if not has_default and not any(rule.states(needle, city) for needle in problem.needles):
-            doubts.append(
-                f"The {subset} subset has your needles but the default question, {problem.question!r}. "
-                "Set retrieval_question."
+def _answers(problem: Problem, subset: Language) -> list[list[str]]:
+    """Per needle, the user's answers, or ours for the default needle and question."""
+    default = (DEFAULT_NEEDLES[subset].strip(), DEFAULT_QUESTIONS[subset])
+    return [
+        given or [DEFAULT_ANSWERS[subset]] * ((needle, problem.question) == default)
+        for needle, *given in problem.references
+    ]
+
+
+def _others(problem: Problem, needle: str) -> list[str]:
+    return [other for other in problem.needles if other != needle]
+
+
+def _candidates(problem: Problem, needle: str) -> list[str]:
+    """The needle's names and numbers, any of which earns the credit by itself."""
+    own = own_terms(needle, problem.question, _others(problem, needle))
+    runs = groupby(terms_of(needle), lambda term: term in own and is_telling(term) and (term.is_name or term.text))
+    return [" ".join(term.text for term in run) for telling, run in runs if telling]
+
+
+def _occurs(phrase: str, text: str) -> bool:
+    lowered = text.lower()
+    rarest = min(re.findall(r"[a-z]+|\d+|[^\W\da-z_]+", phrase.lower()), key=lowered.count, default=phrase)
+    reach = 2 * len(phrase) + 20
+    places = islice(
+        re.finditer(rf"(?<![a-z\d]){re.escape(rarest)}(?![a-z\d])" if rarest.isascii() else rarest, lowered),
+        _PLACES_CHECKED,
+    )
+    return any(states(text[max(at.start() - reach, 0) : at.end() + reach], phrase) for at in places)
+
+
+def _doubts(problem: Problem, subset: Language, answers: list[list[str]]) -> Iterator[tuple[str, str]]:
+    """Why the scores of this needle and question would mean little, each with its code."""
+    is_default = [needle.strip() == DEFAULT_NEEDLES[subset].strip() for needle in problem.needles]
+    city, question = "San Francisco" if subset == "english" else "苏州", problem.question
+    if question == DEFAULT_QUESTIONS[subset]:
+        if not any(states(needle, city) for needle in problem.needles):
+            text = (
+                f"The {subset} subset has your needles but the default question, {question!r}. Set retrieval_question."
             )
-    elif not own_needles and not rule.states(problem.question, city):
-        doubts.append(f"The {subset} subset has your question but the default needle, about {city}. Set needles.")
-    for needle, *answers in problem.references:
-        if answers and not any(rule.gives(needle, [answer]) or rule.states(needle, answer) for answer in answers):
-            doubts.append(f"The {subset} subset's needle {needle[:80]!r} holds none of its answers, {answers}.")
-        if (own_needles or answers) and (given_away := rule.given_away(problem.question, needle, answers)):
-            doubts.append(
-                f"The question already holds the answer {given_away!r}, so a model can score without reading."
+            yield "default_question", text
+    elif all(is_default) and not states(question, city):
+        yield (
+            "default_needle",
+            f"The {subset} subset has your question but the default needle, about {city}. Set needles.",
+        )
+    for (needle, *given), own in zip(problem.references, answers, strict=True):
+        if given and not grade_text(Reading(needle, [], False), "", [given]).score:
+            yield (
+                "answer_not_in_needle",
+                f"The {subset} subset's needle {needle[:80]!r} holds none of its answers, {given}.",
             )
-    return doubts
+        given_away = [answer for answer in given if states(question, answer)]
+        if given_away or not (own or own_terms(needle, question)):
+            held = given_away[0] if given_away else needle
+            text = f"The question already holds the answer {held!r}, so a model can score without reading."
+            yield "answer_in_question", text
+        elif not own and (len(_candidates(problem, needle)) > 1 or len(own_terms(needle, question)) > _FEW_TERMS):
+            yield (
+                "several_candidates",
+                (
+                    f"The needle {needle[:80]!r} holds several things that would count as found. "
+                    "Name the right one in answers (--answer), or use a judge."
+                ),
+            )

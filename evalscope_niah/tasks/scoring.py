@@ -1,17 +1,32 @@
-"""A row with the score that its task's rule gives its reply."""
+"""A row with the score that its task's rule gives its reply, and the name of its failure."""
 
 from collections.abc import Sequence
 
 from evalscope_niah.core.rows import Needle, Row
 from evalscope_niah.grading import GRADER_VERSION
+from evalscope_niah.grading.garbage import is_garbage
+from evalscope_niah.grading.grade import Grade
+from evalscope_niah.grading.thinking import without_thinking
 from evalscope_niah.tasks.base import Problem, Task
+from evalscope_niah.tasks.failures import SentValues, name_failure
 
 
-def scored_by_rule(task: Task, problem: Problem, row: Row) -> Row:
-    grade = task.grade(problem, row.response or "")
+def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> Row:
+    """A row that is `cut_off` gets a score only if it is garbage."""
+    reply = row.response or ""
+    if row.status == "cut_off":
+        if not is_garbage(reply):
+            return row
+        # It may be the end of the thinking, which the tag keeps from ever being read as an answer.
+        row, grade = row.with_(response=f"<think>{reply}" if any(map(str.isalnum, reply)) else reply), Grade(0.0)
+    else:
+        grade = task.grade(problem, without_thinking(reply)[0])
     if not 0 <= grade.score <= 1:
         raise ValueError(f"the task {task.name!r} gave the score {grade.score}, which is not from 0 to 1")
-    if not grade.answered and row.finish_reason == "length":
+    failure = name_failure(task, problem, row, grade, sent) if grade.score < 1 else None
+    if failure == "garbage":
+        grade = Grade(0.0, details=grade.details, read_by=grade.read_by)
+    elif not grade.answered and row.finish_reason == "length" and not is_garbage(reply):
         return row.unscored("cut_off", "The output budget ran out before the final answer. Raise max_tokens.")
     return row.with_(
         status="ok",
@@ -21,9 +36,16 @@ def scored_by_rule(task: Task, problem: Problem, row: Row) -> Row:
         scorer="rule",
         rule_score=grade.score,
         grader_version=GRADER_VERSION,
+        read_by=grade.read_by,
+        failure=failure,
         needles=marked(row.needles, grade.found, grade.score),
         details={**row.details, **grade.details},
     )
+
+
+def is_hidden_garbage(row: Row) -> bool:
+    """Version 1 of the rule took garbage that ran up to `max_tokens` for a reply that was cut off."""
+    return row.status == "cut_off" and is_garbage(row.response or "")
 
 
 def marked(needles: Sequence[Needle], found: Sequence[bool], score: float) -> list[Needle]:

@@ -14,6 +14,10 @@ TEMPLATES: dict[Language, str] = {
     "english": "Read the text below, then answer the question.\n\n{context}\n\nQuestion: {question}\nAnswer:",
     "chinese": "请阅读下面的文本，然后回答问题。\n\n{context}\n\n问题：{question}\n回答：",
 }
+WITHOUT_TEXT: dict[Language, str] = {
+    "english": "No text comes with this question. Give your best answer.\n\n{context}Question: {question}",
+    "chinese": "这个问题没有附带文本，请给出你认为最可能的答案。\n\n{context}问题：{question}",
+}
 
 
 def frame(template: str, question: str) -> tuple[str, str]:

@@ -44,15 +44,15 @@ def test_plan_foretells_run_and_keys_come_from_a_dot_env_file(serve, tmp_path, c
     options += ["--max-tokens", "50", "--price-input", "5", "--price-output", "25"]
     assert main(["plan", *options, "--json"]) == 0
     forecast = json.loads(capsys.readouterr().out)
-    assert server.requests == server.gets == []
+    assert server.prompts == server.gets == []
     assert not (tmp_path / "outputs").exists()
 
     assert main(["run", *options]) == 0
     summary = Result(tmp_path).summary
-    assert forecast["cells"] == len(server.requests) == 12
+    assert forecast["cells"] == len(server.prompts) == 12
     assert forecast["input_tokens"] == pytest.approx(summary["usage"]["input_tokens"], rel=0.01)
     assert forecast["cost_usd"]["low"] <= summary["cost_usd"] <= forecast["cost_usd"]["high"]
-    assert {request.key for request in server.requests} == {"sk-from-the-file"}
+    assert {request.key for request in server.prompts} == {"sk-from-the-file"}
     assert not any(b"sk-from" in path.read_bytes() for path in (tmp_path / "outputs").rglob("*") if path.is_file())
 
 
@@ -99,8 +99,8 @@ def test_reconstruct_gives_the_bytes_that_were_sent(serve, tmp_path, capsysbinar
         assert main(["reconstruct", "run", *map(str, arguments)]) == code
         return capsysbinary.readouterr()[code // 2].decode()
 
-    assert sorted(reconstruct("--row", row) for row in range(12)) == sorted(sent.user for sent in server.requests)
-    assert json.loads(reconstruct("--row", 4, "--request")) in [sent.body for sent in server.requests]
+    assert sorted(reconstruct("--row", row) for row in range(12)) == sorted(sent.user for sent in server.prompts)
+    assert json.loads(reconstruct("--row", 4, "--request")) in [sent.body for sent in server.prompts]
     fifth = reconstruct("--length", "2k", "--depth", 50, "--task", "needle")
     assert fifth == reconstruct("--row", 4)
     assert "Choose one with --task" in reconstruct("--length", "2k", "--depth", 50, code=2)
@@ -138,10 +138,10 @@ def test_a_sweep_ranks_its_runs_and_resumes(serve, tmp_path, capsys):
     assert "2 runs, 40 cells" in printed.err
     assert (result["params"], result["score"], result["clear_lead"]) == ({"temperature": 0.1}, 1, True)
     assert [run["score"] for run in result["runs"]] == [1, 0]
-    assert len({request.user for request in server.requests}) == 20
+    assert len({request.user for request in server.prompts}) == 20
 
     best = evalscope_niah.sweep({**config, "use_cache": str(tmp_path / "sweep")}, {"temperature": [0.9, 0.1, 0.2]})
-    assert len(server.requests) == 60
+    assert len(server.prompts) == 60
     assert (best.score, best.clear_lead) == (1, False)
     assert Result(best.folder).statuses == {"ok": 20}
     assert main(["sweep", "config.json", "--param", "temprature=1"]) == 2

@@ -45,7 +45,7 @@ def test_evalscope_eval_runs_ours_with_no_import_by_the_user(serve, tmp_path):
     kinds = ["", "_cells", "_heatmap_chinese", "_heatmap_english", "_report", "_summary"]
     assert sorted(path.stem for path in result.reports.iterdir()) == [f"needle_haystack{kind}" for kind in kinds]
     assert (result.reports.parent / "report.html").read_text("utf-8").count("data:image/png;base64") >= 2
-    passage = server.requests[-1].user[2000:2300]
+    passage = server.prompts[-1].user[2000:2300]
     for path in filter(Path.is_file, tmp_path.rglob("*")):
         assert passage.split("\n")[0][:100].encode() not in path.read_bytes()
         assert path.stat().st_size < 600_000
@@ -132,11 +132,9 @@ def test_the_hosts_own_settings_work(serve, tmp_path):
     server = serve()
     wording = {"system_prompt": "Be a librarian.", "prompt_template": "{question}\n{context}"}
     result = run_niah(server, tmp_path, {"cell_metrics": True}, wording, limit=4, repeats=2)
-    assert len(result.rows) == len(server.requests) == 8
-    assert len({request.user for request in server.requests}) == 4
-    assert all(
-        sent.system == "Be a librarian." and sent.user.startswith("What is the best") for sent in server.requests
-    )
+    assert len(result.rows) == len(server.prompts) == 8
+    assert len({request.user for request in server.prompts}) == 4
+    assert all(sent.system == "Be a librarian." and sent.user.startswith("What is the best") for sent in server.prompts)
     metrics = json.loads((result.reports / "needle_haystack.json").read_bytes())["metrics"]
     assert sum("depth_percent" in metric["identity"]["dimensions"] for metric in metrics) == 4
     assert [metric["score"] for metric in metrics if metric["identity"]["name"] == "effective_length"] == [2000]

@@ -71,7 +71,7 @@ def test_an_overlong_prompt_is_sent_once_and_longer_ones_not_at_all(refusal, ser
     server = serve(lambda request: refusal if request.tokens > 4096 else finds_the_needle(request))
     result = run_niah(server, tmp_path, LENGTHS, eval_batch_size=1)
     assert by_length(result) == [{"ok"}, {"ok"}, {"too_long"}, {"skipped"}]
-    assert len(server.requests) == 6
+    assert len(server.prompts) == 6
     assert "refused 8,000" in result.rows[-1]["reason"]
     english = result.summary["subsets"]["english"]
     assert english["score"] == 1

@@ -34,7 +34,7 @@ def test_the_judge_sees_no_haystack_and_each_distinct_reply_once(serve, tmp_path
     assert all(len(request.user) < 400 for request in graded)
     assert sorted(request.system.isascii() for request in graded) == [False, True]
     assert result.summary["judge_usage"]["input_tokens"] == sum(request.tokens for request in judge.requests)
-    assert result.summary["usage"]["input_tokens"] == sum(request.tokens for request in model.requests)
+    assert result.summary["usage"]["input_tokens"] == sum(request.tokens for request in model.prompts)
     assert not any("cannot tell" in note for note in result.summary["notes"])
 
 
@@ -71,7 +71,7 @@ def test_a_failing_judge_leaves_marked_rule_scores_which_a_resume_replaces(failu
     result = run_niah(model, tmp_path, judge=judged_by(judge), use_cache=str(tmp_path))
     assert {(row["score"], row["scorer"]) for row in result.rows} == {(0.9, "judge")}
     assert result.summary["judge_failures"] == 0
-    assert len(model.requests) == 6
+    assert len(model.prompts) == 6
 
 
 def test_tasks_with_exact_answers_never_call_the_judge(serve, tmp_path):

@@ -21,14 +21,14 @@ def test_a_dead_server_loses_no_answer_and_a_resume_sends_only_the_rest(serve, t
     result = run_niah(server, tmp_path, extra, eval_batch_size=1)
     assert result.statuses == {"ok": 5, "error": 3, "skipped": 12}
     assert result.summary["subsets"]["english"]["effective_length"]["limited_by"] == "missing"
-    answered = {request.user for request in server.requests[:5]}
+    answered = {request.user for request in server.prompts[:5]}
 
     with (result.reports / "needle_haystack_cells.jsonl").open("ab") as file:
         file.write('{"subset": "english", "response": "半'.encode()[:-1])
     server.model, server.requests = finds_the_needle, []
     assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path), eval_batch_size=1).statuses == {"ok": 20}
-    assert len(server.requests) == 15
-    assert not answered & {request.user for request in server.requests}
+    assert len(server.prompts) == 15
+    assert not answered & {request.user for request in server.prompts}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -64,7 +64,7 @@ def test_a_stopped_process_keeps_its_answers(stop, serve, tmp_path):
         printed = shlex.split(output.split("To resume: ")[1].split("  (")[0])
         assert command(*printed[1:]).returncode == 0
     assert Result(folder).statuses == {"ok": 6}
-    assert len(server.requests) == 7
+    assert len(server.prompts) == 7
 
 
 def test_a_changed_test_is_refused_by_name(serve, tmp_path):
@@ -85,7 +85,7 @@ def test_a_changed_test_is_refused_by_name(serve, tmp_path):
         for rerun_review in (False, True):
             with pytest.raises(InputError, match=f"{name} changed"):
                 run_niah(server, folder, {**same, **change}, use_cache=str(folder), rerun_review=rerun_review)
-    assert len(server.requests) == 6
+    assert len(server.prompts) == 6
     assert Result(folder).rows == before
 
 
@@ -94,9 +94,9 @@ def test_presentation_and_answers_change_with_no_request(serve, tmp_path):
     assert run_niah(server, tmp_path).summary["subsets"]["english"]["score"] == 0
     changed = {"show_score": True, "threshold": 0.5, "answers": "park", **PRICES}
     result = run_niah(server, tmp_path, changed, use_cache=str(tmp_path))
-    assert len(server.requests) == 6
+    assert len(server.prompts) == 6
     assert result.summary["subsets"]["english"]["score"] == 1
-    assert result.summary["cost_usd"] == pytest.approx(sum(5 * sent.tokens + 250 for sent in server.requests) / 1e6)
+    assert result.summary["cost_usd"] == pytest.approx(sum(5 * sent.tokens + 250 for sent in server.prompts) / 1e6)
 
 
 def test_cut_off_cells_are_sent_again_with_a_larger_budget(serve, tmp_path):
@@ -110,7 +110,7 @@ def test_cut_off_cells_are_sent_again_with_a_larger_budget(serve, tmp_path):
     with pytest.raises(InputError, match="--rerun-review"):
         run_niah(server, tmp_path, **{**larger, "rerun_review": False})
     assert run_niah(server, tmp_path, **larger).statuses == {"ok": 6}
-    assert len(server.requests) == 9
+    assert len(server.prompts) == 9
 
 
 def test_the_cap_is_never_passed_and_a_resume_goes_on(serve, tmp_path):
@@ -141,6 +141,6 @@ def test_a_trial_with_a_limit_can_be_completed_but_not_cut_down(serve, tmp_path)
     server, again = serve(), {"use_cache": str(tmp_path), "rerun_review": True}
     run_niah(server, tmp_path, limit=2)
     assert run_niah(server, tmp_path, **again).statuses == {"ok": 6}
-    assert len(server.requests) == 6
+    assert len(server.prompts) == 6
     with pytest.raises(InputError, match="limit or the grid changed"):
         run_niah(server, tmp_path, limit=2, **again)

@@ -89,7 +89,7 @@ def test_the_grid_goes_short_to_long_and_fills_the_batch(serve, tmp_path):
     together = threading.Barrier(3, timeout=60)
     server = serve(lambda request: (together.wait(), finds_the_needle(request))[1])
     assert run_niah(server, tmp_path, eval_batch_size=3).statuses == {"ok": 6}
-    assert [round(request.tokens, -3) for request in server.requests] == [1000] * 3 + [2000] * 3
+    assert [round(request.tokens, -3) for request in server.prompts] == [1000] * 3 + [2000] * 3
 
 
 def test_a_search_compares_the_records_that_fit_every_length(serve, tmp_path):

@@ -11,6 +11,7 @@ from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 
 estimate = Tokenizer().count
 _DEFAULT_NEEDLES = re.compile(r"^The best thing to do in San Francisco is .*$|^在苏州最值得做的事是.+。$", re.MULTILINE)
+_BLIND_QUESTION = re.compile("No text comes.*San Francisco|这个问题没有附带.*苏州", re.DOTALL)
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Request:
 
     @property
     def is_probe(self):
-        return self.user.endswith("Reply with the single word OK.")
+        return self.user.endswith("Reply with the single word OK.") or bool(_BLIND_QUESTION.match(self.user))
 
 
 @dataclass

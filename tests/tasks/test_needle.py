@@ -52,5 +52,5 @@ def test_answers_must_match_the_needles():
     ],
 )
 def test_an_unsound_test_is_noted(args, note):
-    (found,) = create_task("needle", {name: {"english": value} for name, value in args.items()}).notes
-    assert note in found.text
+    found = create_task("needle", {name: {"english": value} for name, value in args.items()}).notes
+    assert note in found[0].text

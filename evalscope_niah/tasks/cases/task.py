@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from statistics import median
@@ -11,11 +12,13 @@ from typing import Any
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading import rule
-from evalscope_niah.grading.choices import read_choice
-from evalscope_niah.grading.own_answer import own_answer
+from evalscope_niah.grading.choices import choice_form
+from evalscope_niah.grading.free_text import grade_text
+from evalscope_niah.grading.grade import Grade
+from evalscope_niah.grading.reading import read
+from evalscope_niah.grading.values import grade_values
 from evalscope_niah.sources.tables.reading import Source, digest, language_of, portable, read_table
-from evalscope_niah.tasks.base import DOCUMENT_BREAK, Grade, Layout, Problem, Task
+from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout, Problem, Task
 from evalscope_niah.tasks.cases import prompt
 from evalscope_niah.tasks.cases.args import CasesArgs
 from evalscope_niah.tasks.cases.insights import CONTEXT_ONLY, NO_CONTEXT, case_insights
@@ -114,15 +117,16 @@ class CasesTask(Task):
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         case: Case = problem.private
-        if case.right is not None:
-            own = own_answer(reply, case.question)
-            chosen = read_choice(own, case.choices)
-            if chosen is None:
-                return Grade(0.0, answered=own != reply, details={"choice": None})
-            right = case.choices[chosen] == case.choices[case.right]
-            return Grade(float(right), details={"choice": ascii_uppercase[chosen]})
-        own = own_answer(prompt.without_echo(reply, case), case.question)
-        return Grade(float(rule.gives(own, case.answers, case.question, case.context)))
+        if case.right is None:
+            reading = read(prompt.without_echo(reply, case), case.question)
+            return grade_text(reading, case.question, [case.answers], case.context)
+        reading = read(reply, case.question)
+        grade = grade_values(reading, choice_form(reading, case.choices), problem.expected)
+        letters = grade.details["stated"]
+        chosen = letters[0] if len(letters) == 1 else None
+        # Two choices may have one text.
+        right = chosen is not None and case.choices[ascii_uppercase.index(chosen)] == case.choices[case.right]
+        return replace(grade, score=float(right), found=(), details={"choice": chosen})
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         own = _plain(self.cases[spec["record"]].context)

@@ -2,7 +2,7 @@
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.labels import label_key
+from evalscope_niah.grading.choices import label_key
 from evalscope_niah.sources.tables.reading import Source, read_table
 from evalscope_niah.tasks.many_shot.args import ManyShotArgs
 from evalscope_niah.tasks.many_shot.examples import INPUT_NAMES, LABEL_NAMES, Example, balanced_order, read_examples

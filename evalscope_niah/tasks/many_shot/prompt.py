@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from evalscope_niah.core.cell import Language
-from evalscope_niah.grading.own_answer import own_answer
 from evalscope_niah.tasks.many_shot.examples import Example
 
 _FIELDS = {
@@ -27,7 +26,6 @@ _REQUESTS = {
     ("chinese", True): "这条输入的输出是什么？只回答输出。",
 }
 _LABELS = {"english": "\nThe labels are: ", "chinese": "\n可选的标签有："}
-_INPUT = "Input|输入"
 
 
 def template(language: Language, free_form: bool, instruction: str | None, labels: Sequence[str]) -> str:
@@ -44,9 +42,6 @@ def demonstration(language: Language, free_form: bool, example: Example) -> str:
     return f"\n\n{asked}{example.input}\n{answered}{example.label}"
 
 
-def answer_in(reply: str, query: str) -> tuple[str, bool]:
-    """The reply without an echo of the query or made-up examples, and whether more tokens would bring no answer."""
-    unechoed = re.sub(rf"(?:{_INPUT})\W{{1,5}}{re.escape(query)}", "", reply.strip(), count=1).strip()
-    answer = own_answer(unechoed, query, _INPUT)
-    lines = [line for line in reply.split("\n") if line.strip()]
-    return answer, answer != unechoed or len(set(lines)) < len(lines) - 1
+def without_echo(reply: str, query: str) -> str:
+    """The query may hold a label's name."""
+    return re.sub(rf"(?:Input|输入)\W{{1,5}}{re.escape(query)}", "", reply, count=1)

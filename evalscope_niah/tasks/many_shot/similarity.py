@@ -5,7 +5,8 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from evalscope_niah.grading.words import search_terms
+from evalscope_niah.text.normalise import normalise
+from evalscope_niah.text.words import split_words, stem
 
 
 class Bm25:
@@ -21,9 +22,9 @@ class Bm25:
 
                 logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG on import.
                 index = bm25s.BM25()
-                index.index([search_terms(text) or [text] for text in self._inputs], show_progress=False)
+                index.index([_terms(text) or [text] for text in self._inputs], show_progress=False)
                 self._index = index
-        return list(self._index.get_scores(search_terms(query) or [query])[list(among)].tolist())
+        return list(self._index.get_scores(_terms(query) or [query])[list(among)].tolist())
 
 
 class Embeddings:
@@ -37,3 +38,8 @@ class Embeddings:
         vectors = self.embedder.vectors([query, *(self._inputs[at] for at in among)])
         # Rounding keeps the order the same however the texts were batched.
         return list((vectors[1:] @ vectors[0]).round(4).tolist())
+
+
+def _terms(text: str) -> list[str]:
+    words = (word for word in split_words(normalise(text)) if word[0].kind != "mark")
+    return ["".join(stem(token.text) for token in word) for word in words]

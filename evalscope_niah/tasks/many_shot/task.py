@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,13 @@ from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import DoesNotFit, InputError
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
-from evalscope_niah.grading import rule
-from evalscope_niah.grading.labels import LabelReader
+from evalscope_niah.grading.choices import label_form
+from evalscope_niah.grading.free_text import grade_text
+from evalscope_niah.grading.grade import Grade
+from evalscope_niah.grading.reading import read
+from evalscope_niah.grading.values import Form, grade_values
 from evalscope_niah.sources.tables.reading import digest, language_of, portable
-from evalscope_niah.tasks.base import Grade, Problem, Task
+from evalscope_niah.tasks.base import Problem, Task
 from evalscope_niah.tasks.many_shot import prompt
 from evalscope_niah.tasks.many_shot.args import ManyShotArgs
 from evalscope_niah.tasks.many_shot.data import Data
@@ -123,12 +126,12 @@ class ManyShotTask(Task):
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         query: Example = problem.private.example
-        answer, goes_on = prompt.answer_in(reply, query.input)
+        reading = read(prompt.without_echo(reply, query.input), query.input)
         if self.data.free_form:
-            return Grade(float(rule.gives(answer, [query.label], query.input)))
-        predicted = self._reader.read(answer)
-        answered = predicted is not None or goes_on
-        return Grade(float(predicted == query.label), answered=answered, details={"predicted": predicted})
+            return grade_text(reading, query.input, [[query.label]])
+        grade = grade_values(reading, self._form, [query.label])
+        labels = grade.details["stated"]
+        return replace(grade, details={"predicted": labels[0] if len(labels) == 1 else None})
 
     def portable_args(self, folder: Path) -> dict[str, Any]:
         """Only what `filler` needs, so that a prompt can be rebuilt without the test data."""
@@ -137,8 +140,8 @@ class ManyShotTask(Task):
         return {**args, "train": portable(self.args.train, folder), "free_form": self.data.free_form}
 
     @cached_property
-    def _reader(self) -> LabelReader:
-        return LabelReader([*self.data.labels, *(query.label for query in self.data.queries)])
+    def _form(self) -> Form:
+        return label_form([*self.data.labels, *(query.label for query in self.data.queries)])
 
     @cached_property
     def _plain_inputs(self) -> list[str]:

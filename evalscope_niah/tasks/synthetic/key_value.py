@@ -1,6 +1,7 @@
 """Retrieval of codes by their keys, among keys that look alike."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import cycle
 from typing import Any, Literal
 
@@ -8,13 +9,14 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
+from evalscope_niah.grading.grade import Grade
+from evalscope_niah.grading.reading import read
+from evalscope_niah.grading.values import Form, grade_values, one_of
+from evalscope_niah.tasks.base import Problem, TaskArgs
 from evalscope_niah.tasks.synthetic.arguments import with_defaults
+from evalscope_niah.tasks.synthetic.base import SyntheticTask
 from evalscope_niah.tasks.synthetic.placing import scattered
-from evalscope_niah.tasks.synthetic.reading.answer import Sought
-from evalscope_niah.tasks.synthetic.reading.folding import canonical
-from evalscope_niah.tasks.synthetic.scores import answer_in, grade_values
-from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, key_words, one_of, value_pattern
+from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, key_words, value_pattern
 
 KeyType = Literal["word", "uuid"]
 
@@ -69,17 +71,15 @@ def draw_keys(args: LookupArgs, language: Language, asked: int, decoys: int, rng
     return keys, distinct((lambda: alike(next(models))) if args.look_alike else fresh, decoys, keys)
 
 
-def sought_codes(
-    args: LookupArgs, language: Language, keys: Sequence[str], rivals: Sequence[str], count: int
-) -> Sought:
+def code_form(args: LookupArgs, language: Language, keys: Sequence[str], rivals: Sequence[str], count: int) -> Form:
     rival = key_words(language).pattern if args.key_type == "word" else one_of(rivals)
-    return Sought(value_pattern(args.value_type, language), count, one_of(keys), rival)
+    return Form(value_pattern(args.value_type, language), count, one_of(keys), rival)
 
 
-class KeyValueTask(Task):
+class KeyValueTask(SyntheticTask):
     args: KeyValueArgs
 
-    def make(self, cell: Cell, rng: Rng) -> Problem:
+    def draw(self, cell: Cell, rng: Rng) -> Problem:
         args, language = self.args, cell.subset
         keys, rivals = draw_keys(args, language, args.queries, args.decoys, rng)
         owners = [key for key in (*keys, *rivals) for _ in range(args.values)]
@@ -106,18 +106,15 @@ class KeyValueTask(Task):
             # With no decoy there is nothing to guess among: finding the one code is the task.
             chance=count / candidates if candidates > count else 0.0,
             details={"keys": keys},
-            private=sought_codes(args, language, keys, rivals, count),
+            private=code_form(args, language, keys, rivals, count),
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:
-        answer = answer_in(problem, reply)
-        keys = [canonical(key) for key in problem.details["keys"] for _ in range(self.args.values)]
-        owners = dict(zip(map(canonical, problem.expected), keys, strict=True))
-        swapped = [code for code, key in answer.labels.items() if owners.get(code) != key]
-        grade = grade_values(problem, answer, swapped)
+        keys = [key for key in problem.details["keys"] for _ in range(self.args.values)]
+        grade = grade_values(read(reply, problem.question), problem.private, problem.expected, keys)
         given = [code for code, found in zip(problem.expected, grade.found, strict=True) if found]
         found = [any(code in needle for code in given) for needle in problem.needles]
-        return Grade(grade.score, found, grade.answered, grade.details)
+        return replace(grade, found=found)
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         rng, avoid = Rng("key_value", spec["seed"]), set(spec["avoid"])

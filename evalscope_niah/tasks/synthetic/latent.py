@@ -4,12 +4,11 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
+from evalscope_niah.grading.values import Form, one_of
+from evalscope_niah.tasks.base import Problem, TaskArgs
+from evalscope_niah.tasks.synthetic.base import SyntheticTask
 from evalscope_niah.tasks.synthetic.latent_pairs import NAMES, PAIRS
 from evalscope_niah.tasks.synthetic.placing import scattered
-from evalscope_niah.tasks.synthetic.reading.answer import Sought
-from evalscope_niah.tasks.synthetic.scores import answer_in, grade_values
-from evalscope_niah.tasks.synthetic.vocabulary import one_of
 
 _FACT = {"english": "{} {}", "chinese": "{}{}"}
 _QUESTION = {
@@ -22,7 +21,7 @@ class LatentArgs(TaskArgs):
     decoys: int = Field(5, ge=0, le=25, description="Other named people, each with a fact of their own.")
 
 
-class LatentTask(Task):
+class LatentTask(SyntheticTask):
     """Name the person whom a question is about, through one step of common knowledge."""
 
     name = "latent"
@@ -30,7 +29,7 @@ class LatentTask(Task):
     Args = LatentArgs
     args: LatentArgs
 
-    def make(self, cell: Cell, rng: Rng) -> Problem:
+    def draw(self, cell: Cell, rng: Rng) -> Problem:
         language, people = cell.subset, self.args.decoys + 1
         pairs, names = rng.sample(PAIRS[language], people), rng.sample(NAMES[language], people)
         facts = [_FACT[language].format(name, pair.fact) for name, pair in zip(names, pairs, strict=True)]
@@ -41,8 +40,5 @@ class LatentTask(Task):
             expected=names[:1],
             decoys=scattered(facts[1:], rng),
             chance=1 / people if people > 1 else 0.0,
-            private=Sought(one_of(NAMES[language]), topic=one_of(topics[:1]), rival=one_of(topics[1:])),
+            private=Form(one_of(NAMES[language]), topic=one_of(topics[:1]), decoy_topic=one_of(topics[1:])),
         )
-
-    def grade(self, problem: Problem, reply: str) -> Grade:
-        return grade_values(problem, answer_in(problem, reply))

@@ -1,20 +1,16 @@
 """One list of numbers and two questions: the first above a bound needs one find, their sum needs them all."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 from pydantic import Field
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
+from evalscope_niah.grading.values import Form, whole
+from evalscope_niah.tasks.base import Problem, TaskArgs
+from evalscope_niah.tasks.synthetic.base import SyntheticTask
 from evalscope_niah.tasks.synthetic.placing import spread
-from evalscope_niah.tasks.synthetic.reading.answer import Sought
-from evalscope_niah.tasks.synthetic.reading.folding import whole
-from evalscope_niah.tasks.synthetic.scores import answer_in, grade_values
 
 _ASK_FIRST = {
     "english": "Reading the list from the top, what is the first number that is greater than {}?",
@@ -27,18 +23,17 @@ _ASK_SUM = {
 # Three digits keep the arithmetic easy, so that the sum measures reading.
 _SMALLEST, _LARGEST = 100, 999
 _PLACE_OR_COUNT = r"(?:line|row|position|index|item) #?\d+|第 ?\d+|(?<!\d)\d+ ?(?:numbers|lines|items|entries|个|行)"
-_SPACED_TOTAL = re.compile(r"((?:\bis|[=:：是为])[ *]*[1-9]\d?) (?=\d{3}(?!\d| ?\+))")
 
 
 class NumberListArgs(TaskArgs):
     count: int = Field(4, ge=2, le=50, description="Numbers in the list that are above the bound.")
 
 
-class _NumberListTask(Task):
+class _NumberListTask(SyntheticTask):
     Args = NumberListArgs
     args: NumberListArgs
 
-    def draw(self, cell: Cell) -> tuple[int, list[str], dict[str, Any]]:
+    def draw_list(self, cell: Cell) -> tuple[int, list[str], dict[str, Any]]:
         """The bound, the numbers above it and the filler. Both tasks get the same at the same place in the grid."""
         rng = Rng("number_list", cell.subset, cell.context_length, float(cell.depth_percent), cell.seed)
         bound = rng.between(600, 900)
@@ -56,10 +51,9 @@ class FirstAboveTask(_NumberListTask):
 
     name = "first_above"
 
-    def make(self, cell: Cell, rng: Rng) -> Problem:
-        bound, above, filler = self.draw(cell)
+    def draw(self, cell: Cell, rng: Rng) -> Problem:
+        bound, above, filler = self.draw_list(cell)
         topic = whole(f"{bound}|first") + "|第一个|首个|最先"
-        passed_over = rf"(?<!\d)(?!{bound})\d{{3}}(?=[ (:]*(?:<=?|≤|小于|不大于) ?{bound})"
         return Problem(
             question=_ASK_FIRST[cell.subset].format(bound),
             # The later ones are needles too, since only needles are sure to keep their order.
@@ -68,11 +62,8 @@ class FirstAboveTask(_NumberListTask):
             filler=filler,
             layout="lines",
             chance=1 / len(above),
-            private=Sought(whole(r"\d{3,}(?:\.0+)?"), topic=topic, given=f"{_PLACE_OR_COUNT}|{passed_over}"),
+            private=Form(whole(r"\d{3,}(?:\.0+)?"), topic=topic, given=_PLACE_OR_COUNT),
         )
-
-    def grade(self, problem: Problem, reply: str) -> Grade:
-        return grade_values(problem, answer_in(problem, reply))
 
 
 class SumAboveTask(_NumberListTask):
@@ -82,8 +73,8 @@ class SumAboveTask(_NumberListTask):
     skill = "global"
     uses_depth = False
 
-    def make(self, cell: Cell, rng: Rng) -> Problem:
-        bound, above, filler = self.draw(cell)
+    def draw(self, cell: Cell, rng: Rng) -> Problem:
+        bound, above, filler = self.draw_list(cell)
         # Any sum has four digits or more, unlike the list's numbers. One that is added to is not the last.
         total = r"(?<!\+)(?<!\+ )" + whole(r"\d{4,}(?:\.0+)?") + r"(?! ?\+)"
         return Problem(
@@ -95,20 +86,7 @@ class SumAboveTask(_NumberListTask):
             layout="lines",
             chance=0.0,
             details={"bound": bound},
-            private=Sought(
+            private=Form(
                 total, topic=whole("sum|total") + "|总和|之和|合计|总计", given=_PLACE_OR_COUNT, stepwise=True
             ),
         )
-
-    def grade(self, problem: Problem, reply: str) -> Grade:
-        reply = _SPACED_TOTAL.sub(r"\1", reply)
-        # A line that adds only some of the numbers is working, wherever it stands.
-        some = rf"(?:\d{{3}} ?\+ ?){{1,{self.args.count - 2}}}" if self.args.count > 2 else "(?!)"
-        answer = answer_in(problem, re.sub(rf"(?m)^[^\w\n]*{some}\d{{3}} ?= ?[\d,]+[^\w\n]*$", "", reply))
-        if not answer.values:
-            answer = answer_in(problem, reply)
-        totals = [int(value) for value in answer.values if value.isdecimal() and len(value) < 10]
-        if totals and all(str(after - before) in problem.needles for before, after in pairwise(totals)):
-            # Running totals: the last one is the answer.
-            answer = replace(answer, values=answer.values[-1:])
-        return grade_values(problem, answer)

@@ -7,12 +7,14 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
+from evalscope_niah.grading.grade import Grade
+from evalscope_niah.grading.reading import read
+from evalscope_niah.grading.values import Form, one_of, stated_values, whole
+from evalscope_niah.tasks.base import Problem, TaskArgs
+from evalscope_niah.tasks.synthetic.base import SyntheticTask
 from evalscope_niah.tasks.synthetic.placing import scattered
-from evalscope_niah.tasks.synthetic.reading.answer import Sought, read_answer
-from evalscope_niah.tasks.synthetic.reading.folding import canonical, whole
-from evalscope_niah.tasks.synthetic.scores import stated
-from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, one_of, value_pattern
+from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, value_pattern
+from evalscope_niah.text.normalise import canonical
 
 _LINK = {"english": "{} points to {}.", "chinese": "{} 指向 {}。"}
 # It says that there is an end to reach, but not how far away it is or what lies between.
@@ -30,7 +32,7 @@ class UuidChainArgs(TaskArgs):
     value_type: ValueType = Field("uuid", description="What is linked: UUIDs, 7-digit numbers or two-part words.")
 
 
-class UuidChainTask(Task):
+class UuidChainTask(SyntheticTask):
     """Follow shuffled links to the end of a chain, among decoy chains."""
 
     name = "uuid_chain"
@@ -38,7 +40,7 @@ class UuidChainTask(Task):
     Args = UuidChainArgs
     args: UuidChainArgs
 
-    def make(self, cell: Cell, rng: Rng) -> Problem:
+    def draw(self, cell: Cell, rng: Rng) -> Problem:
         args, language = self.args, cell.subset
         room = (cell.context_length - _TOKENS_AROUND_THE_TEXT) // _TOKENS_PER_LINK[args.value_type] - args.hops
         decoy_hops = min(args.hops, max(1, room // max(1, args.decoy_chains)))
@@ -54,9 +56,7 @@ class UuidChainTask(Task):
         needles = rng.shuffled(links)
         while needles == links and args.hops > 1:
             needles = rng.shuffled(links)
-        sought = Sought(
-            value_pattern(args.value_type, language), topic=_THE_END, given=one_of(chain[:1]), stepwise=True
-        )
+        form = Form(value_pattern(args.value_type, language), topic=_THE_END, given=one_of(chain[:1]), stepwise=True)
         return Problem(
             question=_spaced(_QUESTION[language], chain[:1]),
             needles=needles,
@@ -64,24 +64,28 @@ class UuidChainTask(Task):
             decoys=scattered(rng.shuffled(decoys), rng),
             chance=(args.hops + 1) / 2 / (total - 1),
             details={"hops": args.hops},
-            private=(chain, links, sought),
+            private=(chain, links, form),
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:
-        chain, links, sought = problem.private
-        answer = read_answer(reply, problem.question, sought)
+        chain, links, form = problem.private
+        reading = read(reply, problem.question)
+        stated = stated_values(reading, form)
         steps = [canonical(value) for value in chain[1:]]
-        path = list(dict.fromkeys(answer.mentions))
+        path = list(dict.fromkeys(stated.mentions))
         # A walk that is right at every step ends where it stops, however its steps are phrased.
-        final = path if path == steps[: len(path)] and not answer.declared else answer.values
+        final = path if path == steps[: len(path)] and not reading.lines else stated.values
         reached = [steps.index(value) + 1 if value in steps else 0 for value in final]
         on_track = bool(reached) and all(reached) and reached == sorted(reached)
         hops = reached[-1] if on_track else _hops_before_going_astray(path, steps)
+        is_under_way = on_track and len(reached) > 1 and hops < len(steps)
         return Grade(
             hops / len(steps),
             [links.index(needle) < hops for needle in problem.needles],
-            answered=answer.goes_on or (bool(reached) and not (on_track and len(reached) > 1 and hops < len(steps))),
-            details={"hops_correct": hops, **stated(answer)},
+            answered=bool(reading.lines or reading.goes_on or (final and not is_under_way)),
+            details={"hops_correct": hops, "stated": stated.values[:20]},
+            read_by=reading.read_by,
+            wrong=[value for value in final if value != steps[-1]],
         )
 
 

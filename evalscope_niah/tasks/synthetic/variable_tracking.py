@@ -7,12 +7,11 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
+from evalscope_niah.grading.values import Form, one_of, whole
+from evalscope_niah.tasks.base import Problem, TaskArgs
+from evalscope_niah.tasks.synthetic.base import SyntheticTask
 from evalscope_niah.tasks.synthetic.placing import scattered
-from evalscope_niah.tasks.synthetic.reading.answer import Sought
-from evalscope_niah.tasks.synthetic.reading.folding import whole
-from evalscope_niah.tasks.synthetic.scores import answer_in, grade_values
-from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, one_of, value_pattern
+from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, value_pattern
 
 _ASSIGNMENT = {"english": "Let {} = {}.", "chinese": "令 {} = {}。"}
 _QUESTION = {
@@ -30,7 +29,7 @@ class VariableTrackingArgs(TaskArgs):
     value_type: ValueType = Field("number", description="Values are 7-digit numbers, two-part words or UUIDs.")
 
 
-class VariableTrackingTask(Task):
+class VariableTrackingTask(SyntheticTask):
     """Name every variable that ends up with a value, among decoy chains."""
 
     name = "variable_tracking"
@@ -38,7 +37,7 @@ class VariableTrackingTask(Task):
     Args: ClassVar[type[TaskArgs]] = VariableTrackingArgs
     args: VariableTrackingArgs
 
-    def make(self, cell: Cell, rng: Rng) -> Problem:
+    def draw(self, cell: Cell, rng: Rng) -> Problem:
         args, language = self.args, cell.subset
         size, chains = args.hops + 1, args.decoy_chains + 1
         values = distinct(lambda: draw_value(args.value_type, language, rng), chains)
@@ -57,8 +56,5 @@ class VariableTrackingTask(Task):
             expected=names[:size],
             decoys=[decoy for chain in others for decoy in scattered(chain, rng)],
             chance=1 / chains if others else 0.0,
-            private=Sought(name, size, one_of(values[:1]), value_pattern(args.value_type, language)),
+            private=Form(name, size, one_of(values[:1]), value_pattern(args.value_type, language)),
         )
-
-    def grade(self, problem: Problem, reply: str) -> Grade:
-        return grade_values(problem, answer_in(problem, reply))

@@ -1,14 +1,13 @@
 """Keys and values: how they are drawn, and how they are recognised in a reply."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Literal
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.tasks.synthetic.reading.answer import NOTHING
-from evalscope_niah.tasks.synthetic.reading.folding import fold, whole
+from evalscope_niah.grading.values import whole
 from evalscope_niah.text.grammar import phrases
 
 ValueType = Literal["number", "word", "uuid"]
@@ -92,8 +91,10 @@ def value_words(language: Language) -> Compounds:
     return Compounds(_QUALITIES[language], _OBJECTS[language], _joint(language))
 
 
-def list_words(language: Language) -> Compounds:
-    return Compounds(_QUALITIES[language], [*_ANIMALS[language], *_OBJECTS[language]], _joint(language))
+def list_words(language: Language, long: bool = False) -> Compounds:
+    """`long` words have two qualities."""
+    firsts = [*map(_joint(language).join, permutations(_QUALITIES[language], 2))] if long else _QUALITIES[language]
+    return Compounds(firsts, [*_ANIMALS[language], *_OBJECTS[language]], _joint(language))
 
 
 def _joint(language: Language) -> str:
@@ -108,15 +109,6 @@ def draw_value(kind: ValueType, language: Language, rng: Rng) -> str:
 
 def value_pattern(kind: ValueType, language: Language) -> str:
     return {"number": _NUMBER, "uuid": UUID, "word": value_words(language).pattern}[kind]
-
-
-def one_of(texts: Iterable[str]) -> str:
-    """A pattern for these very words, however their parts are joined."""
-    spelt = []
-    for text in map(fold, texts):
-        pattern = "[ -]?".join(map(re.escape, text.split("-")))
-        spelt.append(whole(pattern) if text.isascii() else pattern)
-    return "|".join(spelt) or NOTHING
 
 
 def distinct(draw: Callable[[], str], count: int, taken: Iterable[str] = ()) -> list[str]:

@@ -10,11 +10,10 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.tasks.base import Grade, Problem, Task, TaskArgs
+from evalscope_niah.grading.values import Form, whole
+from evalscope_niah.tasks.base import Problem, TaskArgs
+from evalscope_niah.tasks.synthetic.base import SyntheticTask
 from evalscope_niah.tasks.synthetic.placing import spread
-from evalscope_niah.tasks.synthetic.reading.answer import Sought
-from evalscope_niah.tasks.synthetic.reading.folding import whole
-from evalscope_niah.tasks.synthetic.scores import answer_in, grade_values
 from evalscope_niah.tasks.synthetic.vocabulary import distinct, list_words
 
 _QUESTION = {
@@ -25,7 +24,7 @@ _MADE_UP = {"english": "The words in the list are made up. ", "chinese": "这些
 _SKIP_DOTS = {"english": " Ignore the lines of dots.", "chinese": "省略号不算在内。"}
 _THE_MOST = whole("most|top") + "|最多|最高|最常|最频繁"
 # Roughly; it sets how thinly words are spread and the chance score, never the answer.
-_TOKENS_PER_LINE = 5
+_TOKENS_PER_LINE, _TOKENS_PER_LONG_LINE = 5, 7
 
 _SYLLABLES = {
     "english": [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"],
@@ -35,12 +34,9 @@ _SYLLABLES_PER_WORD = 3
 _DOTS = "..."
 
 
-class _WordCountTask(Task):
+class _WordCountTask(SyntheticTask):
     skill = "global"
     uses_depth = False
-
-    def grade(self, problem: Problem, reply: str) -> Grade:
-        return grade_values(problem, answer_in(problem, reply))
 
 
 class CommonWordsArgs(TaskArgs):
@@ -56,10 +52,13 @@ class CommonWordsTask(_WordCountTask):
     Args: ClassVar[type[TaskArgs]] = CommonWordsArgs
     args: CommonWordsArgs
 
-    def make(self, cell: Cell, rng: Rng) -> Problem:
-        args, words = self.args, list_words(cell.subset)
+    def draw(self, cell: Cell, rng: Rng) -> Problem:
+        args, words, lines = self.args, list_words(cell.subset), cell.context_length // _TOKENS_PER_LINE
+        # A list that would use up the two-part words, and so repeat them more often, takes three-part ones.
+        long = self.version > 1 and lines // args.repeats * args.ratio > len(words.firsts) * len(words.seconds)
+        if long:
+            words, lines = list_words(cell.subset, long), cell.context_length // _TOKENS_PER_LONG_LINE
         common = distinct(lambda: words.draw(rng), args.count)
-        lines = cell.context_length // _TOKENS_PER_LINE
         available = len(words.firsts) * len(words.seconds) - args.count
         rare = min(max(lines // args.repeats - args.count, 3 * args.count), available // args.ratio)
         # Twice as needles: ahead of every other word even in the shortest list.
@@ -69,16 +68,18 @@ class CommonWordsTask(_WordCountTask):
             needles=needles,
             expected=common,
             depths=spread(len(needles), rng),
-            filler={"seed": rng.below(2**32), "common": common, "rare_per_round": rare, "ratio": args.ratio},
+            filler={"seed": rng.below(2**32), "common": common, "rare_per_round": rare, "ratio": args.ratio}
+            | ({"long": True} if long else {}),
             layout="lines",
             chance=args.count / (args.count + min(lines, rare * args.ratio)),
-            private=Sought(words.pattern, args.count, _THE_MOST),
+            private=Form(words.pattern, args.count, _THE_MOST),
         )
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         """Every round holds each common word once. Each rare word comes once in `ratio` rounds."""
         rng, common, size = Rng("common_words", spec["seed"]), spec["common"], spec["rare_per_round"]
-        rare = rng.sample([word for word in list_words(language).all() if word not in common], size * spec["ratio"])
+        words = list_words(language, spec.get("long", False)).all()
+        rare = rng.sample([word for word in words if word not in common], size * spec["ratio"])
         while True:
             rare = rng.shuffled(rare)
             for start in range(0, len(rare), size):
@@ -99,7 +100,7 @@ class FrequentWordsTask(_WordCountTask):
     Args: ClassVar[type[TaskArgs]] = FrequentWordsArgs
     args: FrequentWordsArgs
 
-    def make(self, cell: Cell, rng: Rng) -> Problem:
+    def draw(self, cell: Cell, rng: Rng) -> Problem:
         args, language, seed = self.args, cell.subset, rng.below(2**32)
         top = _made_up_words(language, seed, args.count)
         seen = min(args.vocabulary, (cell.context_length / _TOKENS_PER_LINE) ** (1 / args.alpha))
@@ -113,7 +114,7 @@ class FrequentWordsTask(_WordCountTask):
             filler={"seed": seed, **args.model_dump()},
             layout="lines",
             chance=round(args.count / max(seen, args.count), 4),
-            private=Sought(whole(word) if language == "english" else word, args.count, _THE_MOST),
+            private=Form(whole(word) if language == "english" else word, args.count, _THE_MOST),
         )
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:

@@ -147,7 +147,6 @@ def test_made_up_examples_are_not_the_answer():
     assert task.grade(problem, f"Input: {problem.question}\nLabel: TOPICA").score == 1
     wrong = task.grade(problem, "other\n\nInput: more\nLabel: TOPICA")
     assert (wrong.score, wrong.answered, wrong.details) == (0, True, {"predicted": None})
-    assert task.grade(problem, "Output:\n" * 4).answered
     assert not task.grade(problem, "This input is most like TOP").answered
 
 

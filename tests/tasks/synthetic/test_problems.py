@@ -12,9 +12,10 @@ import snowballstemmer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalscope_niah.core.cell import LANGUAGES
+from evalscope_niah.core.cell import LANGUAGES, Cell
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
+from evalscope_niah.tasks.base import make_problem
 from evalscope_niah.tasks.catalog import BUILT_IN, SUITES
 from evalscope_niah.tasks.registry import create_task, task_class
 from evalscope_niah.tasks.synthetic.latent_pairs import PAIRS
@@ -50,23 +51,58 @@ GOLDEN = {
     ("ruler_vt", 1): "be6ac1c0553e",
     ("ruler_cwe", 1): "771048d826da",
     ("ruler_fwe", 1): "af8171691d13",
+    ("uuid", 2): "abef44de5b19",
+    ("multi_key", 2): "21c54441d149",
+    ("multi_value", 2): "4ae83e185ef2",
+    ("multi_query", 2): "52be8e5df816",
+    ("absent", 2): "658488da54a9",
+    ("latent", 2): "64b50f7c76b5",
+    ("uuid_chain", 2): "1386bae37b75",
+    ("variable_tracking", 2): "e43bfe0cb22c",
+    ("first_above", 2): "f44cd94a6d0d",
+    ("sum_above", 2): "254619db8d09",
+    ("common_words", 2): "69207f7fb0f0",
+    ("frequent_words", 2): "bd95013936c5",
+    ("ruler_single_1", 2): "c0c55c27f2f8",
+    ("ruler_single_2", 2): "9666be0dba8b",
+    ("ruler_single_3", 2): "4350f5ee2f4a",
+    ("ruler_multikey_1", 2): "ec8a98d67daf",
+    ("ruler_multikey_2", 2): "26df47d5f9ba",
+    ("ruler_multikey_3", 2): "cc365722d41c",
+    ("ruler_multivalue", 2): "e1cc7caae538",
+    ("ruler_multiquery", 2): "5c9779503b2f",
+    ("ruler_vt", 2): "3b98a42b3947",
+    ("ruler_cwe", 2): "b909b5f56539",
+    ("ruler_fwe", 2): "3b8f1cd074aa",
 }
 
 
-def digest(name):
+def digest(name, version):
     content = []
     for language in LANGUAGES:
         for length, depth in ((1000, 0), (128_000, 100)):
             task, problem = problem_of(name, language, length, depth)
+            task.version = version
+            problem = make_problem(task, Cell(language, name, length, depth, 0))
             decoys = [(decoy.text, decoy.depth_percent) for decoy in problem.decoys]
             filler = problem.filler and list(islice(task.filler(language, problem.filler), 500))
-            content.append([problem.question, problem.needles, problem.expected, problem.depths, decoys, filler])
+            content.append(
+                [
+                    problem.question + problem.instruction,
+                    problem.needles,
+                    problem.expected,
+                    problem.depths,
+                    decoys,
+                    filler,
+                ]
+            )
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:12]
 
 
 @every_task
 def test_a_cell_always_gives_the_same_problem(name):
-    assert digest(name) == GOLDEN[name, task_class(name).version]
+    versions = range(1, task_class(name).version + 1)
+    assert [digest(name, version) for version in versions] == [GOLDEN[name, version] for version in versions]
 
 
 def test_the_catalog_agrees_with_the_classes():
@@ -196,3 +232,11 @@ def test_every_task_fits_1000_tokens_of_a_tokenizer_that_spells_chinese_in_bytes
     for name in SYNTHETIC:
         task, problem, prompt = prompt_of(name, "chinese", 1000, 50, tokenizer=tokenizer)
         assert task.grade(problem, solve(prompt)).score == 1, name
+
+
+def test_common_words_keep_their_counts_in_a_very_long_list():
+    task, problem, prompt = prompt_of("ruler_cwe", "english", 512 * 1024, 0)
+    counts = Counter(prompt.split("\n"))
+    assert all(24 <= counts[word] <= 45 for word in problem.expected)
+    assert counts.most_common(11)[-1][1] <= 5
+    assert task.grade(problem, solve(prompt)).score == 1

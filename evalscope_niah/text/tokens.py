@@ -1,12 +1,10 @@
 """Text as a list of words, numbers, Chinese characters and marks, free of case, width and Markdown."""
 
 import re
-import unicodedata
-from functools import cache
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from evalscope_niah.grading import lexicon, numerals
+from evalscope_niah.text import lexicon, numerals
 
 Kind = Literal["word", "number", "han", "mark"]
 
@@ -25,7 +23,7 @@ _DIGIT = "[零〇一二两三四五六七八九]"
 _NUMERAL = "[零〇一二两三四五六七八九十百千万亿]"
 _SUFFIXES = "|".join(sorted({*lexicon.UNITS, "st", "nd", "rd", "th", "s", "x", "k", "b", "bn"}, key=len, reverse=True))
 _TOKEN = re.compile(
-    rf"""(?P<date>[12]\d{{3}}[-/](?:0[1-9]|1[0-2])[-/][0-3]\d(?![-\d]))
+    rf"""(?P<date>[12]\d{{3}}[-/.](?:0?[1-9]|1[0-2])[-/.][0-3]?\d(?![-\d]))
       |(?P<sign>(?<!{_ALNUM})(?<![-%)°])-[$€£¥]?)?
         (?:[vV](?=\d+\.\d))?
         (?P<number>(?:\d{{1,2}}(?::\d\d){{1,2}}|\d{{1,3}}(?:,\d{{3}}){{1,6}}(?:\.\d+)?|\d+(?:\.\d+){{0,5}}
@@ -39,46 +37,8 @@ _TOKEN = re.compile(
       |(?P<mark>[,;:!?。、\n()"—%]|\.(?!{_ALNUM})|(?<=[a-z]{{2}})\.(?=[A-Z])|(?<=\ )-(?=\ ))""",
     re.VERBOSE,
 )
-_PLAIN = str.maketrans(
-    dict.fromkeys("“”„「」『』《》«»", '"')
-    | dict.fromkeys("‘’ʼ", "'")
-    | dict.fromkeys("−‐‑‒–", "-")
-    | dict.fromkeys([*map(chr, range(0x300, 0x370)), *"\u200b\u200c\u200d\u2060\ufeff\u00ad"], "")
-)
-_LIST_NUMBER = re.compile(r"^[ \t*#]{0,8}(\d{1,2})(?:[.)]\**[ \t]|、)(?=[ \t]{0,8}\S)", re.MULTILINE)
-_SPELT_OUT = re.compile(r"(?<![0-9A-Za-z-])\d(?:-\d){3,12}(?![0-9A-Za-z-])")
-_HAS_HAN = re.compile("[\u3400-\u9fff]")
 _MONEY_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 _NOT_A_COUNT = lexicon.words("no any some every this that which the each only")
-
-
-def has_han(text: str) -> bool:
-    return _HAS_HAN.search(text) is not None
-
-
-@cache
-def _converter() -> Any:
-    from opencc import OpenCC
-
-    return OpenCC("t2s")
-
-
-def simplified(text: str) -> str:
-    return str(_converter().convert(text)) if has_han(text) else text
-
-
-def normalise(text: str) -> str:
-    """Half-width, unaccented and in simplified characters. Case stays, since it shows names."""
-    if not text.isascii():
-        text = re.sub(r"(?<=\d)[\u2009\u202f](?=\d{3}\b)", "", text)
-        text = re.sub("(?<![０-９])，", ", ", text)
-        text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_PLAIN))
-        if has_han(text):
-            text = re.sub("(?:星期|礼拜)(?=[一二三四五六日天])", "周", simplified(text))
-    if {"1", "2"} <= set(_LIST_NUMBER.findall(text)):
-        text = _LIST_NUMBER.sub("", text)
-    text = _SPELT_OUT.sub(lambda digits: digits[0].replace("-", ""), text)
-    return text.replace("{,}", ",")
 
 
 def tokenise(text: str) -> list[Token]:
@@ -117,10 +77,11 @@ def tokenise(text: str) -> list[Token]:
 
 
 def _date(date: str, start: int) -> list[Token]:
+    year, month, day = re.split(r"\D", date)
     return [
-        Token(date[:4], "number", start, start + 4),
-        Token(lexicon.MONTH_NAMES[int(date[5:7]) - 1], "word", start + 5, start + 7),
-        Token(str(int(date[8:])), "number", start + 8, start + 10),
+        Token(year, "number", start, start + 4),
+        Token(lexicon.MONTH_NAMES[int(month) - 1], "word", start + 5, start + 5 + len(month)),
+        Token(str(int(day)), "number", start + 6 + len(month), start + len(date)),
     ]
 
 

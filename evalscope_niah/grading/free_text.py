@@ -1,0 +1,176 @@
+"""Compares a reply with answers that may be given in any wording. It knows no synonyms."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from evalscope_niah.grading.grade import Grade
+from evalscope_niah.grading.needles import repeats
+from evalscope_niah.grading.reading import Reading
+from evalscope_niah.grading.rivals import Rivals
+from evalscope_niah.grading.terms import Term, Text, terms_of
+from evalscope_niah.text import lexicon, numerals
+from evalscope_niah.text.normalise import has_han, without_markup
+from evalscope_niah.text.words import segment
+
+_YES_OR_NO = dict.fromkeys(["yes", "true", "是", "是的", "对", "可以"], True) | dict.fromkeys(
+    ["no", "false", "否", "不是", "不", "不可以"], False
+)
+_VERDICT = re.compile(
+    r"(?:^|[.,:\n。] ?|is |是)(yes|true|no|false|是的|不是|不?可以|[是对否不])的?(?=[.,;:!。\n(—]| -|$)", re.IGNORECASE
+)
+_UNDECIDED = re.compile(r"whether|mention|specif|unclear|not say|是否|提[到及]|确定", re.IGNORECASE)
+_NEARBY = 24
+_LAST_SENTENCES = 3
+
+
+def grade_text(reading: Reading, question: str, answers: Sequence[Sequence[str]], source: str = "") -> Grade:
+    """The share of the facts for which the reply gives one of the accepted answers. `source` is what it is about."""
+    reply, known = _answer_text(reading, len(answers)), Text(f"{question}\n{source}")
+    if (
+        not reading.lines
+        and len(answers) == 1
+        and all(len(Text(a).numbers()) == len(Text(a).stems) for a in answers[0])
+    ):
+        reply = _conclusion(reply, question)
+    rivals = Rivals(reply, [text for accepted in answers for text in accepted], known, bool(reading.lines))
+    found = [any(_gives(reply, answer, question, rivals) for answer in accepted) for accepted in answers]
+    return Grade(sum(found) / len(found), found, read_by=reading.read_by, wrong=rivals.values())
+
+
+def grade_needles(reading: Reading, question: str, needles: Sequence[str], answers: Sequence[Sequence[str]]) -> Grade:
+    """A needle that has no `answers` is found by what only it holds."""
+    reply, known = _answer_text(reading, len(needles)), Text("\n".join([question, *needles]))
+    accepted = [text for needle, own in zip(needles, answers, strict=True) for text in own or [needle]]
+    rivals = Rivals(reply, accepted, known, bool(reading.lines))
+    found = [
+        any(_gives(reply, answer, question, rivals) for answer in own)
+        if own
+        else repeats(reply, needle, question, [other for other in needles if other != needle], rivals)
+        for needle, own in zip(needles, answers, strict=True)
+    ]
+    return Grade(sum(found) / len(found), found, read_by=reading.read_by, wrong=rivals.values())
+
+
+def _answer_text(reading: Reading, facts: int) -> Text:
+    return Text("\n".join(reading.lines if facts > 1 else reading.lines[-1:]) or reading.whole)
+
+
+def _conclusion(reply: Text, question: str) -> Text:
+    """Working passes through many numbers. The last sentence that restates the question with a number is the result."""
+    for sentence in map(Text, reversed(re.split(r"(?<=[.!?])\s|[。\n]", reply.text)[-_LAST_SENTENCES:])):
+        if any(token.kind == "number" for token in sentence.tokens) and all(map(sentence.places, terms_of(question))):
+            return sentence if terms_of(question) else reply
+    return reply
+
+
+def states(text: str, answer: str) -> bool:
+    """Whether the text holds the answer as it is written, between word and number boundaries."""
+    return bool(
+        _literal_places(Text(text), answer) if Text(answer).stems else answer.strip() and answer.strip() in text
+    )
+
+
+def _gives(reply: Text, answer: str, question: str, rivals: Rivals) -> bool:
+    plain = without_markup(answer).casefold().strip(" .。!")
+    if plain in _YES_OR_NO:
+        return _yes_or_no(reply, question) == _YES_OR_NO[plain]
+    if not Text(answer).stems:
+        return bool(plain) and plain in reply.text
+    # "In millions" in the question makes 16525 and 16,525 million one amount.
+    scales = [scale for scale in (*numerals.SCALES, "万", "亿") if scale in question.lower()]
+    spellings = [
+        answer,
+        *(f"{answer} {scale}" if scale not in answer else answer.replace(scale, "") for scale in scales),
+    ]
+    spans = [span for text in spellings for span in _literal_places(reply, text)] or _loose_places(
+        reply, answer, question
+    )
+    if not spans and _is_a_sentence(answer):
+        return repeats(reply, answer, question, rivals=rivals)
+    negative = any(stem in lexicon.NEGATIONS for stem in Text(answer).stems)
+    return any(
+        (negative or not reply.is_denied(first, last - first + 1)) and not rivals.cancel(first, last)
+        for first, last in spans
+    )
+
+
+def _is_a_sentence(answer: str) -> bool:
+    """Such an answer says more than was asked, as a needle does."""
+    return answer.rstrip().endswith((".", "。")) and len(Text(answer).stems) > 4
+
+
+def _literal_places(reply: Text, answer: str) -> list[tuple[int, int]]:
+    """The first and last token of each. `XK-42` is also `XK42`, but `1,5` is never `15`."""
+    wanted = [token.text for token in Text(answer).tokens]
+    joined, spans = "".join(wanted), []
+    regroups = not any(a[-1].isdigit() and b[0].isdigit() and min(len(a), len(b)) < 3 for a, b in pairwise(wanted))
+    texts = [token.text for token in reply.tokens]
+    for first in (at for at, text in enumerate(texts) if text and joined.startswith(text)):
+        for last in range(first, min(len(texts), first + len(wanted) + 2)):
+            given = texts[first : last + 1]
+            if given == wanted or (regroups and not joined.isdigit() and "".join(given) == joined):
+                spans.append((first, last))
+    return [span for span in spans if len(joined) > 1 or _stands_alone(reply, span[0])]
+
+
+def _stands_alone(reply: Text, at: int) -> bool:
+    """For one character: the letter A is not the article, and 茶 is a word in 喝茶 but 无 is none in 无法."""
+    token = reply.tokens[at]
+    if token.kind != "han":
+        return not re.match(r"a \w|[AI] (?!is\b)[a-z]|I'", reply.text[token.start :]) or token.kind == "number"
+    words = segment(reply.text[max(0, token.start - 4) : token.end + 4])
+    return any(re.fullmatch(f"[吃喝看养小只是]?{token.text}[色子儿]?", word) for word in words)
+
+
+def _loose_places(reply: Text, answer: str, question: str) -> list[tuple[int, int]]:
+    """The answer's terms close together, in any order and inflection."""
+    asked, terms = Text(question), terms_of(re.sub(r"(?<=\w) ?\(.*?\)", "", answer))
+    new = list(dict.fromkeys(term for term in terms if not asked.places(term)))
+    if not new or (len(new[0].stems) == len(new) == 1 and has_han(new[0].text)):
+        return []
+    # A number may go without its unit, but not with another.
+    units = {term.stems[0] for before, term in pairwise(terms) if before.is_number and _is_unit(term)}
+    new = [term for term in new if term.stems[0] not in units]
+    needed = len(new) - len(new) // 4
+    if len(new) in (2, 3) and re.search(r"\bwho", question, re.IGNORECASE) and all(t.text[0].isupper() for t in new):
+        return _surname_places(reply, new)
+    hits = sorted(
+        (at, term) for term in new for at in reply.places(term) if not _has_other_unit(reply, at, term, units)
+    )
+    spans = []
+    for start, (first, _) in enumerate(hits):
+        near = {term: at for at, term in reversed(hits[start : start + 200]) if at <= first + _NEARBY + 2 * len(new)}
+        if len(near) >= needed and all(term in near for term in new if term.is_number):
+            spans.append((first, max(near.values())))
+    return spans
+
+
+def _surname_places(reply: Text, name: Sequence[Term]) -> list[tuple[int, int]]:
+    """A person may be given by the last name, but not with another first name."""
+    own = {term.stems[0] for term in name}
+
+    def has_other_first_name(at: int) -> bool:
+        before = reply.text[: reply.tokens[at].start]
+        return bool(re.search(r"\b[A-Z][a-z]+ \Z", before)) and not own & set(reply.stems[max(0, at - 2) : at])
+
+    return [(at, at) for at in reply.places(name[-1]) if not has_other_first_name(at)]
+
+
+def _is_unit(term: Term) -> bool:
+    return term.text.lower() in lexicon.UNITS or term.text in lexicon.MEASURE_WORDS or term.text == "%"
+
+
+def _has_other_unit(reply: Text, at: int, term: Term, units: set[str]) -> bool:
+    following = "".join(reply.stems[at + 1 : at + 2])
+    return bool(units) and term.is_number and following in lexicon.UNITS and following not in units
+
+
+def _yes_or_no(reply: Text, question: str) -> bool | None:
+    """Its first yes or no that stands by itself. Else whether it denies the question, where it restates that."""
+    if verdict := _VERDICT.search(reply.text.replace('"', "")):
+        return _YES_OR_NO[verdict[1].lower()]
+    places = [reply.places(term) for term in terms_of(question) if term.text not in ("是否", "能否")]
+    if not places or not all(places) or _UNDECIDED.search(reply.text):
+        return None
+    return not any(stem in lexicon.NEGATIONS for stem in reply.stems[: max(own[0] for own in places)])

@@ -1,0 +1,30 @@
+"""Whether a reply is no answer at all: a loop, one repeated token, or no language."""
+
+import unicodedata
+
+_TAIL = 4000
+_LONGEST_PERIOD = 400
+_LEAST_REPEATS, _LEAST_CHARACTERS = 4, 16
+
+
+def is_garbage(reply: str) -> bool:
+    text = reply[-_TAIL:]
+    return _ends_in_a_loop(text) or _is_no_language(text)
+
+
+def _ends_in_a_loop(text: str) -> bool:
+    """The loop must fill half the text, so that a long honest reply that was cut at a line of dashes is none."""
+    for period in range(1, min(_LONGEST_PERIOD, len(text) // _LEAST_REPEATS) + 1):
+        tail = text[-max(_LEAST_REPEATS * period, _LEAST_CHARACTERS, len(text) // 2) :]
+        if len(tail) >= _LEAST_CHARACTERS and tail[period:] == tail[:-period]:
+            return True
+    return False
+
+
+def _is_no_language(text: str) -> bool:
+    marks = "".join(text.split())
+    letters = [char for char in marks if char.isalnum()]
+    undecodable = sum(char == "\ufffd" or unicodedata.category(char) in ("Cc", "Co", "Cn") for char in marks)
+    # Random tokens come from all over the vocabulary, and so in many scripts. Japanese uses three.
+    scripts = {unicodedata.name(char, "?")[:4] for char in letters if char.isalpha()}
+    return len(marks) >= 4 and (len(letters) < len(marks) / 20 or undecodable > len(marks) / 5 or len(scripts) > 4)

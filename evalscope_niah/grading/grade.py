@@ -1,0 +1,20 @@
+"""What a task makes of a reply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalscope_niah.core.rows import ReadBy
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float
+    found: Sequence[bool] = ()
+    """Per needle. Left empty, every needle is found just when the score is 1."""
+    answered: bool = True
+    """False when the reply lacks the final answer that was asked for: if it was cut short, it is `cut_off`."""
+    details: dict[str, Any] = field(default_factory=dict)
+    read_by: ReadBy | None = None
+    wrong: Sequence[str] = ()
+    """The values that the reply gave in place of the expected ones, from which the failure gets its name."""

@@ -1,0 +1,174 @@
+"""Compares a reply with answers of a known form: codes, names from a list, numbers, choices or labels."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from evalscope_niah.grading.denial import is_denied
+from evalscope_niah.grading.grade import Grade
+from evalscope_niah.grading.reading import Reading
+from evalscope_niah.text.normalise import canonical, normalise, without_digit_groups
+
+NOTHING = "(?!)"
+_SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。\n]|\Z)", re.DOTALL)
+_NOT_WORDING = re.compile(r"[\W\d_和与或]|\b(?:and|or)\b")
+_CONCLUDES = re.compile(r"\b(?:answer|so|thus|therefore|hence|actually)\b|答案|所以|因此|综上|其实", re.IGNORECASE)
+_LIST_NUMBER = re.compile(r"^[1-9]\d?\.(?=\d{4})", re.MULTILINE)
+_MOST_COMPARED_DECOYS = 2
+_STORED_VALUES = 20
+
+
+@dataclass(frozen=True)
+class Form:
+    """What an answer looks like. The patterns match normalised text, in any case."""
+
+    value: str
+    """Any possible answer, right or wrong."""
+    count: int = 1
+    topic: str = NOTHING
+    """What the question asks about, such as its keys."""
+    decoy_topic: str = NOTHING
+    given: str = NOTHING
+    """What looks like a value but is none, such as the start of a chain."""
+    stepwise: bool = False
+    """Whether the working passes through other values on its way to the answer."""
+    spell: Callable[[str], str] = canonical
+
+
+class Stated(NamedTuple):
+    values: list[str]
+    topics: dict[str, str]
+    """The topic that the reply pairs a value with, where it does."""
+    mentions: list[str]
+    """Every value in the reply."""
+    complete: bool
+    """False where more tokens might still have brought the answer."""
+
+
+class _Mention(NamedTuple):
+    kind: str
+    text: str
+
+
+@dataclass
+class _Statement:
+    mentions: list[_Mention]
+    wording: str
+    """Empty for bare values, and equal for the items of a list."""
+    settles: bool
+    """Whether it is bare, draws a conclusion, or names the question's topic."""
+
+    @property
+    def values(self) -> list[str]:
+        return list(dict.fromkeys(text for kind, text in self.mentions if kind == "value"))
+
+
+def whole(pattern: str) -> str:
+    """Matches only whole words and numbers: 17 is not in 170 or 17.5. `\\b` would fail next to Chinese."""
+    return rf"(?<![a-z\d])(?<!\d\.)(?:{pattern})(?![a-z\d]|\.\d)"
+
+
+def one_of(texts: Iterable[str]) -> str:
+    """A pattern for these very words, however their parts are joined. A longer one wins over one that it holds."""
+    spelt = []
+    for text in sorted(filter(None, map(normalise, texts)), key=len, reverse=True):
+        pattern = "[ -]?".join(map(re.escape, text.split("-")))
+        spelt.append(whole(pattern) if text.isascii() else pattern)
+    return "|".join(spelt) or NOTHING
+
+
+def stated_values(reading: Reading, form: Form) -> Stated:
+    """It never looks at which value is right."""
+    statements = _statements(reading.whole, form)
+    everything = [text for statement in statements for text in statement.values]
+    if reading.lines:
+        lines = [_joined(_statements(line, form)) for line in reading.lines]
+        # Several values may each get a line of their own.
+        final = lines[-1] if len(lines[-1].values) >= form.count or form.count == 1 else _joined(lines)
+        complete = len(final.values) >= form.count or form.count == 1
+    else:
+        final = _final_statement(statements, form)
+        complete = len(set(everything)) >= form.count and (final.settles or not form.stepwise)
+    return Stated(final.values, _topics(final.mentions), everything, complete or reading.goes_on)
+
+
+def grade_values(reading: Reading, form: Form, expected: Sequence[str], topics: Sequence[str] = ()) -> Grade:
+    """The share of the expected values that were given, each for its own topic. Each value too many cancels one."""
+    stated = stated_values(reading, form)
+    right = [form.spell(value) for value in expected]
+    owners = zip(right, map(canonical, topics), strict=False)
+    swapped = [value for value, owner in owners if stated.topics.get(value, owner) != owner]
+    found = [value in stated.values and value not in swapped for value in right]
+    surplus = max(0, len(stated.values) - len(right))
+    return Grade(
+        max(0, sum(found) - surplus) / len(right),
+        found,
+        stated.complete,
+        {"stated": stated.values[:_STORED_VALUES]},
+        reading.read_by,
+        [value for value in stated.values if value not in right or value in swapped],
+    )
+
+
+def _statements(text: str, form: Form) -> list[_Statement]:
+    """The sentences that hold a value. Neighbours that are worded alike are one statement: a list."""
+    kinds = {"topic": form.topic, "given": form.given, "decoy": form.decoy_topic, "value": form.value}
+    pattern = re.compile("|".join(f"(?P<{kind}>{part})" for kind, part in kinds.items()), re.IGNORECASE)
+    found: list[_Statement] = []
+    under_a_heading = False
+    for sentence in _SENTENCE.findall(_LIST_NUMBER.sub("", without_digit_groups(text))):
+        mentions = [
+            _Mention(str(match.lastgroup), (form.spell if match.lastgroup == "value" else canonical)(match[0]))
+            for match in pattern.finditer(sentence)
+            if match.lastgroup != "given" and not (match.lastgroup == "value" and is_denied(sentence, *match.span()))
+        ]
+        wording = _NOT_WORDING.sub("", pattern.sub(" ", sentence).casefold())
+        named = any(kind == "topic" for kind, _ in mentions)
+        is_a_step = form.stepwise and "=" in sentence
+        is_bare = not (wording or is_a_step)
+        settles = is_bare or named or under_a_heading or bool(_CONCLUDES.search(sentence))
+        statement = _Statement(mentions, sentence if is_a_step else wording, settles)
+        if statement.values:
+            found.append(statement)
+        if sentence.strip():
+            under_a_heading = named and sentence.rstrip().endswith(":")
+    return [_joined(list(alike)) for _, alike in groupby(found, lambda statement: statement.wording)]
+
+
+def _joined(statements: Sequence[_Statement]) -> _Statement:
+    mentions = [mention for statement in statements for mention in statement.mentions]
+    return _Statement(mentions, "", any(statement.settles for statement in statements))
+
+
+def _final_statement(statements: list[_Statement], form: Form) -> _Statement:
+    """The fallback: the last statement that settles the question, else the last one. Too few values: all of them."""
+    statements = [own for own in map(_without_compared_decoys, statements) if own.values] or statements
+    final = max(reversed(statements), key=lambda own: (len(own.values) >= form.count, own.settles), default=None)
+    return final if final and len(final.values) >= form.count else _joined(statements)
+
+
+def _without_compared_decoys(statement: _Statement) -> _Statement:
+    """A decoy or two under their own keys are a comparison. More of them are a listing."""
+    kept, about_a_decoy = [], False
+    for mention in statement.mentions:
+        if mention.kind != "value" or not about_a_decoy:
+            kept.append(mention)
+        about_a_decoy = mention.kind == "decoy"
+    is_listing = len(statement.mentions) - len(kept) > _MOST_COMPARED_DECOYS
+    return statement if is_listing else _Statement(kept, statement.wording, statement.settles)
+
+
+def _topics(mentions: Sequence[_Mention]) -> dict[str, str]:
+    """As many topics as values pair in order. Otherwise a value belongs to the one topic that stands before it."""
+    values, topics = ([text for kind, text in mentions if kind == wanted] for wanted in ("value", "topic"))
+    if len(values) == len(topics):
+        return dict(zip(values, topics, strict=True))
+    runs = [(kind, [text for _, text in run]) for kind, run in groupby(mentions, lambda mention: mention.kind)]
+    return {
+        value: before[-1]
+        for (kind_before, before), (kind, run) in pairwise(runs)
+        if (kind_before, kind) == ("topic", "value") and (len(before) == 1 or len(run) == 1)
+        for value in run
+    }

@@ -1,0 +1,61 @@
+"""Removes the differences between texts that do not matter."""
+
+import re
+import unicodedata
+from functools import cache
+from typing import Any
+
+_PLAIN = str.maketrans(
+    dict.fromkeys("“”„「」『』《》«»", '"')
+    | dict.fromkeys("‘’ʼ", "'")
+    | dict.fromkeys("−‐‑‒–", "-")
+    | dict.fromkeys([*map(chr, range(0x300, 0x370)), *"\u200b\u200c\u200d\u2060\ufeff\u00ad"], "")
+)
+_LIST_NUMBER = re.compile(r"^[ \t*#]{0,8}(\d{1,2})(?:[.)]\**[ \t]|、)(?=[ \t]{0,8}\S)", re.MULTILINE)
+_SPELT_OUT = re.compile(r"(?<![0-9A-Za-z-])\d(?:-\d){3,12}(?![0-9A-Za-z-])")
+_HAS_HAN = re.compile("[\u3400-\u9fff]")
+_GROUPED_NUMBER = re.compile(r"(?<![0-9A-Za-z])(?<!\d,)(?:\d{1,3}(?:(?:,|\\,)\d{3})+|\d \d{3} \d{3})(?!\d)")
+_MARKUP = re.compile(r"\\(?:text\w*|math\w+)|\\[()\[\]]|[*`\\{}]|(?<![^\W_])_+|_+(?![^\W_])|</?(?:b|strong|em|u)>")
+
+
+def has_han(text: str) -> bool:
+    return _HAS_HAN.search(text) is not None
+
+
+@cache
+def _converter() -> Any:
+    from opencc import OpenCC
+
+    return OpenCC("t2s")
+
+
+def simplified(text: str) -> str:
+    return str(_converter().convert(text)) if has_han(text) else text
+
+
+def normalise(text: str) -> str:
+    """Half-width, unaccented and in simplified characters. Case stays, since it shows names."""
+    if not text.isascii():
+        text = re.sub(r"(?<=\d)[\u2009\u202f](?=\d{3}\b)", "", text)
+        text = re.sub("(?<![０-９])，", ", ", text)
+        text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_PLAIN))
+        if has_han(text):
+            text = re.sub("(?:星期|礼拜)(?=[一二三四五六日天])", "周", simplified(text))
+    if {"1", "2"} <= set(_LIST_NUMBER.findall(text)):
+        text = _LIST_NUMBER.sub("", text)
+    text = _SPELT_OUT.sub(lambda digits: digits[0].replace("-", ""), text)
+    return text.replace("{,}", ",")
+
+
+def without_markup(text: str) -> str:
+    """Normalised, and without Markdown and LaTeX."""
+    return _MARKUP.sub("", normalise(text).replace("\\_", "_"))
+
+
+def without_digit_groups(text: str) -> str:
+    return _GROUPED_NUMBER.sub(lambda number: re.sub(r"\D", "", number[0]), text)
+
+
+def canonical(value: str) -> str:
+    """One spelling for `Amber-Falcon` and `amber falcon`, or for a UUID with and without hyphens."""
+    return re.sub(r"[\s的]|(?<!^)-|\.0+$", "", normalise(value).casefold())

@@ -1,0 +1,152 @@
+"""What a run says of the ways in which replies fail."""
+
+import json
+import re
+
+import pytest
+
+from evalscope_niah.cli.main import main
+from evalscope_niah.grading.garbage import is_garbage
+from tests.support.runs import Result, judged_by, run_niah
+from tests.support.server import completion, finds_the_needle
+from tests.support.solvers import candidates, solve
+
+KEYS = {"task": "multi_key"}
+SANDWICH = "Eat a sandwich in Dolores Park."
+
+
+def codes(result):
+    return [notice["code"] for notice in result.summary["notices"]]
+
+
+def test_each_kind_of_failure_is_named_and_counted_by_length(serve, tmp_path, capsys):
+    def model(request):
+        right, first = solve(request.user), solve(server.requests[0].user)
+        return {
+            1: f"Answer: {right}",
+            2: "I cannot tell.",
+            3: next(code for code in candidates(request.user) if code != right),
+            4: right[:3] + right[4:],
+            5: f"The code is {first}.",
+            6: completion("!" * 64, request.tokens, "length"),
+        }[round(request.tokens / 1000)]
+
+    server = serve(model)
+    extra = {**KEYS, "context_lengths": "1k,2k,3k,4k,5k,6k", "document_depth_percents": [50]}
+    result = run_niah(server, tmp_path, extra, eval_batch_size=1)
+    kinds = [None, "miss", "decoy", "near_miss", "leak", "garbage"]
+    assert [(row["failure"], row["score"]) for row in result.rows] == [(kind, kind is None) for kind in kinds]
+    english = result.summary["subsets"]["english"]
+    assert [at["failures"] for at in english["by_length"]] == [{kind: 1} if kind else {} for kind in kinds]
+    assert english["read_by"] == {"answer_line": 1, "whole_reply": 5}
+    assert {"garbage", "leak"} <= set(codes(result))
+    assert result.summary["advice"] == []
+    page = (result.reports / "needle_haystack_report.html").read_text("utf-8")
+    for view in (capsys.readouterr().out, page):
+        assert all(text in view for text in ("1 near miss", "!!!!!!!!", "serving configuration", "5 of 6 replies"))
+
+
+def test_a_value_from_the_prompts_own_filler_is_a_decoy(serve, tmp_path):
+    server = serve(lambda request: next(code for code in candidates(request.user) if code != solve(request.user)))
+    assert {row["failure"] for row in run_niah(server, tmp_path, {"task": "ruler_multikey_2"}).rows} == {"decoy"}
+
+
+def test_a_distractor_that_misleads_is_a_decoy(serve, tmp_path):
+    extra = {"distractors": "The best thing to do in Los Angeles is to surf at Venice Beach."}
+    assert {row["failure"] for row in run_niah(serve(lambda _: "Surf at Venice Beach."), tmp_path, extra).rows} == {
+        "decoy"
+    }
+
+
+@pytest.mark.parametrize("task", ["needle", "multi_key", "sum_above"])
+@pytest.mark.parametrize(
+    "reply",
+    [{"text": "," * 64}, {"text": "\n" * 64}, {"text": None, "reasoning_content": f"Hm. {SANDWICH} " * 9}],
+    ids=["commas", "blank lines", "a loop in the thinking"],
+)
+def test_garbage_up_to_the_limit_scores_0(task, reply, serve, tmp_path):
+    server = serve(lambda request: completion(prompt_tokens=request.tokens, finish_reason="length", **reply))
+    for again in ({}, {"use_cache": str(tmp_path), "rerun_review": True}):
+        rows = run_niah(server, tmp_path, {"task": task}, **again).rows
+        assert {(row["status"], row["score"], row["failure"]) for row in rows} == {("ok", 0, "garbage")}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "".join(f"{number} is not above the bound. " for number in range(100, 160)),
+        "Let me go through the list with care, and note each number.\n" + "-" * 30,
+        "| Key | Code |\n|---|---|\n| a | 1 |",
+        "0000000",
+        "我先逐行检查，再把它们相加。",
+        "東京タワーの高さは333 mです。",
+        "...",
+    ],
+)
+def test_an_honest_reply_is_no_garbage(reply):
+    assert not is_garbage(reply)
+
+
+@pytest.mark.parametrize(
+    "reply", ["!!!!", ", . , ; , .", "the " * 9, "It is\ufffd\ufffd\ufffd\ufffd", "iz 的 кот 입 ال αβ"]
+)
+def test_garbage(reply):
+    assert is_garbage(reply)
+
+
+def test_honest_working_that_was_cut_is_cut_off(serve, tmp_path):
+    def model(request):
+        working = "The first two make 1700. With the third that is 2600, and next"
+        return completion(working if request.tokens > 1500 else "Answer: 1", request.tokens, "length")
+
+    assert run_niah(serve(model), tmp_path, {"task": "sum_above"}).statuses == {"ok": 3, "cut_off": 3}
+
+
+def test_a_model_that_recites_the_needle_is_exposed_once(serve, tmp_path):
+    server = serve(lambda request: SANDWICH)
+    for again in ({}, {"use_cache": str(tmp_path)}):
+        result = run_niah(server, tmp_path, **again)
+        assert {"code": "known_answer", "subset": "english"}.items() <= result.summary["notices"][-1].items()
+        assert (len(result.rows), len(server.prompts), len(server.requests)) == (6, 6, 7)
+    assert "Dolores" not in server.requests[-1].user
+    assert "known_answer" not in codes(run_niah(serve(), tmp_path / "honest"))
+
+
+def test_only_the_rules_zeros_go_to_the_judge(serve, tmp_path):
+    def judge(request):
+        return "[[0]]" if "Trains" in request.user else "[[10]]"
+
+    model = serve(lambda request: finds_the_needle(request) if request.tokens < 1500 else "Have lunch on the grass.")
+    judge = serve(judge)
+    result = run_niah(model, tmp_path, {"scorer": "rule_then_judge"}, judge=judged_by(judge))
+    assert [(row["score"], row["scorer"], row["failure"]) for row in result.rows] == [(1, "rule", None)] * 3 + [
+        (1, "judge", None)
+    ] * 3
+    assert sum("San Francisco" in request.user for request in judge.requests) == 1
+    assert "lower_bound" not in codes(result)
+    assert "lower_bound" in codes(run_niah(model, tmp_path / "alone"))
+    assert "lower_bound" not in codes(run_niah(model, tmp_path / "exact", KEYS))
+
+
+def test_a_judge_that_was_cut_off_gives_no_grade(serve, tmp_path):
+    def judge(request):
+        if "gate" in request.user:
+            return "[[0]]" if "Trains" in request.user else "[[10]]"
+        return completion("A vague reply would get a score of 3, but this one", 9, "length")
+
+    rows = run_niah(serve(), tmp_path, judge=judged_by(serve(judge))).rows
+    assert {(row["score"], row["scorer"], "cut off" in row["judge"]["error"]) for row in rows} == {(1, "rule", True)}
+
+
+def test_plan_shows_what_counts_and_answer_narrows_it(serve, tmp_path, capsys):
+    server = serve(lambda request: "1111")
+    options = ["--model", "m", "--api-url", server.url, "--haystack", "generated", "--tokenizer", "estimate"]
+    options += ["--needle", "The old password was 1111, and the new one is 2222.", "--question", "What is it now?"]
+    options += ["--subsets", "english", "--lengths", "500", "--depths", "1", "--work-dir", str(tmp_path)]
+    assert main(["plan", *options, "--json"]) == 0
+    forecast = json.loads(capsys.readouterr().out)
+    assert re.search("1111.*2222", forecast["counts_as_found"][0])
+    assert any("--answer" in note for note in forecast["notes"])
+    assert main(["run", *options, "--answer", "2222"]) == 0
+    assert [(row["score"], row["failure"]) for row in Result(tmp_path).rows] == [(0, "decoy")]
+    assert "several_candidates" not in codes(Result(tmp_path))
