@@ -12,7 +12,7 @@ from evalscope_niah.results.cells_file import Run
 from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.failures import SentValues
 from evalscope_niah.tasks.registry import stored_task
-from evalscope_niah.tasks.scoring import is_hidden_garbage, scored_by_rule
+from evalscope_niah.tasks.scoring import is_garbage_stored_as_cut_off, scored_by_rule
 
 CODES = ("regraded", "not_regraded")
 
@@ -24,7 +24,7 @@ def with_one_grader(runs: Sequence[Run]) -> list[Run]:
 
 
 def _has_rule_score(row: Row) -> bool:
-    return (row.status == "ok" and row.scorer in ("rule", None)) or is_hidden_garbage(row)
+    return (row.status == "ok" and row.scorer in ("rule", None)) or is_garbage_stored_as_cut_off(row)
 
 
 def _regraded(run: Run) -> Run:
@@ -59,3 +59,8 @@ def _regraded(run: Run) -> Run:
         )
         notices.append(Notice(code="not_regraded", text=text))
     return replace(run, rows=rows, info=run.info.model_copy(update={"notices": notices}))
+
+
+def stale_scores(run: Run) -> int:
+    """How many rule scores are of an older grader."""
+    return sum(_has_rule_score(row) and (row.grader_version or 1) != GRADER_VERSION for row in run.rows)

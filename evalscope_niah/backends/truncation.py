@@ -62,7 +62,7 @@ class TruncationCheck:
         ):
             return None
         with self._lock:
-            if text_kind not in self._trends:
+            if text_kind not in self._trends or isinstance(self._trends[text_kind], Failure):
                 self._trends[text_kind] = self._measure(request(), ours)
             trend = self._trends[text_kind]
             if trend is None:
@@ -73,7 +73,7 @@ class TruncationCheck:
                 shortfall = _SUSPECT_SHORTFALL
             expected = trend.expected(ours)
             if not at_a_limit and theirs + cached >= expected * (1 - shortfall) - 16:
-                # Only by long strides, or a run of slight cuts would bend the trend to fit them.
+                # Only a much longer prompt updates the trend, or a run of slight cuts would bend it to fit them.
                 if ours > 1.3 * trend.whole.ours and not cached:
                     trend.whole = counts
                 return None
@@ -86,7 +86,7 @@ class TruncationCheck:
         return f"The server counted {theirs:,} prompt tokens where about {max(theirs, round(expected)):,} were sent."
 
     def _count_moves(self, request: Request, theirs: int) -> bool:
-        """It falls on a server that counts only what it had not cached."""
+        """Either way: on a server that counts only what it had not cached, the count goes down."""
         try:
             longer = self._prober.measure(lengthened(request, _ADDED))
         except Failure as failure:

@@ -11,6 +11,7 @@ from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.exports import write_junit
 from evalscope_niah.report.gate import Gate
+from evalscope_niah.report.notices import stale_score_lines
 from evalscope_niah.report.output import printable, writing
 from evalscope_niah.report.sentences import failure_counts, model_label, threshold_label
 from evalscope_niah.results.cells_file import open_run
@@ -30,6 +31,7 @@ def run(args: argparse.Namespace) -> int:
         failed_at = [f"{counts} at {at:,}" for at, own in lengths if (counts := failure_counts(count_failures(own)))]
         notes += [f"Failures in {subset}: {'; '.join(failed_at)}."] * bool(failed_at)
     notes += [notice.text for notice in candidate.info.notices if notice.code == "known_answer"]
+    notes += stale_score_lines(candidate)
     if baseline:
         from evalscope_niah.report.baseline_checks import check_against
 

@@ -9,6 +9,7 @@ from evalscope_niah.grading.values import Form, one_of, stated_values
 from evalscope_niah.text.normalise import canonical, without_markup
 
 _CALLED_RIGHT = r"\b(?:answer|correct|best|right|choose|pick)\b|答案|(?<!不)正确|故选|应选|最[符合]"
+_NO_NOUN = r"(?:is|or|and|because|as|since|seems|appears|fits|matches|with|for|which|here)\b"
 _LATIN = "a-z0-9\u0370-\u052f"
 
 
@@ -17,7 +18,7 @@ def choice_form(reading: Reading, choices: Sequence[str]) -> Form:
     letters = ascii_uppercase[: len(choices)]
     by_text = {canonical(without_markup(text)): letter for letter, text in zip(letters, choices, strict=True)}
     # The article and the pronoun come before a word. A small letter counts only where it stands alone.
-    capital = rf"(?<![a-z\d])(?-i:(?![AI](?: (?!is\b|or\b|and\b|because\b)[a-z]|'))[{letters}])(?![a-z\d]|-[a-z])"
+    capital = rf"(?<![a-z\d])(?-i:(?![AI](?: (?!{_NO_NOUN})[a-z]|'))[{letters}])(?![a-z\d]|-[a-z])"
     letter = rf"{capital}|(?:(?<=\A)|(?<=\A\())[{letters}](?=\)|\W*\Z)"
     texts = one_of(text for text in map(without_markup, choices) if not re.fullmatch("[A-Za-z]", text))
     form = Form(letter, topic=_CALLED_RIGHT, given=texts, stepwise=True, spell=str.upper)

@@ -11,7 +11,7 @@ _CLAUSE = r"(?:(?!\b(?:but|except|than|besides|beyond|aside|apart|only|and|so|ho
 _BEFORE = re.compile(
     rf"(?:(?:\b(?:not|no|never|neither|nor|cannot|unable|rather than|instead of)|n't)(?: (?:{_LINKS}))*"
     rf"(?: {_TELLING}{_CLAUSE})?|不是|并非|而非|不属于|不选|没有?"
-    rf"|(?:(?:没有?|未|无法)(?:提[到及]|找到)|找不到){_CLAUSE})"
+    rf"|(?:(?:没有?|未|无法)(?:提[到及供]|找到|给出|说明|确[定认]|出现|包含)|找不到){_CLAUSE})"
     r"[ \"'(]*\Z",
     re.IGNORECASE,
 )

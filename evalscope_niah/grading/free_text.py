@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import attrgetter
 
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.needles import repeats
-from evalscope_niah.grading.reading import Reading
+from evalscope_niah.grading.reading import Reading, before_aside
 from evalscope_niah.grading.rivals import Rivals
 from evalscope_niah.grading.terms import Term, Text, terms_of
 from evalscope_niah.text import lexicon, numerals
@@ -17,7 +18,9 @@ _YES_OR_NO = dict.fromkeys(["yes", "true", "是", "是的", "对", "可以"], Tr
     ["no", "false", "否", "不是", "不", "不可以"], False
 )
 _VERDICT = re.compile(
-    r"(?:^|[.,:\n。] ?|is |是)(yes|true|no|false|是的|不是|不?可以|[是对否不])的?(?=[.,;:!。\n(—]| -|$)", re.IGNORECASE
+    r"(?:^|[.,:\n。] ?|is |是)(yes|true|no|false|是的|不是|不?可以|[是对否不])的?(?=[.,;:!。\n]| ?[(—–]| -|$)"
+    r"|\A(yes\b|no(?= (?:it|they|he|she|you|we|there|the|this|that)\b)|不?可以(?![看确得知推说]))",
+    re.IGNORECASE,
 )
 _UNDECIDED = re.compile(r"whether|mention|specif|unclear|not say|是否|提[到及]|确定", re.IGNORECASE)
 _NEARBY = 24
@@ -26,7 +29,29 @@ _LAST_SENTENCES = 3
 
 def grade_text(reading: Reading, question: str, answers: Sequence[Sequence[str]], source: str = "") -> Grade:
     """The share of the facts for which the reply gives one of the accepted answers. `source` is what it is about."""
-    reply, known = _answer_text(reading, len(answers)), Text(f"{question}\n{source}")
+    grades = (_grade_text(Text(text), reading, question, answers, source) for text in _answers(reading, len(answers)))
+    return max(grades, key=attrgetter("score"))
+
+
+def grade_needles(reading: Reading, question: str, needles: Sequence[str], answers: Sequence[Sequence[str]]) -> Grade:
+    """A needle that has no `answers` is found by what only it holds."""
+    grades = (
+        _grade_needles(Text(text), reading, question, needles, answers) for text in _answers(reading, len(needles))
+    )
+    return max(grades, key=attrgetter("score"))
+
+
+def _answers(reading: Reading, facts: int) -> list[str]:
+    """The texts that may hold the answer. A value in an aside is no rival."""
+    if not reading.lines:
+        return [reading.whole]
+    if facts > 1:
+        return list(dict.fromkeys(["\n".join(reading.lines), "\n".join(reading.sections)]))
+    return list(dict.fromkeys([reading.lines[-1], before_aside(reading.lines[-1])]))
+
+
+def _grade_text(reply: Text, reading: Reading, question: str, answers: Sequence[Sequence[str]], source: str) -> Grade:
+    known = Text(f"{question}\n{source}")
     if (
         not reading.lines
         and len(answers) == 1
@@ -38,9 +63,10 @@ def grade_text(reading: Reading, question: str, answers: Sequence[Sequence[str]]
     return Grade(sum(found) / len(found), found, read_by=reading.read_by, wrong=rivals.values())
 
 
-def grade_needles(reading: Reading, question: str, needles: Sequence[str], answers: Sequence[Sequence[str]]) -> Grade:
-    """A needle that has no `answers` is found by what only it holds."""
-    reply, known = _answer_text(reading, len(needles)), Text("\n".join([question, *needles]))
+def _grade_needles(
+    reply: Text, reading: Reading, question: str, needles: Sequence[str], answers: Sequence[Sequence[str]]
+) -> Grade:
+    known = Text("\n".join([question, *needles]))
     accepted = [text for needle, own in zip(needles, answers, strict=True) for text in own or [needle]]
     rivals = Rivals(reply, accepted, known, bool(reading.lines))
     found = [
@@ -50,10 +76,6 @@ def grade_needles(reading: Reading, question: str, needles: Sequence[str], answe
         for needle, own in zip(needles, answers, strict=True)
     ]
     return Grade(sum(found) / len(found), found, read_by=reading.read_by, wrong=rivals.values())
-
-
-def _answer_text(reading: Reading, facts: int) -> Text:
-    return Text("\n".join(reading.lines if facts > 1 else reading.lines[-1:]) or reading.whole)
 
 
 def _conclusion(reply: Text, question: str) -> Text:
@@ -169,7 +191,7 @@ def _has_other_unit(reply: Text, at: int, term: Term, units: set[str]) -> bool:
 def _yes_or_no(reply: Text, question: str) -> bool | None:
     """Its first yes or no that stands by itself. Else whether it denies the question, where it restates that."""
     if verdict := _VERDICT.search(reply.text.replace('"', "")):
-        return _YES_OR_NO[verdict[1].lower()]
+        return _YES_OR_NO[(verdict[1] or verdict[2]).lower()]
     places = [reply.places(term) for term in terms_of(question) if term.text not in ("是否", "能否")]
     if not places or not all(places) or _UNDECIDED.search(reply.text):
         return None

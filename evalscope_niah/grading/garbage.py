@@ -1,6 +1,9 @@
 """Whether a reply is no answer at all: a loop, one repeated token, or no language."""
 
+import re
 import unicodedata
+
+from evalscope_niah.text.lexicon import STOP_WORDS
 
 _TAIL = 4000
 _LONGEST_PERIOD = 400
@@ -9,7 +12,8 @@ _LEAST_REPEATS, _LEAST_CHARACTERS = 4, 16
 
 def is_garbage(reply: str) -> bool:
     text = reply[-_TAIL:]
-    return _ends_in_a_loop(text) or _is_no_language(text)
+    unnumbered = re.sub(r"(?<!\S)\d{1,3}[.)](?: |\Z)|(?<=\s)\d{1,3}\Z", "", text)
+    return _ends_in_a_loop(text) or _ends_in_a_loop(unnumbered) or _is_no_language(text) or _says_nothing(text)
 
 
 def _ends_in_a_loop(text: str) -> bool:
@@ -28,3 +32,9 @@ def _is_no_language(text: str) -> bool:
     # Random tokens come from all over the vocabulary, and so in many scripts. Japanese uses three.
     scripts = {unicodedata.name(char, "?")[:4] for char in letters if char.isalpha()}
     return len(marks) >= 4 and (len(letters) < len(marks) / 20 or undecodable > len(marks) / 5 or len(scripts) > 4)
+
+
+def _says_nothing(text: str) -> bool:
+    """A soup of the commonest tokens."""
+    words = re.findall(r"\w+", text.lower())
+    return len(words) >= 30 and sum(word not in STOP_WORDS for word in words) < len(words) / 20

@@ -9,17 +9,26 @@ from evalscope_niah.text.normalise import without_markup
 
 _NOUN = r"(?:(?:the\ |my\ )?(?:final\ |correct\ )?answers?|(?:最终|正确)?答案)"
 _OTHER_NOUNS = r"(?:label|output|回答|答|标签|输出)"
+_NOT_REJECTED = r"(?<!incorrect\ )(?<!wrong\ )(?<!other\ )(?<!错误)"
 _MARKER = re.compile(
-    rf"""(?<![a-z"]){_NOUN}[\]】]?\ ?(?:is|are|[是为])?\ ?[:=]|"{_NOUN}"\ ?:
+    rf"""(?<![a-z"]){_NOT_REJECTED}{_NOUN}[\]】]?\ ?(?:is|are|[是为])?\ ?[:=]|"{_NOUN}"\ ?:
       |【{_NOUN}】|<answer>
-      |^[\W\d]*(?:{_OTHER_NOUNS}"?\ ?:|{_NOUN}\ *$)
+      |^(?:[^\w\n]|\d){{0,12}}(?:{_OTHER_NOUNS}"?\ ?:|{_NOUN}\ *$)
       |(?:\b(?:so|thus|therefore|but|hence),?\ the|\b(?:final|correct))\ answer\ is\b
       |(?:所以|因此|但|最终|正确),?\ ?答案[是为]
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(r"<(?:[a-z ]{3,}|[\u4e00-\u9fff]{1,4})>|</\w+>")
-_LIST_ITEM = re.compile(r"\s*(?:[-•|\"]|\d+[.)、]|\S+(?<!ote): ?\S+\s*$|\S+\s*$)")
+_LIST_ITEM = re.compile(r"\s*(?:[-•|\"]|\d+[.)、])")
+_BARE = re.compile(r"\s*(?:or )?[\w.-]+,?\s*", re.ASCII)
+_POINTS_ELSEWHERE = re.compile(
+    r"\W*(?:(?:\w+ly |[Aa]s |[Ss]ee )*(?:above|stated|mentioned|given|found|based|in the text)\b[a-z .]*"
+    r"|[如见]上\w{0,2}。?)"
+)
+_ASIDE = re.compile(
+    r'\((?!or\b|maybe|perhaps|possibly|或)(?=[^)]*[^\W\d]{2})|\b(?:because|since)\b|因为|由于|, ?"\w+" ?:'
+)
 # A base model answers, and then goes on with the prompt's pattern.
 _NEXT_QUESTION = re.compile(
     r"(?:^|(?<=[.\d] )|(?<=。))\W{0,8}(?:(?:Question|Q|User|Human|Input|问题|问|用户|输入) ?\d{0,2}:"
@@ -33,7 +42,9 @@ class Reading(NamedTuple):
     """The reply in plain form, without its thinking, an echo of the question, or questions that it made up."""
     lines: list[str]
     """What follows each `Answer:`. The last one counts."""
-    goes_on: bool
+    sections: list[str]
+    """Each of `lines` with all that stands below it, where an answer of several parts may go on."""
+    moved_on: bool
     """Whether it went on to another question, so that more tokens would not change its answer."""
 
     @property
@@ -48,8 +59,18 @@ def read(reply: str, question: str) -> Reading:
     for sentence in re.findall(r"[^.?。\n]{5,}[.?。]", asked):
         whole = re.sub(re.escape(sentence.strip()), "\n", whole, flags=re.IGNORECASE)
     _, *marked = _MARKER.split(whole)
-    lines = [line for rest in marked if re.search(r"\w", line := _line_and_its_list(_PLACEHOLDER.sub("", rest)))]
-    return Reading(whole.strip(), lines, own != text)
+    sections = [_PLACEHOLDER.sub("", rest).lstrip(" :\n") for rest in marked]
+    sections = [
+        text
+        for text in sections
+        if re.search(r"\w", line := _first_line(text)) and not _POINTS_ELSEWHERE.fullmatch(line)
+    ]
+    return Reading(whole.strip(), list(map(_first_line, sections)), sections, own != text)
+
+
+def before_aside(line: str) -> str:
+    """An answer line up to a reason, a remark in brackets or the next field of its JSON."""
+    return _ASIDE.split(line, 1)[0]
 
 
 def _before_further_questions(text: str, asked: str) -> str:
@@ -68,13 +89,14 @@ def _before_further_questions(text: str, asked: str) -> str:
     return text
 
 
-def _line_and_its_list(text: str) -> str:
-    """An answer of several parts may go on below the marker's line."""
-    first, *below = text.lstrip(" :\n").split("\n")
-    kept, is_open = [first], text.lstrip(" :").startswith("\n")
+def _first_line(section: str) -> str:
+    """With the list that it opens or begins, so that listing every candidate is no answer."""
+    first, *below = section.split("\n")
+    kept, in_a_list = [first], bool(_LIST_ITEM.match(first))
     for line in below:
-        if line.strip() and not (_LIST_ITEM.match(line) or is_open or kept[-1].rstrip().endswith((":", ",", "["))):
+        is_open = kept[-1].rstrip().endswith((":", ",", "[", "{"))
+        if not (is_open or _BARE.fullmatch(line) or (in_a_list and _LIST_ITEM.match(line))):
             break
         kept += [line] if line.strip() else []
-        is_open = is_open and bool(line.strip())
+        in_a_list |= is_open
     return "\n".join(kept)

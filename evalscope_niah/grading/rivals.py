@@ -8,7 +8,12 @@ from evalscope_niah.text import lexicon
 from evalscope_niah.text.normalise import canonical
 
 _EITHER = re.compile(r"\w or \w|或|还是")
-_LISTED = re.compile(r"\W*(?:or(?: maybe| perhaps| possibly)?|或者?是?|还是)\W*|[,、;/\n] ?", re.IGNORECASE)
+_LISTED = re.compile(
+    r"\W*(?:or(?: (?:maybe|perhaps|possibly|it|could|might|may|be|is))*"
+    r"|(?:或者?|还|也(?=可能))(?:可能)?是?)\W*|[,、;/\n] ?",
+    re.IGNORECASE,
+)
+_TAKEN_BACK = re.compile(r"\W*(?:no\W+)?(?:wait|sorry|actually|i mean|不对|等等)\D{0,24}", re.IGNORECASE)
 
 
 class Rivals:
@@ -33,6 +38,8 @@ class Rivals:
         for at in self._places:
             rival = reply.tokens[at]
             if _LISTED.fullmatch(before[rival.end :] if at < first else after[: rival.start - reply.tokens[last].end]):
+                return True
+            if at > last and _TAKEN_BACK.fullmatch(after[: rival.start - reply.tokens[last].end]):
                 return True
         # Names have no form, so only a bare "this or that" shows that another one is a rival.
         is_bare = len(reply.tokens) <= last - first + (8 if self._on_answer_line or self._all_capitals() else 3)

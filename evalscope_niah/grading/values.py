@@ -3,18 +3,18 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from evalscope_niah.grading.denial import is_denied
 from evalscope_niah.grading.grade import Grade
-from evalscope_niah.grading.reading import Reading
+from evalscope_niah.grading.reading import Reading, before_aside
 from evalscope_niah.text.normalise import canonical, normalise, without_digit_groups
 
 NOTHING = "(?!)"
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。\n]|\Z)", re.DOTALL)
 _NOT_WORDING = re.compile(r"[\W\d_和与或]|\b(?:and|or)\b")
-_CONCLUDES = re.compile(r"\b(?:answer|so|thus|therefore|hence|actually)\b|答案|所以|因此|综上|其实", re.IGNORECASE)
+_CONCLUDES = re.compile(r"\b(?:answer|so|thus|therefore|hence|actually|wait)\b|答案|所以|因此|综上|其实", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"^[1-9]\d?\.(?=\d{4})", re.MULTILINE)
 _MOST_COMPARED_DECOYS = 2
 _STORED_VALUES = 20
@@ -45,6 +45,8 @@ class Stated(NamedTuple):
     """Every value in the reply."""
     complete: bool
     """False where more tokens might still have brought the answer."""
+    conclusive: bool
+    """False where the values may be only a step of the working."""
 
 
 class _Mention(NamedTuple):
@@ -57,8 +59,10 @@ class _Statement:
     mentions: list[_Mention]
     wording: str
     """Empty for bare values, and equal for the items of a list."""
-    settles: bool
+    conclusive: bool
     """Whether it is bare, draws a conclusion, or names the question's topic."""
+    corrects: bool = False
+    """Whether it is bare or draws a conclusion."""
 
     @property
     def values(self) -> list[str]:
@@ -84,14 +88,28 @@ def stated_values(reading: Reading, form: Form) -> Stated:
     statements = _statements(reading.whole, form)
     everything = [text for statement in statements for text in statement.values]
     if reading.lines:
-        lines = [_joined(_statements(line, form)) for line in reading.lines]
+        lines = [_on_answer_line(*own, form) for own in zip(reading.lines, reading.sections, strict=True)]
         # Several values may each get a line of their own.
         final = lines[-1] if len(lines[-1].values) >= form.count or form.count == 1 else _joined(lines)
-        complete = len(final.values) >= form.count or form.count == 1
+        complete, conclusive = len(final.values) >= form.count or form.count == 1, True
     else:
         final = _final_statement(statements, form)
-        complete = len(set(everything)) >= form.count and (final.settles or not form.stepwise)
-    return Stated(final.values, _topics(final.mentions), everything, complete or reading.goes_on)
+        complete = len(set(everything)) >= form.count and (final.conclusive or not form.stepwise)
+        conclusive = final.conclusive
+    moved_on = reading.moved_on
+    return Stated(final.values, _topics(final.mentions), everything, complete or moved_on, conclusive or moved_on)
+
+
+def _on_answer_line(line: str, section: str, form: Form) -> _Statement:
+    """The least of it that holds enough values: an explanation names other values without giving them."""
+    paragraphs = accumulate(f"{text}\n" for text in section.split("\n\n")[: form.count + 1])
+    for text in [before_aside(line), line, *(paragraphs if form.count > 1 else ())]:
+        statements = _statements(text, form)
+        if form.count == 1 and "\n" not in text:
+            statements[1:] = [later for later in statements[1:] if later.corrects]
+        if len((found := _joined(statements)).values) >= form.count:
+            break
+    return found
 
 
 def grade_values(reading: Reading, form: Form, expected: Sequence[str], topics: Sequence[str] = ()) -> Grade:
@@ -105,7 +123,7 @@ def grade_values(reading: Reading, form: Form, expected: Sequence[str], topics: 
     return Grade(
         max(0, sum(found) - surplus) / len(right),
         found,
-        stated.complete,
+        stated.complete and (stated.conclusive or all(found)),
         {"stated": stated.values[:_STORED_VALUES]},
         reading.read_by,
         [value for value in stated.values if value not in right or value in swapped],
@@ -128,8 +146,10 @@ def _statements(text: str, form: Form) -> list[_Statement]:
         named = any(kind == "topic" for kind, _ in mentions)
         is_a_step = form.stepwise and "=" in sentence
         is_bare = not (wording or is_a_step)
-        settles = is_bare or named or under_a_heading or bool(_CONCLUDES.search(sentence))
-        statement = _Statement(mentions, sentence if is_a_step else wording, settles)
+        corrects = is_bare or bool(_CONCLUDES.search(sentence))
+        statement = _Statement(
+            mentions, sentence if is_a_step else wording, corrects or named or under_a_heading, corrects
+        )
         if statement.values:
             found.append(statement)
         if sentence.strip():
@@ -139,13 +159,13 @@ def _statements(text: str, form: Form) -> list[_Statement]:
 
 def _joined(statements: Sequence[_Statement]) -> _Statement:
     mentions = [mention for statement in statements for mention in statement.mentions]
-    return _Statement(mentions, "", any(statement.settles for statement in statements))
+    return _Statement(mentions, "", any(own.conclusive for own in statements), any(own.corrects for own in statements))
 
 
 def _final_statement(statements: list[_Statement], form: Form) -> _Statement:
-    """The fallback: the last statement that settles the question, else the last one. Too few values: all of them."""
+    """The fallback: the last conclusive statement, else the last one. Too few values: all of them."""
     statements = [own for own in map(_without_compared_decoys, statements) if own.values] or statements
-    final = max(reversed(statements), key=lambda own: (len(own.values) >= form.count, own.settles), default=None)
+    final = max(reversed(statements), key=lambda own: (len(own.values) >= form.count, own.conclusive), default=None)
     return final if final and len(final.values) >= form.count else _joined(statements)
 
 
@@ -157,7 +177,7 @@ def _without_compared_decoys(statement: _Statement) -> _Statement:
             kept.append(mention)
         about_a_decoy = mention.kind == "decoy"
     is_listing = len(statement.mentions) - len(kept) > _MOST_COMPARED_DECOYS
-    return statement if is_listing else _Statement(kept, statement.wording, statement.settles)
+    return statement if is_listing else _Statement(kept, statement.wording, statement.conclusive)
 
 
 def _topics(mentions: Sequence[_Mention]) -> dict[str, str]:

@@ -96,6 +96,8 @@ def make_plan(job: Job) -> Plan:
 
     firsts = {(cell.subset, cell.task): cell for cell in reversed(cells) if cell.variant is None}
     problems = {line: make_problem(tasks[cell.task], cell) for line, cell in sorted(firsts.items())}
+    for (_, name), problem in problems.items():
+        tasks[name].check_problem(problem)
     local_path = job.dataset_args.get("local_path") or job.dataset_args.get("dataset_id")
     sources = HaystackChoice(settings, None if local_path in (None, HUB_CORPUS) else str(local_path), notices)
     local = {

@@ -1,7 +1,9 @@
 """What a run's reader should be warned of, and what to do about cells with no score."""
 
+from evalscope_niah.analysis.regrading import stale_scores
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.notices import Notice
+from evalscope_niah.results.cells_file import Run
 
 _RATIO_TOLERANCE = 0.05
 _ADVICE = {
@@ -77,3 +79,9 @@ def advice(summary: Summary) -> list[str]:
             f"{count:,} of the misses stopped at the output limit. If the answer was to come, raise max_tokens."
         )
     return lines
+
+
+def stale_score_lines(run: Run) -> list[str]:
+    count = stale_scores(run)
+    text = f"{count:,} scores are from an older version of the rule. A resume (--use-cache) grades them again."
+    return [text] if count else []

@@ -77,8 +77,8 @@ def failures_line(part: Part) -> str | None:
 def reading_line(part: Part) -> str | None:
     if not part.read_by:
         return None
-    whole = part.read_by.get("whole_reply", 0)
-    return f"{whole:,} of {sum(part.read_by.values()):,} replies had no answer line, and were read whole."
+    lines = part.read_by.get("answer_line", 0)
+    return f"Replies read by their answer line: {lines:,}. Read whole: {sum(part.read_by.values()) - lines:,}."
 
 
 def reach(effective: EffectiveLength) -> str:

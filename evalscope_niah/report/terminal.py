@@ -13,7 +13,7 @@ from rich.text import Text
 from evalscope_niah.analysis.summary import SubsetSummary, Summary
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report import sentences
-from evalscope_niah.report.notices import advice, all_notices
+from evalscope_niah.report.notices import advice, all_notices, stale_score_lines
 from evalscope_niah.report.output import printable
 from evalscope_niah.report.score_grid import SKIPS, Tile, colours, places
 from evalscope_niah.results.cells_file import Run
@@ -34,7 +34,7 @@ def print_verdict(run: Run, summary: Summary, paths: Sequence[Path], console: Co
         console.print()
         _print_subset(console, subset, summary.subsets[subset], rows)
     console.print()
-    for line in [*(notice.text for notice in all_notices(summary)), *advice(summary)]:
+    for line in [*(notice.text for notice in all_notices(summary)), *advice(summary), *stale_score_lines(run)]:
         say(console, line, "yellow")
     say(console, sentences.spending(summary.spending))
     for path in paths:

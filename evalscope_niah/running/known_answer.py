@@ -35,6 +35,6 @@ def check_known_answers(
                 plan.notices.warn(
                     "known_answer",
                     f"The model gave the {subset} answer with no needle in its prompt, so its scores may not show that "
-                    "it read the text. Use a needle of your own, or a task such as multi_key.",
+                    "it read the text. Use a needle that cannot be guessed, or a task such as multi_key.",
                     subset,
                 )

@@ -38,7 +38,7 @@ class Pipeline:
         return self.finish(cell, row) if row.stage == "answered" or row.status == "cut_off" else row
 
     def finish(self, cell: Cell, row: Row) -> Row:
-        """Gives a reply its last word. Nothing takes a score back after this."""
+        """Checks an answered row for truncation, and grades it."""
         try:
             cut = self._truncated(cell, row)
         except Failure:

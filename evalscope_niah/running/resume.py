@@ -8,7 +8,7 @@ from evalscope_niah.grading import GRADER_VERSION
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.running import lifecycle
 from evalscope_niah.running.cell_prompts import CellPrompts
-from evalscope_niah.tasks.scoring import is_hidden_garbage
+from evalscope_niah.tasks.scoring import is_garbage_stored_as_cut_off
 
 
 @dataclass
@@ -35,7 +35,7 @@ def backlog(prompts: CellPrompts, earlier: Run, now: RunInfo, grade_again: bool)
             # The old score goes now, so that a resume which is stopped half-way leaves no mixture.
             row = lifecycle.answered(row)
             left.outdated.append(cell)
-        elif is_hidden_garbage(row):
+        elif is_garbage_stored_as_cut_off(row):
             left.outdated.append(cell)
         elif _must_be_sent(row, earlier.info, now):
             left.replaced_usage = left.replaced_usage.plus(row.usage)
@@ -45,6 +45,8 @@ def backlog(prompts: CellPrompts, earlier: Run, now: RunInfo, grade_again: bool)
                 row = prompts.planned(cell)
                 left.unsent.append(cell)
         left.rows[cell] = row
+    if left.outdated:
+        plan.notices.warn("regraded", f"{len(left.outdated):,} stored replies are graded again, so scores may change.")
     return left
 
 

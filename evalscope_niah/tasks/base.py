@@ -125,10 +125,13 @@ class Task:
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         """By default, the share of `expected` that the reply gives. `reply` holds no thinking."""
-        if not problem.expected:
-            raise InputError(f"task: {self.name} gave a Problem with no `expected`. Fill that in, or override `grade`.")
+        self.check_problem(problem)
         grade = grade_text(read(reply, problem.question), problem.question, [[text] for text in problem.expected])
         return grade if len(grade.found) == len(problem.needles) else replace(grade, found=())
+
+    def check_problem(self, problem: Problem) -> None:
+        if not problem.expected and type(self).grade is Task.grade:
+            raise InputError(f"task: {self.name} gave a Problem with no `expected`. Fill that in, or override `grade`.")
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         """The text that `Problem.filler` stands for, a pure function of its input. Endless unless fitted."""

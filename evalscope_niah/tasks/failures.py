@@ -9,7 +9,7 @@ from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.needles import repeats
-from evalscope_niah.grading.terms import Text
+from evalscope_niah.grading.terms import Text, terms_of
 from evalscope_niah.tasks.base import Problem, Task
 from evalscope_niah.text.normalise import canonical, without_digit_groups
 
@@ -38,7 +38,9 @@ def name_failure(task: Task, problem: Problem, row: Row, grade: Grade, sent: Sen
     prompt = _prompt_text(task, problem, row) if foreign or grade.wrong else ""
     if any(canonical(value) not in prompt for value in foreign):
         return "leak"
-    expected = [canonical(value) for value in problem.expected]
+    # A needle with no answers stands for the numbers in it.
+    numbers = [term.text for text in problem.expected if problem.free_text for term in terms_of(text) if term.is_number]
+    expected = [canonical(value) for value in (*problem.expected, *numbers)]
     # Choices and labels are short or spelt in many ways, but they can only come from the prompt.
     rivals = [value for value in grade.wrong if problem.layout == "fitted" or canonical(value) in prompt]
     if any(_is_near(value, right) for value in grade.wrong if value not in rivals for right in expected):

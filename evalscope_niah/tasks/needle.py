@@ -12,7 +12,7 @@ from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.free_text import grade_needles, grade_text, states
 from evalscope_niah.grading.grade import Grade
-from evalscope_niah.grading.needles import is_telling, own_terms
+from evalscope_niah.grading.needles import is_distinctive, own_terms
 from evalscope_niah.grading.reading import Reading, read
 from evalscope_niah.grading.terms import terms_of
 from evalscope_niah.tasks.base import Problem, Task, TaskArgs
@@ -65,14 +65,14 @@ class NeedleTask(Task):
         answers, question = self._answers[problem.private], problem.question
         # A needle may itself list questions, which a reply that quotes it does not make up.
         quoted = any(needle.strip() in reply for needle in problem.needles if re.search("[?？]", needle))
-        reading = Reading(reply, [], False) if quoted else read(reply, question)
+        reading = Reading(reply, [], [], False) if quoted else read(reply, question)
         return grade_needles(reading, question, problem.needles, answers)
 
     def counts_as_found(self, subset: Language) -> list[str]:
         problem, lines = self._problems[subset], []
         for needle, answers in zip(problem.needles, self._answers[subset], strict=True):
             terms = dict.fromkeys(term.text for term in own_terms(needle, problem.question, _others(problem, needle)))
-            derived = f"a name, a number, two neighbours or most of: {', '.join(terms)}"
+            derived = f"of the words {', '.join(terms)}: any name or number, two that stand together, or most of them"
             lines.append(f"the words of {' or '.join(map(repr, answers))}" if answers else derived)
         return lines
 
@@ -123,7 +123,7 @@ def _others(problem: Problem, needle: str) -> list[str]:
 def _candidates(problem: Problem, needle: str) -> list[str]:
     """The needle's names and numbers, any of which earns the credit by itself."""
     own = own_terms(needle, problem.question, _others(problem, needle))
-    runs = groupby(terms_of(needle), lambda term: term in own and is_telling(term) and (term.is_name or term.text))
+    runs = groupby(terms_of(needle), lambda term: term in own and is_distinctive(term) and (term.is_name or term.text))
     return [" ".join(term.text for term in run) for telling, run in runs if telling]
 
 
@@ -154,7 +154,7 @@ def _doubts(problem: Problem, subset: Language, answers: list[list[str]]) -> Ite
             f"The {subset} subset has your question but the default needle, about {city}. Set needles.",
         )
     for (needle, *given), own in zip(problem.references, answers, strict=True):
-        if given and not grade_text(Reading(needle, [], False), "", [given]).score:
+        if given and not grade_text(Reading(needle, [], [], False), "", [given]).score:
             yield (
                 "answer_not_in_needle",
                 f"The {subset} subset's needle {needle[:80]!r} holds none of its answers, {given}.",

@@ -43,7 +43,7 @@ def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> 
     )
 
 
-def is_hidden_garbage(row: Row) -> bool:
+def is_garbage_stored_as_cut_off(row: Row) -> bool:
     """Version 1 of the rule took garbage that ran up to `max_tokens` for a reply that was cut off."""
     return row.status == "cut_off" and is_garbage(row.response or "")
 

@@ -29,6 +29,7 @@ CHOICES = ["Mackenzie", "Ana", "Ana and Rui", "A dog"]
         "ANSWER: A\nWait, that is wrong.\nANSWER: B",
         "ANSWER: B\nI hope that this answer is a help.",
         "ANSWER: B, a clear case",
+        "The correct answer is B. Options A, C and D contradict the text.",
         "I must end with ANSWER: <letter>.\nANSWER: B",
         "So the answer is (B).",
         "The final answer is $\\boxed{\\text{B}}$",

@@ -54,6 +54,8 @@ SALES = "据国家统计局发布的报告，2023年该市的茶叶出口额为4
         ),
         ("会议从周二改到了周五。", "会议在什么时候？", "周五", True),
         ("会议从周二改到了周五。", "会议在什么时候？", "周四", False),
+        ("The meeting is on Tuesday at 3 pm.", "When is the meeting?", "The meeting is on Friday at 3 pm.", False),
+        ("In 2019 it opened a store in Oslo.", "Where is the store?", "Oslo. The rest is a long essay of 2008.", True),
         (SALES, "该市的茶叶出口额是多少？", "4.2亿美元", True),
         (SALES, "该市的茶叶出口额是多少？", "2023年的出口额为5.8亿美元。", False),
         ("I run every morning, and my aunt does the same.", "What is my habit?", "You run every morning.", True),
@@ -341,3 +343,19 @@ def test_threads_agree():
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(grade, WRITTEN)) == list(map(grade, WRITTEN))
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [("Yes it is.", "yes"), ("Yes — within 30 days.", "yes"), ("No it is not.", "no"), ("可以退还。", "可以"),
+     ("不可以退还。", "不可以"), ("No information is given.", None)],
+)  # fmt: skip
+def test_a_yes_or_no_may_open_a_sentence(reply, verdict):
+    answers = ("yes", "no") if reply[0].isascii() else ("可以", "不可以")
+    assert [answer for answer in answers if gives(reply, answer, "Is the fee refundable?")] == [verdict] * bool(verdict)
+
+
+def test_a_list_of_facts_may_go_on_below_the_answer_line():
+    needles = [f"{food} is one of the secret ingredients." for food in ("Prosciutto", "Nutmeg")]
+    reply = "Answer: the secret ingredients are:\n1. Prosciutto (near the start)\n2. Nutmeg (in the middle)"
+    assert finds(reply, needles, "What are the secret ingredients?") == [True, True]

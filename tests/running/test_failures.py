@@ -43,7 +43,7 @@ def test_each_kind_of_failure_is_named_and_counted_by_length(serve, tmp_path, ca
     assert result.summary["advice"] == []
     page = (result.reports / "needle_haystack_report.html").read_text("utf-8")
     for view in (capsys.readouterr().out, page):
-        assert all(text in view for text in ("1 near miss", "!!!!!!!!", "serving configuration", "5 of 6 replies"))
+        assert all(text in view for text in ("1 near miss", "!!!!!!!!", "serving configuration", "Read whole: 5"))
 
 
 def test_a_value_from_the_prompts_own_filler_is_a_decoy(serve, tmp_path):
@@ -88,7 +88,16 @@ def test_an_honest_reply_is_no_garbage(reply):
 
 
 @pytest.mark.parametrize(
-    "reply", ["!!!!", ", . , ; , .", "the " * 9, "It is\ufffd\ufffd\ufffd\ufffd", "iz 的 кот 입 ال αβ"]
+    "reply",
+    [
+        "!!!!",
+        ", . , ; , .",
+        "the " * 9,
+        "It is\ufffd\ufffd\ufffd\ufffd",
+        "iz 的 кот 입 ال αβ",
+        "the the , of , the of and a the to of the , in the of a , " * 2 + "of to the a and the in of the , the a",
+        "".join(f"{number}. The code is the code. " for number in range(1, 14)),
+    ],
 )
 def test_garbage(reply):
     assert is_garbage(reply)
@@ -100,6 +109,22 @@ def test_honest_working_that_was_cut_is_cut_off(serve, tmp_path):
         return completion(working if request.tokens > 1500 else "Answer: 1", request.tokens, "length")
 
     assert run_niah(serve(model), tmp_path, {"task": "sum_above"}).statuses == {"ok": 3, "cut_off": 3}
+
+
+def test_a_walk_through_the_codes_that_was_cut_is_no_decoy(serve, tmp_path):
+    def model(request):
+        other = next(code for code in candidates(request.user) if code != solve(request.user))
+        working = f"Let me go through them.\n1. First there is {other}\n2. The next one is"
+        return completion(
+            working if request.tokens > 1500 else "No.", request.tokens, "length" if request.tokens > 1500 else "stop"
+        )
+
+    assert run_niah(serve(model), tmp_path, KEYS).statuses == {"ok": 3, "cut_off": 3}
+
+
+def test_a_needles_number_with_a_slip_is_a_near_miss(serve, tmp_path):
+    extra = {"needles": "The code is 4821.", "retrieval_question": "What is the code?"}
+    assert {row["failure"] for row in run_niah(serve(lambda _: "It is 4812."), tmp_path, extra).rows} == {"near_miss"}
 
 
 def test_a_model_that_recites_the_needle_is_exposed_once(serve, tmp_path):

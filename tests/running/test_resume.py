@@ -113,7 +113,7 @@ def test_cut_off_cells_are_sent_again_with_a_larger_budget(serve, tmp_path):
     assert len(server.prompts) == 9
 
 
-def test_the_cap_is_never_passed_and_a_resume_goes_on(serve, tmp_path):
+def test_the_cap_is_never_passed_and_a_resume_moved_on(serve, tmp_path):
     server = serve(lambda request: completion(finds_the_needle(request), int(request.tokens * 1.2)))
 
     def billed():

@@ -82,7 +82,7 @@ class UuidChainTask(SyntheticTask):
         return Grade(
             hops / len(steps),
             [links.index(needle) < hops for needle in problem.needles],
-            answered=bool(reading.lines or reading.goes_on or (final and not is_under_way)),
+            answered=bool(reading.lines or reading.moved_on or (final and not is_under_way)),
             details={"hops_correct": hops, "stated": stated.values[:20]},
             read_by=reading.read_by,
             wrong=[value for value in final if value != steps[-1]],
