@@ -9,6 +9,7 @@ from functools import partial
 
 from evalscope_niah.backends.probes import Prober
 from evalscope_niah.backends.replies import Reply
+from evalscope_niah.core.rows import Usage
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.sizing import count_request
@@ -26,7 +27,7 @@ def errors(corpus: str, name: str, subset: str) -> str:
 
     def send(request, ours):
         probed.append(count_request(theirs, request))
-        return Reply("OK", input_tokens=probed[-1])
+        return Reply("OK", usage=Usage(input_tokens=probed[-1]))
 
     calibration = Calibration(calibrate(plan, Prober(partial(count_request, plan.builder.tokenizer), send)))
     worst = []

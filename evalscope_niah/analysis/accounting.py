@@ -72,8 +72,12 @@ def scorers(rows: Iterable[Row]) -> dict[str, int]:
 def unscored(rows: Iterable[Row]) -> dict[str, Unscored]:
     """By status, or for skipped cells by what skipped them."""
     causes = {}
-    for cause, own in grouped((row for row in rows if row.status != "ok"), lambda r: r.skipped_by or r.status).items():
+    for cause, own in grouped((row for row in rows if row.status != "ok"), _cause).items():
         reasons = Counter(row.reason for row in own if row.reason)
         usual = max(reasons, key=reasons.__getitem__, default=None)
-        causes[str(cause)] = Unscored(status=own[0].status, cells=len(own), usual_reason=usual)
+        causes[cause] = Unscored(status=own[0].status, cells=len(own), usual_reason=usual)
     return causes
+
+
+def _cause(row: Row) -> str:
+    return "cut_by_window" if (row.status, row.cut_by) == ("cut_off", "window") else row.skipped_by or row.status

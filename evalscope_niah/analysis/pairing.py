@@ -56,6 +56,12 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
         cause = f"the tokenizers differ ({tokenizers}), so the haystacks are cut at other places"
     elif first.info.calibration != second.info.calibration:
         cause = "the prompts were calibrated to each server's token counts"
+    elif "server" in (first.info.sizing, second.info.sizing):
+        cause = "the prompts were sized by each server's own token counts"
+    elif any(
+        old.reserved_tokens != new.reserved_tokens for old, new in pairs if new.reserved_tokens or old.reserved_tokens
+    ):
+        cause = "the prompts that fill a window leave different room for the answer"
     elif salted:
         cause = "each prompt starts with a tag of its own"
     else:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from statistics import fmean
+from statistics import fmean, median
 
 from evalscope_niah.analysis import accounting, weak_spots
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length, more_seeds
@@ -34,6 +34,8 @@ class LengthScore(Estimate):
     failures: dict[FailureKind, int]
     outcome: Outcome
     more_seeds: int | None
+    ttft_seconds: float | None
+    """The median time to the first token, where the server shows it."""
 
 
 class WeakestTasks(Figures):
@@ -124,7 +126,7 @@ def summarise(
     """The options default to the run's own settings."""
     bar = Threshold.of(run, threshold, threshold_mode)
     scored = [row for row in run.rows if row.status == "ok"]
-    misses = [row for row in scored if (row.score or 0) < 0.5]
+    misses = [row for row in on_grid(scored) if (row.score or 0) < 0.5]
     return Summary(
         model=run.model,
         info=run.info,
@@ -134,11 +136,11 @@ def summarise(
         scorers=accounting.scorers(run.rows),
         grader_versions=sorted({row.grader_version or 1 for row in scored}),
         spending=accounting.account(run),
-        unscored=accounting.unscored(run.rows),
+        unscored=accounting.unscored(on_grid(run.rows)),
         replies_without_usage=sum(not row.usage.input_tokens for row in scored),
         misses_at_output_limit=sum(row.finish_reason == "length" for row in misses if row.failure != "garbage"),
         first_garbage=min(
-            (r for r in on_grid(misses) if r.failure == "garbage"), key=attrgetter("context_length"), default=None
+            (r for r in misses if r.failure == "garbage"), key=attrgetter("context_length"), default=None
         ),
         subsets={name: _subset(rows, bar) for name, rows in grouped(run.rows, lambda row: row.subset).items()},
     )
@@ -211,6 +213,7 @@ def _rise(curve: Curve) -> Rise | None:
 
 
 def _length(length: Length, pass_mark: float) -> LengthScore:
+    waits = [row.ttft_seconds for row in length.rows if row.ttft_seconds is not None]
     return LengthScore(
         context_length=length.tokens,
         **dict(estimate(length.scores)),
@@ -219,6 +222,7 @@ def _length(length: Length, pass_mark: float) -> LengthScore:
         failures=count_failures(length.rows),
         outcome=length.outcome,
         more_seeds=more_seeds(length, pass_mark) if length.outcome in ("pass", "fail") else None,
+        ttft_seconds=median(waits) if waits else None,
     )
 
 

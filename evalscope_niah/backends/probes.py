@@ -7,6 +7,7 @@ from typing import NamedTuple
 from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.messages import Request
 
+PROBE_MAX_TOKENS = 16
 _INSTRUCTION = "Reply with the single word OK."
 _SNIPPETS = 24
 
@@ -27,7 +28,7 @@ class Prober:
     def measure(self, request: Request) -> Counts | None:
         """None where the server reports no usage."""
         ours = self.count(request)
-        theirs = self.send(request, ours).input_tokens
+        theirs = self.send(request, ours).usage.input_tokens
         return Counts(ours, theirs) if theirs else None
 
 

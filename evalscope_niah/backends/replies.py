@@ -1,67 +1,60 @@
-"""A server's reply, and whether it holds an answer that can be graded."""
+"""A server's reply. It is complete only if it is known to be."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from evalscope_niah.backends.failures import Failure
-from evalscope_niah.core.rows import Status, Usage
-from evalscope_niah.grading.thinking import without_thinking
+from evalscope_niah.core.rows import Usage
 
-_THINKING_KEPT = 2000
+_FINISH_REASONS = {
+    "stop": "stop end_turn stop_sequence eos eos_token completed tool_calls tool_use function_call",
+    # vLLM can end a loop early, and calls that "repetition".
+    "length": "length max_tokens max_output_tokens repetition",
+    "window": "model_length model_context_window_exceeded",
+    "content_filter": "content_filter content_filtered sensitive safety refusal recitation prohibited_content "
+    "blocklist spii guardrail_intervened",
+    "error": "error abort aborted cancelled failed network_error insufficient_system_resource",
+}
+_MEANING = {word: meaning for meaning, words in _FINISH_REASONS.items() for word in words.split()}
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
     finish_reason: str | None = None
-    """One of "stop", "length", "content_filter", "error", or None where the server cannot be trusted to say."""
+    """The server's word. After `completed`: "stop", "length", "window" or "content_filter"."""
     thought: str = ""
     """The thinking that came in a field of its own."""
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cached_tokens: int = 0
-    """Reported cache hits that `input_tokens` may or may not include."""
-    seconds: float = 0.0
-    raw: Any = None
-
-    @property
-    def usage(self) -> Usage:
-        cached = {"cached_tokens": self.cached_tokens} if self.cached_tokens else {}
-        return Usage(input_tokens=self.input_tokens, output_tokens=self.output_tokens, **cached)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What came of a request."""
-
-    response: str | None = None
-    """The reply without its thinking."""
-    status: Status | None = None
-    """Set where there is nothing to grade."""
-    reason: str | None = None
-    finish_reason: str | None = None
     usage: Usage = field(default_factory=Usage)
+    reasoning_tokens: int = 0
     seconds: float = 0.0
-    failure: Failure | None = None
+    ttft_seconds: float | None = None
+    streamed: bool = False
 
 
-def outcome_of_failure(failure: Failure, seconds: float) -> Outcome:
-    status = failure.kind if failure.kind in ("too_long", "filtered") else "error"
-    return Outcome(status=status, reason=str(failure), seconds=seconds, failure=failure)
+def meaning_of(finish_reason: str | None) -> str | None:
+    """Gemini puts its cause after a colon."""
+    return _MEANING.get((finish_reason or "").partition(":")[0].strip().lower())
 
 
-def outcome_of_reply(reply: Reply, local: bool = False) -> Outcome:
-    """`local`: from a checkpoint in this process, whose empty reply is the model's own."""
+def completed(reply: Reply, also_complete: Collection[str] = ()) -> Reply:
+    """With its finish reason in our words. Raises `Failure` for a reply that may have been broken off."""
+    word = reply.finish_reason or "none"
+    meaning = meaning_of(word) or ("stop" if word.lower() in also_complete else None)
+    if meaning is None:
+        raise spoilt(
+            f"The reply's finish reason is {word}, so it may not be complete. "
+            f"If this server ends its whole replies so, add {word} to accept_finish_reasons.",
+            reply.usage,
+        )
+    if meaning == "error":
+        raise spoilt(f"The server broke off its reply, with the finish reason {word}.", reply.usage)
+    if meaning == "stop" and not (reply.text or reply.thought or reply.usage.input_tokens or reply.usage.output_tokens):
+        raise spoilt("The reply is empty and used no tokens, so the model may never have seen the prompt.", reply.usage)
+    return replace(reply, finish_reason=meaning)
 
-    def outcome(response: str | None, status: Status | None = None, reason: str | None = None) -> Outcome:
-        return Outcome(response, status, reason, reply.finish_reason, reply.usage, reply.seconds)
 
-    answer, tagged = without_thinking(reply.text)
-    if reply.finish_reason == "content_filter":
-        return outcome(answer, "filtered", "A content filter blocked the reply.")
-    if reply.finish_reason == "error" or not (reply.text or reply.thought or reply.finish_reason or local):
-        return outcome(None, "error", "The server broke off its reply.")
-    if not answer and (tagged or reply.thought or reply.finish_reason == "length"):
-        reason = "The output budget ran out before an answer. Raise max_tokens."
-        return outcome((reply.thought + reply.text)[-_THINKING_KEPT:], "cut_off", reason)
-    return outcome(answer)
+def spoilt(message: str, usage: Usage) -> Failure:
+    failure = Failure(message, kind="spoilt")
+    failure.usage = usage
+    return failure

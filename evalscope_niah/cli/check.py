@@ -12,10 +12,11 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.exports import write_junit
 from evalscope_niah.report.gate import Gate
 from evalscope_niah.report.notices import stale_score_lines
-from evalscope_niah.report.output import printable, writing
+from evalscope_niah.report.output import writing
 from evalscope_niah.report.sentences import failure_counts, model_label, threshold_label
 from evalscope_niah.results.cells_file import open_run
 from evalscope_niah.results.selection import count_failures, grouped
+from evalscope_niah.text.printable import printable
 
 
 def run(args: argparse.Namespace) -> int:

@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> int:
     runs = with_one_grader([open_run(place) for place in args.runs])
     comparisons = compare(runs, args.unpaired)
     with writing():
-        paths = write_comparison(runs, comparisons, args.output or fresh_folder("comparison"))
+        paths = write_comparison(runs, comparisons, args.output or fresh_folder(prefix="comparison_"))
     if args.json:
         print(json.dumps({**comparison_json(runs, comparisons), "files": [str(path) for path in paths]}, indent=2))
     else:

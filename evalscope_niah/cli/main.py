@@ -24,8 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         sys.stderr.close()
         return 0
-    except (PermissionError, FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
-        print(f"evalscope-niah: {error.filename}: {error.strerror}.", file=sys.stderr)
+    except OSError as error:
+        print(f"evalscope-niah: {error.filename or 'Error'}: {error.strerror or error}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -25,7 +25,9 @@ def config_from(args: argparse.Namespace, needs_keys: bool = True) -> dict[str, 
     config = read_config(args.config) if args.config else {}
     config.update(_given(args, _CONFIG_KEYS))
     if args.max_tokens is not None:
-        config.setdefault("generation_config", {"temperature": 0.0} if config.get("api_url") else {"do_sample": False})
+        # The host's defaults, which it applies only where there are no generation settings at all.
+        greedy = {"temperature": 0.0} if config.get("api_url") else {"do_sample": False}
+        config.setdefault("generation_config", {} if config.get("eval_type") == "anthropic_api" else greedy)
         _section(config, "generation_config")["max_tokens"] = args.max_tokens
     if args.judge_model:
         if not (url := args.judge_api_url or config.get("api_url")):

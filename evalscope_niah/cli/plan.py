@@ -4,6 +4,8 @@ from contextlib import redirect_stdout
 
 from evalscope_niah.cli.options import config_from
 from evalscope_niah.planning.forecast import CostRange, Forecast
+from evalscope_niah.report.sentences import server_identity
+from evalscope_niah.text.printable import printable
 
 
 def run(args: argparse.Namespace) -> int:
@@ -18,25 +20,34 @@ def run(args: argparse.Namespace) -> int:
 
 def describe(forecast: Forecast) -> str:
     lengths, at_most = forecast.context_lengths, "at most " if forecast.search == "bisect" else ""
-    unfit = f" ({forecast.cells_that_do_not_fit:,} do not fit their length)" * bool(forecast.cells_that_do_not_fit)
-    assumed = "" if forecast.max_tokens else " (assumed: max_tokens is not set)"
+    over = forecast.cells_over_the_window
+    counts = {
+        "controls": forecast.controls,
+        "skipped, as they are over the window": over,
+        "do not fit their length": forecast.cells_that_do_not_fit - over,
+    }
+    apart = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
+    assumed = "" if forecast.max_tokens else " (by each task's default max_tokens; more for a model that thinks)"
     lines = {
         "model": forecast.model,
+        "server": server_identity(forecast.server),
         "subsets": ", ".join(forecast.subsets),
         "tasks": ", ".join(forecast.tasks),
         "lengths": f"{len(lengths)}, from {lengths[0]:,} to {lengths[-1]:,} tokens",
         "depths": len(forecast.depth_percents),
         "seeds": len(forecast.seeds),
-        "tokenizer": forecast.tokenizer,
+        "tokenizer": "the server's own count" if forecast.sized_by_server else forecast.tokenizer,
         "scorer": forecast.scorer,
-        "cells": f"{at_most}{forecast.cells:,}{unfit}",
+        "cells": f"{at_most}{forecast.cells - forecast.controls:,}{apart}",
         "input tokens": f"{at_most}{forecast.input_tokens:,}",
         "output tokens": f"at most {forecast.output_tokens_at_most:,}{assumed}",
         "cost": cost_range(forecast.cost_usd) + (" for the whole grid; the search sends a part" if at_most else ""),
     }
     if forecast.max_cost_usd is not None:
         lines["cap"] = f"${forecast.max_cost_usd:,g}"
-    return "\n".join([*(f"{name:<14}{value}" for name, value in lines.items()), *forecast.counts_as_found])
+    return "\n".join(
+        [*(printable(f"{name:<14}{value}") for name, value in lines.items() if value), *forecast.counts_as_found]
+    )
 
 
 def cost_range(cost: CostRange | None) -> str:

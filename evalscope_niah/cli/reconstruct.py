@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from evalscope_niah.backends.dialect import with_max_tokens, with_renamed
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.prompts.reconstruction import reconstruct
@@ -20,7 +21,8 @@ def run(args: argparse.Namespace) -> int:
     request = reconstruct(row.recipe, row.prompt_sha256, moved_to, own_class)
     text = request.text
     if args.request:
-        body = {"model": stored.model, **stored.info.request, **request.as_chat()}
+        fields = with_max_tokens(stored.info.request, row.max_tokens) if row.max_tokens else stored.info.request
+        body = {"model": stored.model, **with_renamed(fields, stored.info.renamed_fields), **request.as_chat()}
         text = json.dumps(body, ensure_ascii=False) + "\n"
     sys.stdout.buffer.write(text.encode("utf-8", "replace"))
     sys.stdout.buffer.flush()

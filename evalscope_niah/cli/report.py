@@ -25,10 +25,10 @@ def run(args: argparse.Namespace) -> int:
     summary = summarise(result, args.threshold, args.threshold_mode, args.show_score)
     with writing():
         if result.path:
-            paths = write_reports(result, summary, args.output or result.path.parent)
+            paths = write_reports(result, summary, args.output or result.path.parent)[-1:]
         else:
-            folder = args.output or fresh_folder("merged") / "reports" / file_name(result.model)
-            paths = [_save_merged(result, folder / CELLS_NAME, set(files)), *write_reports(result, summary, folder)]
+            folder = args.output or fresh_folder(prefix="merged_") / "reports" / file_name(result.model)
+            paths = [_save_merged(result, folder / CELLS_NAME, set(files)), write_reports(result, summary, folder)[-1]]
         if args.csv:
             paths.append(write_csv(result, args.csv))
     if args.json:

@@ -9,11 +9,20 @@ from evalscope_niah.core.notices import Notice
 SCHEMA_VERSION = 1
 
 Status = Literal["ok", "too_long", "truncated", "cut_off", "filtered", "error", "skipped"]
-SkippedBy = Literal["search", "budget", "window", "size", "pending"]
+SkippedBy = Literal["search", "budget", "window", "size", "rate_limit", "pending"]
 ReadBy = Literal["answer_line", "whole_reply"]
 FailureKind = Literal["garbage", "leak", "near_miss", "decoy", "miss"]
+CutBy = Literal["window", "thinking"]
+Sizing = Literal["tokenizer", "server", "calibration"]
 Stage = Literal["planned", "answered", "scored", "unscored"]
 RowKey = tuple[str, str, int, float, int, int | None, str | None, int]
+
+CUT_REASONS: dict[CutBy | None, str] = {
+    None: "The output budget ran out before the answer. Raise max_tokens.",
+    "thinking": "The thinking used up the output budget before the answer. Raise max_tokens.",
+    "window": "The server ended the reply short of max_tokens, as it does when its window is full. Raise the window, "
+    "or reserve_tokens.",
+}
 
 
 class _Stored(BaseModel):
@@ -25,6 +34,8 @@ class Usage(_Stored):
 
     input_tokens: int | None = None
     output_tokens: int | None = None
+    """All that is billed, so with the reasoning."""
+    cached_tokens: int | None = None
 
     def plus(self, other: "Usage") -> "Usage":
         return Usage(
@@ -50,6 +61,18 @@ class Judgement(_Stored):
     usage: Usage = Field(default_factory=Usage)
 
 
+class Server(_Stored):
+    """What a server says of itself. Null where it does not."""
+
+    kind: str | None = None
+    build: str | None = None
+    model_file: str | None = None
+    quantisation: str | None = None
+    digest: str | None = None
+    window: int | None = None
+    chat_template: str | None = Field(default=None, exclude=True)
+
+
 class RunInfo(_Stored):
     """What holds for the whole run. It is stored on the file's first row."""
 
@@ -62,8 +85,15 @@ class RunInfo(_Stored):
     haystacks: dict[str, str] = Field(default_factory=dict)
     judge: str | None = None
     window: int | None = None
+    server: Server | None = None
+    sizing: Sizing | None = None
+    """Whose count the lengths are in."""
     request: dict[str, Any] = Field(default_factory=dict)
     """The chat request's fields other than `messages`."""
+    renamed_fields: dict[str, str | None] = Field(default_factory=dict)
+    """Those that the server refused, each with the name that it was then sent under. Null: it was left out."""
+    thinking_tokens: int = 0
+    """What the default `max_tokens` has grown to, for a model that thinks."""
     identity: dict[str, Any] = Field(default_factory=dict)
     """By name, everything that decides the prompts and replies. A resume refuses a change."""
     grading: dict[str, Any] = Field(default_factory=dict)
@@ -72,7 +102,7 @@ class RunInfo(_Stored):
     replies_without_needle: dict[str, str] = Field(default_factory=dict)
     """By subset and task, what the model said to a fixed question that came with no text."""
     probe_usage: Usage = Field(default_factory=Usage)
-    """Tokens of the requests that are not rows: probes, and attempts that a resume replaced."""
+    """Tokens of the requests that are not rows: probes, and attempts that were sent again."""
     judge_probe_usage: Usage = Field(default_factory=Usage)
 
     @computed_field  # type: ignore[prop-decorator]
@@ -119,12 +149,18 @@ class Row(_Stored):
     expected: list[str] = Field(default_factory=list)
     response: str | None = None
     finish_reason: str | None = None
+    cut_by: CutBy | None = None
+    """What took the answer's room. Such a reply is never scored as a miss."""
+    max_tokens: int | None = None
+    reserved_tokens: int | None = None
+    """Taken off the prompt, to leave room for the answer."""
     details: dict[str, Any] = Field(default_factory=dict)
     prompt_sha256: str | None = None
     recipe: dict[str, Any] | None = None
     usage: Usage = Field(default_factory=Usage)
     cost_usd: float | None = None
     duration_seconds: float | None = None
+    ttft_seconds: float | None = None
 
     @field_validator("subset")
     @classmethod

@@ -2,9 +2,15 @@
 
 import re
 
-_TAGS = "think|thinking|reasoning|thought|seed:think"
-_OPENING = re.compile(rf"<(?:{_TAGS})>|\[THINK\]|◁think▷|<\|channel\|>analysis", re.IGNORECASE)
-_CLOSING = re.compile(rf"</(?:{_TAGS})>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>", re.IGNORECASE)
+_TAGS = "think|thinking|reasoning|thought|seed:think|mm:think"
+# gpt-oss without its special tokens: the channel's name runs straight into the first word.
+_BARE_CHANNEL = r"(?-i:\Aanalysis(?=[^\W_]))"
+_OPENING = re.compile(
+    rf"<(?:{_TAGS})>|\[THINK\]|◁think▷|<\|channel\|>analysis|<\|channel>thought|{_BARE_CHANNEL}", re.IGNORECASE
+)
+_CLOSING = re.compile(
+    rf"</(?:{_TAGS})>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>|<channel\|>|assistantfinal", re.IGNORECASE
+)
 
 
 def without_thinking(reply: str) -> tuple[str, bool]:
@@ -14,3 +20,14 @@ def without_thinking(reply: str) -> tuple[str, bool]:
     spoken = [parts[0] for text in closed if len(parts := _OPENING.split(text, 1)) > 1]
     final, *unclosed = _OPENING.split(last, 1)
     return "".join([*spoken, final]).strip(), bool(closed or unclosed)
+
+
+def ends_in_thinking(prompt: str) -> bool:
+    """Whether a rendered chat leaves the model inside its thinking, so that its reply has no opening tag."""
+    return any(not prompt[tag.end() :].strip() for tag in _OPENING.finditer(prompt))
+
+
+def opened_in_prompt(reply: str) -> bool:
+    """Whether the reply closes thinking that it never opened."""
+    closing = _CLOSING.search(reply)
+    return closing is not None and not _OPENING.search(reply, 0, closing.start())

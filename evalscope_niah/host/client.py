@@ -1,158 +1,135 @@
-"""One attempt at a request through the host's model client."""
+"""One attempt at a request, for any kind of model that the host has."""
 
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from evalscope.api.model import GenerateConfig, Model, ModelOutput
 
+from evalscope_niah.backends.concurrency import Concurrency
+from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.backends.endpoint import Endpoint
 from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.published import checkpoint_window, published_window
-from evalscope_niah.backends.replies import Reply
+from evalscope_niah.backends.published import checkpoint_window
+from evalscope_niah.backends.replies import Reply, completed
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
-from evalscope_niah.host.internals import single_attempt_api
+from evalscope_niah.core.rows import Server, Usage
+from evalscope_niah.host.http_api import HttpApi, failure_of
 from evalscope_niah.host.messages import host_messages, host_tools
 from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.text.printable import printable
 
-_FINISH_REASONS = {"stop": "stop", "max_tokens": "length", "model_length": "length", "content_filter": "content_filter"}
-_OTHER_FINISH_REASONS = {"error": "error", "abort": "error", "insufficient_system_resource": "error"} | dict.fromkeys(
-    ("sensitive", "safety", "refusal", "recitation", "prohibited_content"), "content_filter"
-)
 _LONGEST_MESSAGE = 600
 _SILENT_SECONDS = 8
 
 
 class Client:
-    """The host retries every failure alike and turns some refusals into answers, so we use a copy that does neither."""
+    """A `Transport`. Nothing that a server wrote leaves it with a key in it."""
 
-    def __init__(self, load: Callable[[], Model], secrets: Secrets, padded: bool = False) -> None:
-        """`padded`: a local checkpoint's batches, whose usage and stop reasons are those of the longest prompt."""
-        self._load = load
-        self._secrets = secrets
-        self._padded = padded
-        self._seen = threading.local()
+    def __init__(
+        self,
+        load: Callable[[], Model],
+        secrets: Secrets,
+        dialect: Dialect,
+        also_complete: Collection[str],
+        checkpoint: str | None = None,
+    ) -> None:
+        """`checkpoint` is a local model's folder or id."""
+        self.local = checkpoint is not None
+        self._load, self._secrets, self._dialect = load, secrets, dialect
+        self._also_complete, self._checkpoint = also_complete, checkpoint
         self._lock = threading.Lock()
-        self._ignored_since: float | None = None
 
-    def endpoint(self, name: str, config: GenerateConfig, folder: str | None = None) -> Endpoint:
-        """`folder` is a local checkpoint's."""
-        window = (
-            self._published_window if folder is None else lambda: checkpoint_window(folder) or self._loaded_window()
-        )
-        attempts, interval = max(1, config.retries or 1), config.retry_interval or 0
-        local = folder is not None
-
-        def is_silent() -> bool:
-            """A model may think for minutes, but a live server answers a GET at once, if only with a 404."""
-            since = self._ignored_since
-            return config.timeout is None and since is not None and time.monotonic() - since > _SILENT_SECONDS
-
+    def endpoint(self, name: str, config: GenerateConfig, concurrency: Concurrency) -> Endpoint:
+        attempts = 1 if self.local else max(1, config.retries or 1)
         return Endpoint(
-            self._secrets.removed_from_message(name),
-            self.call,
-            1 if local else attempts,
-            interval,
-            local,
-            window,
-            is_silent,
+            self._secrets.removed_from_message(name), self, concurrency, attempts, config.retry_interval or 0
         )
 
-    def call(self, request: Request) -> Reply:
+    @property
+    def url(self) -> str | None:
+        return self._secrets.removed_from_message(self._http.url) if self._http else None
+
+    def call(self, request: Request, max_tokens: int | None) -> Reply:
         with self._lock:
-            model = self._model
-        self._seen.usage = {}
-        started = time.monotonic()
-        try:
-            output = model.generate(host_messages(request), host_tools(request), config=GenerateConfig(retries=1))
-        except Exception as error:
-            raise self._failure(error) from None
-        finally:
-            self._ignored_since = None
-        if output.empty or output.error:
-            raise Failure(self._secrets.removed_from_message(output.error or "The server's reply holds no choices."))
-        if output.stop_reason == "model_length" and output.usage is None:
-            raise Failure(self._secrets.removed_from_message(output.completion), code="context_length_exceeded")
-        return self._reply(output, time.monotonic() - started)
+            model, http = self._model, self._http
+        with self._cleaning_failures():
+            if http:
+                reply = completed(http.call(request, max_tokens), self._also_complete)
+            else:
+                reply = self._generate(model, request, max_tokens)
+        text, thought = (
+            self._secrets.removed_from_reply(part).encode("utf-8", "replace").decode()
+            for part in (reply.text, reply.thought)
+        )
+        return replace(reply, text=text, thought=thought)
+
+    def post(self, path: str, body: dict[str, Any]) -> Any:
+        assert self._http
+        with self._cleaning_failures():
+            return self._http.post(path, body)
+
+    def describe(self) -> Server:
+        if self._checkpoint is None:
+            return self._http.describe() if self._http else Server()
+        if window := checkpoint_window(self._checkpoint):
+            return Server(window=window)
+        folder = getattr(getattr(self._model.api, "model", None), "name_or_path", "")
+        return Server(window=checkpoint_window(folder) if os.path.isdir(folder) else None)
 
     @cached_property
     def _model(self) -> Model:
         try:
             model = self._load()
-            api, config = model.api, model.config
+            return Model(model.api, model.config, model.model_args)
         except Exception as error:
             raise InputError(self._secrets.removed_from_message(f"The model cannot be loaded: {error}")) from None
-        if not hasattr(getattr(api, "client", None), "with_options"):
-            return model
-        api = single_attempt_api(api, lambda response: setattr(self._seen, "usage", response.get("usage") or {}))
-        return Model(api, config, model.model_args)
 
-    def _reply(self, output: ModelOutput, seconds: float) -> Reply:
-        content = output.message.content
-        thought = "" if isinstance(content, str) else "".join(getattr(part, "reasoning", "") for part in content)
-        text = self._secrets.removed_from_reply(output.completion).encode("utf-8", "replace").decode()
-        if not isinstance(content, str) and any(getattr(part, "refusal", False) for part in content):
-            return Reply(text, "content_filter", seconds=seconds, raw=output)
-        if self._padded:
-            return Reply(text, thought=thought, seconds=seconds, raw=output)
-        other = next(iter((output.metadata or {}).get("finish_reasons", {}).values()), "")
-        finish_reason = _FINISH_REASONS.get(output.stop_reason) or _OTHER_FINISH_REASONS.get(str(other).lower())
-        usage = output.usage
-        if usage is None:
-            return Reply(text, finish_reason, thought, seconds=seconds, raw=output)
-        prompt, cached = usage.input_tokens, usage.input_tokens_cache_read or 0
-        # Anthropic's counts leave out the cache, OpenAI's include it, and gateways do either.
-        if cached and (cached > prompt or usage.total_tokens == prompt + cached + usage.output_tokens):
-            prompt, cached = prompt + cached, 0
-        elif usage.total_tokens > prompt + usage.output_tokens and usage.input_tokens_cache_write:
-            prompt, cached = prompt + cached + usage.input_tokens_cache_write, 0
-        elif not cached:
-            apart = sum(self._seen.usage.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
-            prompt, cached = (prompt + apart, 0) if apart > prompt else (prompt, apart)
-        return Reply(text, finish_reason, thought, prompt, usage.output_tokens, cached, seconds, output)
+    @cached_property
+    def _http(self) -> HttpApi | None:
+        return None if self.local else HttpApi.of(self._model, self._dialect, _SILENT_SECONDS)
 
-    def _failure(self, error: Exception) -> Failure:
-        body = getattr(error, "body", None)
-        inner = body.get("error", body) if isinstance(body, dict) else body
-        fields = inner if isinstance(inner, dict) else {}
-        message = str(fields.get("message") or fields.get("detail") or inner or error)
-        # Gateways wrap the provider's own words.
-        raw = (fields.get("metadata") or {}).get("raw") if isinstance(fields.get("metadata"), dict) else None
-        # The client's own message is just "Connection error"; its cause tells a refused connection from a dropped one.
-        connected = not type(error.__cause__).__name__.startswith(("Connect", "UnsupportedProtocol", "ProxyError"))
-        if body is None and error.__cause__ and str(error.__cause__) not in message:
-            message = f"{message} {error.__cause__}"
-        wait = str(getattr(getattr(error, "response", None), "headers", {}).get("retry-after", ""))
-        return Failure(
-            self._secrets.removed_from_message(" ".join(f"{message} {raw or ''}".split()))[:_LONGEST_MESSAGE],
-            getattr(error, "status_code", None),
-            f"{fields.get('code') or ''} {fields.get('type') or ''}",
-            float(wait) if wait.replace(".", "", 1).isdigit() else None,
-            connected,
-        )
+    @contextmanager
+    def _cleaning_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except Failure as failure:
+            words = printable(self._secrets.removed_from_message(failure.message)).split()
+            failure.message = " ".join(words)[:_LONGEST_MESSAGE]
+            raise failure from None
 
-    def _published_window(self) -> int | None:
-        api = self._model.api
-        if not hasattr(getattr(api, "client", None), "chat"):
-            return None
+    def _generate(self, model: Model, request: Request, max_tokens: int | None) -> Reply:
+        """For a local checkpoint, LiteLLM or a user's own class, we have only what the host makes of the reply."""
+        config, started = GenerateConfig(retries=1, max_tokens=max_tokens), time.monotonic()
+        try:
+            output = model.generate(host_messages(request), host_tools(request), config=config)
+        except Exception as error:
+            raise failure_of(error) from None
+        if output.empty or output.error:
+            raise Failure(output.error or "The reply holds no choices.")
+        # The host turns some refusals into answers.
+        if output.stop_reason == "model_length" and output.usage is None:
+            raise Failure(output.completion, code="context_length_exceeded")
+        reply = replace(_reply_of(output), seconds=time.monotonic() - started)
+        # A checkpoint's padded batch has the usage and the stop reason of its longest member.
+        if self.local and (model.config.batch_size or 1) > 1:
+            return replace(reply, finish_reason=None, usage=Usage())
+        return reply if reply.finish_reason in (None, "stop") else completed(reply, self._also_complete)
 
-        def get(url: str) -> Any:
-            try:
-                page = api.client.get(url, cast_to=object, options={"timeout": 3})
-            except Exception as error:
-                page = None
-                if "Timeout" in type(error).__name__:
-                    return None
-            self._ignored_since = None
-            return page
 
-        self._ignored_since = time.monotonic()
-        return published_window(get, api.base_url, api.model_name)
-
-    def _loaded_window(self) -> int | None:
-        folder = getattr(getattr(self._model.api, "model", None), "name_or_path", "")
-        return checkpoint_window(folder) if os.path.isdir(folder) else None
+def _reply_of(output: ModelOutput) -> Reply:
+    content, counts = output.message.content, output.usage
+    thought = "" if isinstance(content, str) else "".join(getattr(part, "reasoning", "") for part in content)
+    original = next(iter((output.metadata or {}).get("finish_reasons", {}).values()), None)
+    finish_reason = original if output.stop_reason == "unknown" else output.stop_reason
+    if counts is None:
+        return Reply(output.completion, finish_reason, thought)
+    written = max(counts.output_tokens, counts.total_tokens - counts.input_tokens)
+    usage = Usage(input_tokens=counts.input_tokens, output_tokens=written, cached_tokens=counts.input_tokens_cache_read)
+    return Reply(output.completion, finish_reason, thought, usage, counts.reasoning_tokens or 0)

@@ -1,40 +1,56 @@
-"""Lets a run end with its verdict, and keeps the host quiet when ours is the only benchmark."""
+"""Keeps the host quiet when ours is the only benchmark."""
 
 import logging
-import threading
-from collections.abc import Callable
-from contextlib import nullcontext
-from typing import Any
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from evalscope.config import TaskConfig
+from tqdm import tqdm
 
-from evalscope_niah.core.errors import InputError
 from evalscope_niah.host import internals
+from evalscope_niah.host.current_run import CURRENT, OWN_COMMAND
 from evalscope_niah.host.names import NAME
-from evalscope_niah.host.tracebacks import without_traceback
+from evalscope_niah.text.printable import printable
 
-# The host's own message shows two digests.
-_NOT_THE_SAME_RUN = (
-    "use_cache: EvalScope sees a change in api_url, generation_config, limit, seed or the judge, or finds no earlier "
-    "run there. If the stored answers still hold, add --rerun-review (rerun_review) to keep and regrade them."
-)
-_run = threading.local()
+_OURS = "evalscope.niah"
 
 
-def end_with_the_verdict(run_single_task: Callable[[TaskConfig], Any], task_cfg: TaskConfig) -> Any:
-    if NAME not in task_cfg.datasets:
-        return run_single_task(task_cfg)
+class _PlainLines(logging.Handler):
+    """Our own lines and the host's warnings, with no time stamp, above the progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == _OURS or record.levelno >= logging.WARNING:
+            lines = (printable(line, sys.stderr.encoding or "utf-8") for line in record.getMessage().splitlines())
+            tqdm.write("\n".join(lines), sys.stderr)
+
+
+@contextmanager
+def own_command(config: TaskConfig) -> Iterator[None]:
+    host = logging.getLogger("evalscope")
+    with ExitStack() as undo:
+        undo.callback(OWN_COMMAND.reset, OWN_COMMAND.set(True))
+        if is_alone(config):
+            for handler in [each for each in host.handlers if type(each) is logging.StreamHandler]:
+                host.removeHandler(handler)
+                undo.callback(host.addHandler, handler)
+            host.addHandler(plain := _PlainLines())
+            undo.callback(host.removeHandler, plain)
+        yield
+
+
+@contextmanager
+def arranged_for(config: TaskConfig) -> Iterator[None]:
     silence_request_lines()
     host = logging.getLogger("evalscope")
-    level, _run.last = host.level, []
-    try:
-        with internals.without_progress_bars() if is_alone(task_cfg) else nullcontext():
-            return run_single_task(task_cfg)
-    finally:
-        host.setLevel(level)
-        last, _run.last = _run.last, None
-        for action in last:
-            action()
+    with ExitStack() as undo:
+        undo.callback(host.setLevel, host.level)
+        # On a full disk every log line would print a traceback.
+        undo.callback(setattr, logging, "raiseExceptions", logging.raiseExceptions)
+        logging.raiseExceptions = False
+        if is_alone(config):
+            undo.enter_context(internals.without_progress_bars())
+        yield
 
 
 def is_alone(config: TaskConfig) -> bool:
@@ -43,28 +59,11 @@ def is_alone(config: TaskConfig) -> bool:
 
 def quieten(config: TaskConfig) -> None:
     """To be called inside the run, since the host sets its logger's level as a run starts."""
-    if is_alone(config) and getattr(_run, "last", None) is not None:
+    if is_alone(config) and CURRENT.get():
         logging.getLogger("evalscope").setLevel(logging.WARNING)
-        logging.getLogger("evalscope.niah").setLevel(logging.INFO)
-
-
-def explain_refused_resume(check: Callable[..., Any], previous: Any, identity: Any, rerun_review: bool) -> Any:
-    if NAME in identity.benchmarks:
-        try:
-            check(previous, identity.model_copy(update={"benchmarks": {NAME: identity.benchmarks[NAME]}}), rerun_review)
-        except ValueError:
-            raise without_traceback(InputError(_NOT_THE_SAME_RUN)) from None
-    return check(previous, identity, rerun_review)
+        logging.getLogger(_OURS).setLevel(logging.INFO)
 
 
 def silence_request_lines() -> None:
     """The host does so for httpx, but newer clients use httpx2."""
     logging.getLogger("httpx2").setLevel(logging.WARNING)
-
-
-def at_the_end(action: Callable[[], None]) -> None:
-    """After the host's own tables, and after the other benchmarks of the run."""
-    if getattr(_run, "last", None) is None:
-        action()
-    else:
-        _run.last.append(action)

@@ -1,7 +1,6 @@
 """Runs the benchmark in the host's place. Its own evaluator sends a fixed list, which a search or a cap cannot be."""
 
 import logging
-import shlex
 import signal
 import threading
 from collections.abc import Iterator
@@ -9,26 +8,36 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from evalscope.api.messages.perf_metrics import PerformanceMetrics
 from evalscope.evaluator import DefaultEvaluator
 from evalscope.metrics.semantics import attach_perf_semantics
 from evalscope.report import Report, gen_html_report_file
 from evalscope.utils.tqdm_utils import ProgressTracker
 
 from evalscope_niah.analysis.summary import Summary, summarise
+from evalscope_niah.backends.concurrency import Concurrency
+from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.errors import InputError, RunError
-from evalscope_niah.host import console, metrics
+from evalscope_niah.host import console, metrics, run_hooks
 from evalscope_niah.host.client import Client
+from evalscope_niah.host.current_run import OWN_COMMAND
 from evalscope_niah.host.judge import connect_judge
 from evalscope_niah.host.records import write_records
+from evalscope_niah.host.resuming import resume_hint
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.report.files import preload, write_reports
-from evalscope_niah.report.sentences import coverage
+from evalscope_niah.report.sentences import coverage, server_line
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.running.ending import Ending
 from evalscope_niah.running.runner import Connections, Runner
+
+_OVERLOADED = (
+    "The server failed under the load of several requests, so fewer are sent at once. No cell is lost by it. "
+    "A lower --batch-size saves the failed attempts."
+)
 
 logger = logging.getLogger("evalscope.niah")
 
@@ -61,9 +70,9 @@ class NeedleEvaluator(DefaultEvaluator):
         paths = write_reports(run, summary, folder)
         write_records(run, self.cache_manager)
         report = self._host_report(run, summary, paths, per_cell)
-        if console.is_alone(self.task_config):
+        if console.is_alone(self.task_config) and not OWN_COMMAND.get():
             logger.info("Overall report table:\n%s", metrics.table(summary))
-        console.at_the_end(lambda: self._conclude(ending, summary, paths))
+        run_hooks.at_the_end(lambda: self._conclude(ending, summary, paths))
         if stopped_by is not None:
             gen_html_report_file(self.outputs.reports_dir)
             if isinstance(stopped_by, KeyboardInterrupt):
@@ -73,39 +82,45 @@ class NeedleEvaluator(DefaultEvaluator):
 
     def _conclude(self, ending: Ending, summary: Summary, paths: list[Path]) -> None:
         rows = ending.run.rows
-        print_verdict(ending.run, summary, paths)
+        print_verdict(ending.run, summary, paths[-1:], said=ending.run.info.notices)
         if ending.resumable:
-            logger.warning("To resume: %s", self._resume_command())
+            logger.warning(resume_hint(self.task_config))
         if ending.stopped_by is None and not any(row.status == "ok" for row in rows):
             first = next((row for row in rows if row.status != "skipped"), rows[0])
             raise without_traceback(RunError(f"No cell was scored ({coverage(summary.statuses)}). {first.reason}"))
 
     def _connections(self) -> Connections:
-        config, job = self.task_config, self.benchmark.plan.job
-        secrets = Secrets(config)
-        local = config.eval_type == "llm_ckpt"
-        client = Client(lambda: self.model, secrets, padded=local and config.eval_batch_size > 1)
-        name = f"The model {job.model}" + (f" at {config.api_url}" if config.api_url else "")
-        folder = (config.model_args.get("model_path") or job.model) if local else None
-        tracker = ProgressTracker.get_current()
-
-        def on_reply(reply: Reply) -> None:
-            self._replies += 1
-            if config.collect_perf and reply.raw.perf_metrics and reply.input_tokens is not None:
-                self.perf_collector.record(reply.raw.perf_metrics, sample_index=self._replies)
-                self._timed += 1
-
-        # The pictures' imports take a second or two, which a wait for the server can hide.
-        on_idle = cache(threading.Thread(target=preload).start)
-        endpoint = client.endpoint(name, config.generation_config, folder)
-        endpoint.on_reply = on_reply
+        config, plan = self.task_config, self.benchmark.plan
+        secrets, notices, accepted = Secrets(config), plan.notices, plan.settings.accept_finish_reasons
+        checkpoint = (config.model_args.get("model_path") or plan.job.model) if config.eval_type == "llm_ckpt" else None
+        dialect, batch, tracker = Dialect(notices), config.eval_batch_size, ProgressTracker.get_current()
+        client = Client(lambda: self.model, secrets, dialect, accepted, checkpoint)
+        name = f"The model {plan.job.model}" + (f" at {config.api_url}" if config.api_url else "")
+        concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED))
+        endpoint = client.endpoint(name, config.generation_config, concurrency)
+        endpoint.on_reply = self._record_speed
         return Connections(
             endpoint,
-            lambda: connect_judge(self.benchmark, secrets),
-            config.eval_batch_size,
-            tracker.update if tracker else lambda: None,
-            on_idle,
+            dialect,
+            lambda: connect_judge(self.benchmark, secrets, batch, accepted),
+            batch,
+            on_server=lambda server: logger.info(server_line(server)) if client.url else None,
+            on_done=tracker.update if tracker else lambda: None,
+            # The pictures' imports take a second or two, which a wait for the server can hide.
+            on_idle=cache(threading.Thread(target=preload).start),
         )
+
+    def _record_speed(self, reply: Reply) -> None:
+        self._replies += 1
+        if self.task_config.collect_perf and reply.usage.input_tokens is not None:
+            speed = PerformanceMetrics(
+                latency=reply.seconds,
+                ttft=reply.ttft_seconds if reply.streamed else None,
+                input_tokens=reply.usage.input_tokens,
+                output_tokens=reply.usage.output_tokens or 0,
+            )
+            self.perf_collector.record(speed, sample_index=self._replies)
+            self._timed += 1
 
     def _host_report(self, run: Run, summary: Summary, paths: list[Path], per_cell: bool) -> Report:
         """As the host's `get_report`, which would print its tables a second time."""
@@ -121,17 +136,6 @@ class NeedleEvaluator(DefaultEvaluator):
             report.perf_metrics = attach_perf_semantics({**self.perf_collector.get_perf_dict(), "coverage": timed})
         report.to_json(self.cache_manager.get_report_file())
         return report
-
-    def _resume_command(self) -> str:
-        folder = self.outputs.outputs_dir
-        command = [
-            "evalscope-niah",
-            "run",
-            str(Path(self.outputs.configs_dir, "task_config.yaml")),
-            "--use-cache",
-            folder,
-        ]
-        return f"{shlex.join(command)}  (keys come from the environment), or add --use-cache to your own command."
 
 
 @contextmanager

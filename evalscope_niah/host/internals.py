@@ -20,7 +20,9 @@ _NEEDED = (
     "evalscope.config:TaskConfig._to_update_dict",
     "evalscope.metrics.semantics.catalog:BENCHMARK_METRIC_OVERRIDES",
     "evalscope.metrics.semantics.entry:MetricEntry",
+    "evalscope.run:build_evaluation_identity",
     "evalscope.run:run_single_task",
+    "evalscope.run:setup_work_directory",
     "evalscope.run:validate_cached_evaluation_identity",
     "evalscope.utils.tqdm_utils:TqdmLogging",
     "evalscope.api.benchmark:DefaultDataAdapter.judge_executor",
@@ -32,6 +34,8 @@ _NEEDED = (
     "evalscope.metrics.semantics:attach_perf_semantics",
     "evalscope.report:ExecutionSubset",
     "evalscope.report:gen_html_report_file",
+    "evalscope.utils.argument_utils:get_secret_value",
+    "evalscope.utils.io_utils:current_time",
     "evalscope.utils.tqdm_utils:ProgressTracker.get_current",
 )
 
@@ -75,6 +79,19 @@ def around_resume_check(wrapper: Callable[..., Any]) -> None:
     _wrap("evalscope.run", "validate_cached_evaluation_identity", wrapper)
 
 
+def around_folder_choice(wrapper: Callable[..., Any]) -> None:
+    _wrap("evalscope.run", "setup_work_directory", wrapper)
+
+
+def around_fingerprinting(wrapper: Callable[..., Any]) -> None:
+    _wrap("evalscope.run", "build_evaluation_identity", wrapper)
+
+
+def around_config_export(wrapper: Callable[..., Any]) -> None:
+    """The host saves, logs and fingerprints what this gives."""
+    _wrap("evalscope.config:TaskConfig", "to_dict", wrapper)
+
+
 def around_indexing(wrapper: Callable[..., Any]) -> None:
     _wrap("evalscope.benchmarks", "build_index", wrapper)
 
@@ -96,20 +113,27 @@ def without_progress_bars() -> Iterator[None]:
         module.TqdmLogging = bar
 
 
-def single_attempt_api(api: Any, on_response: Callable[[dict[str, Any]], None]) -> Any:
-    """A copy of a model's API that tries once, raises what the server refuses, and shows each raw response."""
+def request_arguments(model: Any, messages: list[Any], tools: list[Any], config: Any) -> dict[str, Any]:
+    """What the host would call its client with. It is stopped at the last hook before it sends."""
 
-    def refuse(error: Exception) -> None:
-        raise error
+    class Built(Exception):
+        pass
 
-    api = copy(api)
-    api.client = api.client.with_options(max_retries=0)
-    api.handle_bad_request, api.on_response = refuse, on_response
-    return api
+    def stop(arguments: dict[str, Any]) -> None:
+        model.api.validate_request_params(arguments)
+        raise Built(arguments)
+
+    api = copy(model.api)
+    api.validate_request_params = stop
+    try:
+        type(model)(api, model.config).generate(messages, tools, config=config)
+    except Built as built:
+        return dict(built.args[0])
+    raise RuntimeError("EvalScope no longer calls validate_request_params.")
 
 
-def _wrap(module_name: str, name: str, wrapper: Callable[..., Any]) -> None:
+def _wrap(owner_name: str, name: str, wrapper: Callable[..., Any]) -> None:
     """`wrapper` is called with the original function, and then its arguments."""
-    module = resolve_name(module_name)
-    original = getattr(module, name)
-    setattr(module, name, wraps(original)(lambda *args, **options: wrapper(original, *args, **options)))
+    owner = resolve_name(owner_name)
+    original = getattr(owner, name)
+    setattr(owner, name, wraps(original)(lambda *args, **options: wrapper(original, *args, **options)))

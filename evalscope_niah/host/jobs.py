@@ -17,6 +17,7 @@ from evalscope_niah.settings.model import Settings
 
 # Settings of the host's client, which are not fields of the request. Headers and queries may hold keys.
 _TRANSPORT = {"batch_size", "retries", "retry_interval", "timeout", "extra_headers", "extra_query"}
+_SERVED = ("openai_api", "openai_responses_api", "anthropic_api", "litellm")
 
 
 def job_of(config: TaskConfig) -> Job:
@@ -40,6 +41,7 @@ def job_of(config: TaskConfig) -> Job:
         chat_template=model_args.get("chat_template"),
         template_variables=variables,
         simulated=config.eval_type in (SIMULATED_EVAL_TYPE, "mock_llm"),
+        served=config.eval_type in _SERVED,
         notes=tuple(
             f"generation_config.{name} is unknown to EvalScope and is not sent. Correct it, or move it to extra_body."
             for name in _unsent(config)

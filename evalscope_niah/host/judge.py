@@ -14,13 +14,16 @@ from evalscope.api.judge import (
     ParseResult,
     ReducedVerdict,
 )
-from evalscope.api.model import ModelOutput
+from evalscope.api.model import ModelOutput, ModelUsage
 from pydantic import BaseModel
 
+from evalscope_niah.backends.concurrency import Concurrency
+from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.backends.endpoint import Endpoint
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
+from evalscope_niah.core.notices import Notices
 from evalscope_niah.core.rows import Usage
 from evalscope_niah.grading.judge import Judge, Verdict
 from evalscope_niah.grading.rubric import is_whole_verdict, read_verdict
@@ -54,34 +57,35 @@ class _HostJudge:
     def generate(self, messages: Sequence[Any]) -> ModelOutput:
         request = Request.single_turn(messages[0].text, messages[1].text)
         # A dead judge gets one try a reply, so that it does not hold up the run.
-        send = self.endpoint.call if self.failures >= _FAILURES_BEFORE_GIVING_UP else self.endpoint.send
+        send = self.endpoint.attempt if self.failures >= _FAILURES_BEFORE_GIVING_UP else self.endpoint.send
         try:
-            reply = send(request)
+            reply = send(request, None)
         except Failure as failure:
             self.failures += 1
             raise ConnectionError(f"{self.endpoint.name} does not answer. {str(failure).rstrip('.')}.") from None
         self.failures = 0
-        if reply.finish_reason == "length" and not is_whole_verdict(reply.text):
-            reply.raw.completion = "(it was cut off: raise the judge's max_tokens)"
-        else:
-            reply.raw.completion = reply.text
-        return reply.raw
+        cut_off = reply.finish_reason in ("length", "window") and not is_whole_verdict(reply.text)
+        text = "(it was cut off: raise the judge's max_tokens)" if cut_off else reply.text
+        output = ModelOutput.from_content(self.judge_id, text)
+        output.usage = ModelUsage(
+            input_tokens=reply.usage.input_tokens or 0, output_tokens=reply.usage.output_tokens or 0
+        )
+        return output
 
 
-def connect_judge(adapter: DataAdapter, secrets: Secrets) -> Judge:
+def connect_judge(adapter: DataAdapter, secrets: Secrets, batch: int, also_complete: Sequence[str]) -> Judge:
     try:
         executor = adapter.judge_executor
     except Exception as error:
         raise InputError(secrets.removed_from_message(f"judge: it cannot be set up: {error}")) from None
-    executor.judges = [
-        _HostJudge(
-            judge.judge_id,
-            Client(lambda judge=judge: judge.model, secrets).endpoint(  # type: ignore[misc]
-                f"The judge {judge.model_id} at {judge.api_url}", judge.model.config
-            ),
-        )
-        for judge in executor.judges
-    ]
+
+    def with_our_client(judge: Any) -> _HostJudge:
+        # A verdict shows by itself whether it is whole, so it needs no finish reason.
+        client = Client(lambda: judge.model, secrets, Dialect(Notices(), "judge"), ("none", *also_complete))
+        name = f"The judge {judge.model_id} at {judge.api_url}"
+        return _HostJudge(judge.judge_id, client.endpoint(name, judge.model.config, Concurrency(batch)))
+
+    executor.judges = [with_our_client(judge) for judge in executor.judges]
     case = JudgeCase(case_id="needle", output_contract=_AnyClearGrade(schema_model=_Rating))
 
     def judge(asked: Request) -> Verdict:

@@ -5,15 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from evalscope import TaskConfig, run_task
+from evalscope.api.model.lazy_model import LazyModel
 from evalscope.api.registry import get_benchmark
 from pydantic import ValidationError
 
+from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.host.checkpoints import with_local_checkpoint
-from evalscope_niah.host.console import silence_request_lines
+from evalscope_niah.host.client import Client
+from evalscope_niah.host.console import own_command, silence_request_lines
 from evalscope_niah.host.jobs import job_of
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
+from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.planning.forecast import Forecast, forecast
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.settings.validation import read_settings
@@ -43,7 +47,14 @@ def task_config(config: dict[str, Any]) -> TaskConfig:
 def plan(config: dict[str, Any]) -> Forecast:
     parsed = task_config(config)
     get_benchmark(NAME, parsed)
-    return forecast(make_plan(job_of(parsed)))
+    made = make_plan(job_of(parsed))
+    if not made.job.served:
+        return forecast(made)
+    client = Client(lambda: LazyModel(task_config=parsed), Secrets(parsed), Dialect(made.notices), ())
+    try:
+        return forecast(made, client.describe())
+    except InputError:  # A plan needs no key and no address.
+        return forecast(made)
 
 
 def run(config: dict[str, Any]) -> Path:
@@ -54,5 +65,6 @@ def run(config: dict[str, Any]) -> Path:
         parsed = task_config(with_local_checkpoint(config))
     if parsed.use_cache and not os.path.isdir(parsed.use_cache):
         raise InputError(f"use_cache: {parsed.use_cache!r} is no folder. Give the outputs folder of an earlier run.")
-    run_task(parsed)
+    with own_command(parsed):
+        run_task(parsed)
     return Path(parsed.work_dir, "reports", parsed.model_id)

@@ -48,7 +48,7 @@ def require_supported_host() -> None:
 
 
 def _take_the_name() -> None:
-    from evalscope_niah.host import console, old_configs
+    from evalscope_niah.host import folders, old_configs, resuming, run_hooks
     from evalscope_niah.host.adapter import benchmark_meta
 
     registry.BENCHMARK_REGISTRY[NAME] = benchmark_meta()
@@ -56,8 +56,11 @@ def _take_the_name() -> None:
     registry.MODEL_APIS[SIMULATED_EVAL_TYPE] = _simulated_model
     internals.declare_count_metric(NAME, "effective_length", "Effective length")
     internals.before_config_is_read(old_configs.respell)
-    internals.around_resume_check(console.explain_refused_resume)
-    internals.around_runs(console.end_with_the_verdict)
+    internals.around_resume_check(resuming.check_resume)
+    internals.around_runs(run_hooks.run_with_us)
+    internals.around_folder_choice(folders.claim_folder)
+    internals.around_fingerprinting(run_hooks.note_fingerprint)
+    internals.around_config_export(run_hooks.export_masked)
 
 
 def _refuse_the_name(built_in: Any, refusal: str) -> None:

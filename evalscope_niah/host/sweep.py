@@ -7,7 +7,6 @@ import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from evalscope_niah.core.errors import InputError, RunError, suggest
 from evalscope_niah.host import internals, launch
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
+from evalscope_niah.report.output import fresh_folder
 from evalscope_niah.report.ranking import ranking_json
 from evalscope_niah.results.cells_file import open_run
 from evalscope_niah.settings.config_file import fill_keys, read_config
@@ -55,11 +55,15 @@ def sweep(
     combinations = _combinations(params)
     if base.get("use_cache") and not os.path.isdir(base["use_cache"]):
         raise InputError(f"use_cache: {base['use_cache']!r} is no folder. Give the folder of an earlier sweep.")
-    stamp = "" if base.get("no_timestamp") else datetime.now().strftime("sweep_%Y%m%d_%H%M%S")
-    root = Path(base.pop("use_cache", None) or Path(base.get("work_dir", "outputs"), stamp))
-    configs = [_configured(base, combination, root) for combination in combinations]
-
+    resumed = base.pop("use_cache", None)
+    configs = [_configured(base, combination) for combination in combinations]
     forecasts = [launch.plan(each) for each in configs]
+    root = Path(resumed or base.get("work_dir", "outputs"))
+    if not (resumed or base.get("no_timestamp")):
+        root = fresh_folder(root, "sweep_")
+    for each, combination in zip(configs, combinations, strict=True):
+        each.update(_place(combination, root))
+
     costs = [forecast.cost_usd for forecast in forecasts if forecast.cost_usd]
     cost = {"low": sum(each.low for each in costs), "high": sum(each.high for each in costs)} if costs else None
     total: dict[str, Any] = {
@@ -126,7 +130,7 @@ def _combinations(params: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return combinations
 
 
-def _configured(base: dict[str, Any], combination: dict[str, Any], root: Path) -> dict[str, Any]:
+def _configured(base: dict[str, Any], combination: dict[str, Any]) -> dict[str, Any]:
     config = copy.deepcopy(base)
     ours = config.setdefault("dataset_args", {}).setdefault(NAME, {})
     for name, value in combination.items():
@@ -139,9 +143,11 @@ def _configured(base: dict[str, Any], combination: dict[str, Any], root: Path) -
     # The host applies its defaults, such as temperature 0, only to a config with no generation settings at all.
     defaults = launch.task_config(copy.deepcopy(config)).to_dict()["generation_config"]
     config["generation_config"] = {**(config.get("generation_config") or defaults), **generation}
-    # Named by its values, so that a resume finds it even when values were added.
-    folder = root / hashlib.sha256(json.dumps(combination, sort_keys=True).encode()).hexdigest()[:10]
-    config.update(work_dir=str(folder), no_timestamp=True)
-    if (folder / "configs" / "task_config.yaml").is_file():
-        config["use_cache"] = str(folder)
     return config
+
+
+def _place(combination: dict[str, Any], root: Path) -> dict[str, Any]:
+    """Named by its values, so that a resume finds it even when values were added."""
+    folder = root / hashlib.sha256(json.dumps(combination, sort_keys=True).encode()).hexdigest()[:10]
+    begun = (folder / "configs" / "task_config.yaml").is_file()
+    return {"work_dir": str(folder), "no_timestamp": True, "use_cache": str(folder) if begun else None}

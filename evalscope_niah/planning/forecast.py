@@ -3,9 +3,10 @@
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.rows import Server
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import SLACK
-from evalscope_niah.settings.prices import ASSUMED_OUTPUT_TOKENS, Prices
+from evalscope_niah.settings.prices import Prices
 
 # From this length on, half the slack is under 0.5% of the prompt.
 _COUNTED_BELOW = 2000
@@ -24,7 +25,10 @@ class Forecast(Figures):
     depth_percents: list[int | float]
     seeds: list[int]
     cells: int
+    controls: int
+    """How many of the cells are controls and ablations."""
     cells_that_do_not_fit: int
+    cells_over_the_window: int
     input_tokens: int
     output_tokens_at_most: int
     max_tokens: int | None
@@ -33,14 +37,19 @@ class Forecast(Figures):
     search: str
     scorer: str
     tokenizer: str
+    sized_by_server: bool
+    server: Server | None
     counts_as_found: list[str]
     notes: list[str]
 
 
-def forecast(plan: Plan) -> Forecast:
-    counts = [tokens for cell in plan.cells if (tokens := _tokens(plan, cell))]
-    input_tokens = sum(counts)
-    output_tokens = len(counts) * (plan.job.max_tokens or ASSUMED_OUTPUT_TOKENS)
+def forecast(plan: Plan, server: Server | None = None) -> Forecast:
+    window = server.window if server else None
+    plan.announce_window(window, lambda cell: plan.target_within(cell, window))
+    inside = [cell for cell in plan.cells if not window or plan.target(cell) <= window]
+    counts = {cell: tokens for cell in inside if (tokens := _tokens(plan, cell, plan.target_within(cell, window)))}
+    input_tokens = sum(counts.values())
+    output_tokens = sum(plan.max_tokens[cell.task] for cell in counts)
     low, high = (Prices.of(plan.settings).cost(input_tokens, output) for output in (0, output_tokens))
     grid = [cell for cell in plan.cells if cell.variant is None]
     return Forecast(
@@ -51,7 +60,9 @@ def forecast(plan: Plan) -> Forecast:
         depth_percents=sorted({cell.depth_percent for cell in grid}),
         seeds=sorted({cell.seed for cell in grid}),
         cells=len(plan.cells),
+        controls=len(plan.cells) - len(grid),
         cells_that_do_not_fit=len(plan.cells) - len(counts),
+        cells_over_the_window=len(plan.cells) - len(inside),
         input_tokens=input_tokens,
         output_tokens_at_most=output_tokens,
         max_tokens=plan.job.max_tokens,
@@ -60,13 +71,14 @@ def forecast(plan: Plan) -> Forecast:
         search=plan.settings.search,
         scorer=plan.scorer,
         tokenizer=plan.builder.tokenizer.name,
+        sized_by_server=plan.sized_by_server,
+        server=server,
         counts_as_found=plan.counts_as_found(),
         notes=[notice.text for notice in plan.notices],
     )
 
 
-def _tokens(plan: Plan, cell: Cell) -> int:
-    target = plan.target(cell)
+def _tokens(plan: Plan, cell: Cell, target: int) -> int:
     if plan.records.too_long(cell):
         return 0
     if target >= _COUNTED_BELOW and not plan.tasks[cell.task].items:

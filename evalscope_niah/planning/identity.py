@@ -16,7 +16,7 @@ from evalscope_niah.settings import axes
 from evalscope_niah.tasks.base import Task
 
 # These change how a reply arrives, or whether it ends in time, but not what the model says.
-_FREE_TO_CHANGE = ("max_tokens", "max_completion_tokens", "stream", "stream_options", "timeout")
+_FREE_TO_CHANGE = ("max_tokens", "max_completion_tokens", "max_output_tokens", "stream", "stream_options", "timeout")
 
 
 def describe_run(plan: Plan, folder: Path) -> RunInfo:
@@ -31,7 +31,7 @@ def describe_run(plan: Plan, folder: Path) -> RunInfo:
         plugin_version=__version__,
         settings={**plan.settings.for_display(), "task_args": task_args},
         simulated=plan.job.simulated,
-        tokenizer=plan.builder.tokenizer.name + (", calibrated to the server" if plan.settings.calibrate else ""),
+        tokenizer=plan.builder.tokenizer.name,
         haystacks={subset: haystack.name for (subset, _), haystack in plan.haystacks.items()},
         judge=", ".join(plan.job.judges) if plan.scorer in JUDGED else None,
         request={"model": plan.job.model, **plan.job.generation},
@@ -61,8 +61,9 @@ def identity(plan: Plan) -> dict[str, Any]:
         "prompt_template": dict(plan.options.template),
         "generation_config": {key: value for key, value in job.generation.items() if key not in _FREE_TO_CHANGE},
     }
-    for name in ("reserve_tokens", "distractors", "shuffle_sentences", "unique_prompts", "calibrate"):
+    for name in ("reserve_tokens", "distractors", "shuffle_sentences", "unique_prompts"):
         named[name] = getattr(settings, name)
+    named["calibrate"] = bool(settings.calibrate)
     return dict(json.loads(json.dumps(named)))
 
 

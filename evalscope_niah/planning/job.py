@@ -20,6 +20,8 @@ class Job:
     chat_template: str | None = None
     template_variables: dict[str, Any] = field(default_factory=dict)
     simulated: bool = False
+    served: bool = False
+    """Whether the model is behind an API, which can say how it counts tokens."""
     task_versions: dict[str, int] = field(default_factory=dict)
     """Those of the run that is resumed."""
     notes: tuple[str, ...] = ()
@@ -27,4 +29,8 @@ class Job:
 
     @property
     def max_tokens(self) -> int | None:
-        return self.generation.get("max_tokens") or self.generation.get("max_completion_tokens")
+        return max_tokens_in(self.generation)
+
+
+def max_tokens_in(fields: dict[str, Any]) -> int | None:
+    return fields.get("max_completion_tokens") or fields.get("max_output_tokens") or fields.get("max_tokens")

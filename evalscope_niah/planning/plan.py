@@ -1,12 +1,14 @@
 """Checks a job, cheapest checks first, and gathers all that its run needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from evalscope_niah.core.cell import LANGUAGES, Cell, Language
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.notices import Notices
+from evalscope_niah.core.notices import Notice, Notices
 from evalscope_niah.planning import checks
+from evalscope_niah.planning.answer_room import announce_window, default_max_tokens, room_in
 from evalscope_niah.planning.arguments import read_prompt_options, read_subsets
 from evalscope_niah.planning.cells import list_cells
 from evalscope_niah.planning.haystack_choice import HaystackChoice
@@ -19,7 +21,6 @@ from evalscope_niah.prompts.tokens.loading import FALLBACK, TokenizerChoice
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
-from evalscope_niah.settings.prices import ASSUMED_OUTPUT_TOKENS
 from evalscope_niah.settings.validation import read_settings
 from evalscope_niah.sources.corpus import HUB_CORPUS
 from evalscope_niah.tasks.base import Problem, Task, make_problem
@@ -42,6 +43,15 @@ class Plan:
     """Who grades free text. It is the rule where no task has any."""
     notices: Notices
     records: RecordFit
+    max_tokens: dict[str, int]
+    """By task: the user's, or its default."""
+    stand_in: Notice | None
+    """What to say if the lengths stay in the tokens of a tokenizer that is not the model's."""
+
+    @property
+    def sized_by_server(self) -> bool:
+        by_default = self.job.served and self.settings.tokenizer_path == "auto" and self.stand_in is not None
+        return by_default if self.settings.calibrate is None else self.settings.calibrate
 
     def problem(self, cell: Cell) -> Problem:
         return make_problem(self.tasks[cell.task], cell)
@@ -59,6 +69,24 @@ class Plan:
         """The cell's tokens at most. 0 for a control, which has no length."""
         return max(0, cell.context_length - self.settings.reserve_tokens)
 
+    def target_within(self, cell: Cell, window: int | None, thinking_tokens: int = 0, margin: int = 0) -> int:
+        """With room for the answer. `margin` allows for a server that counts more tokens than we do."""
+        target = self.target(cell)
+        if window is None or target > window:
+            return target
+        max_tokens = max(self.max_tokens[cell.task], thinking_tokens)
+        room = room_in(window, max_tokens, bool(self.job.max_tokens or thinking_tokens))
+        if self.settings.reserve_tokens and target < window:
+            room = min(room, window - target)
+        return min(target, window - room - margin)
+
+    def announce_window(self, window: int | None, target: Callable[[Cell], int]) -> None:
+        if window:
+            cells = {(cell.task, cell.context_length): cell for cell in self.cells}.values()
+            over = {cell.context_length for cell in cells if self.target(cell) > window}
+            tight = sorted((cell for cell in cells if target(cell) < self.target(cell)), key=target, reverse=True)
+            announce_window(window, sorted(over), {cell.context_length: target(cell) for cell in tight}, self.notices)
+
 
 def make_plan(job: Job) -> Plan:
     settings = read_settings(job.dataset_args.get("extra_params"))
@@ -70,10 +98,6 @@ def make_plan(job: Job) -> Plan:
     checks.check_grid(settings, notices)
     for note in job.notes:
         notices.warn("unsent_setting", note)
-    if settings.max_cost_usd is not None and settings.price_output and not job.max_tokens:
-        notices.warn(
-            "cap_assumes", f"Without max_tokens, max_cost_usd assumes replies of {ASSUMED_OUTPUT_TOKENS:,} tokens."
-        )
     languages = {task.language for task in tasks.values()}
     subsets = chosen_subsets or [name for name in LANGUAGES if name in languages or None in languages]
     for task in tasks.values():
@@ -91,8 +115,8 @@ def make_plan(job: Job) -> Plan:
         job.template_variables,
     )
     tokenizer = choice.load_offline()
-    stand_in = PromptBuilder(tokenizer or Tokenizer(), tasks, {}, options)
-    checks.check_lengths(settings, tasks, cells, stand_in, rough=tokenizer is None)
+    early = PromptBuilder(tokenizer or Tokenizer(), tasks, {}, options)
+    checks.check_lengths(settings, tasks, cells, early, rough=tokenizer is None)
 
     firsts = {(cell.subset, cell.task): cell for cell in reversed(cells) if cell.variant is None}
     problems = {line: make_problem(tasks[cell.task], cell) for line, cell in sorted(firsts.items())}
@@ -112,7 +136,6 @@ def make_plan(job: Job) -> Plan:
         checks.check_lengths(settings, tasks, cells, PromptBuilder(tokenizer, tasks, {}, options), rough=False)
         if failures:
             notices.warn("tokenizer_not_found", f"tokenizer_path is auto, but {' '.join(failures)}")
-    _announce_tokenizer(tokenizer, choice, settings, notices)
     haystacks = {line: haystack or sources.from_hub(line[0]) for line, haystack in local.items()}
     builder = PromptBuilder(tokenizer, tasks, haystacks, options)
     checks.check_haystacks(tasks, cells, haystacks, builder, notices)
@@ -127,7 +150,32 @@ def make_plan(job: Job) -> Plan:
             "lower_bound",
             "With no judge, a free-text score is a lower bound: the rule misses right answers in other words.",
         )
-    return Plan(job, settings, subsets, tasks, cells, options, haystacks, builder, scorer, notices, records)
+    max_tokens = {
+        name: job.max_tokens
+        or default_max_tokens(
+            task, [problems[subset, name] for subset in subsets if (subset, name) in problems], tokenizer
+        )
+        for name, task in tasks.items()
+    }
+    stand_in = _stand_in(tokenizer, choice)
+    plan = Plan(
+        job,
+        settings,
+        subsets,
+        tasks,
+        cells,
+        options,
+        haystacks,
+        builder,
+        scorer,
+        notices,
+        records,
+        max_tokens,
+        stand_in,
+    )
+    if stand_in and not plan.sized_by_server:
+        notices.add(stand_in)
+    return plan
 
 
 def _scorer(job: Job, settings: Settings) -> Scorer:
@@ -140,13 +188,12 @@ def _scorer(job: Job, settings: Settings) -> Scorer:
     return settings.scorer
 
 
-def _announce_tokenizer(tokenizer: Tokenizer, choice: TokenizerChoice, settings: Settings, notices: Notices) -> None:
+def _stand_in(tokenizer: Tokenizer, choice: TokenizerChoice) -> Notice | None:
     advice = "Set tokenizer_path to the model's own, or calibrate to true, for exact lengths."
     if tokenizer.name == "estimate":
         phrase, text = "token counts are estimated", "Token counts come from the built-in estimate."
     elif choice.path == "auto" and tokenizer.name == FALLBACK != choice.model:
         phrase, text = f"tokens counted with {FALLBACK}", f"Tokens are counted with {FALLBACK}."
     else:
-        return
-    if not settings.calibrate:
-        notices.warn("tokenizer_substituted", f"{text} {advice}", substitution=phrase)
+        return None
+    return Notice(code="tokenizer_substituted", text=f"{text} {advice}", substitution=phrase)

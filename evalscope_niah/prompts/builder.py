@@ -2,13 +2,14 @@
 
 import hashlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import DoesNotFit
+from evalscope_niah.core.messages import Request
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts import sizing
 from evalscope_niah.prompts.haystacks import Haystack, open_stream
@@ -21,6 +22,7 @@ from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import Problem, Task
 from evalscope_niah.text import templates
 
+Count = Callable[[Request], int]
 _INDEXES_KEPT = 64
 
 
@@ -59,21 +61,21 @@ class PromptBuilder:
         inserts = self._inserts(cell, problem)
         return sizing.without_haystack(self._count_bare, self._blank(cell, problem), inserts, problem.layout)
 
-    def build(self, cell: Cell, problem: Problem, target: int) -> Prompt:
-        """Raises `DoesNotFit`."""
+    def build(self, cell: Cell, problem: Problem, target: int, count: Count | None = None) -> Prompt:
+        """Raises `DoesNotFit`. With a server's `count`, the target is in that server's tokens."""
         blank, inserts = self._blank(cell, problem), self._inserts(cell, problem)
-        bare = sizing.without_haystack(self._count_bare, blank, inserts, problem.layout)
+        bare = sizing.without_haystack(count or self._count_bare, blank, inserts, problem.layout)
         if problem.layout == "bare":
             return bare
         if bare.tokens + sizing.SLACK > target:
             raise DoesNotFit(f"The question and needles need {bare.tokens + sizing.SLACK:,} tokens, and are never cut.")
         if problem.layout == "fitted":
-            return self._fitted(cell, problem, target, target - bare.tokens)
+            return self._fitted(cell, problem, target, target - bare.tokens, count)
         description, index = self._haystack(cell, problem)
         blank = replace(blank, haystack=description)
         with index.lock:
             room = target - bare.tokens
-            return sizing.with_haystack(self.tokenizer, index, blank, inserts, problem.layout, target, room)
+            return sizing.with_haystack(self.tokenizer, index, blank, inserts, problem.layout, target, room, count)
 
     def haystack_text(self, cell: Cell, problem: Problem, first_token: int, last_token: int) -> str:
         _, index = self._haystack(cell, problem)
@@ -91,7 +93,7 @@ class PromptBuilder:
         description = haystack.describe(seed, self._options.shuffled)
         return description, TokenIndex(open_stream(description, haystack.corpus), self.tokenizer)
 
-    def _fitted(self, cell: Cell, problem: Problem, target: int, budget: int) -> Prompt:
+    def _fitted(self, cell: Cell, problem: Problem, target: int, budget: int, count: Count | None) -> Prompt:
         """Items counted one by one may add up to more or fewer tokens than their joined text."""
         task = self._tasks[cell.task]
         best: Prompt | None = None
@@ -103,14 +105,15 @@ class PromptBuilder:
             text = "".join(task.filler(cell.subset, spec))
             recipe = replace(self._blank(cell, problem), haystack=self._describe_filler(cell, spec), end=len(text))
             request, _ = recipe.render(Stream([text]))
-            tokens = sizing.count_request(self.tokenizer, request)
+            ours = self._count_bare(request)
+            tokens = count(request) if count else ours
             if tokens > target:
                 too_much = budget
             else:
                 enough, last_spec = budget, spec
                 if best is None or tokens > best.tokens:
                     best = Prompt(recipe, request, tokens, details=details)
-            budget += target - tokens - (attempt * attempt if tokens > target else 0)
+            budget += (target - tokens) * ours // tokens - (attempt * attempt if tokens > target else 0)
             if too_much is not None and enough is not None and not enough < budget < too_much:
                 budget = (enough + too_much) // 2
             if budget == enough:

@@ -79,8 +79,12 @@ def with_haystack(
     layout: Layout,
     target: int,
     room: int,
+    count: Callable[[Request], int] | None = None,
 ) -> Prompt:
-    """A prompt of `target - SLACK` to `target` tokens, of which about `room` are haystack."""
+    """A prompt of `target - SLACK` to `target` tokens, of which about `room` are haystack.
+
+    `count` is a server's, where the length is to be in its tokens and not the tokenizer's.
+    """
     needles = [insert for insert in inserts if insert.needle is not None]
     decoys = sorted((insert for insert in inserts if insert.needle is None), key=attrgetter("depth_percent"))
     hay = room - 2
@@ -99,11 +103,13 @@ def with_haystack(
             placed = [(end if offset == old_end else min(offset, end), insert) for offset, insert in placed]
         recipe = _with_inserts(replace(blank, start=start, end=end), index.stream, placed, layout)
         request, spans = recipe.render(index.stream)
-        tokens = count_request(tokenizer, request, index, spans, recipe.haystack_turn)
+        ours = count_request(tokenizer, request, index, spans, recipe.haystack_turn)
+        tokens = count(request) if count else ours
         if target - SLACK <= tokens <= target:
             text = request.messages[recipe.haystack_turn].content
             return Prompt(recipe, request, tokens, _describe_needles(index, recipe, placed, text, spans))
-        hay = index.tokens_before(end) - index.tokens_before(start) + target - tokens - 2 - attempt % 8
+        shortfall = target - tokens - 2 - attempt % 8
+        hay = index.tokens_before(end) - index.tokens_before(start) + shortfall * ours // tokens
     raise DoesNotFit(f"The haystack could not be cut to {target:,} tokens.")
 
 

@@ -61,6 +61,8 @@ def _flat(row: Row) -> dict[str, Any]:
         "output_tokens": row.usage.output_tokens,
         "failure": row.failure,
         "read_by": row.read_by,
+        "cached_tokens": row.usage.cached_tokens,
+        "ttft_seconds": row.ttft_seconds,
     }
 
 

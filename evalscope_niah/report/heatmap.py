@@ -25,6 +25,7 @@ HATCHES = {
     "error": "xxxx",
     SKIPS["window"]: "//",
     SKIPS["budget"]: "++",
+    SKIPS["rate_limit"]: "||",
     SKIPS["size"]: "\\\\",
     SKIPS["pending"]: "oo",
 }

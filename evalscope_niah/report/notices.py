@@ -1,22 +1,36 @@
 """What a run's reader should be warned of, and what to do about cells with no score."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from evalscope_niah.analysis.regrading import stale_scores
-from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.results.cells_file import Run
 
+# `check` need not wait for the summary's NumPy.
+if TYPE_CHECKING:
+    from evalscope_niah.analysis.summary import Summary
+
 _RATIO_TOLERANCE = 0.05
 _ADVICE = {
-    "too_long": "The server refused these for their length. Raise its window, or set reserve_tokens if only the "
-    "answer lacks room.",
-    "truncated": "The server dropped part of these prompts. Raise its context size (num_ctx in Ollama).",
+    "too_long": "The server refused these for their length. {widen}",
+    "truncated": "The server dropped part of these prompts. {widen}",
     "cut_off": "The output budget ran out before an answer. Raise max_tokens.",
+    "cut_by_window": "The window was full before the answer ended. {widen} Or raise reserve_tokens.",
     "filtered": "A content filter blocked these. Try another haystack or needle.",
     "error": "These requests failed. Resume with --use-cache to send them again.",
-    "window": "These do not fit the model's window.",
+    "window": "These do not fit the model's window. {widen}",
+    "rate_limit": "One such request is more than the account's rate limit allows. This is not the model's window.",
     "budget": "The spending cap was reached. Raise max_cost_usd and resume with --use-cache.",
     "pending": "The run stopped before these were sent. Resume with --use-cache.",
     "size": "The data is too long for the length, or too short to fill it.",
+}
+_WIDEN = {
+    "Ollama": "To raise its window, start it with a larger OLLAMA_CONTEXT_LENGTH.",
+    "llama.cpp": "To raise its window, start it with a larger -c.",
+    "vLLM": "To raise its window, start it with a larger --max-model-len.",
+    "SGLang": "To raise its window, start it with a larger --context-length.",
 }
 
 
@@ -70,13 +84,20 @@ def warnings(summary: Summary) -> list[Notice]:
 def advice(summary: Summary) -> list[str]:
     """A line for each cause of unscored cells."""
     lines = []
+    kind = summary.info.server and summary.info.server.kind
+    unknown = "Raise its window (OLLAMA_CONTEXT_LENGTH in Ollama)." if "truncated" in summary.unscored else ""
+    widen = _WIDEN.get(kind or "", unknown or "Raise the server's window, if the model has a larger one.")
     for cause, text in _ADVICE.items():
         if found := summary.unscored.get(cause):
             reason = found.usual_reason if cause in ("error", "size") else None
-            lines.append(f"{found.cells:,} {found.status}: {text}" + (f" Most often: {reason[:200]}" if reason else ""))
+            lines.append(
+                f"{found.cells:,} {found.status}: {text.format(widen=widen)}"
+                + (f" Most often: {reason[:200]}" if reason else "")
+            )
     if count := summary.misses_at_output_limit:
         lines.append(
-            f"{count:,} of the misses stopped at the output limit. If the answer was to come, raise max_tokens."
+            f"{count:,} of the misses stopped at the output limit. "
+            "If the answer was to come, raise max_tokens and resume."
         )
     return lines
 

@@ -2,21 +2,25 @@
 
 import json
 import re
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
 
 
-def fresh_folder(kind: str) -> Path:
-    """A folder that does not exist yet, beside EvalScope's runs."""
-    name = f"{kind}_{time.strftime('%Y%m%d_%H%M%S')}"
-    folders = (Path("outputs", f"{name}_{number}" if number else name) for number in count())
-    return next(folder for folder in folders if not folder.exists())
+def fresh_folder(parent: str | Path = "outputs", prefix: str = "", now: datetime | None = None) -> Path:
+    """Makes a folder that is named by the time. Of two runs in one second, one takes the next second's name."""
+    moment = now or datetime.now()
+    Path(parent).mkdir(parents=True, exist_ok=True)
+    while True:
+        folder = Path(parent, f"{prefix}{moment:%Y%m%d_%H%M%S}")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            return folder
+        moment += timedelta(seconds=1)
 
 
 def file_name(*names: str) -> str:
@@ -36,9 +40,3 @@ def writing() -> Iterator[None]:
 def write_json(value: Any, path: Path) -> Path:
     path.write_bytes(json.dumps(value, ensure_ascii=False, indent=2).encode("utf-8", "backslashreplace") + b"\n")
     return path
-
-
-def printable(text: str, encoding: str) -> str:
-    """Without control codes, which a terminal would obey, and with escapes for what it cannot encode."""
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", " ", text)
-    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -33,7 +33,11 @@ def write_page(run: Run, summary: Summary, path: Path) -> Path:
         subsets=subsets,
         notices=all_notices(summary),
         advice=advice(summary),
-        used={**summary.info.model_dump(include={"tokenizer", "haystacks", "judge"}), "scorers": summary.scorers},
+        used={
+            **summary.info.model_dump(include={"tokenizer", "haystacks", "judge"}),
+            "scorers": summary.scorers,
+            "server": sentences.server_identity(summary.info.server),
+        },
         settings=_shown(settings_in_force(summary)),
         cells=_embedded(_cells(run, path.parent)),
     )

@@ -1,4 +1,4 @@
-"""The length by depth table that the picture, the page and the terminal all draw."""
+"""The length by depth table that the picture and the page both draw."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ SKIPS = {
     "search": "skipped by the search",
     "window": "skipped: over the window",
     "budget": "skipped: spending cap",
+    "rate_limit": "skipped: over the rate limit",
     "size": "skipped: data too long or short",
     "pending": "skipped: not sent yet",
 }

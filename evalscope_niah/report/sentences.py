@@ -9,7 +9,7 @@ from evalscope_niah.analysis.accounting import Spending, Tokens
 from evalscope_niah.analysis.comparison import Change
 from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.core.rows import FailureKind, Status
+from evalscope_niah.core.rows import FailureKind, Server, Status
 from evalscope_niah.results.intervals import Estimate
 
 # `check` words its reasons here, and need not wait for the summary's NumPy.
@@ -212,6 +212,21 @@ def _why_the_shortest_fails(part: Part) -> str:
 
 def model_label(model: str, simulated: bool) -> str:
     return f"{model} (simulated model)" if simulated else model
+
+
+def server_identity(server: Server | None) -> str:
+    if server is None:
+        return ""
+    program = " ".join(filter(None, (server.kind, server.build)))
+    window = f"window {server.window:,} tokens" if server.window else None
+    return ", ".join(filter(None, (program, server.model_file, server.quantisation, window)))
+
+
+def server_line(server: Server) -> str:
+    known = server_identity(server)
+    if not known:
+        return "Server: it publishes no window, so its refusals will show where that ends."
+    return f"Server: {known}." + (" Its window is not known yet." if server.window is None else "")
 
 
 def threshold_label(threshold: Threshold) -> str:

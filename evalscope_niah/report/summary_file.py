@@ -7,7 +7,17 @@ from evalscope_niah.core.rows import SCHEMA_VERSION
 from evalscope_niah.report import notices, sentences
 
 Json = dict[str, Any]
-_FROM_THE_RUN = {"plugin_version", "simulated", "substitutions", "notes", "tokenizer", "haystacks", "judge"}
+_FROM_THE_RUN = {
+    "plugin_version",
+    "simulated",
+    "substitutions",
+    "notes",
+    "tokenizer",
+    "haystacks",
+    "judge",
+    "server",
+    "sizing",
+}
 
 
 def summary_json(summary: Summary) -> Json:

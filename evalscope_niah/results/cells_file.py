@@ -81,10 +81,13 @@ def write_cells(run: Run, path: Path) -> None:
     """Replaces the file in one step, so that a crash leaves the old one whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        for index, row in enumerate(run.rows):
-            file.write(encode_row(row, None if index else run.info))
-    os.replace(partial, path)
+    try:
+        with partial.open("wb") as file:
+            for index, row in enumerate(run.rows):
+                file.write(encode_row(row, None if index else run.info))
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def encode_row(row: Row, info: RunInfo | None = None) -> bytes:

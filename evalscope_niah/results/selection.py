@@ -85,7 +85,7 @@ def on_same_records(rows: Iterable[Row]) -> list[Row]:
 
 
 def count_statuses(rows: Iterable[Row]) -> dict[Status, int]:
-    counts = Counter(row.status for row in rows)
+    counts = Counter(row.status for row in on_grid(rows))
     return {status: counts[status] for status in get_args(Status) if counts[status]}
 
 

@@ -1,17 +1,20 @@
 """Sizes prompts in the server's tokens, for a model whose tokenizer is not public."""
 
+from functools import cache, partial
+
 import numpy as np
 
 from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.probes import Prober, probe, sample_of
+from evalscope_niah.backends.probes import Counts, Prober, probe, sample_of
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.errors import DoesNotFit, InputError
+from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.planning.plan import Plan
 
 Points = list[tuple[float, float]]
 
 # In the server's tokens, and safely under the smallest default window in use, Ollama's 2,048.
 _PROBE_TOKENS = 1600
+_LEAST_PROBE_TOKENS = 200
 _SEEDS_PROBED = 4
 _SAMPLED_TOKENS = 1_000_000
 
@@ -34,50 +37,71 @@ class Calibration:
         return self.points.get(_key(cell, cell.seed)) or self.points.get(_key(cell, None))
 
 
-def calibrate(plan: Plan, prober: Prober) -> dict[str, Points]:
+def calibrate(plan: Plan, prober: Prober, window: int | None = None) -> dict[str, Points]:
+    """Raises `Failure`."""
     lines: dict[tuple[str, str], dict[int, list[Cell]]] = {}
     for cell in plan.cells:
         if cell.variant is None:
             lines.setdefault((cell.subset, cell.task), {}).setdefault(cell.seed, []).append(cell)
     points: dict[str, Points] = {}
-    try:
-        for seeds in lines.values():
-            probed = {seed: _curve(plan, prober, seeds[seed]) for seed in list(seeds)[:_SEEDS_PROBED]}
-            cell = next(iter(seeds.values()))[0]
-            points.update({_key(cell, seed): curve for seed, curve in probed.items()})
-            ours = [point[0] for point in probed[cell.seed]]
-            mean = np.mean([np.interp(ours, *np.transpose(curve)) for curve in probed.values()], axis=0)
-            points[_key(cell, None)] = list(zip(ours, mean.tolist(), strict=True))
-    except Failure as failure:
-        raise InputError(f"calibrate: a probe request failed: {failure}") from None
+    sampler = _Sampler(prober, window)
+    for seeds in lines.values():
+        probed = {seed: _curve(plan, sampler, seeds[seed]) for seed in list(seeds)[:_SEEDS_PROBED]}
+        cell = next(iter(seeds.values()))[0]
+        points.update({_key(cell, seed): curve for seed, curve in probed.items()})
+        ours = [point[0] for point in probed[cell.seed]]
+        mean = np.mean([np.interp(ours, *np.transpose(curve)) for curve in probed.values()], axis=0)
+        points[_key(cell, None)] = list(zip(ours, mean.tolist(), strict=True))
     return points
 
 
-def _curve(plan: Plan, prober: Prober, cells: list[Cell]) -> Points:
+class _Sampler:
+    """Has the server count samples of text, each small enough for its window."""
+
+    def __init__(self, prober: Prober, window: int | None) -> None:
+        self.window = window or _SAMPLED_TOKENS
+        self._tokens = min(_PROBE_TOKENS, self.window * 0.6)
+        self._measure = cache(prober.measure)
+
+    def counts(self, system: str | None, text: str = "") -> Counts:
+        counts = self._measure(probe(system, text))
+        if counts is None:
+            raise Failure("The server reports no token usage.", kind="rejected")
+        return counts
+
+    def ratio(self, system: str | None, text: str, tokens: int, guess: float) -> float:
+        """The server's tokens for each of ours. The whole text has `tokens` of ours."""
+        empty = self.counts(system)
+        while True:
+            try:
+                ours, theirs = self.counts(
+                    system, sample_of(text, int(len(text) * self._tokens / guess / max(1, tokens)))
+                )
+                # A count at the window, or at a usual size of one, may be of a prompt that was cut.
+                if self._tokens < _LEAST_PROBE_TOKENS or not (theirs >= self.window - 2 or theirs in (512, 1024, 2048)):
+                    break
+            except Failure as failure:
+                if failure.kind != "too_long" or self._tokens < _LEAST_PROBE_TOKENS:
+                    raise
+            self._tokens /= 2
+        ratio = (theirs - empty.theirs) / max(1, ours - empty.ours)
+        if not 0.2 < ratio < 5:
+            raise Failure(f"The server's token usage makes no sense: {theirs} for our {ours} tokens.", kind="rejected")
+        return ratio
+
+
+def _curve(plan: Plan, sampler: _Sampler, cells: list[Cell]) -> Points:
     cell = max(cells, key=plan.target)
     problem = plan.problem(cell)
     bare = plan.builder.bare(cell, problem)
-
-    def measure(text: str) -> tuple[int, int]:
-        counts = prober.measure(probe(bare.request.system, text))
-        if counts is None:
-            raise InputError("calibrate: the server reports no token usage.")
-        return counts
-
-    empty = measure("")
-
-    def ratio(text: str, tokens: int, guess: float) -> float:
-        ours, theirs = measure(sample_of(text, int(len(text) * _PROBE_TOKENS / guess / max(1, tokens))))
-        if not 0.2 < (theirs - empty[1]) / max(1, ours - empty[0]) < 5:
-            raise InputError(f"calibrate: the server's token usage makes no sense: {theirs} for our {ours} tokens.")
-        return (theirs - empty[1]) / (ours - empty[0])
+    empty, ratio = sampler.counts(bare.request.system), partial(sampler.ratio, bare.request.system)
 
     # The template, the question and the needles are in every prompt. The haystack follows, stretch by stretch.
     slope = ratio(bare.request.text, bare.tokens, 1.5)
     points = [(0.0, 0.0), (bare.tokens, empty[1] + (bare.tokens - empty[0]) * slope)]
     longest = min(plan.target(cell), _SAMPLED_TOKENS)
     start, end = 0, int(max(100, min(_PROBE_TOKENS, min(map(plan.target, cells)) - points[-1][1]) / slope))
-    while points[-1][1] < longest:
+    while points[-1][1] < min(longest, sampler.window):
         if problem.layout == "fitted":
             try:
                 text = plan.builder.build(cell, problem, min(longest, 8 * _PROBE_TOKENS)).request.text

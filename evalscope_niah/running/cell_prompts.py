@@ -1,4 +1,4 @@
-"""A plan's cells as rows and prompts, in the server's tokens where the run is calibrated."""
+"""A plan's cells as rows and prompts, in the tokens that the run is sized by."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,15 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import Prompt
 from evalscope_niah.running import lifecycle
-from evalscope_niah.running.calibration import Calibration
+from evalscope_niah.running.allowance import Allowance
+from evalscope_niah.running.yardstick import Yardstick
 
 
 @dataclass(frozen=True)
 class CellPrompts:
     plan: Plan
-    calibration: Calibration
+    yardstick: Yardstick
+    allowance: Allowance
 
     def planned(self, cell: Cell) -> Row:
         return lifecycle.planned(self.plan.job.model_id, self.plan.tasks[cell.task], cell)
@@ -22,15 +24,24 @@ class CellPrompts:
     def posed(self, cell: Cell) -> Row:
         return lifecycle.posed(self.planned(cell), self.plan.problem(cell))
 
-    def build(self, cell: Cell) -> tuple[Row, Prompt | None]:
-        """A cell that cannot be brought to its length is skipped, and has no prompt."""
+    def build(self, cell: Cell, reserved: int | None = None) -> tuple[Row, Prompt | None]:
+        """A cell that cannot be brought to its length is skipped, and has no prompt. May raise `Failure`.
+
+        `reserved` is for building a row's prompt again.
+        """
         problem = self.plan.problem(cell)
         row = lifecycle.posed(self.planned(cell), problem)
+        target = self.allowance.target(cell) if reserved is None else cell.context_length - reserved
+        calibration = self.yardstick.calibration
         try:
-            prompt = self.plan.builder.build(cell, problem, self.calibration.to_ours(cell, self.plan.target(cell)))
+            prompt = self.plan.builder.build(cell, problem, calibration.to_ours(cell, target), self.yardstick.counter)
         except DoesNotFit as error:
             return row.unscored("skipped", str(error), "size"), None
-        return lifecycle.built(row, prompt, self.calibration.to_servers(cell, prompt.tokens)), prompt
+        tokens = calibration.to_servers(cell, prompt.tokens)
+        return lifecycle.built(row, prompt, tokens, cell.context_length - target, self.max_tokens(cell, tokens)), prompt
+
+    def max_tokens(self, cell: Cell, tokens: int) -> int:
+        return self.allowance.max_tokens(cell, min(tokens, self.allowance.target(cell) or tokens))
 
     def tokens(self, cell: Cell) -> int:
         """At most, and known without building the haystack."""

@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -34,28 +35,35 @@ class Dispatcher:
             self._wait()
 
     def send(self, schedule: GridSchedule, on_done: Callable[[Cell], None]) -> None:
+        again: deque[Cell] = deque()
+
         def done(cell: Cell, row: Row) -> None:
+            if row.stage == "planned":
+                return again.append(cell)
             schedule.finished(cell, row)
             on_done(cell)
 
         while True:
-            while self._has_room() and (cell := schedule.peek()):
+            while self._has_room() and (cell := again[0] if again else schedule.peek()):
                 tokens = self._pipeline.prompts.tokens(cell)
-                reason = self._limits.window.rules_out(cell, tokens)
-                if not (reason or self._limits.admit(cell, tokens)):
+                ruled_out = self._limits.rules_out(cell, tokens)
+                if not (ruled_out or self._limits.admit(cell, tokens, self._pipeline.prompts.max_tokens(cell, tokens))):
                     break
-                schedule.started(cell)
-                if reason:
-                    done(cell, self._pipeline.skip(cell, reason))
+                if again:
+                    again.popleft()
+                else:
+                    schedule.started(cell)
+                if ruled_out:
+                    done(cell, self._pipeline.skip(cell, *ruled_out))
                 else:
                     self._sending += 1
                     self._spawn(partial(self._pipeline.run, cell, partial(self._report, cell)), partial(done, cell))
-            if not self._open or self._limits.is_silent():
+            if not self._open:
                 return
             self._wait()
 
     def _has_room(self) -> bool:
-        has_slot = self._sending < self._batch and self._open < self._batch * (1 + _UNGRADED_PER_SLOT)
+        has_slot = self._sending < self._limits.slots and self._open < self._batch * (1 + _UNGRADED_PER_SLOT)
         return has_slot and self._limits.fault is None
 
     def _report(self, cell: Cell, row: Row, failure: Failure | None) -> None:

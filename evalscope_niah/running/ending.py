@@ -1,5 +1,6 @@
 """The end of a run: why it stopped, and what to say of the cells that it did not reach."""
 
+import re
 from dataclasses import dataclass
 
 from evalscope_niah.backends.endpoint import Endpoint
@@ -21,22 +22,33 @@ class Ending:
     @property
     def resumable(self) -> bool:
         return any(
-            row.status == "error" or row.skipped_by in ("pending", "budget") or (row.judge and row.judge.error)
+            row.status == "error"
+            or row.skipped_by in ("pending", "budget", "rate_limit")
+            or (row.judge and row.judge.error)
             for row in self.run.rows
         )
 
 
 def announce_fault(endpoint: Endpoint, fault: Failure, notices: Notices) -> InputError | None:
-    if endpoint.has_answered or (fault.kind == "transient" and fault.http_status):
+    if endpoint.has_answered or (fault.kind in ("transient", "overloaded") and fault.http_status):
         notices.warn(
             "server_down", f"{endpoint.name} fails even on a one-line request, so the run stopped early: {fault}"
         )
         return None
+    return does_not_answer(endpoint, fault)
+
+
+def does_not_answer(endpoint: Endpoint, fault: Failure) -> InputError:
     advice = {
         "access": "Check api_key, api_url and the model's name.",
         "unreachable": "Check api_url, and that the server is running.",
-        "transient": "Check that api_url is the base of an OpenAI-compatible API, which usually ends in /v1.",
-    }.get(fault.kind, "Check the model's name, generation_config and system_prompt.")
+        "timeout": "Check that the server is running, or raise generation_config.timeout.",
+        "rejected": "Check the model's name, generation_config and system_prompt.",
+    }.get(fault.kind, "Check that api_url is the base of the API, and that the server is ready.")
+    url = endpoint.transport.url
+    no_such_route = fault.http_status in (404, 405) or (fault.kind == "transient" and not fault.http_status)
+    if url and no_such_route and not re.search(r"/v\d", url):
+        advice = f"api_url usually ends in /v1: try {url}/v1."
     return InputError(f"{endpoint.name} does not answer. {str(fault).rstrip('.')}. {advice}")
 
 
@@ -44,8 +56,6 @@ def close_rows(pipeline: Pipeline, limits: Limits, stopped_by: BaseException | N
     """Gives every row that is still pending its real reason, and every row today's price."""
     rows, finished = pipeline.journal.rows, stopped_by is None and limits.fault is None
     pipeline.grader.interrupted = True
-    for cell in filter(limits.window.answered_longer, limits.doubtful_refusals):
-        rows[cell] = rows[cell].unscored("error", f"{rows[cell].reason} (Yet the server answered a longer prompt.)")
     for cell, row in rows.items():
         if row.stage == "planned":
             row = pipeline.prompts.posed(cell)

@@ -25,9 +25,15 @@ class Journal:
         """Rows that a resume would work out again need not be `durable`."""
         line = encode_row(row) if durable else b""
         with self._lock:
-            if not self._file.closed:
-                self._file.write(line)
-                self.rows[cell] = row
+            if self._file.closed:
+                return
+            try:
+                while line:
+                    line = line[self._file.write(line) :]
+            except OSError:
+                self._file.close()  # Half a line can be left out only while it is the last.
+                raise
+            self.rows[cell] = row
 
     def seal(self) -> None:
         """Requests that are still out can no longer change a row."""

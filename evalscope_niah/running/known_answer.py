@@ -1,20 +1,21 @@
 """Whether the model gives a fixed needle's answer with no needle in its prompt. It could then pass without reading."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 
 from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.replies import Reply, outcome_of_reply
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
+from evalscope_niah.running.allowance import Allowance
+from evalscope_niah.running.asker import Asker
 from evalscope_niah.text.templates import WITHOUT_TEXT, frame
 
 
 def check_known_answers(
-    plan: Plan, rows: Iterable[Row], replies: dict[str, str], send: Callable[[Request, int], Reply] | None
+    plan: Plan, rows: Iterable[Row], replies: dict[str, str], asker: Asker | None, allowance: Allowance
 ) -> None:
     """Asks once a run, and only where some cell scored. `replies` keeps the answers, for a resume to grade again."""
     scored = {(row.subset, row.task) for row in rows if row.score}
@@ -24,11 +25,13 @@ def check_known_answers(
                 continue
             cell, key = Cell(subset, name, 0, 0, 0), f"{subset}/{name}"
             problem = plan.problem(cell)
-            if key not in replies and send:
+            if key not in replies and asker:
                 system = plan.builder.bare(cell, problem).request.system
                 request = Request.single_turn(system, "".join(frame(WITHOUT_TEXT[subset], problem.question)))
+                tokens = count_request(plan.builder.tokenizer, request)
+                max_tokens = allowance.max_tokens(cell, 3 * tokens)
                 with suppress(Failure):
-                    outcome = outcome_of_reply(send(request, count_request(plan.builder.tokenizer, request)))
+                    outcome = asker.read(asker.probe(request, tokens, max_tokens), max_tokens)
                     if outcome.status is None:
                         replies[key] = outcome.response or ""
             if key in replies and task.grade(problem, replies[key]).score:

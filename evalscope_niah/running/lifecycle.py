@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from evalscope_niah.backends.replies import Outcome
+from evalscope_niah.backends.outcomes import Outcome
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Needle, Row
 from evalscope_niah.prompts.sizing import Prompt
@@ -31,10 +31,12 @@ def posed(row: Row, problem: Problem) -> Row:
     )
 
 
-def built(row: Row, prompt: Prompt, tokens: int) -> Row:
+def built(row: Row, prompt: Prompt, tokens: int, reserved: int, max_tokens: int) -> Row:
     placed = [needle.model_copy(update=asdict(at)) for needle, at in zip(row.needles, prompt.needles, strict=False)]
     return row.with_(
         prompt_tokens=tokens,
+        reserved_tokens=reserved,
+        max_tokens=max_tokens,
         prompt_sha256=prompt.request.sha256,
         recipe=prompt.recipe.to_json(),
         details={**row.details, **prompt.details},
@@ -46,8 +48,10 @@ def sent(row: Row, outcome: Outcome) -> Row:
     row = row.with_(
         response=outcome.response,
         finish_reason=outcome.finish_reason,
+        cut_by=outcome.cut_by,
         usage=outcome.usage,
         duration_seconds=round(outcome.seconds, 4),
+        ttft_seconds=outcome.ttft_seconds and round(outcome.ttft_seconds, 4),
     )
     return row.unscored(outcome.status, outcome.reason) if outcome.status else answered(row)
 

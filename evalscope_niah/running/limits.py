@@ -1,11 +1,10 @@
-"""What keeps a cell from being sent: the window, the spending cap, or a server that is down."""
+"""What keeps a cell from being sent: the window, a rate limit, the spending cap, or a server that is down."""
 
 from evalscope_niah.backends.endpoint import Endpoint
 from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.replies import Reply
+from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Row, Usage
+from evalscope_niah.core.rows import Row, SkippedBy
 from evalscope_niah.running.budget import Budget
 from evalscope_niah.running.window import Window
 
@@ -13,20 +12,29 @@ _FAILURES_BEFORE_A_CHECK = 3
 
 
 class Limits:
-    def __init__(self, endpoint: Endpoint, window: Window, budget: Budget, one_line: Request) -> None:
-        """`one_line` is a request that any working server answers."""
+    def __init__(self, endpoint: Endpoint, window: Window, budget: Budget) -> None:
         self.window, self.budget = window, budget
         self.fault: Failure | None = None
         """Set where the server stopped answering, or never did."""
         self.capped = False
-        self.doubtful_refusals: list[Cell] = []
-        """llama.cpp says "context size exceeded", with a 500, also while other requests fill its cache."""
-        self._endpoint, self._one_line = endpoint, one_line
+        self._endpoint = endpoint
         self._held: dict[Cell, float] = {}
         self._failures = 0
+        self._over_rate_limit: int | None = None
 
-    def admit(self, cell: Cell, tokens: int) -> bool:
-        held = self.budget.hold(tokens, cell.subset)
+    @property
+    def slots(self) -> int:
+        return 1 if self.budget.needs_a_sample else self._endpoint.concurrency.limit
+
+    def rules_out(self, cell: Cell, tokens: int) -> tuple[str, SkippedBy] | None:
+        if reason := self.window.rules_out(cell, tokens):
+            return reason, "window"
+        if (refused := self._over_rate_limit) and cell.context_length > refused:
+            return f"The rate limit allowed no request of {refused:,} tokens.", "rate_limit"
+        return None
+
+    def admit(self, cell: Cell, tokens: int, max_tokens: int) -> bool:
+        held = self.budget.hold(tokens, max_tokens, cell.subset)
         self.capped = held is None
         if held is not None:
             self._held[cell] = held
@@ -36,30 +44,13 @@ class Limits:
         self.budget.pay_for(row, self._held.pop(cell, 0.0))
         if row.status == "too_long":
             self.window.refuse(cell)
-            if failure and (failure.http_status or 0) >= 500:
-                self.doubtful_refusals.append(cell)
         elif row.response is not None:
             self._failures = 0
             self.window.accept(cell)
+        elif failure and failure.kind == "over_rate_limit":
+            self._over_rate_limit = min(cell.context_length, self._over_rate_limit or cell.context_length)
         elif failure and row.status == "error" and self.fault is None:
             self._check_server(failure)
-
-    def is_silent(self) -> bool:
-        if silent := self._endpoint.is_silent():
-            self._give_up(Failure("It accepts connections, but has answered no request at all", connected=False))
-        return silent
-
-    def send_probe(self, request: Request, tokens: int) -> Reply:
-        held = self.budget.hold(tokens)
-        if held is None:
-            raise Failure("It might have passed max_cost_usd.")
-        usage = Usage()
-        try:
-            reply = self._endpoint.send(request)
-            usage = reply.usage
-        finally:
-            self.budget.pay_for_probe(usage, held)
-        return reply
 
     def _check_server(self, failure: Failure) -> None:
         """Tells cells that fail from a server that is down, which would fail every remaining cell."""
@@ -70,10 +61,10 @@ class Limits:
         elif never_answered or self._failures >= _FAILURES_BEFORE_A_CHECK:
             self._failures = 0
             try:
-                self._endpoint.call(self._one_line)
+                self.budget.pay_for_probe(self._endpoint.attempt(self._endpoint.one_line, PROBE_MAX_TOKENS).usage)
             except Failure as again:
                 # A rate limit shows that the server is up.
-                if not (again.http_status == 429 and again.kind == "transient"):
+                if again.kind != "cut_off" and not (again.http_status == 429 and again.kind != "access"):
                     self._give_up(again)
 
     def _give_up(self, fault: Failure) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evalscope_niah.backends.endpoint import Endpoint
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.probes import Counts
 from evalscope_niah.backends.truncation import TruncationCheck
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Row
+from evalscope_niah.core.rows import Row, SkippedBy
 from evalscope_niah.running import lifecycle
+from evalscope_niah.running.asker import Asker
 from evalscope_niah.running.cell_prompts import CellPrompts
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.journal import Journal
@@ -19,23 +19,38 @@ from evalscope_niah.running.journal import Journal
 @dataclass(frozen=True)
 class Pipeline:
     prompts: CellPrompts
-    endpoint: Endpoint
+    asker: Asker
     truncation: TruncationCheck
     grader: Grader
     journal: Journal
 
     def run(self, cell: Cell, on_outcome: Callable[[Row, Failure | None], None]) -> Row:
-        """`on_outcome` is called once the server is free for the next cell."""
-        row, prompt = self.prompts.build(cell)
-        failure = None
-        if prompt and not self.endpoint.given_up.is_set():
-            self.grader.sent.add(row)
-            outcome = self.endpoint.ask(prompt.request)
-            row, failure = lifecycle.sent(row, outcome), outcome.failure
-        del prompt  # It may be megabytes, and a judge may be slow.
+        """`on_outcome` is called once the server is free. A row that comes back as planned is to be sent again."""
+        row, failure = self._send(cell)
         self.journal.put(cell, row)
         on_outcome(row, failure)
         return self.finish(cell, row) if row.stage == "answered" or row.status == "cut_off" else row
+
+    def _send(self, cell: Cell) -> tuple[Row, Failure | None]:
+        """The prompt may be megabytes and a judge may be slow, so it does not outlive this."""
+        allowance = self.prompts.allowance
+        try:
+            row, prompt = self.prompts.build(cell)
+        except Failure as failure:
+            return self.prompts.posed(cell).unscored(
+                "error", f"The server did not count the prompt. {failure}"
+            ), failure
+        if prompt is None or self.asker.endpoint.given_up.is_set():
+            return row, None
+        self.grader.sent.add(row)
+        budget = allowance.budget(cell)
+        outcome = self.asker.ask(prompt.request, row.prompt_tokens or 0, row.max_tokens or budget, budget)
+        if self.asker.thinks:
+            allowance.saw_thinking()
+        if allowance.calls_for_another_try(cell, row, outcome):
+            self.asker.endpoint.pay(outcome.usage)
+            return self.prompts.planned(cell), None
+        return lifecycle.sent(row, outcome), outcome.failure
 
     def finish(self, cell: Cell, row: Row) -> Row:
         """Checks an answered row for truncation, and grades it."""
@@ -53,18 +68,20 @@ class Pipeline:
         self.journal.put(cell, row)
         return row
 
-    def skip(self, cell: Cell, reason: str) -> Row:
-        row = self.prompts.posed(cell).unscored("skipped", reason, "window")
+    def skip(self, cell: Cell, reason: str, by: SkippedBy) -> Row:
+        row = self.prompts.posed(cell).unscored("skipped", reason, by)
         self.journal.put(cell, row, durable=False)
         return row
 
     def _truncated(self, cell: Cell, row: Row) -> str | None:
         def request() -> Request:
-            _, prompt = self.prompts.build(cell)
+            _, prompt = self.prompts.build(cell, row.reserved_tokens)
             assert prompt
             return prompt.request
 
-        if self.endpoint.local or not row.usage.input_tokens:
+        if self.asker.endpoint.transport.local or not row.usage.input_tokens:
             return None
-        counts = Counts(self.prompts.calibration.to_ours(cell, row.prompt_tokens or 0), row.usage.input_tokens)
-        return self.truncation.check((cell.subset, cell.task), counts, getattr(row.usage, "cached_tokens", 0), request)
+        counts = Counts(
+            self.prompts.yardstick.calibration.to_ours(cell, row.prompt_tokens or 0), row.usage.input_tokens
+        )
+        return self.truncation.check((cell.subset, cell.task), counts, row.usage.cached_tokens or 0, request)

@@ -15,13 +15,14 @@ _SECONDS_BETWEEN_LOG_LINES = 30
 class Progress:
     def __init__(self, tokens: Mapping[Cell, int], budget: Budget, searched: bool) -> None:
         self._tokens, self._budget, self._done = tokens, budget, 0
+        self._cells = sum(cell.variant is None for cell in tokens)
         at_most = "at most " if searched else ""
         self._bar = tqdm(
             total=sum(tokens.values()),
             desc="needle_haystack",
             unit_scale=True,
             position=0,
-            disable=not tokens,
+            disable=not any(tokens.values()),
             mininterval=0.2 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOG_LINES,
             maxinterval=_SECONDS_BETWEEN_LOG_LINES,
             miniters=1,
@@ -31,9 +32,9 @@ class Progress:
         )
 
     def advance(self, cell: Cell) -> None:
-        self._done += 1
+        self._done += cell.variant is None
         spent = f", ${self._budget.spent:.2f} spent" if self._budget.prices.input is not None else ""
-        self._bar.set_postfix_str(f"{self._done}/{len(self._tokens)} cells{spent}", refresh=False)
+        self._bar.set_postfix_str(f"{self._done}/{self._cells} cells{spent}", refresh=False)
         self._bar.update(self._tokens[cell])
 
     def close(self) -> None:

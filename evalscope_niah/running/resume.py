@@ -5,9 +5,10 @@ from dataclasses import astuple, dataclass, field
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Row, RunInfo, Usage
 from evalscope_niah.grading import GRADER_VERSION
+from evalscope_niah.planning.job import max_tokens_in
+from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.running import lifecycle
-from evalscope_niah.running.cell_prompts import CellPrompts
 from evalscope_niah.tasks.scoring import is_garbage_stored_as_cut_off
 
 
@@ -23,26 +24,31 @@ class Backlog:
     """Of the attempts that will be sent again."""
 
 
-def backlog(prompts: CellPrompts, earlier: Run, now: RunInfo, grade_again: bool) -> Backlog:
-    plan, left = prompts.plan, Backlog()
+def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlog:
+    left = Backlog()
     stored = {row.key: row for row in earlier.rows}
     grade_all = grade_again or earlier.info.grading not in ({}, now.grading)
+
+    def planned(cell: Cell) -> Row:
+        return lifecycle.planned(plan.job.model_id, plan.tasks[cell.task], cell)
+
     for cell in plan.cells:
-        row = stored.get(astuple(cell)) or prompts.planned(cell)
+        row = stored.get(astuple(cell)) or planned(cell)
+        stale = _must_be_sent(row, plan.max_tokens[cell.task], earlier.info, now)
         if row.stage == "answered":
             left.answered.append(cell)
-        elif row.stage == "scored" and (grade_all or _score_is_outdated(row)):
+        elif row.stage == "scored" and not stale and (grade_all or _score_is_outdated(row)):
             # The old score goes now, so that a resume which is stopped half-way leaves no mixture.
             row = lifecycle.answered(row)
             left.outdated.append(cell)
         elif is_garbage_stored_as_cut_off(row):
             left.outdated.append(cell)
-        elif _must_be_sent(row, earlier.info, now):
+        elif stale:
             left.replaced_usage = left.replaced_usage.plus(row.usage)
             if reason := plan.records.too_long(cell):
-                row = prompts.posed(cell).unscored("skipped", reason, "size")
+                row = lifecycle.posed(planned(cell), plan.problem(cell)).unscored("skipped", reason, "size")
             else:
-                row = prompts.planned(cell)
+                row = planned(cell)
                 left.unsent.append(cell)
         left.rows[cell] = row
     if left.outdated:
@@ -56,12 +62,19 @@ def _score_is_outdated(row: Row) -> bool:
     return bool(row.judge and row.judge.error)
 
 
-def _must_be_sent(row: Row, earlier: RunInfo, now: RunInfo) -> bool:
+def _must_be_sent(row: Row, max_tokens: int, earlier: RunInfo, now: RunInfo) -> bool:
     """Missing and failed cells. A refusal or a cut reply stands until its cause has changed."""
-    if row.status in ("too_long", "truncated") and now.window and now.window != earlier.window:
-        return True
-    if row.status in ("too_long", "cut_off"):
-        return any(
-            earlier.request.get(name) != now.request.get(name) for name in ("max_tokens", "max_completion_tokens")
-        )
+    new_window = now.window is not None and now.window != earlier.window
+    new_limit = max_tokens_in(earlier.request) != max_tokens_in(now.request)
+    if row.status == "ok":
+        old_limit = row.max_tokens or max_tokens_in(earlier.request) or row.usage.output_tokens or 0
+        missed_at_the_limit = row.finish_reason == "length" and row.score != 1 and row.failure != "garbage"
+        return missed_at_the_limit and new_limit and max_tokens > old_limit
+    if row.status == "too_long":
+        # Release 0.1 did not confirm a refusal, and made no room for the answer.
+        return new_window or new_limit or row.max_tokens is None
+    if row.status == "cut_off":
+        return new_limit or (new_window and row.cut_by == "window")
+    if row.status == "truncated":
+        return new_window
     return row.status in ("error", "skipped") and row.skipped_by != "size"

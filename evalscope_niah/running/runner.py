@@ -2,41 +2,48 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.backends.endpoint import Endpoint
+from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.probes import Prober, probe
 from evalscope_niah.backends.truncation import TruncationCheck
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.rows import RunInfo, Usage
+from evalscope_niah.core.rows import RunInfo, Server, Usage
 from evalscope_niah.grading.judge import Judge
 from evalscope_niah.grading.semantic import Embedder
 from evalscope_niah.planning.identity import describe_run
+from evalscope_niah.planning.job import max_tokens_in
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.results.cells_file import CELLS_NAME, Run
+from evalscope_niah.running.allowance import Allowance
+from evalscope_niah.running.asker import Asker
 from evalscope_niah.running.budget import Budget
-from evalscope_niah.running.calibration import Calibration, calibrate
 from evalscope_niah.running.cell_prompts import CellPrompts
 from evalscope_niah.running.dispatch import Dispatcher
-from evalscope_niah.running.ending import Ending, announce_fault, close_rows
+from evalscope_niah.running.ending import Ending, announce_fault, close_rows, does_not_answer
+from evalscope_niah.running.first_contact import announce_change, load_ollama_model, opens_in_thinking
 from evalscope_niah.running.grader import Grader, Scorer
 from evalscope_niah.running.journal import Journal
 from evalscope_niah.running.known_answer import check_known_answers
 from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.pipeline import Pipeline
 from evalscope_niah.running.progress import Progress
-from evalscope_niah.running.resume import Backlog, backlog
+from evalscope_niah.running.resume import backlog
 from evalscope_niah.running.schedule import GridSchedule, make_schedule
 from evalscope_niah.running.window import Window
+from evalscope_niah.running.yardstick import Yardstick, choose_yardstick
 from evalscope_niah.settings.prices import Prices
 from evalscope_niah.tasks.failures import SentValues
 
 # These notices stay true of the stored answers, so a resume keeps them.
-_LASTING = ("truncation_unchecked",)
+_LASTING = ("truncation_unchecked", "temperature_dropped", "server_changed", "not_calibrated")
 
 logger = logging.getLogger("evalscope.niah")
 
@@ -44,8 +51,10 @@ logger = logging.getLogger("evalscope.niah")
 @dataclass(frozen=True)
 class Connections:
     endpoint: Endpoint
+    dialect: Dialect
     connect_judge: Callable[[], Judge]
     batch: int
+    on_server: Callable[[Server], None]
     on_done: Callable[[], None]
     on_idle: Callable[[], None]
     """Called while the run only waits for the server."""
@@ -60,28 +69,40 @@ class Runner:
         for notice in before.notices:
             if notice.code in _LASTING:
                 plan.notices.add(notice)
-        all_answered = len(earlier.rows) == len(plan.cells) and all(row.response is not None for row in earlier.rows)
-        window = before.window if all_answered else endpoint.published_window()
         self._plan, self._links = plan, links
-        self._described = describe_run(plan, folder).model_copy(update={"window": window})
-        self._prompts = CellPrompts(plan, Calibration(dict(before.calibration)))
-        self._left = left = backlog(self._prompts, earlier, self._described, grade_again)
-        self._limits = _limits(plan, endpoint, window, left, before.probe_usage)
+        endpoint.one_line = probe(plan.builder.bare(plan.cells[0], plan.problem(plan.cells[0])).request.system)
+        budget = Budget(Prices.of(plan.settings), plan.settings.max_cost_usd)
+        endpoint.pay = budget.pay_for_probe
+        links.dialect.renamed.update(before.renamed_fields)
+        self._described = describe_run(plan, folder)
+        self._asker = asker = self._meet_server(earlier, budget)
+        window = asker.server.window
+        self._described = self._described.model_copy(update={"window": window})
+        self._left = left = backlog(plan, earlier, self._described, grade_again)
+        budget.pay_for_probe(before.probe_usage.plus(left.replaced_usage))
+        self._limits = Limits(endpoint, Window(window), budget)
+        for cell, row in left.rows.items():
+            self._limits.record(cell, row)
         # A run from before there was a blind question is finished as it was begun.
         self._asks_blind = not earlier.rows or before.plugin_version is not None
         self._blind_replies = dict(before.replies_without_needle)
         self._judge_usage = before.judge_probe_usage.plus(Usage())
 
         will_send = self._schedule().peek() and not all(
-            self._limits.window.rules_out(cell, plan.target(cell)) for cell in left.unsent
+            self._limits.rules_out(cell, plan.target(cell)) for cell in left.unsent
         )
         scorer = self._reach_scorer() if will_send or left.answered or left.outdated else None
-        prober = Prober(partial(count_request, plan.builder.tokenizer), self._limits.send_probe)
-        if will_send and plan.settings.calibrate and not before.calibration:
-            self._prompts.calibration.points.update(calibrate(plan, prober))
+        yardstick = Yardstick.stored(before)
+        if will_send or (left.answered and yardstick.sizing == "server"):
+            with self._refusing_a_dead_server():
+                yardstick = choose_yardstick(plan, asker, yardstick)
+        allowance = Allowance(plan, window, yardstick.sizing == "calibration", before.thinking_tokens)
+        if asker.thinks:
+            allowance.saw_thinking()
+        prober = Prober(yardstick.counter or partial(count_request, plan.builder.tokenizer), asker.probe)
         self._pipeline = Pipeline(
-            self._prompts,
-            endpoint,
+            CellPrompts(plan, yardstick, allowance),
+            asker,
             TruncationCheck(prober, plan.notices, window),
             Grader(plan.tasks, scorer, plan.notices, SentValues(earlier.rows)),
             Journal(folder / CELLS_NAME, plan.job.model_id, left.rows),
@@ -89,6 +110,10 @@ class Runner:
 
     def run(self) -> Ending:
         plan, pipeline, limits = self._plan, self._pipeline, self._limits
+        endpoint, allowance = self._asker.endpoint, pipeline.prompts.allowance
+        self._links.on_server(self._asker.server)
+        pipeline.prompts.yardstick.announce(plan)
+        allowance.announce()
         pipeline.journal.open(self._info())
         for line in plan.counts_as_found():
             logger.info(line)
@@ -96,20 +121,46 @@ class Runner:
         try:
             self._dispatch()
             may_ask = bool(self._left.unsent) and limits.fault is None and self._asks_blind
-            check_known_answers(
-                plan, self._left.rows.values(), self._blind_replies, limits.send_probe if may_ask else None
-            )
+            asker = self._asker if may_ask else None
+            check_known_answers(plan, self._left.rows.values(), self._blind_replies, asker, allowance)
         except BaseException as error:
             stopped_by = error
-            pipeline.endpoint.given_up.set()
+            endpoint.given_up.set()
         pipeline.journal.seal()
+        allowance.announce()
         if stopped_by is None and limits.fault:
-            stopped_by = announce_fault(pipeline.endpoint, limits.fault, plan.notices)
+            stopped_by = announce_fault(endpoint, limits.fault, plan.notices)
         elif stopped_by is None and limits.capped:
             text = f"The run stopped at max_cost_usd, ${limits.budget.cap:g}. Raise it and resume."
             plan.notices.warn("cap_reached", text)
         close_rows(pipeline, limits, stopped_by)
         return Ending(pipeline.journal.compact(self._info()), stopped_by)
+
+    def _meet_server(self, earlier: Run, budget: Budget) -> Asker:
+        """A run that has nothing to send needs no server."""
+        plan, endpoint, before = self._plan, self._links.endpoint, earlier.info
+        same_limit = max_tokens_in(before.request) == plan.job.max_tokens
+        if same_limit and len(earlier.rows) == len(plan.cells) and all(row.status == "ok" for row in earlier.rows):
+            return Asker(endpoint, budget, before.server or Server(window=before.window))
+        asker = Asker(endpoint, budget, endpoint.transport.describe())
+        if asker.server.kind == "Ollama":
+            with self._refusing_a_dead_server():
+                load_ollama_model(asker)
+        announce_change(plan, before.server, asker.server)
+        if before.server and not (asker.server.kind or asker.server.window):
+            asker.server = before.server
+        # With the user's own max_tokens there is no budget to grow, and no probe is spent on finding out.
+        known = opens_in_thinking(plan, asker.server)
+        asker.opens_in_thinking = asker.opens_in_thinking or (bool(known) if plan.job.max_tokens else known)
+        asker.thinks |= bool(known)
+        return asker
+
+    @contextmanager
+    def _refusing_a_dead_server(self) -> Iterator[None]:
+        try:
+            yield
+        except Failure as failure:
+            raise does_not_answer(self._links.endpoint, failure) from None
 
     def _dispatch(self) -> None:
         def on_done(cell: Cell) -> None:
@@ -119,7 +170,11 @@ class Runner:
         dispatcher = Dispatcher(self._pipeline, self._limits, self._links.batch, self._links.on_idle)
         dispatcher.each(self._pipeline.regrade, self._left.outdated)
         dispatcher.each(self._pipeline.finish, self._left.answered)
-        weights = {cell: max(1, self._plan.target(cell)) for cell in self._left.unsent}
+        weights = {
+            cell: 0 if self._limits.rules_out(cell, tokens) else max(1, tokens)
+            for cell in self._left.unsent
+            for tokens in [self._plan.target(cell)]
+        }
         progress = Progress(weights, self._limits.budget, self._plan.settings.search != "grid")
         try:
             dispatcher.send(self._schedule(), on_done)
@@ -144,23 +199,17 @@ class Runner:
         return Scorer(judge, slots, zeros_only=plan.scorer == "rule_then_judge")
 
     def _info(self) -> RunInfo:
+        prompts = self._pipeline.prompts
         learnt = {
+            "server": self._asker.server,
+            "sizing": prompts.yardstick.sizing,
+            "tokenizer": prompts.yardstick.label(self._plan),
+            "renamed_fields": self._links.dialect.renamed,
+            "thinking_tokens": prompts.allowance.thinking_tokens,
             "notices": list(self._plan.notices),
-            "calibration": self._prompts.calibration.points,
+            "calibration": prompts.yardstick.calibration.points,
             "replies_without_needle": self._blind_replies,
             "probe_usage": self._limits.budget.probe_usage,
             "judge_probe_usage": self._judge_usage,
         }
         return self._described.model_copy(update=learnt)
-
-
-def _limits(plan: Plan, endpoint: Endpoint, published: int | None, left: Backlog, probe_usage: Usage) -> Limits:
-    window = Window(published, enforced=not endpoint.local)
-    window.announce({cell.context_length: plan.target(cell) for cell in plan.cells}, plan.job.max_tokens, plan.notices)
-    budget = Budget(Prices.of(plan.settings), plan.settings.max_cost_usd, plan.job.max_tokens)
-    budget.pay_for_probe(probe_usage.plus(left.replaced_usage))
-    system = plan.builder.bare(plan.cells[0], plan.problem(plan.cells[0])).request.system
-    limits = Limits(endpoint, window, budget, probe(system))
-    for cell, row in left.rows.items():
-        limits.record(cell, row)
-    return limits

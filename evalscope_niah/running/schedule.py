@@ -58,7 +58,7 @@ class SearchSchedule(GridSchedule):
 
     def finished(self, cell: Cell, row: Row) -> None:
         if cell.variant is None:
-            refused = row.status in ("too_long", "truncated") or row.skipped_by == "window"
+            refused = row.status in ("too_long", "truncated") or row.skipped_by in ("window", "rate_limit")
             self._searches[cell.subset, cell.task].finished(cell, row.score, refused, row.skipped_by == "size")
             self._awake[cell.subset, cell.task] = None
 

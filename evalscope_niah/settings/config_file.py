@@ -15,8 +15,15 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.decoding import read_text
 
 # EvalScope writes these into the config that it saves with a run.
-_MASK = "**********"
+MASK = "**********"
 _SAVED_ONLY = ("resolved_benchmarks", "evaluation_identity", "evalscope_version")
+# One vendor's key must never go to another.
+_KEY_VARIABLES = {
+    "anthropic_api": ("ANTHROPIC_API_KEY", "EVALSCOPE_API_KEY"),
+    **dict.fromkeys(
+        ("openai_api", "openai_responses_api", "server", "service"), ("EVALSCOPE_API_KEY", "OPENAI_API_KEY")
+    ),
+}
 _FROM_THE_ENVIRONMENT = ("api_key", "api_url", "model", "model_id")
 
 logger = logging.getLogger("evalscope.niah")
@@ -63,13 +70,26 @@ def fill_keys(config: dict[str, Any], model_variable: str | None, judge_variable
                 entry[key] = re.sub(r"\$\{(\w+)\}", lambda match: variable(match[1], required), entry[key])  # noqa: B023
         if chosen:
             entry["api_key"] = variable(chosen, needed)
-    if config.get("api_key") in (None, "", _MASK):
-        config["api_key"] = variable("EVALSCOPE_API_KEY", False) or variable("OPENAI_API_KEY", False) or "EMPTY"
+    if config.get("api_key") in (None, "", MASK):
+        names = _KEY_VARIABLES.get(config.get("eval_type") or "openai_api", ("EVALSCOPE_API_KEY",))
+        config["api_key"] = next(filter(None, (variable(name, False) for name in names)), "EMPTY")
     for judge in judges:
-        if judge.get("api_key") in (None, "", _MASK):
+        if judge.get("api_key") in (None, "", MASK):
             # The model's key goes to no other address than the model's.
-            shared = config["api_key"] if judge.get("api_url") == config.get("api_url") else None
-            judge["api_key"] = variable("JUDGE_API_KEY", False) or shared
+            same_place = judge.get("api_url") and judge["api_url"] == config.get("api_url")
+            # Given none, EvalScope sends ModelScope's token.
+            fallback = None if "modelscope." in (judge.get("api_url") or "modelscope.") else "EMPTY"
+            judge["api_key"] = variable("JUDGE_API_KEY", False) or (config["api_key"] if same_place else fallback)
+    for entry in (config, *judges) if needed else ():
+        for part in ("generation_config", "model_args"):
+            _refuse_masked(entry.get(part), part)
+
+
+def _refuse_masked(value: Any, name: str) -> None:
+    if value == MASK:
+        raise InputError(f"{name} is masked in a saved config. Give its value, or use the config that has it.")
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        _refuse_masked(inner, f"{name}.{key}")
 
 
 def _judges(config: dict[str, Any]) -> list[dict[str, Any]]:

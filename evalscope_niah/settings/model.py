@@ -79,7 +79,7 @@ class Settings(BaseModel):
         list[Annotated[int, Field(ge=0), BeforeValidator(values.not_a_flag)]], Field(min_length=1), Listed
     ] = Field([0], description="One cell per seed. A seed picks where the haystack starts, and every generated value.")
     reserve_tokens: Annotated[Length, Field(ge=0)] = Field(
-        0, description="Taken off every prompt, to leave room for the answer."
+        0, description="Taken off every prompt. At 0, room for the answer is left only where the window needs it."
     )
 
     haystack: Annotated[dict[str, Place], PerSubset] = Field(
@@ -104,7 +104,14 @@ class Settings(BaseModel):
         "`auto` is the model's own, else `Qwen/Qwen3-0.6B`, else `estimate`.",
     )
     trust_remote_code: bool = Field(False, description="Let a tokenizer run the Python code that it ships with.")
-    calibrate: bool = Field(False, description="Size prompts in the server's tokens, from a few short requests.")
+    calibrate: bool | None = Field(
+        None,
+        description="Size prompts in the server's tokens. If absent, that is done where `auto` finds no tokenizer of "
+        "the model's own.",
+    )
+    accept_finish_reasons: Annotated[list[Text], Listed] = Field(
+        [], description="Further finish reasons that mean a complete reply. `none` stands for a reply that has none."
+    )
 
     scorer: Annotated[Literal["auto", "judge", "rule", "rule_then_judge", "semantic"], Keyword] = Field(
         "auto",

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from evalscope_niah.core.rows import Row
 from evalscope_niah.settings.model import Settings
 
-ASSUMED_OUTPUT_TOKENS = 1024
-
 
 @dataclass(frozen=True)
 class Prices:

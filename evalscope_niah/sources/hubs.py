@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Literal
 
@@ -55,9 +56,16 @@ def fresh_or_cached(
 
 def _snapshot(hub: Hub, repo: str, files: Sequence[str], kind: str, offline: bool) -> Path:
     if hub == "Hugging Face":
-        from huggingface_hub import snapshot_download
+        from huggingface_hub import hf_hub_download, list_repo_files, snapshot_download
 
-        return Path(snapshot_download(repo, repo_type=kind, allow_patterns=list(files), local_files_only=offline))
+        if offline:
+            return Path(snapshot_download(repo, repo_type=kind, allow_patterns=list(files), local_files_only=True))
+        # File by file, as `from_pretrained` does. A snapshot lists the files of one commit, which mirrors may not.
+        names = [name for name in list_repo_files(repo, repo_type=kind) if any(fnmatch(name, each) for each in files)]
+        if not names:
+            raise FileNotFoundError(f"it has none of {', '.join(files)}")
+        paths = [Path(hf_hub_download(repo, name, repo_type=kind)) for name in names]
+        return paths[0].parents[names[0].count("/")]
     from modelscope.hub.snapshot_download import snapshot_download as from_modelscope
 
     return Path(from_modelscope(repo, repo_type=kind, allow_file_pattern=list(files), local_files_only=offline))

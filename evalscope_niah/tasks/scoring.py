@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalscope_niah.core.rows import Needle, Row
+from evalscope_niah.core.rows import CUT_REASONS, Needle, Row
 from evalscope_niah.grading import GRADER_VERSION
 from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.grading.grade import Grade
@@ -26,8 +26,8 @@ def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> 
     failure = name_failure(task, problem, row, grade, sent) if grade.score < 1 else None
     if failure == "garbage":
         grade = Grade(0.0, details=grade.details, read_by=grade.read_by)
-    elif not grade.answered and row.finish_reason == "length" and not is_garbage(reply):
-        return row.unscored("cut_off", "The output budget ran out before the final answer. Raise max_tokens.")
+    elif (failure and row.cut_by) or (not grade.answered and row.finish_reason == "length" and not is_garbage(reply)):
+        return row.unscored("cut_off", CUT_REASONS[row.cut_by])
     return row.with_(
         status="ok",
         reason=None,

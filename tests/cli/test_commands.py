@@ -44,7 +44,7 @@ def test_plan_foretells_run_and_keys_come_from_a_dot_env_file(serve, tmp_path, c
     options += ["--max-tokens", "50", "--price-input", "5", "--price-output", "25"]
     assert main(["plan", *options, "--json"]) == 0
     forecast = json.loads(capsys.readouterr().out)
-    assert server.prompts == server.gets == []
+    assert server.requests == []
     assert not (tmp_path / "outputs").exists()
 
     assert main(["run", *options]) == 0

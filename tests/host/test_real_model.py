@@ -12,7 +12,7 @@ import requests
 
 from evalscope_niah import InputError
 from tests.support.runs import Result, command, run_niah
-from tests.support.tokenizers import SMOL
+from tests.support.tokenizers import SMOL, smol_checkpoint
 
 pytestmark = pytest.mark.real_model
 
@@ -35,9 +35,7 @@ def test_a_local_checkpoint(tmp_path):
 
 
 def test_a_real_server(tmp_path):
-    from huggingface_hub import snapshot_download
-
-    folder = snapshot_download(SMOL, allow_patterns=["*.json", "*.txt", "*.safetensors"])
+    folder = smol_checkpoint()
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]

@@ -93,10 +93,10 @@ def test_the_terminal_is_short_prints_text_as_text_and_ends_with_the_paths(tmp_p
     out.seek(0)
     text = out.read()
     assert "\x1b" not in text
-    for expected in ("[red]", "[/nothing] :smile:", "english: reliable to 38,000 tokens", "70 too_long", "L too_long"):
+    for expected in ("[red]", "[/nothing] :smile:", "english: reliable to 38,000 tokens", "70 too_long", "1,000-3,000"):
         assert expected in text
     assert text.splitlines()[-1] == str(path)
-    assert len(text.splitlines()) <= 20
+    assert len(text.splitlines()) <= 26
 
 
 def printed(run):
@@ -111,13 +111,21 @@ def test_a_failing_task_without_depth_shows_in_the_subsets_picture(tmp_path):
     whole = report(run, tmp_path)[1]
     assert share(whole, WORST) > 0.005
     assert "the weakest task, sum, only to 1,000 tokens" in caption(whole)
-    assert ["sum", "10", *["0"] * 9] in [line.split() for line in printed(run).splitlines()]
+    assert "the weakest task, sum, only to 1,000 tokens" in printed(run)
 
 
-@pytest.mark.parametrize(("depths", "rows"), [(3, 3), (6, 6), (8, 4), (10, 5), (11, 11), (35, 5)])
-def test_the_terminals_bands_hold_equally_many_depths(depths, rows):
-    text = printed(make_run(make_rows(lambda *_: 1, [1000], range(depths))))
-    assert sum(line.split()[0].endswith("%") for line in text.splitlines() if line.strip()) == rows
+def test_the_terminal_has_one_line_a_length():
+    rows = [
+        make_row(1000, 0, 1, ttft_seconds=0.5),
+        make_row(2000, 0, 0, failure="garbage"),
+        make_row(2000, 50, "error"),
+        make_row(0, 0, 1, variant="control"),
+    ]
+    text = printed(make_run(rows))
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    assert "english 1,000 1.000 1/1 0.50 s" in lines
+    assert "2,000 0.000 1/2 1 garbage, 1 error -" in lines
+    assert "2 of 3 scored" in text
 
 
 def test_each_substitution_is_said_once(tmp_path):

@@ -40,13 +40,18 @@ def by_length(result):
         (400, "输入内容超过了模型的最大长度限制", "too_long"),
         (400, "max_tokens must be at least 1, got -812.", "too_long"),
         (413, "<html>Request Entity Too Large</html>", "too_long"),
-        (429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 40000.", "transient"),
-        (413, "Request too large for model on tokens per minute (TPM): Limit 6000", "transient"),
+        (429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 40000.", "over_rate_limit"),
+        (413, "Request too large for model on tokens per minute (TPM): Limit 6000", "over_rate_limit"),
         (500, "context deadline exceeded", "transient"),
-        (500, "CUDA out of memory", "transient"),
-        (503, "The server is overloaded", "transient"),
+        (500, "CUDA out of memory", "overloaded"),
+        (503, "The server is overloaded", "overloaded"),
         (400, "max_tokens is too large: 99999. This model supports at most 16384 completion tokens", "rejected"),
         (400, "`max_tokens` must be less than or equal to `32`, less than the `context_window`", "rejected"),
+        (503, "the message queue has too many pending items", "overloaded"),
+        (400, "top_k: Input should be greater than or equal to 0", "rejected"),
+        (400, "Cannot truncate prompt with n_keep (9000) >= n_ctx (4096)", "too_long"),
+        (429, "insufficient_quota: Allocated quota exceeded", "transient"),
+        (429, "insufficient_quota: You exceeded your current quota", "access"),
         (400, "temperature must be less than 2", "rejected"),
         (400, "Input data may contain inappropriate content.", "filtered"),
         (400, "The response was filtered due to the prompt triggering the content management policy.", "filtered"),
@@ -174,10 +179,10 @@ def test_a_published_window_rules_lengths_out(pages, serve, tmp_path):
     server = serve(pages=pages)
     result = run_niah(server, tmp_path, LENGTHS)
     assert by_length(result) == [{"ok"}, {"ok"}, {"ok"}, {"skipped"}]
-    assert max(request.tokens for request in server.requests) <= 8000
+    assert max(request.tokens for request in server.requests) <= 8000 - 64
     notes = " ".join(result.summary["notes"])
     assert "length 16,000 cannot fit" in notes
-    assert "at length 8,000. Set reserve_tokens to 64" in notes
+    assert "at length 8,000 the prompts stop at 7,936" in notes
 
 
 @pytest.mark.parametrize(
@@ -236,7 +241,7 @@ def test_a_stray_refusal_and_empty_replies_are_no_misses(serve, tmp_path):
     }
     server = serve(lambda request: faults.get(len(server.requests)) or finds_the_needle(request))
     result = run_niah(server, tmp_path, {"context_lengths": [1000, 2000, 3000]}, eval_batch_size=1)
-    assert result.statuses == {"ok": 6, "error": 2, "filtered": 1}
+    assert result.statuses == {"ok": 8, "filtered": 1}
 
 
 def test_a_rate_limit_does_not_stop_the_run(serve, tmp_path):

@@ -212,8 +212,8 @@ def test_with_no_hub_at_all_the_run_works_and_says_what_stood_in(serve, tmp_path
     result = run_niah(serve(), tmp_path / "run", {"haystack": None, "tokenizer_path": None})
     assert result.statuses == {"ok": 6}
     assert result.summary["substitutions"] == [
-        "token counts are estimated",
         "generated haystack in place of the hub corpus",
+        "lengths calibrated to the server",
     ]
     with pytest.raises(InputError, match="haystack: 'hub' is not available"):
         plan(haystack="hub")

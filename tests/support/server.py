@@ -51,7 +51,9 @@ def completion(text, prompt_tokens=None, finish_reason="stop", usage=None, **mes
     choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", "content": text, **message}}
     body = {"id": "1", "object": "chat.completion", "created": 0, "model": "simulated", "choices": [choice]}
     if prompt_tokens is not None:
-        counts = {"prompt_tokens": prompt_tokens, "completion_tokens": 10, "total_tokens": prompt_tokens + 10}
+        # A reply that ran out has used the 64 tokens that `niah_config` allows.
+        written = (usage or {}).get("completion_tokens", 64 if finish_reason == "length" else 10)
+        counts = {"prompt_tokens": prompt_tokens, "completion_tokens": written, "total_tokens": prompt_tokens + written}
         body["usage"] = {**counts, **(usage or {})}
     return Raw(body)
 

@@ -68,7 +68,15 @@ def measured_depths(name, context, needles):
     return [100 * sum(counts[: number + 1]) / total for number in range(len(counts))], max(1, 2500 / total)
 
 
+def smol_checkpoint():
+    from evalscope_niah.sources import hubs
+
+    return str(hubs.download("Hugging Face", SMOL, ["*.json", "*.txt", "*.safetensors"]))
+
+
 if __name__ == "__main__":
     import sys
 
+    # As a script, this file would stand in for the `tokenizers` package.
+    sys.path = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parent]
     print(write_qwen(sys.argv[1]))

@@ -1,0 +1,73 @@
+"""OpenAI's Chat Completions, as most servers speak it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evalscope_niah.backends.failures import Failure
+from evalscope_niah.backends.json_paths import count_at, dig, list_at, text_at
+from evalscope_niah.backends.replies import Reply, meaning_of, spoilt
+from evalscope_niah.core.rows import Usage
+
+
+def read(body: Any) -> Reply:
+    return read_stream([body])
+
+
+def read_stream(events: Sequence[Any]) -> Reply:
+    """A whole reply is read as a stream of one event."""
+    counts = next((event["usage"] for event in reversed(events) if dig(event, "usage")), None)
+    usage, reasoning_tokens = _usage(counts, dig(events, -1, "timings"))
+    choices = [choice for event in events for choice in list_at(event, "choices") if not dig(choice, "index")]
+    for part in (*events, *choices):
+        if dig(part, "error") or dig(part, "object") == "error":
+            failure = Failure.of_body(part)
+            failure.usage = usage
+            raise failure
+    if not choices:
+        raise spoilt(f"The server's reply holds no choices: {dig(events, -1)}", usage)
+    finish = next(
+        (text_at(choice, "finish_reason") for choice in reversed(choices) if dig(choice, "finish_reason")), None
+    )
+    for choice in choices:
+        # A gateway says "stop" for what it cannot translate.
+        if meaning_of(native := text_at(choice, "native_finish_reason")) not in (None, "stop"):
+            finish = native
+    pieces = [_piece(choice) for choice in choices]
+    text, thought, refusal = ("".join(column) for column in zip(*pieces, strict=True))
+    prefill = dig(events, -1, "timings", "prompt_ms")
+    seconds = prefill / 1000 if isinstance(prefill, int | float) else None
+    return Reply(
+        refusal or text, "refusal" if refusal else finish, thought, usage, reasoning_tokens, ttft_seconds=seconds
+    )
+
+
+def has_token(event: Any) -> bool:
+    return any(_piece(dig(event, "choices", 0)))
+
+
+def _piece(choice: Any) -> tuple[str, str, str]:
+    """Its text, thinking and refusal. Mistral's content is a list of parts."""
+    message = dig(choice, "message") or dig(choice, "delta")
+    parts = list_at(message, "content")
+    text = text_at(message, "content") + "".join(text_at(part, "text") for part in parts)
+    thought = text_at(message, "reasoning_content") or text_at(message, "reasoning")
+    for part in parts:
+        thought += text_at(part, "thinking") + "".join(text_at(inner, "text") for inner in list_at(part, "thinking"))
+    return text, thought, text_at(message, "refusal")
+
+
+def _usage(counts: Any, timings: Any) -> tuple[Usage, int]:
+    prompt, written, total = (count_at(counts, f"{name}_tokens") for name in ("prompt", "completion", "total"))
+    read, stored = (count_at(counts, f"cache_{kind}_input_tokens") for kind in ("read", "creation"))
+    hits = (count_at(counts, "prompt_tokens_details", "cached_tokens"), count_at(counts, "prompt_cache_hit_tokens"))
+    cached = next((count for count in (*hits, read, count_at(timings, "cache_n")) if count is not None), None)
+    reasoning = count_at(counts, "completion_tokens_details", "reasoning_tokens") or 0
+    if prompt is not None:
+        # A gateway to Anthropic may leave the cache out of the prompt's count, as Anthropic does.
+        apart, unexplained = (cached or 0) + (stored or 0), (total or 0) - prompt - (written or 0)
+        if apart > prompt or apart == unexplained != reasoning:
+            prompt, unexplained = prompt + apart, unexplained - apart
+        # xAI and Gemini leave the reasoning out of the completion's count, and bill it.
+        if prompt and unexplained > 0:
+            written, reasoning = (written or 0) + unexplained, max(reasoning, unexplained)
+    return Usage(input_tokens=prompt, output_tokens=written, cached_tokens=cached), reasoning

@@ -1,0 +1,134 @@
+"""Sends the request that the host would, with the host's own client, and reads the response ourselves.
+
+The host's reading loses finish reasons, makes answers of some refusals, and takes half a stream for a whole one.
+"""
+
+import time
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from evalscope.api.model import GenerateConfig, Model
+from evalscope.utils.argument_utils import get_secret_value
+
+from evalscope_niah.backends.dialect import Dialect, with_max_tokens, with_renamed
+from evalscope_niah.backends.failures import Failure
+from evalscope_niah.backends.json_paths import count_at
+from evalscope_niah.backends.protocols import anthropic, chat, responses
+from evalscope_niah.backends.protocols.body import read_body
+from evalscope_niah.backends.published import describe_server, root_of
+from evalscope_niah.backends.replies import Reply
+from evalscope_niah.core.messages import Request
+from evalscope_niah.core.rows import Server
+from evalscope_niah.host.internals import request_arguments
+from evalscope_niah.host.messages import host_messages, host_tools
+
+# By the host's class: how its replies are read, and its client's route.
+_APIS = {
+    "OpenAICompatibleAPI": (chat, "chat.completions"),
+    "OpenAIResponsesAPI": (responses, "responses"),
+    "AnthropicCompatibleAPI": (anthropic, "messages"),
+}
+_GET_SECONDS, _COUNT_SECONDS = 2.5, 120
+
+
+class HttpApi:
+    def __init__(self, model: Model, dialect: Dialect, silent_seconds: float) -> None:
+        self._model, self._dialect, self._silent_seconds = model, dialect, silent_seconds
+        self._protocol, route = _APIS[type(model.api).__name__]
+        # A key that was read from a file often ends in a newline.
+        self._client = model.api.client.with_options(max_retries=0, api_key=model.api.api_key.strip())
+        self._create: Callable[..., Any] = attrgetter(f"{route}.with_streaming_response.create")(self._client)
+        self._ignored = False
+        self.url = str(self._client.base_url).rstrip("/") + "/v1" * (self._protocol is anthropic)
+
+    @classmethod
+    def of(cls, model: Model, dialect: Dialect, silent_seconds: float) -> "HttpApi | None":
+        """None for other kinds of model. A user's subclass is one, since it may read replies in its own way."""
+        kind = type(model.api)
+        known = kind.__name__ in _APIS and kind.__module__.startswith("evalscope.")
+        return cls(model, dialect, silent_seconds) if known else None
+
+    def call(self, request: Request, max_tokens: int | None) -> Reply:
+        config = GenerateConfig(max_tokens=max_tokens)
+        arguments = request_arguments(self._model, host_messages(request), host_tools(request), config)
+        extra_body = arguments.pop("extra_body", None) or {}
+        fields = arguments | extra_body
+        if self._protocol is anthropic and max_tokens:
+            # Anthropic refuses a max_tokens that is not above the thinking's own budget.
+            thinking = count_at(fields, "thinking", "budget_tokens") or 0
+            max_tokens += thinking if max_tokens <= thinking else 0
+        if max_tokens:
+            fields = with_max_tokens(fields, max_tokens)
+        while True:
+            sent = with_renamed(fields, self._dialect.renamed)
+            named = {name: value for name, value in sent.items() if name in arguments}
+            try:
+                return self._send(named, {name: value for name, value in sent.items() if name not in arguments})
+            except Failure as failure:
+                if not self._dialect.learn(failure, sent):
+                    raise
+
+    def post(self, path: str, body: dict[str, Any]) -> Any:
+        try:
+            options = self._options(self._model.config.timeout or _COUNT_SECONDS)
+            return self._client.post(root_of(self.url) + path, body=body, cast_to=object, options=options)
+        except Exception as error:
+            raise failure_of(error) from None
+
+    def describe(self) -> Server:
+        def get(url: str) -> Any:
+            try:
+                page = self._client.get(url, cast_to=object, options=self._options(_GET_SECONDS))
+            except Exception as error:
+                if failure_of(error).kind == "timeout":
+                    return None
+                page = None
+            self._ignored = False
+            return page
+
+        self._ignored = True
+        return describe_server(get, self.url, self._model.api.model_name)
+
+    def _send(self, arguments: dict[str, Any], extra_body: dict[str, Any]) -> Reply:
+        timeout = arguments.get("timeout") or self._model.model_args.get("timeout")
+        # A model may think for minutes, but a live server answers a GET at once, if only with a 404.
+        doubted = self._ignored and not timeout
+        own = {"timeout": _GET_SECONDS + self._silent_seconds if doubted else timeout or self._client.timeout}
+        started = time.monotonic()
+        try:
+            with self._create(
+                **arguments | own | {"extra_headers": self._headers(), "extra_body": extra_body}
+            ) as response:
+                self._ignored = False
+                return read_body(self._protocol, response.iter_bytes(), started, timeout)
+        except Failure:
+            raise
+        except Exception as error:
+            failure = failure_of(error)
+        if failure.kind == "timeout" and doubted and self._ignored:
+            raise Failure("It accepts connections, but has answered no request at all", kind="unreachable")
+        self._ignored = False
+        raise failure
+
+    def _headers(self) -> dict[str, str]:
+        headers = get_secret_value(self._model.config.extra_headers) or {}
+        return {name: str(value).strip() for name, value in headers.items()}
+
+    def _options(self, timeout: float) -> dict[str, Any]:
+        return {"timeout": timeout, "headers": self._headers(), "params": self._model.config.extra_query or {}}
+
+
+def failure_of(error: Exception) -> Failure:
+    """From what a vendor's client raises. They share these attributes, and the names of their classes."""
+    cause = error.__cause__
+    if status := getattr(error, "status_code", None):
+        failure = Failure.of_body(getattr(error, "body", None) or str(error), status)
+        wait = str(getattr(getattr(error, "response", None), "headers", {}).get("retry-after", ""))
+        failure.retry_after = float(wait) if wait.replace(".", "", 1).isdigit() else None
+        return failure
+    # The client's own message is just "Connection error"; its cause tells a refused connection from a dropped one.
+    message = f"{error} {cause}" if cause and str(cause) not in str(error) else str(error) or type(error).__name__
+    if type(cause).__name__.startswith(("Connect", "UnsupportedProtocol", "ProxyError")):
+        return Failure(message, kind="unreachable")
+    return Failure(message, kind="timeout" if "Timeout" in type(error).__name__ else None)

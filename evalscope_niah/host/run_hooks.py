@@ -1,0 +1,58 @@
+"""Around a run that includes this benchmark: it ends with its verdict, and its saved config holds no key."""
+
+import errno
+from collections.abc import Callable
+from typing import Any
+
+from evalscope.config import TaskConfig
+
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.host import console
+from evalscope_niah.host.current_run import CURRENT, CurrentRun
+from evalscope_niah.host.names import NAME
+from evalscope_niah.host.resuming import resume_hint
+from evalscope_niah.host.secrets import with_masked_headers
+from evalscope_niah.host.tracebacks import without_traceback
+
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO)
+
+
+def run_with_us(run_single_task: Callable[[TaskConfig], Any], task_cfg: TaskConfig) -> Any:
+    if NAME not in task_cfg.datasets:
+        return run_single_task(task_cfg)
+    run = CurrentRun(task_cfg)
+    token = CURRENT.set(run)
+    with console.arranged_for(task_cfg), run.held:
+        try:
+            return run_single_task(task_cfg)
+        except OSError as error:
+            if error.errno not in _CANNOT_WRITE:
+                raise
+            hint = resume_hint(task_cfg)
+            advice = f"The answers so far are kept. {hint}" if hint else "Give another work_dir."
+            message = f"{error.filename or task_cfg.work_dir}: {error.strerror}. {advice}"
+            raise without_traceback(InputError(message)) from error
+        finally:
+            CURRENT.reset(token)
+            for action in run.last:
+                action()
+
+
+def at_the_end(action: Callable[[], None]) -> None:
+    if run := CURRENT.get():
+        run.last.append(action)
+    else:
+        action()
+
+
+def note_fingerprint(build: Callable[..., Any], *arguments: Any) -> Any:
+    """Masking starts after this, or the fingerprints of stored runs would no longer match."""
+    identity = build(*arguments)
+    if run := CURRENT.get():
+        run.fingerprinted = True
+    return identity
+
+
+def export_masked(to_dict: Callable[[TaskConfig], dict[str, Any]], config: TaskConfig) -> Any:
+    run = CURRENT.get()
+    return with_masked_headers(to_dict(config)) if run and run.fingerprinted else to_dict(config)

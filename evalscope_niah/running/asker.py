@@ -1,0 +1,81 @@
+"""Sends cells and probes to the model, each with a bounded reply, and reads what comes back."""
+
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from evalscope_niah.backends.endpoint import Endpoint
+from evalscope_niah.backends.failures import Failure
+from evalscope_niah.backends.outcomes import Outcome, outcome_of_failure, outcome_of_reply, shows_thinking
+from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
+from evalscope_niah.backends.replies import Reply
+from evalscope_niah.core.messages import Request
+from evalscope_niah.core.rows import Server, Usage
+from evalscope_niah.grading.thinking import opened_in_prompt
+from evalscope_niah.running.budget import Budget
+
+_ROOM_TO_THINK = 512
+_LONGEST_PROBE_REPLY = 4096
+
+
+class Asker:
+    def __init__(self, endpoint: Endpoint, budget: Budget, server: Server) -> None:
+        self.endpoint, self.server = endpoint, server
+        self.thinks = False
+        self.opens_in_thinking: bool | None = None
+        """Whether the chat template ends in an opening tag. None: still to be found out, once a reply is cut."""
+        self._budget = budget
+        self._probe_max_tokens = PROBE_MAX_TOKENS
+        self._lock = threading.Lock()
+
+    def ask(self, request: Request, tokens: int, max_tokens: int, budget: int) -> Outcome:
+        """`max_tokens` is as much of the reply's `budget` as the window holds."""
+        started = time.monotonic()
+        try:
+            reply = self.endpoint.send(request, max_tokens, tokens)
+        except Failure as failure:
+            return outcome_of_failure(failure, time.monotonic() - started)
+        self.endpoint.on_reply(reply)
+        self._note_thinking(reply)
+        if reply.finish_reason == "length" and not self.thinks:
+            self._look_for_thinking()
+        outcome = self.read(reply, max_tokens)
+        return replace(outcome, cut_by="window") if max_tokens < budget and reply.finish_reason == "length" else outcome
+
+    def read(self, reply: Reply, max_tokens: int) -> Outcome:
+        return outcome_of_reply(reply, max_tokens, self.server, bool(self.opens_in_thinking))
+
+    def probe(self, request: Request, tokens: int, max_tokens: int | None = None) -> Reply:
+        """A request that is no cell. Raises `Failure`."""
+        limit = max_tokens or self._probe_max_tokens
+        held = self._budget.hold(tokens, limit)
+        if held is None:
+            raise Failure("It might have passed max_cost_usd.", kind="rejected")
+        usage = Usage()
+        try:
+            reply = self.endpoint.send(request, limit, tokens)
+            usage = reply.usage
+        except Failure as failure:
+            # OpenAI reports no usage unless its model gets to the end of its thinking.
+            if failure.kind != "cut_off" or max_tokens or limit >= _LONGEST_PROBE_REPLY:
+                raise
+            self.thinks, self._probe_max_tokens = True, 16 * limit
+            return self.probe(request, tokens)
+        finally:
+            self._budget.pay_for_probe(usage, held)
+        self._note_thinking(reply)
+        return reply
+
+    def _note_thinking(self, reply: Reply) -> None:
+        if opened_in_prompt(reply.text):
+            self.opens_in_thinking = True
+        self.thinks = self.thinks or shows_thinking(reply) or bool(self.opens_in_thinking)
+
+    def _look_for_thinking(self) -> None:
+        """Untagged text may be thinking that was cut. A reply that has room to end shows the closing tag."""
+        with self._lock:
+            if self.opens_in_thinking is None:
+                self.opens_in_thinking = False
+                with suppress(Failure):
+                    self.probe(self.endpoint.one_line, 50, _ROOM_TO_THINK)
