@@ -11,7 +11,8 @@ test: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -m "not real_server"
+	$(BIN)/pytest -rs tests/real_servers
 
 .venv/.torch:
 	$(PYTHON) -m venv .venv

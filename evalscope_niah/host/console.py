@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from evalscope.config import TaskConfig
 from tqdm import tqdm
@@ -26,11 +27,11 @@ class _PlainLines(logging.Handler):
 
 
 @contextmanager
-def own_command(config: TaskConfig) -> Iterator[None]:
+def own_command(config: dict[str, Any]) -> Iterator[None]:
     host = logging.getLogger("evalscope")
     with ExitStack() as undo:
         undo.callback(OWN_COMMAND.reset, OWN_COMMAND.set(True))
-        if is_alone(config):
+        if config.get("datasets", [NAME]) == [NAME] and not config.get("debug"):
             for handler in [each for each in host.handlers if type(each) is logging.StreamHandler]:
                 host.removeHandler(handler)
                 undo.callback(host.addHandler, handler)

@@ -1,6 +1,7 @@
 """Plans and runs for the command line and for sweeps, from a task config as a plain mapping."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,26 +46,25 @@ def task_config(config: dict[str, Any]) -> TaskConfig:
 
 
 def plan(config: dict[str, Any]) -> Forecast:
-    parsed = task_config(config)
-    get_benchmark(NAME, parsed)
-    made = make_plan(job_of(parsed))
-    if not made.job.served:
-        return forecast(made)
-    client = Client(lambda: LazyModel(task_config=parsed), Secrets(parsed), Dialect(made.notices), ())
-    try:
-        return forecast(made, client.describe())
-    except InputError:  # A plan needs no key and no address.
-        return forecast(made)
+    with own_command(config):
+        parsed = task_config(config)
+        get_benchmark(NAME, parsed)
+        made, server = make_plan(job_of(parsed)), None
+        if made.job.served:
+            client = Client(lambda: LazyModel(task_config=parsed), Secrets(parsed), Dialect(made.notices), ())
+            with suppress(InputError):  # A plan needs no key and no address.
+                server = client.describe()
+        return forecast(made, server)
 
 
 def run(config: dict[str, Any]) -> Path:
     """Gives the model's reports folder."""
-    parsed = task_config(config)
-    if parsed.eval_type == "llm_ckpt":
-        read_settings((parsed.dataset_args.get(NAME) or {}).get("extra_params"))  # Refuse before the download.
-        parsed = task_config(with_local_checkpoint(config))
-    if parsed.use_cache and not os.path.isdir(parsed.use_cache):
-        raise InputError(f"use_cache: {parsed.use_cache!r} is no folder. Give the outputs folder of an earlier run.")
-    with own_command(parsed):
+    with own_command(config):
+        parsed = task_config(config)
+        if parsed.eval_type == "llm_ckpt":
+            read_settings((parsed.dataset_args.get(NAME) or {}).get("extra_params"))  # Refuse before the download.
+            parsed = task_config(with_local_checkpoint(config))
+        if parsed.use_cache and not os.path.isdir(parsed.use_cache):
+            raise InputError(f"use_cache: {parsed.use_cache!r} is no folder. Give an earlier run's outputs folder.")
         run_task(parsed)
     return Path(parsed.work_dir, "reports", parsed.model_id)

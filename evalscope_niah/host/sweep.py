@@ -17,6 +17,7 @@ from evalscope.api.model import GenerateConfig
 from evalscope_niah.analysis.ranking import rank
 from evalscope_niah.core.errors import InputError, RunError, suggest
 from evalscope_niah.host import internals, launch
+from evalscope_niah.host.console import own_command
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.report.output import fresh_folder
@@ -141,7 +142,8 @@ def _configured(base: dict[str, Any], combination: dict[str, Any]) -> dict[str, 
             config.pop("model_id" if name == "model" else "", None)
     generation = {name: value for name, value in combination.items() if name in GenerateConfig.model_fields}
     # The host applies its defaults, such as temperature 0, only to a config with no generation settings at all.
-    defaults = launch.task_config(copy.deepcopy(config)).to_dict()["generation_config"]
+    with own_command(config):
+        defaults = launch.task_config(copy.deepcopy(config)).to_dict()["generation_config"]
     config["generation_config"] = {**(config.get("generation_config") or defaults), **generation}
     return config
 

@@ -134,7 +134,7 @@ def make_plan(job: Job) -> Plan:
     if tokenizer is None:
         tokenizer, failures = choice.load()
         checks.check_lengths(settings, tasks, cells, PromptBuilder(tokenizer, tasks, {}, options), rough=False)
-        if failures:
+        if failures and not (job.served and settings.calibrate is not False):
             notices.warn("tokenizer_not_found", f"tokenizer_path is auto, but {' '.join(failures)}")
     haystacks = {line: haystack or sources.from_hub(line[0]) for line, haystack in local.items()}
     builder = PromptBuilder(tokenizer, tasks, haystacks, options)

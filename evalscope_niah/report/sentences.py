@@ -218,7 +218,8 @@ def server_identity(server: Server | None) -> str:
     if server is None:
         return ""
     program = " ".join(filter(None, (server.kind, server.build)))
-    window = f"window {server.window:,} tokens" if server.window else None
+    unknown = "window not known until the model is loaded" if server.kind == "Ollama" else None
+    window = f"window {server.window:,} tokens" if server.window else unknown
     return ", ".join(filter(None, (program, server.model_file, server.quantisation, window)))
 
 
@@ -226,7 +227,7 @@ def server_line(server: Server) -> str:
     known = server_identity(server)
     if not known:
         return "Server: it publishes no window, so its refusals will show where that ends."
-    return f"Server: {known}." + (" Its window is not known yet." if server.window is None else "")
+    return f"Server: {known}."
 
 
 def threshold_label(threshold: Threshold) -> str:

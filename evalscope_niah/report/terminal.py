@@ -82,10 +82,12 @@ def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
 
 
 def _print_lengths(console: Console, rows: list[Row]) -> None:
-    """Neighbouring lengths share a line where there are many."""
+    """Neighbouring lengths share a line where there are many, and so do those beyond the window."""
     lines = []
     for subset, own in grouped(on_same_records(rows), lambda row: row.subset).items():
-        for index, lengths in enumerate(_bins(sorted({row.context_length for row in own}), MOST_TABLE_ROWS)):
+        inside = sorted({row.context_length for row in own if row.skipped_by != "window"})
+        beyond = sorted({row.context_length for row in own} - {*inside})
+        for index, lengths in enumerate([*_bins(inside, MOST_TABLE_ROWS), *_bins(beyond, 1)]):
             at = [row for row in own if row.context_length in lengths]
             scores, statuses = prompt_scores(at).values(), count_statuses(at)
             waits = [row.ttft_seconds for row in at if row.ttft_seconds is not None]

@@ -1,16 +1,13 @@
 """SmolLM2-135M-Instruct on the CPU, as a local checkpoint and behind `transformers serve`."""
 
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import requests
 
 from evalscope_niah import InputError
+from tests.support.real_servers import free_port, serving
 from tests.support.runs import Result, command, run_niah
 from tests.support.tokenizers import SMOL, smol_checkpoint
 
@@ -36,21 +33,10 @@ def test_a_local_checkpoint(tmp_path):
 
 def test_a_real_server(tmp_path):
     folder = smol_checkpoint()
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
-    with (tmp_path / "server.log").open("w") as log:
-        process = subprocess.Popen(
-            [Path(sys.executable).with_name("transformers"), "serve", folder, *options], stdout=log, stderr=log
-        )
-    try:
-        for _ in range(240):
-            assert process.poll() is None, (tmp_path / "server.log").read_text()
-            try:
-                requests.get(f"http://127.0.0.1:{port}/health", timeout=5)
-                break
-            except requests.RequestException:
-                time.sleep(1)
+    port = free_port()
+    options = ["--host", "127.0.0.1", "--port", port, "--device", "cpu", "--dtype", "float32"]
+    program = [Path(sys.executable).with_name("transformers"), "serve", folder, *options]
+    with serving(program, f"http://127.0.0.1:{port}/health", tmp_path / "server.log"):
         server = SimpleNamespace(url=f"http://127.0.0.1:{port}/v1")
         extra = {"context_lengths": [300], "document_depth_percents": [0, 100], "tokenizer_path": None}
         config = {"eval_batch_size": 1, "generation_config": {"max_tokens": 40, "temperature": 0}}
@@ -60,6 +46,3 @@ def test_a_real_server(tmp_path):
         assert result.summary["subsets"]["english"]["score"] >= 0.5
         with pytest.raises(InputError, match="does not answer"):
             run_niah(server, tmp_path / "wrong", model="another-model", **config)
-    finally:
-        process.kill()
-        process.wait()

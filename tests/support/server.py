@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,20 +19,32 @@ _BLIND_QUESTION = re.compile("No text comes.*San Francisco|这个问题没有附
 class Request:
     body: dict
     key: str
+    path: str = "/v1/chat/completions"
+    headers: dict = field(default_factory=dict)
+
+    @property
+    def messages(self):
+        """Of any of the three APIs, each with its content as text."""
+        system = [{"role": "system", "content": self.body["system"]}] if "system" in self.body else []
+        return [
+            {**each, "content": text if isinstance(text, str) else "".join(part["text"] for part in text)}
+            for each in [*system, *(self.body.get("messages") or self.body["input"])]
+            for text in [each["content"] or ""]
+        ]
 
     @property
     def user(self):
-        return self.body["messages"][-1]["content"]
+        return self.messages[-1]["content"]
 
     @property
     def system(self):
-        first = self.body["messages"][0]
+        first = self.messages[0]
         return first["content"] if first["role"] == "system" else None
 
     @property
     def tokens(self):
         """By the built-in estimate."""
-        return sum(estimate(message["content"]) for message in self.body["messages"])
+        return sum(estimate(message["content"]) for message in self.messages)
 
     @property
     def is_probe(self):
@@ -43,6 +56,7 @@ class Raw:
     """A response as it is, in place of a reply's text."""
 
     body: object
+    """JSON, bytes, or an iterator of bytes that are sent as they come."""
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -56,6 +70,11 @@ def completion(text, prompt_tokens=None, finish_reason="stop", usage=None, **mes
         counts = {"prompt_tokens": prompt_tokens, "completion_tokens": written, "total_tokens": prompt_tokens + written}
         body["usage"] = {**counts, **(usage or {})}
     return Raw(body)
+
+
+def events(*payloads):
+    lines = (f"data: {json.dumps(payload)}\n\n".encode() for payload in payloads)
+    return Raw(b"".join(lines), headers={"Content-Type": "text/event-stream"})
 
 
 def error(status, message, **fields):
@@ -75,9 +94,12 @@ class _Listener(ThreadingHTTPServer):
 
 
 class Server:
-    """`model` takes a `Request` and gives text or a `Raw`. `pages` maps the paths of GET requests to JSON or bytes."""
+    """`model` takes a `Request` and gives text or a `Raw`. `pages` maps the paths of GET requests to JSON or bytes.
 
-    def __init__(self, model=finds_the_needle, pages=None, keep=True):
+    `routes` maps the paths of other POST requests to functions from JSON to JSON.
+    """
+
+    def __init__(self, model=finds_the_needle, pages=None, keep=True, routes=None):
         self.model, self.pages, self.keep = model, pages or {}, keep
         self.requests, self.gets = [], []
         outer = self
@@ -93,7 +115,12 @@ class Server:
 
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                request = Request(body, self.headers.get("Authorization", "").removeprefix("Bearer "))
+                path = self.path.partition("?")[0]
+                if path not in ("/v1/chat/completions", "/v1/messages", "/v1/responses"):
+                    route = (routes or {}).get(path)
+                    return self.respond(Raw(route(body)) if route else Raw({"detail": "Not Found"}, 404))
+                key = self.headers.get("X-Api-Key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
+                request = Request(body, key, path, {name.lower(): value for name, value in self.headers.items()})
                 if outer.keep:
                     outer.requests.append(request)
                 reply = outer.model(request)
@@ -103,14 +130,19 @@ class Server:
                     self.respond(reply if isinstance(reply, Raw) else completion(reply, request.tokens))
 
             def respond(self, raw):
-                data = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
-                headers = {"Content-Type": "application/json", "Content-Length": str(len(data)), **raw.headers}
+                if isinstance(raw.body, Iterator):
+                    chunks, size = raw.body, {"Connection": "close"}
+                else:
+                    chunks = [raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()]
+                    size = {"Content-Length": str(len(chunks[0]))}
+                headers = {"Content-Type": "application/json", **size, **raw.headers}
                 with suppress(OSError):
                     self.send_response(raw.status)
                     for name, value in headers.items():
                         self.send_header(name, value)
                     self.end_headers()
-                    self.wfile.write(data)
+                    for chunk in chunks:
+                        self.wfile.write(chunk)
 
             def log_message(self, *_):
                 pass

@@ -1,0 +1,59 @@
+"""The command, with no tokenizer named, on real servers. `make test` runs these alone, as they need every core."""
+
+import json
+
+import pytest
+
+from tests.support import real_servers
+from tests.support.real_servers import WINDOW
+from tests.support.runs import Result, command
+
+pytestmark = [pytest.mark.real_model, pytest.mark.real_server]
+
+
+@pytest.fixture(scope="module", params=["llama.cpp", "Ollama"])
+def server(request, tmp_path_factory):
+    is_ollama = request.param == "Ollama"
+    real_servers.require("ollama", *["llama-server"] * (not is_ollama))
+    folder = tmp_path_factory.getbasetemp() / "real_servers"
+    folder.mkdir(exist_ok=True)
+    with (real_servers.ollama if is_ollama else real_servers.llama_cpp)(folder) as url:
+        yield request.param, ["--model", "smol", "--api-url", url, "--haystack", "generated"]
+
+
+def run(options, *more):
+    done = command("run", *options, *more)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_a_true_verdict_up_to_the_window(server, tmp_path):
+    """Under load, at a length equal to the window, and with no max_tokens."""
+    kind, options = server
+    grid = ["--lengths", f"300,600,{WINDOW},2000", "--depths", "0,100", "--subsets", "english"]
+    done, result = run(options, *grid, "--work-dir", tmp_path), Result(tmp_path)
+    assert [row["skipped_by"] or row["status"] for row in result.rows] == ["ok"] * 6 + ["window"] * 2
+    assert all(row["max_tokens"] <= 256 for row in result.rows[:6])
+    assert all(row["reserved_tokens"] >= 64 for row in result.rows[4:6])
+    assert result.summary["subsets"]["english"]["score"] >= 0.8
+    known = result.summary["server"]
+    assert (known["kind"], known["window"], bool(known["build"])) == (kind, WINDOW, True)
+    assert ("OLLAMA_CONTEXT_LENGTH" in done.stdout) == (kind == "Ollama")
+    assert done.stderr.count("fewer are sent at once") == (kind == "llama.cpp")
+
+    forecast = json.loads(command("plan", *options, "--lengths", "500,64k", "--json").stdout)
+    assert (forecast["server"]["window"], forecast["cells_over_the_window"]) == (WINDOW, 20)
+
+
+def test_lengths_are_the_servers_in_both_languages_and_a_larger_budget_asks_again(server, tmp_path):
+    kind, options = server
+    options = [*options, "--lengths", "700", "--depths", "50,", "--batch-size", "1"]
+    run(options, "--max-tokens", 4, "--work-dir", tmp_path)
+    rows = Result(tmp_path).rows
+    assert [(row["subset"], row["score"]) for row in rows] == [("english", 0), ("chinese", 0)]
+    for row in rows:
+        assert abs(700 - row["usage"]["input_tokens"]) <= (16 if kind == "llama.cpp" else 700 * 0.05)
+    run(options, "--max-tokens", 40, "--use-cache", next(tmp_path.iterdir()))
+    rows = Result(tmp_path).rows
+    assert [row["max_tokens"] for row in rows] == [40, 40]
+    assert rows[0]["score"] == 1
