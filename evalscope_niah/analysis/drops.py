@@ -1,100 +1,130 @@
-"""Whether one run scores below another by more than noise: seeded permutation tests.
+"""Where one run scores below another by more than noise: a seeded permutation test.
 
-Harm shows first at long lengths, so every tail of longest lengths is tried, in every subset and task. The worst tail
-is judged against the worst tail of each shuffle, which allows for having tried them all.
+Harm shows first at long lengths or in one task, so every length and every tail of longest lengths is tried, in every
+subset and task. Each is judged against the worst of each shuffle, which allows for having tried them all.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
-from evalscope_niah.results.selection import Prompt, Scores
+from evalscope_niah.results.selection import Scores
 
 SHUFFLES, BATCH = 2000, 100
-MOST_TAILS = 40
-
-
-class Tail(NamedTuple):
-    """The cells from `shortest` tokens up, in one subset and task, or in all where that is None."""
-
-    subset: str | None
-    task: str | None
-    shortest: int
-
-    def holds(self, prompt: Prompt) -> bool:
-        same_part = self.subset in (None, prompt.subset) and self.task in (None, prompt.task)
-        return same_part and prompt.context_length >= self.shortest
+MOST_BINS = 40
+# With this many cells to shuffle, their sums are as good as normal.
+_MANY = 5000
+Place = tuple[str, str, int]
+Shuffle = Callable[[np.random.Generator], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Drop:
+    """Of the cells from `shortest` to `longest` tokens, in one subset and task, or in all where that is None."""
+
+    subset: str | None
+    task: str | None
+    shortest: int
+    longest: int
+    cells: int
+    before: float
+    after: float
+    z: float
     p_value: float
-    tail: Tail | None
-    """Where the evidence of a drop is strongest."""
 
 
-def paired_drop(before: Scores, after: Scores, tails: bool = True) -> Drop:
-    """If the runs are equal, each cell's change is as likely a gain as a loss."""
-    changed = [prompt for prompt in before if prompt in after and before[prompt] != after[prompt]]
-    groups = _by_length(changed)
-    losses = np.array([before[prompt] - after[prompt] for group in groups for prompt in group])
-    if not groups:
-        return Drop(1.0, None)
-    starts = np.cumsum([0, *map(len, groups[:-1])])
-
-    def shuffled(rng: np.random.Generator) -> np.ndarray:
-        signs = rng.integers(0, 2, (BATCH, len(losses)), dtype=np.int8) * 2 - 1
-        return np.add.reduceat(signs * losses, starts, axis=1)
-
-    observed, variances = np.add.reduceat(losses, starts), np.add.reduceat(losses**2, starts)
-    return _worst_tail([group[0] for group in groups], observed, variances, shuffled, tails)
+def by_place(scores: Scores) -> dict[Place, list[float]]:
+    """In an order that does not depend on the file's."""
+    places: dict[Place, list[float]] = {}
+    for prompt in sorted(scores, key=lambda prompt: (*prompt[:5], prompt.item or 0)):
+        places.setdefault((prompt.subset, prompt.task, prompt.context_length), []).append(scores[prompt])
+    return places
 
 
-def unpaired_drop(before: Scores, after: Scores) -> Drop:
-    """If the runs are equal, a score at a given length is as likely to belong to either."""
-    old = {group[0][:3]: [before[prompt] for prompt in group] for group in _by_length(list(before))}
-    groups = [group for group in _by_length(list(after)) if group[0][:3] in old]
-    if not groups:
-        return Drop(1.0, None)
-    pools = [np.array([*(after[prompt] for prompt in group), *old[group[0][:3]]]) for group in groups]
-    shortfalls = [(pool.mean() - pool, len(group)) for pool, group in zip(pools, groups, strict=True)]
-
-    def shuffled(rng: np.random.Generator) -> np.ndarray:
-        draws = [rng.permuted(np.tile(pool, (BATCH, 1)), axis=1)[:, :count].sum(axis=1) for pool, count in shortfalls]
-        return np.column_stack(draws)
-
-    observed = np.array([pool[:count].sum() for pool, count in shortfalls])
-    variances = np.array([pool.var(ddof=1) * count * (1 - count / len(pool)) for pool, count in shortfalls])
-    return _worst_tail([group[0] for group in groups], observed, variances, shuffled, tails=True)
-
-
-def _by_length(prompts: Sequence[Prompt]) -> list[list[Prompt]]:
-    """Grouped by subset, task and length, in an order that does not depend on the file's."""
-    ordered = sorted(prompts, key=lambda prompt: (*prompt[:5], prompt.item or 0))
-    return [list(group) for _, group in groupby(ordered, lambda prompt: prompt[:3])]
-
-
-def _worst_tail(
-    groups: list[Prompt],
-    observed: np.ndarray,
-    variances: np.ndarray,
-    shuffled: Callable[[np.random.Generator], np.ndarray],
-    tails: bool,
-) -> Drop:
-    lengths = sorted({group.context_length for group in groups})
-    parts: dict[tuple[str | None, str | None], None] = {(None, None): None}
-    parts |= dict.fromkeys((group.subset, task) for group in groups for task in (None, group.task))
-    tried = [Tail(*part, length) for part in parts for length in lengths[:: -(-len(lengths) // MOST_TAILS)]]
-    tried = tried if tails else tried[:1]
-    members = np.array([[tail.holds(group) for tail in tried] for group in groups], float)
-    weights = members / np.sqrt(np.maximum(variances @ members, 1e-12))
-    evidence = observed @ weights
+def find_drops(old: dict[Place, list[float]], new: dict[Place, list[float]], paired: bool) -> list[Drop]:
+    """Every region whose score fell, strongest evidence first. Both runs must have the same places."""
+    sides = [(np.array(old[place]), np.array(new[place])) for place in old]
+    losses, variances, shuffle = (_sign_flips if paired else _swaps)(sides) if sides else ([], [], None)
+    if not any(variances):
+        return []
+    regions = _Regions(list(old))
+    scale = np.sqrt(np.maximum(regions.sums(variances), 1e-12))
+    evidence = regions.sums(losses) / scale
     rng = np.random.default_rng(0)
-    worst = np.concatenate([(shuffled(rng) @ weights).max(axis=1) for _ in range(SHUFFLES // BATCH)])
-    as_bad = int((worst >= evidence.max() - 1e-9).sum())
-    # Of tails that hold the same changes, the narrowest says most.
-    strongest = np.flatnonzero(evidence >= evidence.max() - 1e-9)[-1]
-    return Drop((as_bad + 1) / (SHUFFLES + 1), tried[strongest])
+    draws = (
+        regions.sums(shuffle(rng)) if shuffle else regions.normal(variances, rng) for _ in range(SHUFFLES // BATCH)
+    )
+    worst = np.sort(np.concatenate([(draw / scale).max(axis=1) for draw in draws]))
+    p_values = (SHUFFLES + 1 - np.searchsorted(worst, evidence - 1e-9)) / (SHUFFLES + 1)
+    cells = regions.sums([len(after) for _, after in sides])
+    before, after = (regions.sums([side[which].mean() * len(side[1]) for side in sides]) for which in (0, 1))
+    drops = []
+    for at in np.flatnonzero(evidence > 1e-9).tolist():
+        subset, task, shortest, longest = regions.names[at]
+        was, now, z, p_value = map(float, (before[at] / cells[at], after[at] / cells[at], evidence[at], p_values[at]))
+        drops.append(Drop(subset, task, shortest, longest, int(cells[at]), was, now, z, p_value))
+    # Of regions that hold the same changes, the narrowest says most.
+    return sorted(drops, key=lambda drop: (-round(drop.z, 9), drop.cells, drop.task is None, drop.subset is None))
+
+
+def _sign_flips(sides: list[tuple[np.ndarray, np.ndarray]]) -> tuple[list[float], list[float], Shuffle | None]:
+    """If paired runs are equal, each cell's change is as likely a gain as a loss."""
+    changes = [(before - after)[before != after] for before, after in sides]
+    # The zero keeps a place that has no change.
+    flat = np.concatenate([np.append(own, 0.0) for own in changes])
+    starts = np.cumsum([0, *(len(own) + 1 for own in changes[:-1])])
+
+    def shuffle(rng: np.random.Generator) -> np.ndarray:
+        return np.add.reduceat((rng.integers(0, 2, (BATCH, len(flat)), dtype=np.int8) * 2 - 1) * flat, starts, axis=1)
+
+    few = np.count_nonzero(flat) <= _MANY
+    return [own.sum() for own in changes], [own @ own for own in changes], shuffle if few else None
+
+
+def _swaps(sides: list[tuple[np.ndarray, np.ndarray]]) -> tuple[list[float], list[float], Shuffle | None]:
+    """If unpaired runs are equal, a score at a given length is as likely to belong to either."""
+    pools = [(pool.mean() - pool, len(after)) for before, after in sides for pool in [np.append(after, before)]]
+
+    def shuffle(rng: np.random.Generator) -> np.ndarray:
+        return np.column_stack(
+            [rng.permuted(np.tile(pool, (BATCH, 1)), axis=1)[:, :n].sum(axis=1) for pool, n in pools]
+        )
+
+    variances = [pool.var(ddof=1) * count * (1 - count / len(pool)) for pool, count in pools]
+    few = sum(len(pool) for pool, _ in pools) <= _MANY
+    return [pool[:count].sum() for pool, count in pools], variances, shuffle if few else None
+
+
+class _Regions:
+    """Adds up a figure of each place over all the regions that are tried."""
+
+    def __init__(self, places: list[Place]) -> None:
+        lengths = sorted({length for _, _, length in places})
+        bins = [own.tolist() for own in np.array_split(lengths, min(len(lengths), MOST_BINS))]
+        parts = list(dict.fromkeys(place[:2] for place in places))
+        groups = [(None, None), *dict.fromkeys((subset, None) for subset, _ in parts), *parts]
+        spans = [*((own[0], lengths[-1]) for own in bins), *((own[0], own[-1]) for own in bins)]
+        self.names: list[tuple[str | None, str | None, int, int]] = [
+            (*group, *span) for group in groups for span in spans
+        ]
+        self._holds = np.array([[s in (None, p[0]) and t in (None, p[1]) for p in parts] for s, t in groups], float)
+        self._shape = (len(parts), len(bins))
+        bin_of = {length: index for index, own in enumerate(bins) for length in own}
+        part_of = {part: index for index, part in enumerate(parts)}
+        self._index = np.array([part_of[place[:2]] * len(bins) + bin_of[place[2]] for place in places])
+
+    def sums(self, values: "list[float] | list[int] | np.ndarray") -> np.ndarray:
+        return self._of_bins(np.apply_along_axis(self._binned, -1, np.asarray(values, float)))
+
+    def normal(self, variances: list[float], rng: np.random.Generator) -> np.ndarray:
+        spread = np.sqrt(self._binned(np.array(variances)))
+        return self._of_bins(rng.standard_normal((BATCH, len(spread))) * spread)
+
+    def _binned(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self._index, values, self._shape[0] * self._shape[1])
+
+    def _of_bins(self, binned: np.ndarray) -> np.ndarray:
+        single = self._holds @ binned.reshape(*binned.shape[:-1], *self._shape)
+        tails = np.cumsum(single[..., ::-1], axis=-1)[..., ::-1]
+        return np.concatenate([tails, single], axis=-1).reshape(*binned.shape[:-1], -1)

@@ -1,23 +1,25 @@
 """Several runs of one model as one run."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, count
 from typing import Any
 
 from evalscope_niah.analysis.pairing import differing, listed, prompt_settings, scoring_notes, traits
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice
-from evalscope_niah.core.rows import Row, RowKey, RunInfo, Usage
+from evalscope_niah.core.rows import Row, RunInfo, Usage
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import on_grid
+from evalscope_niah.results.selection import grouped, on_grid
 from evalscope_niah.tasks.registry import built_in
 
+_MOST_PLACES = 12
 VIEW_SETTINGS = ("threshold", "threshold_mode", "show_score")
 
 
 def merge(runs: Sequence[Run]) -> Run:
-    """A cell that several runs hold counts once: the first row that has a score, else the first that was sent."""
+    """A cell that several runs hold counts once, and a score beats a status. Scores that disagree become repeats."""
     notes = []
     for first, second in combinations(runs, 2):
         if differences := _differences(first, second):
@@ -26,17 +28,44 @@ def merge(runs: Sequence[Run]) -> Run:
                 "Use `evalscope-niah compare` to set them side by side."
             )
         notes += scoring_notes(first, second)
-    rows: dict[RowKey, Row] = {}
-    for row in (row for run in runs for row in run.rows):
-        if row.key not in rows or _worth(row) > _worth(rows[row.key]):
-            rows[row.key] = row.with_(model=runs[0].model)
-    if doubled := sum(len(run.rows) for run in runs) - len(rows):
+    rows, disputed, shared = [], [], 0
+    every = [row.with_(model=runs[0].model) for run in runs for row in run.rows]
+    for own in grouped(every, lambda row: row.key[:-1]).values():
+        kept, extra = [], []
+        for twins in grouped(own, lambda row: row.repeat).values():
+            best, *others = sorted(twins, key=_worth, reverse=True)
+            scored = [row for row in others if row.status == "ok"]
+            shared += bool(scored)
+            kept.append(best)
+            if any(row.score != best.score for row in scored):
+                disputed.append(best)
+                extra += scored
+        free = count(max(row.repeat for row in kept) + 1)
+        rows += [*kept, *(row.with_(repeat=next(free)) for row in extra)]
+    if doubled := len(every) - len(rows):
         notes.append(f"Merging left out {doubled:,} of the rows, whose cells another run holds too.")
-    return Run(runs[0].model, list(rows.values()), _merged_info([run.info for run in runs], notes))
+    info = _merged_info([run.info for run in runs], notes)
+    if disputed:
+        info.notices.append(_disagreement(disputed, shared))
+    return Run(runs[0].model, rows, info)
 
 
-def _worth(row: Row) -> tuple[bool, bool]:
-    return row.status == "ok", row.status != "skipped"
+def _disagreement(disputed: list[Row], shared: int) -> Notice:
+    places = sorted(Counter((row.subset, row.task, row.context_length) for row in disputed).items())
+    named = [f"{cells:,} at {length:,} tokens in {subset}, {task}" for (subset, task, length), cells in places]
+    where = "; ".join(named[:_MOST_PLACES]) + f"; and at {len(named) - _MOST_PLACES:,} more" * (
+        len(named) > _MOST_PLACES
+    )
+    text = (
+        f"The merged runs disagree on {len(disputed):,} of the {shared:,} cells that they share, and each of these "
+        f"counts as its mean: {where}. If the builds differ, use `evalscope-niah compare`."
+    )
+    return Notice(code="runs_disagree", text=text, substitution="means of runs that disagree")
+
+
+def _worth(row: Row) -> tuple[bool, bool, float, str]:
+    """The last two only make the choice independent of the runs' order."""
+    return row.status == "ok", row.status != "skipped", row.score or 0, f"{row.status} {row.skipped_by} {row.response}"
 
 
 def _differences(first: Run, second: Run) -> dict[str, str]:

@@ -7,15 +7,16 @@ from typing import Any
 
 from pydantic import Field
 
-from evalscope_niah.analysis.drops import paired_drop
+from evalscope_niah.analysis.decision import Decision, Rules, decide
 from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Status
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import TAIL, Estimate, estimate
+from evalscope_niah.results.intervals import Estimate, estimate
 from evalscope_niah.results.selection import Scores, count_statuses, gap, grouped, on_grid, prompt_scores, was_searched
 
+_BY_SCORES = ("score", "collapse", "effective_length")
 MOST_SHORTFALL = 0.05
 """The share of the best-covered run's cells that a complete run may lack."""
 
@@ -35,6 +36,7 @@ class Ranked(Estimate):
     statuses: dict[Status, int] = Field(exclude=True)
     incomplete: bool
     effective_length: Reach | None
+    against_best: Decision | None = Field(exclude=True)
 
 
 class Ranking(Figures):
@@ -64,7 +66,7 @@ class _Entry:
         return sum(row.status == "ok" for row in on_grid(self.run.rows))
 
 
-def rank(runs: Sequence[Run]) -> Ranking:
+def rank(runs: Sequence[Run], max_drop: float = Rules.max_drop) -> Ranking:
     """Complete runs come first, by score or after a search by effective length. One without a score comes last."""
     searched = any(was_searched(run.rows) for run in runs)
     entries = [
@@ -86,17 +88,22 @@ def rank(runs: Sequence[Run]) -> Ranking:
 
     entries.sort(key=merit, reverse=True)
     rivals = entries[: len(complete)]
+    best = rivals[0] if rivals else None
+
+    def decided(baseline: _Entry, candidate: _Entry) -> Decision:
+        return decide(baseline.run, candidate.run, Rules(Threshold.of(baseline.run), max_drop=max_drop))
+
+    def falls_below(other: _Entry) -> bool:
+        """Whether the best run is worse than `other` somewhere, by its scores."""
+        return best is not None and any(found.code in _BY_SCORES for found in decided(other, best).findings)
+
+    against_best = {entry.index: decided(best, entry) for entry in entries[1:] if best}
     close, tied = None, False
-    if len(rivals) > 1:
-        best, *others = rivals
-        tied = merit(best)[:-1] == merit(others[0])[:-1] and best.answered > others[0].answered
-        if best.reach:
-            close = sum(other.reach.high >= best.reach.low for other in others if other.reach)
-        elif shared:
-            # Beating every other run in a two-sided test allows for having picked the best of several.
-            close = sum(paired_drop(compared(best), compared(other), tails=False).p_value > TAIL for other in others)
-    partial = [entry for entry in entries if entry.incomplete and entry.scores]
-    better = sum(paired_drop(entry.scores, rivals[0].scores, tails=False).p_value <= TAIL for entry in partial)
+    if best and len(rivals) > 1:
+        tied = merit(best)[:-1] == merit(rivals[1])[:-1] and best.answered > rivals[1].answered
+        if searched or shared:
+            close = sum(against_best[other.index].outcome != "worse" or falls_below(other) for other in rivals[1:])
+    better = sum(falls_below(entry) for entry in entries if entry.incomplete and entry.scores)
     ranked = [
         Ranked(
             **dict(estimate(list(scores.values()))),
@@ -105,6 +112,7 @@ def rank(runs: Sequence[Run]) -> Ranking:
             statuses=count_statuses(entry.run.rows),
             incomplete=entry.incomplete,
             effective_length=entry.reach,
+            against_best=against_best.get(entry.index),
         )
         for entry in entries
         for scores in [entry.scores if searched else compared(entry)]

@@ -8,7 +8,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading import GRADER_VERSION
-from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.cells_file import Run, open_run
 from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.failures import SentValues
 from evalscope_niah.tasks.registry import stored_task
@@ -20,7 +20,7 @@ CODES = ("regraded", "not_regraded")
 def with_one_grader(runs: Sequence[Run]) -> list[Run]:
     """The files stay as they are. Each run that needed it gets a notice of what could be done."""
     versions = {row.grader_version or 1 for run in runs for row in run.rows if _has_rule_score(row)}
-    return [_regraded(run) for run in runs] if len(versions) > 1 else list(runs)
+    return [_regraded(run) if stale_scores(run) else run for run in runs] if len(versions) > 1 else list(runs)
 
 
 def _has_rule_score(row: Row) -> bool:
@@ -28,6 +28,9 @@ def _has_rule_score(row: Row) -> bool:
 
 
 def _regraded(run: Run) -> Run:
+    if run.brief and run.path:
+        run = open_run(run.path)
+
     @cache
     def task_named(name: str) -> Task | InputError:
         try:

@@ -114,6 +114,8 @@ class Summary:
     spending: accounting.Spending
     unscored: dict[str, accounting.Unscored]
     replies_without_usage: int
+    lacks_logprobs: bool
+    """They were asked for, and no reply has them."""
     misses_at_output_limit: int
     first_garbage: Row | None
     """At the shortest length that has any."""
@@ -138,6 +140,7 @@ def summarise(
         spending=accounting.account(run),
         unscored=accounting.unscored(on_grid(run.rows)),
         replies_without_usage=sum(not row.usage.input_tokens for row in scored),
+        lacks_logprobs=bool(scored and run.info.settings.get("logprobs")) and not any(row.logprobs for row in scored),
         misses_at_output_limit=sum(row.finish_reason == "length" for row in misses if row.failure != "garbage"),
         first_garbage=min(
             (r for r in misses if r.failure == "garbage"), key=attrgetter("context_length"), default=None

@@ -10,12 +10,17 @@ _NO_TEMPERATURE = re.compile(r"temperature.{0,80}(?:not support|deprecated|only)
 
 
 class Dialect:
-    def __init__(self, notices: Notices, who: str = "model") -> None:
+    def __init__(self, notices: Notices, who: str = "model", logprobs: bool = False) -> None:
+        self.logprobs = logprobs
         self.renamed: dict[str, str | None] = {}
         self._notices, self._who = notices, who
 
     def learn(self, failure: Failure, sent: dict[str, Any]) -> bool:
         """Whether the request is worth sending again. A temperature that the user chose is never dropped."""
+        asked = next((name for name in ("logprobs", "include") if name in sent), None)
+        if asked and self.logprobs and failure.http_status and re.search("log.?prob", failure.message, re.IGNORECASE):
+            self.renamed[asked] = None
+            return True
         if failure.http_status not in (400, 422):
             return False
         wants_other_name = "max_completion_tokens" in failure.message and re.search("support|instead", failure.message)

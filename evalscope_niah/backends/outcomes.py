@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.replies import Reply
-from evalscope_niah.core.rows import CUT_REASONS, CutBy, Server, Status, Usage
+from evalscope_niah.core.rows import CUT_REASONS, CutBy, Logprobs, Server, Status, Usage
 from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.grading.thinking import without_thinking
 
@@ -32,6 +32,7 @@ class Outcome:
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0.0
     ttft_seconds: float | None = None
+    logprobs: Logprobs | None = None
     failure: Failure | None = None
 
 
@@ -61,7 +62,9 @@ def outcome_of_reply(reply: Reply, max_tokens: int, server: Server, opens_in_thi
     cut_by = _cut_by(reply, max_tokens, server, len(reply.thought + reply.text) > 2 * len(answer) and bool(thinking))
 
     def outcome(response: str | None, status: Status | None = None, reason: str | None = None) -> Outcome:
-        return Outcome(response, status, reason, finish, cut_by, reply.usage, reply.seconds, reply.ttft_seconds)
+        return Outcome(
+            response, status, reason, finish, cut_by, reply.usage, reply.seconds, reply.ttft_seconds, reply.logprobs
+        )
 
     if finish == "content_filter":
         return outcome(answer, "filtered", "A content filter blocked the reply.")

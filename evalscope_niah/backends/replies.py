@@ -1,10 +1,14 @@
 """A server's reply. It is complete only if it is known to be."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import Any
 
 from evalscope_niah.backends.failures import Failure
-from evalscope_niah.core.rows import Usage
+from evalscope_niah.backends.json_paths import dig, text_at
+from evalscope_niah.core.rows import Logprobs, Usage
 
 _FINISH_REASONS = {
     "stop": "stop end_turn stop_sequence eos eos_token completed tool_calls tool_use function_call",
@@ -30,6 +34,19 @@ class Reply:
     seconds: float = 0.0
     ttft_seconds: float | None = None
     streamed: bool = False
+    logprobs: Logprobs | None = None
+
+
+def logprobs_of(entries: Iterable[Any]) -> Logprobs | None:
+    """Up to the first token that has no finite value."""
+    known = list(
+        takewhile(
+            lambda entry: isinstance(value := dig(entry, "logprob"), int | float) and math.isfinite(value), entries
+        )
+    )
+    values = [round(entry["logprob"], 6) for entry in known]
+    tokens = [text_at(entry, "token").encode("utf-8", "replace").decode() for entry in known]
+    return Logprobs(tokens=tokens, values=values) if known else None
 
 
 def meaning_of(finish_reason: str | None) -> str | None:

@@ -5,24 +5,28 @@ import json
 import sys
 from contextlib import suppress
 from dataclasses import asdict
+from typing import Any
 
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.exports import write_junit
-from evalscope_niah.report.gate import Gate
+from evalscope_niah.report.gate import Check, Gate
 from evalscope_niah.report.notices import stale_score_lines
 from evalscope_niah.report.output import writing
-from evalscope_niah.report.sentences import failure_counts, model_label, threshold_label
-from evalscope_niah.results.cells_file import open_run
-from evalscope_niah.results.selection import count_failures, grouped
+from evalscope_niah.report.sentences import coverage, failure_counts, model_label, threshold_label
+from evalscope_niah.results.cells_file import Run, open_run
+from evalscope_niah.results.selection import count_failures, count_statuses, grouped
 from evalscope_niah.text.printable import printable
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.unpaired and not args.baseline:
-        raise InputError("--unpaired needs --baseline.")
-    candidate, *baseline = with_one_grader([open_run(place) for place in (args.run, args.baseline) if place])
+    for flag in ("unpaired", "strict", "max_drift"):
+        if not args.baseline and getattr(args, flag) is not None:
+            raise InputError(f"--{flag.replace('_', '-')} needs --baseline.")
+    candidate, *baseline = with_one_grader(
+        [open_run(place, brief=True) for place in (args.run, args.baseline) if place]
+    )
     threshold = Threshold.of(candidate, args.threshold, args.threshold_mode)
     gate = Gate(threshold, args.min_score, args.min_effective_length, args.low_end, args.max_unscored)
     checks = gate.check(candidate)
@@ -33,10 +37,9 @@ def run(args: argparse.Namespace) -> int:
         notes += [f"Failures in {subset}: {'; '.join(failed_at)}."] * bool(failed_at)
     notes += [notice.text for notice in candidate.info.notices if notice.code == "known_answer"]
     notes += stale_score_lines(candidate)
+    against: dict[str, Any] = {"outcome": None}
     if baseline:
-        from evalscope_niah.report.baseline_checks import check_against
-
-        against_baseline, pairing_notes = check_against(candidate, baseline[0], threshold, args.unpaired)
+        against_baseline, against, pairing_notes = _against(baseline[0], candidate, args)
         checks += against_baseline
         notes += pairing_notes
     elif args.min_score is None and args.min_effective_length is None:
@@ -49,10 +52,15 @@ def run(args: argparse.Namespace) -> int:
     used = {"threshold": threshold.value, "threshold_mode": threshold.mode}
     if args.json:
         result = {"model": candidate.model, "simulated": candidate.info.simulated, "passed": not failed, **used}
-        text = json.dumps({**result, "checks": [asdict(check) for check in checks], "notes": notes}, indent=2)
+        text = json.dumps(
+            {**result, **against, "checks": [asdict(check) for check in checks], "notes": notes}, indent=2
+        )
     else:
-        lines = [f"{'PASS' if check.passed else 'FAIL'} {check.name}: {check.reason}" for check in checks]
+        lines = [f"{check.word} {check.name}: {check.reason}" for check in checks]
         outcome = f"fails the gate: {', '.join(failed)}" if failed else "passes the gate"
+        if against["outcome"] == "inconclusive" and not failed:
+            outcome = "is not shown to be safe. The exit code is 0, and would be 1 with --strict"
+        notes += [against["headline"]] if baseline else []
         source = "the run's own" if threshold == Threshold.of(candidate) else "as given"
         lines += [f"Effective lengths use {threshold_label(threshold)} ({source}).", *notes, f"{model} {outcome}."]
         text = "\n".join(printable(line, sys.stdout.encoding or "utf-8") for line in lines)
@@ -60,3 +68,23 @@ def run(args: argparse.Namespace) -> int:
     with suppress(BrokenPipeError):
         print(text)
     return 1 if failed else 0
+
+
+def _against(baseline: Run, run: Run, args: argparse.Namespace) -> tuple[list[Check], dict[str, Any], list[str]]:
+    """The checks, the decision as JSON, and notes on the pairing. Only a baseline needs NumPy, so it loads here."""
+    from evalscope_niah.analysis.decision import Rules, decide
+    from evalscope_niah.analysis.pairing import pair_runs
+    from evalscope_niah.report.baseline_checks import baseline_checks
+    from evalscope_niah.report.decision import headline
+
+    if "ok" not in (statuses := count_statuses(baseline.rows)):
+        raise InputError(f"The baseline {baseline.path} has no score: {coverage(statuses)}.")
+    threshold = Threshold.of(baseline, args.threshold, args.threshold_mode)
+    rules = Rules(threshold, not args.unpaired, args.max_drop, args.max_drift, args.max_unscored)
+    notes = pair_runs(baseline, run, not rules.paired).notes
+    decision = decide(baseline, run, rules)
+    return (
+        baseline_checks(decision, rules, bool(args.strict)),
+        {**decision.model_dump(), "headline": headline(decision)},
+        notes,
+    )

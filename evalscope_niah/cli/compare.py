@@ -3,22 +3,33 @@
 import argparse
 import json
 
-from rich.console import Console
-
 from evalscope_niah.analysis.comparison import compare
+from evalscope_niah.analysis.decision import Rules
+from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.regrading import with_one_grader
-from evalscope_niah.report.comparison import comparison_json, print_comparison, write_comparison
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.report.comparison.files import write_comparison
+from evalscope_niah.report.comparison.labels import labels_of
+from evalscope_niah.report.comparison.markdown import markdown
+from evalscope_niah.report.comparison.terminal import print_comparison
+from evalscope_niah.report.comparison.view import View
 from evalscope_niah.report.output import fresh_folder, writing
 from evalscope_niah.results.cells_file import open_run
 
 
 def run(args: argparse.Namespace) -> int:
-    runs = with_one_grader([open_run(place) for place in args.runs])
-    comparisons = compare(runs, args.unpaired)
+    if args.json and args.markdown:
+        raise InputError("Choose one of --json and --markdown.")
+    runs = with_one_grader([open_run(place, brief=True) for place in args.runs])
+    labels = labels_of(runs, args.label)
+    rules = Rules(Threshold.of(runs[0]), not args.unpaired, args.max_drop, args.max_drift)
+    view = View(runs, labels, compare(runs, rules, open_run(args.repeat, brief=True) if args.repeat else None))
     with writing():
-        paths = write_comparison(runs, comparisons, args.output or fresh_folder(prefix="comparison_"))
+        paths = write_comparison(view, args.output or fresh_folder(prefix="comparison_"))
     if args.json:
-        print(json.dumps({**comparison_json(runs, comparisons), "files": [str(path) for path in paths]}, indent=2))
+        print(json.dumps({**view.as_json(), "files": [str(path) for path in paths]}, indent=2))
+    elif args.markdown:
+        print(markdown(view))
     else:
-        print_comparison(runs, comparisons, paths, Console())
-    return 0
+        print_comparison(view, paths[-1])
+    return int(bool(args.strict) and view.outcome != "no_worse")

@@ -1,6 +1,7 @@
 """The `evalscope-niah` command. A subcommand's module loads only when it is chosen, so `--help` is instant."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -16,6 +17,9 @@ _RUN = "an outputs folder, a model's reports folder or a cells file"
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    # These hold every row to the end, and the collector would walk them all again and again.
+    if args.command in ("check", "compare"):
+        gc.disable()
     try:
         return int(import_module(f"evalscope_niah.cli.{args.command}").run(args))
     except (InputError, RunError) as error:
@@ -29,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.enable()
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -82,8 +88,13 @@ def build_parser() -> argparse.ArgumentParser:
     report.add_argument("--show-score", action=argparse.BooleanOptionalAction, help="numbers in the heatmap's cells")
     report.add_argument("--csv", type=Path, metavar="FILE", help="export the cells")
 
-    compare = command("compare", "compare runs cell by cell")
+    compare = command("compare", "say whether later runs are worse than the first")
     compare.add_argument("runs", nargs="+", metavar="RUN", help=f"two or more; each is {_RUN}")
+    compare.add_argument(
+        "--label", action="append", default=[], metavar="NAME", help="once for each run, in their order"
+    )
+    compare.add_argument("--repeat", metavar="RUN", help="the baseline run again, which shows the noise floor")
+    compare.add_argument("--markdown", action="store_true", help="print a short table for a pull request")
     for writer in (report, compare):
         writer.add_argument("--output", "-o", type=Path, metavar="DIR", help="where the files go")
 
@@ -92,14 +103,22 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("--min-score", type=_checked(_share), metavar="S")
     check.add_argument("--min-effective-length", type=_checked(values.token_count), metavar="N")
     check.add_argument("--low-end", action="store_true", help="judge the minimums on the low end of the 95%% range")
-    check.add_argument("--baseline", metavar="RUN", help="fail on a drop from this run that is more than noise")
+    check.add_argument("--baseline", metavar="RUN", help="fail if it is worse than this run")
     check.add_argument(
         "--max-unscored", type=_checked(_share), default=0.05, metavar="SHARE", help="allowed for errors (default 0.05)"
     )
     _add_threshold(check)
     check.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
     for pairing in (compare, check):
-        pairing.add_argument("--unpaired", action="store_true", help="allow runs with different prompts")
+        pairing.add_argument("--unpaired", action="store_true", default=None, help="allow runs with different prompts")
+        pairing.add_argument(
+            "--strict", action="store_true", default=None, help="exit 1 unless the outcome is no_worse"
+        )
+        pairing.add_argument("--max-drift", type=float, metavar="D", help="a larger drift in log-probability is worse")
+    for deciding in (compare, check, sweep):
+        deciding.add_argument(
+            "--max-drop", type=_checked(_share), default=0.05, metavar="D", help="the margin of no_worse (default 0.05)"
+        )
 
     tasks = command("tasks", "list the tasks, or print a sample prompt of one")
     tasks.add_argument("name", nargs="?", metavar="TASK")
@@ -139,6 +158,8 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     test.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any other extra_params key")
     test.add_argument("--limit", type=float, metavar="N", help="cells per subset, spread over the grid")
     outputs = parser.add_argument_group("outputs")
+    outputs.add_argument("--label", metavar="NAME", help="the run's name in a comparison")
+    outputs.add_argument("--logprobs", action="store_true", default=None, help="keep them, so that compare shows drift")
     outputs.add_argument("--work-dir", metavar="DIR", help="default: outputs")
     outputs.add_argument("--use-cache", metavar="DIR", help="resume the run in this folder")
     outputs.add_argument("--rerun-review", action="store_true", default=None, help="also grade its answers again")

@@ -17,7 +17,18 @@ _EXTRA_PARAMS = {
     "tokenizer": "tokenizer_path",
 } | {
     name: name
-    for name in ("seeds", "task", "haystack", "search", "threshold", "price_input", "price_output", "max_cost_usd")
+    for name in (
+        "seeds",
+        "task",
+        "haystack",
+        "search",
+        "threshold",
+        "price_input",
+        "price_output",
+        "max_cost_usd",
+        "label",
+        "logprobs",
+    )
 }
 
 

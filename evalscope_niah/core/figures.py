@@ -17,7 +17,7 @@ def optional() -> Any:
 class Table(NamedTuple):
     title: str
     columns: list[str]
-    rows: list[list[str]]
+    rows: list[list[Any]]
 
 
 class Insights(Figures):

@@ -44,6 +44,13 @@ class Usage(_Stored):
         )
 
 
+class Logprobs(_Stored):
+    """Of each token that the model wrote."""
+
+    tokens: list[str]
+    values: list[float]
+
+
 class Needle(_Stored):
     text: str = ""
     depth_percent: float | None = None
@@ -161,6 +168,7 @@ class Row(_Stored):
     cost_usd: float | None = None
     duration_seconds: float | None = None
     ttft_seconds: float | None = None
+    logprobs: Logprobs | None = None
 
     @field_validator("subset")
     @classmethod

@@ -93,7 +93,11 @@ class NeedleEvaluator(DefaultEvaluator):
         config, plan = self.task_config, self.benchmark.plan
         secrets, notices, accepted = Secrets(config), plan.notices, plan.settings.accept_finish_reasons
         checkpoint = (config.model_args.get("model_path") or plan.job.model) if config.eval_type == "llm_ckpt" else None
-        dialect, batch, tracker = Dialect(notices), config.eval_batch_size, ProgressTracker.get_current()
+        dialect, batch, tracker = (
+            Dialect(notices, logprobs=plan.settings.logprobs),
+            config.eval_batch_size,
+            ProgressTracker.get_current(),
+        )
         client = Client(lambda: self.model, secrets, dialect, accepted, checkpoint)
         name = f"The model {plan.job.model}" + (f" at {config.api_url}" if config.api_url else "")
         concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED))

@@ -53,7 +53,7 @@ class HttpApi:
         config = GenerateConfig(max_tokens=max_tokens)
         arguments = request_arguments(self._model, host_messages(request), host_tools(request), config)
         extra_body = arguments.pop("extra_body", None) or {}
-        fields = arguments | extra_body
+        fields = arguments | extra_body | (self._protocol.ASK_FOR_LOGPROBS if self._dialect.logprobs else {})
         if self._protocol is anthropic and max_tokens:
             # Anthropic refuses a max_tokens that is not above the thinking's own budget.
             thinking = count_at(fields, "thinking", "budget_tokens") or 0

@@ -14,6 +14,7 @@ from typing import Any
 from evalscope import TaskConfig
 from evalscope.api.model import GenerateConfig
 
+from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.analysis.ranking import rank
 from evalscope_niah.core.errors import InputError, RunError, suggest
 from evalscope_niah.host import internals, launch
@@ -42,16 +43,18 @@ class SweepResult:
     """Whether its lead is more than noise."""
     verdict: str
     runs: list[dict[str, Any]]
-    """Best first, each with `params`, `folder`, `score`, `low`, `high`, `cells` and `coverage`."""
+    """Best first, each with `params`, `folder`, `score`, `low`, `high`, `cells`, `coverage` and `outcome`."""
 
 
 def sweep(
     config: "str | os.PathLike[str] | Mapping[str, Any] | TaskConfig",
     params: Mapping[str, Sequence[Any]],
     on_forecast: Callable[[dict[str, Any]], None] | None = None,
+    max_drop: float = Rules.max_drop,
 ) -> SweepResult:
     """Runs `config` once per combination of `params`. With `use_cache` set to a sweep's folder, it resumes that."""
     require_supported_host()
+    Rules(max_drop=max_drop)  # Refuses a wrong margin before anything is paid for.
     base = _as_mapping(config)
     combinations = _combinations(params)
     if base.get("use_cache") and not os.path.isdir(base["use_cache"]):
@@ -94,7 +97,7 @@ def sweep(
         raise
 
     named = [{"params": params, "folder": each["work_dir"]} for params, each in zip(combinations, configs, strict=True)]
-    ranking = ranking_json(rank(runs), named)
+    ranking = ranking_json(rank(runs, max_drop), named)
     (root / "sweep.json").write_text(json.dumps(ranking, ensure_ascii=False, indent=2), "utf-8")
     ranked = ranking["runs"]
     best = ranked[0]

@@ -38,7 +38,9 @@ def write_junit(model: str, checks: Sequence[Check], path: Path) -> Path:
     suite = ElementTree.SubElement(root, "testsuite", counts, name=f"evalscope-niah: {model}")
     for check in checks:
         case = ElementTree.SubElement(suite, "testcase", name=check.name, classname="evalscope-niah")
-        if check.passed:
+        if check.passed and check.inconclusive:
+            ElementTree.SubElement(case, "skipped", message=f"Inconclusive: {check.reason}")
+        elif check.passed:
             ElementTree.SubElement(case, "system-out").text = check.reason
         else:
             ElementTree.SubElement(case, "failure", message=check.reason).text = check.reason

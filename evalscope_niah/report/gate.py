@@ -14,6 +14,7 @@ from evalscope_niah.results.selection import (
     count_statuses,
     gap,
     grouped,
+    is_too_many_lost,
     on_grid,
     prompt_scores,
 )
@@ -25,6 +26,12 @@ class Check:
     name: str
     passed: bool
     reason: str
+    inconclusive: bool = False
+    """It then counts as passed unless the gate is strict, but is never shown as a pass."""
+
+    @property
+    def word(self) -> str:
+        return "INCONCLUSIVE" if self.inconclusive else "PASS" if self.passed else "FAIL"
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,12 @@ class Gate:
             return False, f"nothing was scored: {sentences.coverage(count_statuses(rows))}"
         share = lost / (scored + lost)
         limit = f"errors and unsent cells are {share:.1%}, and at most {self.max_unscored * 100:g}% may be"
+        for length, own in sorted(grouped(rows, lambda row: row.context_length).items()):
+            gaps = [gap(row) for row in own]
+            missing, cells = gaps.count("lost"), gaps.count("lost") + gaps.count(None)
+            if share <= self.max_unscored + TOLERANCE and is_too_many_lost(missing, cells, self.max_unscored):
+                at = f"at {length:,} tokens, {missing:,} of {cells:,} cells are errors or unsent"
+                return False, f"{sentences.coverage(count_statuses(rows))}; {at}"
         return share <= self.max_unscored + TOLERANCE, f"{sentences.coverage(count_statuses(rows))}; {limit}"
 
     def _score(self, rows: list[Row], minimum: float) -> tuple[bool, str]:

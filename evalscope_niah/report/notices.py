@@ -78,6 +78,11 @@ def warnings(summary: Summary) -> list[Notice]:
         warn(
             "no_usage", f"The server reported no usage for {count:,} of the replies, so truncation would go unnoticed."
         )
+    if summary.lacks_logprobs:
+        warn(
+            "no_logprobs",
+            "The server gave no log-probabilities, so a comparison counts changed replies but shows no drift.",
+        )
     return found
 
 

@@ -45,19 +45,23 @@ def write_page(run: Run, summary: Summary, path: Path) -> Path:
     return path
 
 
-@cache
 def page_template() -> Template:
-    templates = Environment(
+    return templates().get_template("page.html")
+
+
+@cache
+def templates() -> Environment:
+    pages = Environment(
         loader=PackageLoader("evalscope_niah.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(sentences=sentences, colours=colours, length_chart=length_chart, depth_chart=depth_chart)
-    templates.filters.update(value=sentences.table_value, setting=_setting)
-    templates.globals["parts"] = templates.get_template("parts.html").module
-    return templates.get_template("page.html")
+    pages.globals.update(sentences=sentences, colours=colours, length_chart=length_chart, depth_chart=depth_chart)
+    pages.filters.update(value=sentences.table_value, setting=_setting)
+    pages.globals["parts"] = pages.get_template("parts.html").module
+    return pages
 
 
 def _shown(settings: dict[str, Any]) -> dict[str, Any]:
@@ -80,7 +84,7 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
     texts: dict[str, int] = {"": 0}
 
     def text(value: str | None) -> int:
-        return texts.setdefault(_shortened(value or ""), len(texts))
+        return texts.setdefault(shortened(value or ""), len(texts))
 
     def cell(number: int, row: Row) -> list[Any]:
         judge = row.judge
@@ -100,10 +104,10 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
     # The lowest scores are the ones that people look up.
     chosen = sorted(enumerate(run.rows), key=lambda pair: (pair[1].status == "skipped", pair[1].score or 0))
     rows = [cell(number, row) for number, row in chosen[:MOST_CELLS]]
-    return {"file": _cells_file(run, folder), "rows": rows, "texts": list(texts), "all": len(run.rows)}
+    return {"file": cells_file(run, folder), "rows": rows, "texts": list(texts), "all": len(run.rows)}
 
 
-def _cells_file(run: Run, folder: Path) -> str:
+def cells_file(run: Run, folder: Path) -> str:
     """Relative to the page, so that the folder can be moved or shared."""
     if run.path is None:
         return CELLS_NAME
@@ -113,7 +117,7 @@ def _cells_file(run: Run, folder: Path) -> str:
         return run.path.resolve().as_posix()
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     if len(text) <= MOST_CHARACTERS:
         return text
     half = MOST_CHARACTERS // 2
@@ -125,7 +129,7 @@ def _listed(values: dict[str, Any]) -> str:
 
 
 def _setting(value: Any) -> str:
-    return _shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
 def _embedded(value: Any) -> Markup:

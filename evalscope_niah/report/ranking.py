@@ -2,18 +2,34 @@
 
 from typing import Any
 
+from evalscope_niah.analysis.decision import Decision
 from evalscope_niah.analysis.ranking import Ranking
+from evalscope_niah.report.decision import headline
 from evalscope_niah.report.sentences import coverage, plural
 
 
 def ranking_json(ranking: Ranking, runs: list[dict[str, Any]]) -> dict[str, Any]:
     """`runs` holds what names each run, in the order in which they were given."""
     return {
-        "runs": [{**runs[run.index], **run.model_dump(), "coverage": coverage(run.statuses)} for run in ranking.runs],
+        "runs": [
+            {
+                **runs[run.index],
+                **run.model_dump(),
+                "coverage": coverage(run.statuses),
+                **_against_best(run.against_best),
+            }
+            for run in ranking.runs
+        ],
         "ranked_by": "effective_length" if ranking.searched else "score",
         "clear_lead": ranking.clear_lead,
         "verdict": verdict(ranking),
     }
+
+
+def _against_best(decision: Decision | None) -> dict[str, Any]:
+    if decision is None:
+        return {"outcome": None, "headline": None, "more_seeds": None}
+    return {"outcome": decision.outcome, "headline": headline(decision), "more_seeds": decision.more_seeds}
 
 
 def verdict(ranking: Ranking) -> str:
@@ -38,7 +54,9 @@ def _lead(ranking: Ranking) -> str:
         return "No cell was scored by every run, so their scores are not comparable."
     reading = "is more than noise."
     if ranking.close_rivals:
-        reading = f"is within noise: {plural(ranking.close_rivals, 'other run')} may be as good. More seeds would help."
+        seeds = [run.against_best.more_seeds or 0 for run in rivals if run.against_best]
+        reading = f"is not clear: {plural(ranking.close_rivals, 'other run')} may be as good."
+        reading += f" About {plural(max(seeds), 'more seed')} would decide." * any(seeds)
     best, second = rivals[:2]
     if best.effective_length and second.effective_length:
         return (

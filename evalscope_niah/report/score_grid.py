@@ -1,10 +1,9 @@
 """The length by depth table that the picture and the page both draw."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from statistics import fmean
+from statistics import fmean, mode
 
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.selection import grouped, on_same_records, prompt_scores
@@ -32,8 +31,7 @@ class Tile:
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Tile":
         scores = prompt_scores(rows).values()
-        gaps = Counter(gap_label(row) for row in rows if row.status != "ok").most_common(1)
-        return cls(fmean(scores) if scores else None, gaps[0][0] if gaps else None)
+        return cls(fmean(scores) if scores else None, commonest_gap(rows))
 
     @property
     def gap_class(self) -> str:
@@ -71,6 +69,11 @@ def places(rows: Sequence[Row]) -> dict[Place, list[Row]]:
     return grouped(
         compared, lambda row: (row.context_length, row.task if mixed and not row.uses_depth else row.depth_percent)
     )
+
+
+def commonest_gap(rows: Sequence[Row]) -> str | None:
+    gaps = [gap_label(row) for row in rows if row.status != "ok"]
+    return mode(gaps) if gaps else None
 
 
 def gap_label(row: Row) -> str:

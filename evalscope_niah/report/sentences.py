@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from evalscope_niah.analysis.accounting import Spending, Tokens
-from evalscope_niah.analysis.comparison import Change
 from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.rows import FailureKind, Server, Status
@@ -14,6 +13,7 @@ from evalscope_niah.results.intervals import Estimate
 
 # `check` words its reasons here, and need not wait for the summary's NumPy.
 if TYPE_CHECKING:
+    from evalscope_niah.analysis.decision import Change
     from evalscope_niah.analysis.summary import Part, SubsetSummary
 
 MOST_NAMES = 3

@@ -6,6 +6,7 @@ While a run lasts the file is a journal: a cell's later row replaces its earlier
 import json
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from pydantic import ValidationError
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import SCHEMA_VERSION, Row, RowKey, RunInfo
+from evalscope_niah.results.abridging import Abridger
 from evalscope_niah.results.migration import read_run_info
 
 CELLS_NAME = "needle_haystack_cells.jsonl"
@@ -27,6 +29,7 @@ class Run:
     rows: list[Row]
     info: RunInfo = field(default_factory=RunInfo)
     path: Path | None = None
+    brief: bool = False
 
 
 def find_cells(place: str | Path) -> Path:
@@ -46,14 +49,16 @@ def find_cells(place: str | Path) -> Path:
     raise InputError(f"{place} holds no {CELLS_NAME}.")
 
 
-def open_run(place: str | Path) -> Run:
-    run = read_cells(find_cells(place))
+def open_run(place: str | Path, brief: bool = False) -> Run:
+    """`brief` leaves out what only rebuilds or shows a prompt, so that large runs can be compared."""
+    run = read_cells(find_cells(place), Abridger() if brief else Row.model_validate)
     if not run.rows:
         raise InputError(f"{run.path} holds no cells.")
+    run.brief = brief
     return run
 
 
-def read_cells(path: Path) -> Run:
+def read_cells(path: Path, to_row: Callable[[Any], Row] = Row.model_validate) -> Run:
     rows: dict[RowKey, Row] = {}
     info = RunInfo()
     broken: int | None = None
@@ -68,7 +73,7 @@ def read_cells(path: Path) -> Run:
             except ValueError:
                 broken = number
                 continue
-            row, stored = _parse(record, f"{path}, line {number}")
+            row, stored = _parse(record, f"{path}, line {number}", to_row)
             rows[row.key] = row
             info = stored or info
     if broken:
@@ -106,7 +111,7 @@ def _encoding(path: Path) -> str:
         return "utf-16" if file.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
 
 
-def _parse(record: Any, place: str) -> tuple[Row, RunInfo | None]:
+def _parse(record: Any, place: str, to_row: Callable[[Any], Row]) -> tuple[Row, RunInfo | None]:
     if not isinstance(record, dict):
         raise InputError(f"{place}: a row must be a JSON object. Is this a cells file?")
     version = record.get("schema_version", SCHEMA_VERSION)
@@ -114,7 +119,7 @@ def _parse(record: Any, place: str) -> tuple[Row, RunInfo | None]:
         raise InputError(f"{place}: schema_version {version} is from a newer evalscope-niah. Upgrade to read it.")
     try:
         stored = record.pop("run", None)
-        return Row.model_validate(record), read_run_info(stored) if stored else None
+        return to_row(record), read_run_info(stored) if stored else None
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{place}: {'.'.join(map(str, first['loc'])) or 'row'}: {first['msg']}.") from None

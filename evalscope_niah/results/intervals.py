@@ -42,21 +42,26 @@ def estimate(scores: Sequence[float]) -> Estimate:
     return Estimate(score=fmean(scores), low=low, high=high)
 
 
-def paired_difference(differences: Sequence[float]) -> Difference:
-    """Bonett and Price's interval: one made-up gain and one loss keep it open when every pair agrees."""
-    count = len(differences) + 2
-    centre = math.fsum(differences) / count
-    variance = (math.fsum(change**2 for change in differences) + 2) / count - centre**2
+def paired_difference(differences: Sequence[float], times: float = 1) -> Difference:
+    """Bonett and Price's interval: one made-up gain and one loss keep it open when every pair agrees.
+
+    `times` gives the interval that so many times the cells would have, with the same results.
+    """
+    count = times * len(differences) + 2
+    centre = times * math.fsum(differences) / count
+    variance = (times * math.fsum(change**2 for change in differences) + 2) / count - centre**2
     margin = Z * math.sqrt(variance / count)
     mean = fmean(differences)
     low, high = min(mean, centre - margin), max(mean, centre + margin)
     return Difference(difference=mean, low=max(-1.0, low), high=min(1.0, high))
 
 
-def unpaired_difference(before: Sequence[float], after: Sequence[float]) -> Difference:
+def unpaired_difference(before: Sequence[float], after: Sequence[float], times: float = 1) -> Difference:
     """Newcombe's interval, which combines the two means' own."""
     old, new = fmean(before), fmean(after)
-    (old_low, old_high), (new_low, new_high) = (interval(math.fsum(side), len(side)) for side in (before, after))
+    (old_low, old_high), (new_low, new_high) = (
+        interval(times * math.fsum(side), times * len(side)) for side in (before, after)
+    )
     return Difference(
         difference=new - old,
         low=new - old - math.hypot(new - new_low, old_high - old),

@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple, TypeVar, get_args
 
 from evalscope_niah.core.rows import FailureKind, Row, Status
 
+T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
+MOST_LOST_AT_A_LENGTH = 0.25
 Gap = Literal["window", "search", "size", "lost"]
 
 
@@ -29,8 +31,8 @@ def prompt_of(row: Row) -> Prompt:
     return Prompt(row.subset, row.task, row.context_length, row.depth_percent, row.seed, row.item)
 
 
-def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
-    groups: dict[K, list[Row]] = {}
+def grouped(rows: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups
@@ -47,14 +49,16 @@ def prompt_scores(rows: Iterable[Row]) -> Scores:
     for row in rows:
         if row.score is not None and row.variant is None:
             scores.setdefault(prompt_of(row), []).append(row.score)
-    return {prompt: fmean(repeats) for prompt, repeats in scores.items()}
+    return {prompt: fmean(repeats) if len(repeats) > 1 else repeats[0] for prompt, repeats in scores.items()}
 
 
 def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Scores]:
     """Two runs' scores on the cells that both scored. Unpaired, they need only share subset, task and length."""
-    size = None if paired else 3
-    shared = {prompt[:size] for prompt in before} & {prompt[:size] for prompt in after}
-    old, new = ({prompt: own[prompt] for prompt in own if prompt[:size] in shared} for own in (before, after))
+    if paired:
+        old = {prompt: score for prompt, score in before.items() if prompt in after}
+        return old, {prompt: after[prompt] for prompt in old}
+    shared = {prompt[:3] for prompt in before} & {prompt[:3] for prompt in after}
+    old, new = ({prompt: own[prompt] for prompt in own if prompt[:3] in shared} for own in (before, after))
     return old, new
 
 
@@ -68,6 +72,11 @@ def gap(row: Row) -> Gap | None:
         return "size"
     # A skip that names no cause is read like the search's: a length then counts only where it is settled.
     return "search" if row.status == "skipped" and row.skipped_by in ("search", None) else "lost"
+
+
+def is_too_many_lost(lost: int, cells: int, max_unscored: float) -> bool:
+    """For the cells of one length. One stray error is allowed, unless it is all that there is."""
+    return lost > max(MOST_LOST_AT_A_LENGTH, max_unscored) * cells + 1e-9 and (lost > 1 or lost == cells)
 
 
 def was_searched(rows: Iterable[Row]) -> bool:

@@ -50,6 +50,7 @@ def sent(row: Row, outcome: Outcome) -> Row:
         finish_reason=outcome.finish_reason,
         cut_by=outcome.cut_by,
         usage=outcome.usage,
+        logprobs=outcome.logprobs,
         duration_seconds=round(outcome.seconds, 4),
         ttft_seconds=outcome.ttft_seconds and round(outcome.ttft_seconds, 4),
     )

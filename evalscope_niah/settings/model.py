@@ -140,6 +140,10 @@ class Settings(BaseModel):
     max_cost_usd: Dollars | None = Field(
         None, description="A cap on the model's cost, resumes included. The judge's cost is not counted."
     )
+    label: Text | None = Field(None, description="The run's name in a comparison.")
+    logprobs: bool = Field(
+        False, description="Keep each reply's token log-probabilities, so that `compare` shows drift."
+    )
     show_score: bool = Field(False, description="Numbers in the heatmap's cells.")
     cell_metrics: bool = Field(False, description="One EvalScope metric per cell, as the built-in reports them.")
 

@@ -3,10 +3,12 @@
 import pytest
 
 from evalscope_niah.analysis.comparison import compare as compare_runs
+from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.analysis.merging import merge
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.report.comparison import comparison_json
-from tests.support.cells import make_rows, make_run
+from evalscope_niah.report.comparison.labels import labels_of
+from evalscope_niah.report.comparison.view import View
+from tests.support.cells import make_rows, make_run, summary_of
 
 RECIPE = {
     "haystack": {"kind": "files", "sha256": "aa", "location": "essays"},
@@ -27,7 +29,7 @@ MOVED = {"recipe": {**RECIPE, "haystack": {"kind": "files", "sha256": "aa", "loc
 
 
 def compare(runs, unpaired=False):
-    return comparison_json(runs, compare_runs(runs, unpaired))
+    return View(runs, labels_of(runs), compare_runs(runs, Rules(paired=not unpaired))).as_json()
 
 
 def run(outcome=lambda *_: 1, info=None, **fields):
@@ -41,11 +43,11 @@ def test_differences_by_length_and_flipped_cells():
 
     [pair] = compare([run(), run(worse)])["comparisons"]
     subset = pair["subsets"]["english"]
-    assert (pair["pairing"], pair["candidate"]) == ("identical", "model #2")
+    assert (pair["pairing"], pair["outcome"]) == ("identical", "worse")
     assert [entry["difference"] for entry in subset["by_length"]] == [None, *[0] * 7, pytest.approx(-0.9), None]
     assert subset["by_length"][1]["low"] < 0 < subset["by_length"][1]["high"]
     assert subset["by_length"][8]["high"] < 0
-    assert [cell["candidate"] for cell in subset["flipped"]] == [0] * 9 + ["too_long"] * 10
+    assert [cell["candidate"] for cell in subset["flipped"]] == ["error"] * 10 + [0] * 9 + ["too_long"] * 10
 
 
 @pytest.mark.parametrize("name", UNLIKE)
@@ -93,9 +95,19 @@ def test_a_moved_corpus_is_the_same_and_another_scorer_is_noted():
 
 def test_merging_counts_each_cell_once_and_prefers_a_score():
     first = run(lambda length, _: "error" if length > 5000 else 1, info={"settings": {"seeds": [0], "threshold": 0.7}})
-    merged = merge([first, run(lambda *_: 0), run(seed=1, **MOVED, info={"substitutions": ["estimated tokens"]})])
-    assert [row.score for row in merged.rows] == [1] * 50 + [0] * 50 + [1] * 100
+    merged = merge([first, run(), run(seed=1, **MOVED, info={"substitutions": ["estimated tokens"]})])
+    assert [row.score for row in merged.rows] == [1] * 200
     assert (merged.info.settings, merged.info.substitutions) == ({"threshold": 0.7}, ["estimated tokens"])
+
+
+def test_a_merge_says_where_runs_disagree_whatever_their_order():
+    first, second = run(), run(lambda length, _: length <= 7000)
+    one, other = (summary_of(merge(runs)) for runs in ([first, second], [second, first]))
+    assert one == other
+    assert one["subsets"]["english"]["score"] == pytest.approx(0.85)
+    [text] = [notice["text"] for notice in one["notices"] if notice["code"] == "runs_disagree"]
+    assert "30 of the 100" in text
+    assert "10 at 8,000 tokens" in text
 
 
 @pytest.mark.parametrize(

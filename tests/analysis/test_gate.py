@@ -1,13 +1,11 @@
-import random
-
 import pytest
 
+from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.report.baseline_checks import check_against
+from evalscope_niah.report.baseline_checks import baseline_checks
 from evalscope_niah.report.gate import Gate
-from evalscope_niah.results.cells_file import Run
-from tests.support.cells import DEPTHS, LENGTHS, make_row, make_rows, make_run
+from tests.support.cells import make_rows, make_run
 
 GATE = Gate(Threshold())
 
@@ -17,7 +15,8 @@ def failures(checks):
 
 
 def against(baseline, candidate, unpaired=False):
-    return failures(check_against(make_run(candidate), make_run(baseline), Threshold(), unpaired)[0])
+    rules = Rules(paired=not unpaired)
+    return failures(baseline_checks(decide(make_run(baseline), make_run(candidate), rules), rules, strict=False))
 
 
 @pytest.mark.parametrize(
@@ -47,7 +46,8 @@ def test_a_strong_subset_does_not_carry_a_weak_one():
     [
         *((cause, 6, False) for cause in ("error", "cut_off", "filtered", "budget", "pending")),
         *((cause, 50, True) for cause in ("search", "size", "too_long")),
-        ("error", 5, True),
+        ("error", 2, True),
+        ("error", 3, False),
         ("too_long", 100, False),
     ],
 )
@@ -56,33 +56,10 @@ def test_errors_may_leave_only_a_few_cells_unscored(cause, count, passes):
     assert GATE.check(make_run(make_rows(lambda *_: next(outcomes))))[0].passed == passes
 
 
-@pytest.mark.parametrize("unpaired", [False, True])
-def test_false_alarms_and_power(unpaired):
-    rng = random.Random(0)
-    cells = {(n, depth, score): make_row(n, depth, score) for n in LENGTHS for depth in DEPTHS for score in (0, 1)}
-
-    def draw(chance):
-        return Run("model", [cells[n, depth, rng.random() < chance(n)] for n in LENGTHS for depth in DEPTHS])
-
-    def alarms(before, after):
-        trials = [check_against(draw(after), draw(before), Threshold(), unpaired)[0] for _ in range(200)]
-        return sum(map(bool, map(failures, trials))) / len(trials)
-
-    def gradual(length):
-        return 1 - length / 20_000
-
-    false, true = alarms(gradual, gradual), alarms(lambda _: 0.95, lambda length: 0.95 if length <= 7000 else 0.6)
-    print(f"The {'unpaired' if unpaired else 'paired'} gate: {false:.1%} false alarms, {true:.1%} of drops caught.")
-    assert false <= 0.05
-    assert true >= 0.8
-
-
 def test_a_drop_is_located_and_a_gain_elsewhere_does_not_hide_it():
     before = make_rows(lambda *_: 1, task="uuid") + make_rows(lambda *_: 0)
     after = make_rows(lambda length, _: length < 9000, task="uuid") + make_rows(lambda *_: 1)
-    assert (
-        "from 1.000 to 0.000 at 9,000 tokens and longer in english, uuid" in against(before, after)["baseline scores"]
-    )
+    assert "from 1.000 to 0.000 at 9,000 to 10,000 tokens in english, uuid" in against(before, after)["baseline scores"]
 
 
 def test_a_better_or_identical_run_passes():
@@ -108,11 +85,9 @@ def test_searches_that_share_no_failing_cell_are_still_told_apart():
     assert against(searched(9000), searched(9000)) == {}
 
 
-def test_wrong_limits_and_an_empty_baseline_are_refused():
+def test_wrong_limits_are_refused():
     with pytest.raises(InputError, match=r"--min-score is 85\. Allowed: 0 to 1"):
         Gate(Threshold(), min_score=85)
-    with pytest.raises(InputError, match="has no score: 0 of 100 scored, 100 error"):
-        against(make_rows(lambda *_: "error"), make_rows(lambda *_: 1))
 
 
 @pytest.mark.parametrize("unsent", [1, "search"])
@@ -132,7 +107,7 @@ def test_a_run_must_have_all_that_the_baseline_scored(unpaired):
     baseline = right() + right(task="uuid") + right(subset="chinese")
     assert against(baseline, right(lengths=[1000]), unpaired) == {
         "baseline coverage": "the run lacks what the baseline scored: the subset chinese; "
-        "english, needle at 2,000, 4,000 tokens; the task uuid in english"
+        "english, needle at 2,000 to 4,000 tokens; the task uuid in english"
     }
     assert against(right(lengths=[1000]), baseline, unpaired) == {}
     for cause, failed in (("search", []), ("error", ["baseline coverage"])):

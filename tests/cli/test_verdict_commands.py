@@ -1,6 +1,7 @@
 """`report`, `compare` and `check`, which work from cells files alone."""
 
 import csv
+import html
 import json
 import subprocess
 import sys
@@ -19,6 +20,8 @@ def runs(tmp_path, monkeypatch):
     save(make_run(make_rows(lambda *_: 1)), tmp_path / "good")
     save(make_run(make_rows(lambda length, _: 1 if length <= 6000 else 0.5)), tmp_path / "worse")
     save(make_run(make_rows(lambda *_: 1, seed=1)), tmp_path / "reseeded")
+    save(make_run(make_rows(lambda *_: 1, [1000])), tmp_path / "few")
+    save(make_run(make_rows(lambda *_: "error")), tmp_path / "failed")
 
 
 @pytest.fixture
@@ -66,13 +69,14 @@ def test_compare_draws_the_curves_and_the_difference(tmp_path, as_json, capsys):
     [pair] = as_json("compare good worse --output seen")["comparisons"]
     assert pair["subsets"]["english"]["difference"] == -0.2
     assert sorted(path.name for path in (tmp_path / "seen").iterdir()) == [
+        "needle_haystack_comparison.html",
         "needle_haystack_comparison.json",
         "needle_haystack_curves_english.png",
         "needle_haystack_difference_english.png",
     ]
     assert main(["compare", "good", "worse"]) == 0
     printed = capsys.readouterr().out
-    assert "on 100 cells: worse" in printed
+    assert "worse. Worse: the score fell from 1.000 to 0.500 at 7,000 to 10,000 tokens" in printed
     assert "needle, 7,000 tokens, depth 0%, seed 0: 1.000 -> 0.500" in printed
     assert main(["compare", "good", "reseeded"]) == 2
 
@@ -87,10 +91,56 @@ def test_compare_draws_the_curves_and_the_difference(tmp_path, as_json, capsys):
         ("reseeded --baseline good", 2),
         ("reseeded --baseline good --unpaired", 0),
         ("nowhere", 2),
+        ("worse --baseline good --max-drop 0.6", 0),
+        ("good --baseline good --strict", 0),
+        ("few --baseline few", 0),
+        ("few --baseline few --strict", 1),
+        ("good --baseline failed", 2),
+        ("good --strict", 2),
+        ("good --baseline good --max-drop 0", 2),
     ],
 )
 def test_check_exit_codes(line, code):
     assert main(["check", *line.split()]) == code
+
+
+def test_inconclusive_is_never_printed_as_a_pass(as_json, capsys):
+    assert main(["check", "few", "--baseline", "few", "--junit", "gate.xml"]) == 0
+    printed = capsys.readouterr().out
+    assert "INCONCLUSIVE baseline scores" in printed
+    assert "more seeds" in printed
+    assert "passes" not in printed
+    assert ElementTree.parse("gate.xml").find("testsuite/testcase/skipped") is not None
+    assert as_json("check few --baseline few")["outcome"] == as_json("compare few few --strict", 1)["outcome"]
+
+
+def test_runs_are_named_by_label_then_server_then_folder(tmp_path, as_json):
+    def labels(line):
+        return [run["label"] for run in as_json(f"compare {line}")["runs"]]
+
+    for name in ("F16", "Q4_0"):
+        server = {"kind": "llama.cpp", "quantisation": name}
+        save(make_run(make_rows(lambda *_: 1, [1000]), server=server), tmp_path / name.lower())
+    save(make_run(make_rows(lambda *_: 1, [1000]), settings={"label": "nightly"}), tmp_path / "named")
+    assert labels("f16 q4_0") == ["F16", "Q4_0"]
+    assert labels("few named") == ["few", "nightly"]
+    assert labels("f16 q4_0 --label old --label new") == ["old", "new"]
+    assert main(["compare", "f16", "q4_0", "--label", "one"]) == 2
+
+
+def test_replies_stay_text_on_the_page_and_in_markdown(tmp_path, capsys):
+    reply = "<script>x</script> | `a` [b](c) @team\n# 密码"
+    save(make_run(make_rows(lambda *_: 0, [1000], response=reply, question="Which?")), tmp_path / "odd")
+    assert main(["compare", "few", "odd", "--markdown", "--output", "seen"]) == 0
+    printed = capsys.readouterr().out
+    line = next(line for line in printed.splitlines() if "密码" in line)
+    assert (line.count("|"), set("`[@") & set(line), "<script" in line) == (5, set(), False)
+    assert " ".join(reply.split()) in html.unescape(line)
+    page = (tmp_path / "seen/needle_haystack_comparison.html").read_text("utf-8")
+    assert "<script" not in page
+    assert page.index("Worse: the score collapsed") < page.index("<img") < page.index("Which?")
+    assert reply in html.unescape(page)
+    assert f"evalscope-niah reconstruct ../odd/{CELLS_NAME} --row 9" in page
 
 
 def test_check_writes_junit(tmp_path, as_json):

@@ -4,7 +4,10 @@ import threading
 import pytest
 
 from benchmarks import search as simulation
+from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.core.cell import Cell
+from evalscope_niah.report.decision import headline
+from evalscope_niah.results.cells_file import open_run
 from evalscope_niah.running.search import Search
 from tests.support.runs import run_niah
 from tests.support.server import error, finds_the_needle
@@ -121,3 +124,15 @@ def test_a_length_that_mostly_failed_is_not_measured(search, serve, tmp_path):
     extra = {**GRID, "context_lengths": "1k,2k,4k", "search": search}
     found = run_niah(serve(model), tmp_path, extra).summary["subsets"]["english"]["effective_length"]
     assert (found["tokens"], found["limited_by"]) == (2000, "missing")
+
+
+def test_a_search_that_ends_far_shorter_is_worse(serve, tmp_path):
+    extra = {"context_lengths": "1k,2k,4k,8k,16k,32k", "document_depth_percents": None, "search": "bisect"}
+
+    def searched(reach):
+        server = serve(lambda request: finds_the_needle(request) if request.tokens <= reach else "No idea.")
+        return open_run(run_niah(server, tmp_path / str(reach), extra).folder)
+
+    long, short = searched(16_000), searched(2000)
+    assert "from 16,000 to 2,000 tokens" in headline(decision := decide(long, short, Rules()))
+    assert (decision.outcome, decide(short, long, Rules()).outcome) == ("worse", "inconclusive")

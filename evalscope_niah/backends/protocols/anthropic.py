@@ -8,6 +8,8 @@ from evalscope_niah.backends.json_paths import count_at, dig, list_at, text_at
 from evalscope_niah.backends.replies import Reply, spoilt
 from evalscope_niah.core.rows import Usage
 
+ASK_FOR_LOGPROBS: dict[str, Any] = {}
+
 
 def read(body: Any) -> Reply:
     if dig(body, "error"):

@@ -5,8 +5,10 @@ from typing import Any
 
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.backends.replies import Reply, meaning_of, spoilt
+from evalscope_niah.backends.replies import Reply, logprobs_of, meaning_of, spoilt
 from evalscope_niah.core.rows import Usage
+
+ASK_FOR_LOGPROBS = {"logprobs": True}
 
 
 def read(body: Any) -> Reply:
@@ -36,9 +38,9 @@ def read_stream(events: Sequence[Any]) -> Reply:
     text, thought, refusal = ("".join(column) for column in zip(*pieces, strict=True))
     prefill = dig(events, -1, "timings", "prompt_ms")
     seconds = prefill / 1000 if isinstance(prefill, int | float) else None
-    return Reply(
-        refusal or text, "refusal" if refusal else finish, thought, usage, reasoning_tokens, ttft_seconds=seconds
-    )
+    logprobs = logprobs_of(entry for choice in choices for entry in list_at(choice, "logprobs", "content"))
+    finish = "refusal" if refusal else finish
+    return Reply(refusal or text, finish, thought, usage, reasoning_tokens, ttft_seconds=seconds, logprobs=logprobs)
 
 
 def has_token(event: Any) -> bool:

@@ -5,8 +5,10 @@ from typing import Any
 
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.backends.replies import Reply, spoilt
+from evalscope_niah.backends.replies import Reply, logprobs_of, spoilt
 from evalscope_niah.core.rows import Usage
+
+ASK_FOR_LOGPROBS = {"include": ["message.output_text.logprobs"]}
 
 
 def read(body: Any) -> Reply:
@@ -28,7 +30,9 @@ def read(body: Any) -> Reply:
         refusal += "".join(text_at(part, "refusal") for part in parts)
     finish = "refusal" if refusal else text_at(body, "incomplete_details", "reason") or text_at(body, "status")
     reasoning_tokens = count_at(counts, "output_tokens_details", "reasoning_tokens") or 0
-    return Reply(refusal or text, finish or None, thought, usage, reasoning_tokens)
+    parts = [part for item in list_at(body, "output") for part in list_at(item, "content")]
+    logprobs = logprobs_of(entry for part in parts for entry in list_at(part, "logprobs"))
+    return Reply(refusal or text, finish or None, thought, usage, reasoning_tokens, logprobs=logprobs)
 
 
 def read_stream(events: Sequence[Any]) -> Reply:

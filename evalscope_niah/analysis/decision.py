@@ -1,0 +1,154 @@
+"""The one test behind `check --baseline`, `compare` and `sweep`: worse, no worse, or inconclusive."""
+
+import math
+from bisect import bisect_left
+from dataclasses import asdict, dataclass, field
+from statistics import fmean
+from typing import Literal
+
+from evalscope_niah.analysis import losses
+from evalscope_niah.analysis.drift import drift_findings
+from evalscope_niah.analysis.drops import Drop, by_place, find_drops
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.losses import Finding
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.figures import Figures
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.intervals import Difference, paired_difference, unpaired_difference
+from evalscope_niah.results.selection import Scores, comparable, on_grid, prompt_scores, was_searched
+
+Outcome = Literal["no_worse", "inconclusive", "worse"]
+FALSE_ALARMS = 0.03
+SEARCH_FALSE_ALARMS = 0.01
+"""For each of the two tests that searched runs get. A search picks cells by their results, which adds alarms."""
+SPOILT_FALSE_ALARMS = 0.005
+SUSPECT = 0.15
+"""A drop beyond the margin with this p-value is no finding, but rules out `no_worse`."""
+# About what the worst of many regions needs to reach FALSE_ALARMS.
+_DECISIVE_Z = 2.8
+_MOST_SEEDS = 10_000
+
+
+@dataclass(frozen=True)
+class Rules:
+    threshold: Threshold = field(default_factory=Threshold)
+    paired: bool = True
+    max_drop: float = 0.05
+    max_drift: float | None = None
+    max_unscored: float = 0.05
+
+    def __post_init__(self) -> None:
+        if not 0 < self.max_drop <= 1:
+            raise InputError(f"--max-drop is {self.max_drop:g}. Allowed: above 0 and at most 1.")
+        if self.max_drift is not None and not self.max_drift >= 0:
+            raise InputError(f"--max-drift is {self.max_drift:g}. Allowed: 0 or more.")
+
+
+class Change(Figures):
+    """The two means on what both runs scored, and the candidate's less the baseline's."""
+
+    baseline: float | None = None
+    candidate: float | None = None
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    cells: int = 0
+
+    @classmethod
+    def of(cls, old: Scores, new: Scores, paired: bool) -> "Change":
+        """For scores that are `comparable`."""
+        if not old:
+            return cls()
+        means = {"baseline": fmean(old.values()), "candidate": fmean(new.values())}
+        return cls(cells=len(new), **means, **dict(_difference(old, new, paired)))
+
+
+class Decision(Figures):
+    outcome: Outcome
+    max_drop: float
+    overall: Change
+    findings: list[Finding]
+    """What makes it `worse`."""
+    doubts: list[Finding]
+    """What looks worse, or cannot be told, without being a finding."""
+    more_seeds: int | None
+    """For each run, to decide an `inconclusive` if the scores hold."""
+    searched: bool
+
+
+def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
+    before, after = on_grid(baseline.rows), on_grid(candidate.rows)
+    old, new = comparable(prompt_scores(before), prompt_scores(after), rules.paired)
+    overall, searched = Change.of(old, new, rules.paired), was_searched(before) or was_searched(after)
+    is_bounded = overall.low is not None and -overall.low < rules.max_drop
+    old_places, new_places = by_place(old), by_place(new)
+    findings = list(losses.collapses(old_places, new_places))
+    doubts = list(losses.lacking(before, after))
+
+    drops = find_drops(old_places, new_places, rules.paired)
+    large = [drop for drop in drops if drop.before - drop.after > rules.max_drop]
+    # A real drop that is surely under the margin is no worse.
+    proven = [drop for drop in large[:1] + drops[:1] * (not is_bounded) if drop.p_value <= _level(searched)]
+    suspects = [drop for drop in large[:1] if not proven and drop.p_value <= SUSPECT]
+    findings += map(_finding, proven[:1])
+    doubts += map(_finding, suspects)
+    for fall, drop in losses.shorter_lengths(before, after, rules.threshold):
+        if searched and (fall.p_value or 1) <= SEARCH_FALSE_ALARMS:
+            findings.append(fall)
+        elif drop > rules.max_drop and (searched or (fall.p_value or 1) <= 0.5):
+            doubts.append(fall)
+
+    findings += losses.lost_window(before, after)
+    findings += losses.lost_cells(before, after, rules.max_unscored)
+    for spoilt in filter(None, (losses.spoilt_replies(kind, before, after) for kind in ("garbage", "leak"))):
+        if (spoilt.cells > 1 and not spoilt.before) or (spoilt.p_value or 1) <= SPOILT_FALSE_ALARMS:
+            findings.append(spoilt)
+        elif not spoilt.before:
+            doubts.append(spoilt)
+    for drift in drift_findings(before, after, rules.max_drift) if rules.max_drift is not None else ():
+        (findings if drift.code == "drift" else doubts).append(drift)
+
+    outcome: Outcome = "worse" if findings else "no_worse" if is_bounded and not doubts else "inconclusive"
+    seeds = None
+    if (
+        outcome == "inconclusive"
+        and old
+        and not (is_bounded and all(d.code in ("lacking", "no_drift") for d in doubts))
+    ):
+        seeds = _more_seeds(old, new, rules, (large or drops)[:1], only_worse=is_bounded and bool(drops))
+    return Decision(
+        outcome=outcome,
+        max_drop=rules.max_drop,
+        overall=overall,
+        findings=findings,
+        doubts=doubts,
+        more_seeds=seeds,
+        searched=searched,
+    )
+
+
+def _level(searched: bool) -> float:
+    return SEARCH_FALSE_ALARMS if searched else FALSE_ALARMS
+
+
+def _finding(drop: Drop) -> Finding:
+    return Finding(code="score", **{name: value for name, value in asdict(drop).items() if name != "z"})
+
+
+def _difference(old: Scores, new: Scores, paired: bool, times: float = 1) -> Difference:
+    if paired:
+        return paired_difference([new[prompt] - old[prompt] for prompt in old], times)
+    return unpaired_difference(list(old.values()), list(new.values()), times)
+
+
+def _more_seeds(old: Scores, new: Scores, rules: Rules, strongest: list[Drop], only_worse: bool) -> int:
+    """Until the interval is inside the margin, or the strongest drop is a finding."""
+    seeds = len({prompt.seed for prompt in new})
+
+    def is_bounded(more: int) -> bool:
+        return -_difference(old, new, rules.paired, 1 + more / seeds).low < rules.max_drop
+
+    needed = [math.ceil(seeds * ((_DECISIVE_Z / drop.z) ** 2 - 1)) for drop in strongest]
+    if not only_worse:
+        needed.append(bisect_left(range(_MOST_SEEDS), True, key=is_bounded))
+    return max(1, min(needed))

@@ -1,0 +1,86 @@
+"""How far two runs' replies to the same prompts differ. That means "differs", and not "worse"."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from evalscope_niah.analysis.losses import Finding
+from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.rows import Row
+from evalscope_niah.results.intervals import TAIL
+from evalscope_niah.results.selection import grouped
+
+Pair = tuple[Row, Row]
+
+
+class Drift(Figures):
+    """The mean absolute change in log-probability over the tokens before two replies part, averaged over cells."""
+
+    mean: float
+    low: float | None
+    high: float | None
+    cells: int
+
+
+class ReplyChange(Figures):
+    compared: int
+    changed: int
+    drift: Drift | None
+
+
+def pairs_of(before: Sequence[Row], after: Sequence[Row]) -> list[Pair]:
+    """The cells that both runs have a reply to. Repeats are not independent, so the first stands for all."""
+    old = {row.key: row for row in before if row.response is not None and not row.repeat}
+    return [(twin, row) for row in after if row.response is not None and (twin := old.get(row.key))]
+
+
+def repeats_of(rows: Sequence[Row]) -> list[Pair]:
+    return pairs_of(rows, [row.with_(repeat=0) for row in rows if row.repeat == 1])
+
+
+def reply_change(pairs: Sequence[Pair]) -> ReplyChange | None:
+    if not pairs:
+        return None
+    changed = sum(old.response != new.response for old, new in pairs)
+    drifts = [drift for pair in pairs if (drift := _drift(*pair)) is not None]
+    return ReplyChange(compared=len(pairs), changed=changed, drift=_mean(drifts) if drifts else None)
+
+
+def by_length(pairs: Sequence[Pair]) -> dict[tuple[str, int], list[Pair]]:
+    return grouped(pairs, lambda pair: (pair[0].subset, pair[0].context_length))
+
+
+def drift_findings(before: Sequence[Row], after: Sequence[Row], limit: float) -> Iterator[Finding]:
+    """The mean over all cells may not pass the limit, and no length may clearly do so."""
+    pairs = pairs_of(before, after)
+    whole = reply_change(pairs)
+    if whole is None or whole.drift is None:
+        yield Finding(code="no_drift")
+    elif whole.drift.mean > limit:
+        yield Finding(code="drift", cells=whole.drift.cells, before=limit, after=whole.drift.mean)
+    else:
+        for (subset, length), own in sorted(by_length(pairs).items()):
+            if (change := reply_change(own)) and (drift := change.drift) and (drift.low or 0) > limit:
+                where: dict[str, Any] = {"subset": subset, "shortest": length, "longest": length}
+                yield Finding(code="drift", cells=drift.cells, before=limit, after=drift.mean, **where)
+
+
+def _drift(old: Row, new: Row) -> float | None:
+    if not (old.logprobs and new.logprobs) or old.prompt_sha256 != new.prompt_sha256:
+        return None
+    tokens = zip(old.logprobs.tokens, new.logprobs.tokens, strict=False)
+    shared = next((index for index, (was, now) in enumerate(tokens) if was != now), None)
+    changes = [abs(was - now) for was, now in zip(old.logprobs.values[:shared], new.logprobs.values, strict=False)]
+    return fmean(changes) if changes else None
+
+
+def _mean(values: Sequence[float]) -> Drift:
+    from scipy.special import stdtrit
+
+    count, mean = len(values), fmean(values)
+    if count < 2:
+        return Drift(mean=mean, low=None, high=None, cells=count)
+    variance = math.fsum((value - mean) ** 2 for value in values) / (count - 1)
+    margin = float(stdtrit(count - 1, 1 - TAIL)) * math.sqrt(variance / count)
+    return Drift(mean=mean, low=max(0.0, mean - margin), high=mean + margin, cells=count)

@@ -1,0 +1,157 @@
+"""What a run has lost against a baseline, apart from a drop in its scores."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from statistics import fmean
+from typing import Any, Literal
+
+from evalscope_niah.analysis.drops import Place, find_drops
+from evalscope_niah.analysis.effective import effective_length
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.rows import Row
+from evalscope_niah.grading.garbage import is_garbage
+from evalscope_niah.results.selection import gap, grouped, is_too_many_lost, prompt_scores
+
+Code = Literal[
+    "collapse", "score", "effective_length", "window", "lost_cells", "garbage", "leak", "drift", "no_drift", "lacking"
+]
+RIGHT, WRONG = 0.75, 0.25
+COLLAPSE_FALSE_ALARMS = 0.012
+
+
+class Finding(Figures):
+    """A subset or task of None stands for all."""
+
+    code: Code
+    subset: str | None = None
+    task: str | None = None
+    shortest: int | None = None
+    longest: int | None = None
+    cells: int = 0
+    before: float | None = None
+    """A mean score; for `effective_length` tokens; for `drift` the limit; else a count of cells."""
+    after: float | None = None
+    p_value: float | None = None
+
+
+def collapses(old: dict[Place, list[float]], new: dict[Place, list[float]]) -> Iterator[Finding]:
+    """Right became wrong throughout. The permutation test needs six changed cells, whatever the others show."""
+
+    def finding(places: Sequence[Place], subset: str | None = None, task: str | None = None) -> Finding:
+        before, after = ([score for place in places for score in side[place]] for side in (old, new))
+        span = {"shortest": min(place[2] for place in places), "longest": max(place[2] for place in places)}
+        means: dict[str, Any] = {"before": fmean(before), "after": fmean(after)}
+        return Finding(code="collapse", subset=subset, task=task, cells=len(after), **span, **means)
+
+    if old and ((whole := finding(list(old))).before or 0) >= RIGHT and max(map(max, new.values())) <= WRONG:
+        yield whole
+        return
+    for (part, fell), stretch in groupby(old, lambda at: (at[:2], min(old[at]) >= RIGHT and max(new[at]) <= WRONG)):
+        places = list(stretch)
+        # With the chance of a right answer that makes this likeliest for equal runs, and a start at any place.
+        log_chance = sum(
+            n * math.log(n / sum(ns)) for at in places for ns in [(len(old[at]), len(new[at]))] for n in ns
+        )
+        if fell and len(old) * math.exp(log_chance) <= COLLAPSE_FALSE_ALARMS:
+            yield finding(places, *part)
+
+
+def shorter_lengths(before: list[Row], after: list[Row], threshold: Threshold) -> Iterator[tuple[Finding, float]]:
+    """Each effective length that fell for its scores, with the mean drop between its two ends.
+
+    Searches that end at different lengths share few cells, so the p-value sets all cells in between against each other.
+    """
+    old, new = (grouped(rows, lambda row: (row.subset, row.task)) for rows in (before, after))
+    for part in (part for part in old if part in new):
+        was, reached = effective_length(old[part], threshold).tokens or 0, effective_length(new[part], threshold)
+        now = reached.tokens or 0
+        between = [
+            list(prompt_scores(row for row in side[part] if now < row.context_length <= was).values())
+            for side in (old, new)
+        ]
+        if reached.limited_by == "score" and all(between):
+            drops = find_drops({(*part, was): between[0]}, {(*part, was): between[1]}, paired=False)
+            where: dict[str, Any] = {
+                "subset": part[0],
+                "task": part[1],
+                "shortest": reached.next_length,
+                "longest": was,
+            }
+            p_value = drops[0].p_value if drops else 1.0
+            finding = Finding(code="effective_length", before=was, after=now, p_value=p_value, **where)
+            yield finding, fmean(between[0]) - fmean(between[1])
+
+
+def lost_window(before: list[Row], after: list[Row]) -> Iterator[Finding]:
+    """The cells that the server refused or truncated where the baseline's answered."""
+    longest: dict[str, int] = {}
+    refused_before = {_place(row) for row in before if gap(row) == "window"}
+    for row in before:
+        if row.status == "ok" and _place(row) not in refused_before:
+            longest[row.subset] = max(longest.get(row.subset, 0), row.context_length)
+    # A baseline that answered a longer length would have answered this one, even if its search skipped it.
+    if lost := [row for row in after if gap(row) == "window" and row.context_length <= longest.get(row.subset, 0)]:
+        yield _of_rows("window", lost)
+
+
+def lost_cells(before: list[Row], after: list[Row], max_unscored: float) -> Iterator[Finding]:
+    """Lengths at which requests failed that did not fail for the baseline."""
+    old, new = (grouped(rows, lambda row: (row.subset, row.context_length)) for rows in (before, after))
+    for at in sorted(old.keys() & new.keys()):
+        (failed_before, sent_before), (failed, sent) = _failed(old[at]), _failed(new[at])
+        expected = round(len(failed_before) * sent / sent_before) if sent_before else 0
+        if is_too_many_lost(len(failed) - expected, sent, max_unscored):
+            yield _of_rows("lost_cells", failed).model_copy(update={"cells": sent, "before": len(failed_before)})
+
+
+def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: list[Row]) -> Finding | None:
+    """Where the candidate has more of them. The p-value is a sign test's, for a model that has some by itself."""
+    from scipy.special import bdtrc
+
+    def is_spoilt(row: Row) -> bool:
+        # Rows that a judge scored in release 0.1 name no failure.
+        unnamed = kind == "garbage" and row.failure is None and row.score == 0
+        return row.failure == kind or (unnamed and is_garbage(row.response or ""))
+
+    scored = [Counter(_place(row) for row in rows if row.status == "ok") for rows in (before, after)]
+    old, new = ([row for row in rows if is_spoilt(row)] for rows in (before, after))
+    # What lies beyond the baseline's lengths is not new.
+    longest = max((place[2] for place in scored[0]), default=0)
+    new = [row for row in new if row.context_length <= longest]
+    if len(new) <= len(old):
+        return None
+    sizes = [sum(count for place, count in side.items() if place[2] <= longest) for side in scored]
+    p_value = float(bdtrc(len(new) - 1, len(new) + len(old), sizes[1] / sum(sizes)))
+    return _of_rows(kind, new).model_copy(update={"before": len(old), "p_value": p_value})
+
+
+def lacking(before: list[Row], after: list[Row]) -> Iterator[Finding]:
+    """The subsets, tasks and lengths that the baseline scored and the run lacks, but for a search or a refusal."""
+    had = {_place(row) for row in after if gap(row) in (None, "search", "window")}
+    subsets, tasks = {place[0] for place in had}, {place[:2] for place in had}
+
+    def scope(place: Place) -> tuple[str, str | None]:
+        return place[0], place[1] if place[0] in subsets else None
+
+    for (subset, task), own in groupby(sorted({_place(row) for row in before if row.status == "ok"} - had), scope):
+        lengths = [place[2] for place in own] if (subset, task) in tasks else [None]
+        yield Finding(code="lacking", subset=subset, task=task, shortest=lengths[0], longest=lengths[-1])
+
+
+def _place(row: Row) -> Place:
+    return row.subset, row.task, row.context_length
+
+
+def _failed(rows: list[Row]) -> tuple[list[Row], int]:
+    failed = [row for row in rows if row.status in ("error", "cut_off", "filtered") or row.skipped_by == "rate_limit"]
+    return failed, len(failed) + sum(row.status == "ok" for row in rows)
+
+
+def _of_rows(code: Code, rows: list[Row]) -> Finding:
+    subsets, tasks, lengths = (sorted(set(column)) for column in zip(*map(_place, rows), strict=True))
+    subset, task = (names[0] if len(names) == 1 else None for names in (subsets, tasks))
+    span = {"shortest": lengths[0], "longest": lengths[-1]}
+    return Finding(code=code, subset=subset, task=task, cells=len(rows), after=len(rows), **span)

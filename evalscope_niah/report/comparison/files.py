@@ -1,0 +1,55 @@
+"""Writes a comparison's JSON, pictures and page."""
+
+from pathlib import Path
+
+from evalscope_niah.analysis.lengths import Threshold, measure_curve
+from evalscope_niah.core.rows import Row
+from evalscope_niah.report.canvas import Caption
+from evalscope_niah.report.comparison.page import Pictures, write_page
+from evalscope_niah.report.comparison.view import View, difference_line
+from evalscope_niah.report.curves import draw_curves
+from evalscope_niah.report.decision import headline
+from evalscope_niah.report.heatmap import DIFFERENCE_SCALE, draw_heatmap
+from evalscope_niah.report.output import file_name, write_json
+from evalscope_niah.report.score_grid import ScoreGrid, Tile, commonest_gap, places
+from evalscope_niah.results.intervals import estimate
+from evalscope_niah.results.selection import comparable, grouped, prompt_scores
+
+
+def write_comparison(view: View, folder: Path) -> list[Path]:
+    """The page comes last."""
+    folder.mkdir(parents=True, exist_ok=True)
+    stored = write_json(view.as_json(), folder / "needle_haystack_comparison.json")
+    subsets = [grouped(run.rows, lambda row: row.subset) for run in view.runs]
+    threshold, notes = Threshold.of(view.runs[0]), [view.describe(index) for index in range(len(view.runs))]
+    pictures: Pictures = {}
+    for subset in subsets[0]:
+        curves = {
+            label: {length.tokens: estimate(length.scores) for length in measure_curve(own[subset], threshold).lengths}
+            for label, own in zip(view.labels, subsets, strict=True)
+            if subset in own
+        }
+        path = pictures[0, subset] = folder / f"needle_haystack_curves_{file_name(subset)}.png"
+        caption = Caption(f"Score by length, {subset}", notes=notes)
+        draw_curves(path, curves, caption, None if threshold.relative else threshold.value)
+    for index, label, pair in view.candidates:
+        for subset, part in pair.subsets.items():
+            grid = _differences(subsets[0][subset], subsets[index][subset], pair.pairing != "unpaired")
+            if grid.at:
+                names = [subset, str(index + 1)] if len(view.runs) > 2 else [subset]
+                path = pictures[index, subset] = folder / f"needle_haystack_difference_{file_name(*names)}.png"
+                lines = [headline(pair), f"{subset}: {difference_line(part)}"]
+                caption = Caption(f"{label} minus {view.labels[0]}", lines, [notes[0], notes[index], *pair.notes])
+                draw_heatmap(path, grid, caption, scale=DIFFERENCE_SCALE)
+    return [stored, *pictures.values(), write_page(view, pictures, folder / "needle_haystack_comparison.html")]
+
+
+def _differences(before: list[Row], after: list[Row], paired: bool) -> ScoreGrid:
+    def tile(first: list[Row], second: list[Row]) -> Tile:
+        was, now = comparable(prompt_scores(first), prompt_scores(second), paired)
+        difference = sum(now.values()) / len(now) - sum(was.values()) / len(was) if was else None
+        return Tile(difference, commonest_gap([*first, *second]))
+
+    old, new = places(before), places(after)
+    at = {place: tile(old[place], new[place]) for place in old if place in new}
+    return ScoreGrid(at, any(row.uses_depth for row in before))

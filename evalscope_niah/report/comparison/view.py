@@ -1,0 +1,148 @@
+"""The runs of a comparison, and the lines and tables that every view of it shares."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from evalscope_niah.analysis.comparison import SIDES, Comparison, SubsetChange
+from evalscope_niah.analysis.decision import Change, Outcome
+from evalscope_niah.analysis.drift import ReplyChange
+from evalscope_niah.analysis.flips import Flip
+from evalscope_niah.analysis.speed import Timing
+from evalscope_niah.core.figures import Table
+from evalscope_niah.core.rows import SCHEMA_VERSION
+from evalscope_niah.report import sentences
+from evalscope_niah.report.decision import headline
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.selection import count_statuses
+
+
+@dataclass(frozen=True)
+class View:
+    runs: Sequence[Run]
+    labels: Sequence[str]
+    comparisons: Sequence[Comparison]
+
+    @property
+    def outcome(self) -> Outcome:
+        """The worst."""
+        return max((pair.outcome for pair in self.comparisons), key=get_args(Outcome).index)
+
+    @property
+    def candidates(self) -> Iterator[tuple[int, str, Comparison]]:
+        return ((index, self.labels[index], pair) for index, pair in enumerate(self.comparisons, 1))
+
+    def describe(self, index: int) -> str:
+        run = self.runs[index]
+        facts = [_coverage(run), run.model, sentences.server_identity(run.info.server), *run.info.substitutions]
+        return f"{self.labels[index]}: {'; '.join(fact for fact in facts if fact not in self.labels[index])}"
+
+    def notes(self, index: int) -> list[str]:
+        pair, asked = self.comparisons[index - 1], (self.runs[at].info.settings.get("logprobs") for at in (0, index))
+        no_drift = "Drift is not shown: it needs the same prompts, and log-probabilities from both servers."
+        return [*pair.notes, *[no_drift] * (any(asked) and not (pair.replies and pair.replies.drift))]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "outcome": self.outcome,
+            "runs": [
+                {"label": label, "model": run.model, "path": run.path and str(run.path), "coverage": _coverage(run)}
+                | run.info.model_dump(include={"simulated", "substitutions", "server"})
+                for label, run in zip(self.labels, self.runs, strict=True)
+            ],
+            "comparisons": [
+                {"baseline": self.labels[0], "candidate": label, "headline": headline(pair), **pair.model_dump()}
+                | {"notes": self.notes(index)}
+                for index, label, pair in self.candidates
+            ],
+        }
+
+
+def difference_line(part: Change) -> str:
+    if part.low is None:
+        return "nothing was scored by both runs"
+    return (
+        f"{part.difference:+.3f} (95% interval {sentences.span(part, '+')}) on {sentences.plural(part.cells, 'cell')}"
+    )
+
+
+def replies_line(pair: Comparison) -> str | None:
+    def said(change: ReplyChange) -> str:
+        return f"{changed(change)} replies changed" + (f", with a drift of {drift(change)}" if change.drift else "")
+
+    if pair.replies is None:
+        return None
+    floor = f" In a repeat of the baseline, {said(pair.noise_floor)}." if pair.noise_floor else ""
+    return f"{said(pair.replies)}.{floor}"
+
+
+def flip_place(flip: Flip) -> str:
+    record = "" if flip.item is None else f", record {flip.item}"
+    return f"{flip.task}, {flip.context_length:,} tokens, depth {flip.depth_percent:g}%, seed {flip.seed}{record}"
+
+
+def changed(change: ReplyChange | None) -> str | None:
+    return f"{change.changed:,} of {change.compared:,}" if change else None
+
+
+def drift(change: ReplyChange | None) -> str | None:
+    found = change.drift if change else None
+    if found is None:
+        return None
+    return f"{found.mean:.4f}" + ("" if found.low is None else f" ({found.low:.4f} to {found.high:.4f})")
+
+
+def tables(part: SubsetChange) -> list[Table]:
+    """Those that have something to show."""
+    lengths, scores = part.by_length, ["baseline", "candidate", "difference", "95% interval", "cells"]
+    speeds = [
+        [at.context_length, kind, *(_timing(getattr(at.speed[side], kind)) for side in SIDES)]
+        for at in lengths
+        for kind in ("uncached", "cached")
+    ]
+    candidates = [
+        Table("Scores", ["length", *scores], [[at.context_length, *_scores(at)] for at in lengths]),
+        Table(
+            "Scores by task",
+            ["task", *scores],
+            [[at.task, *_scores(at)] for at in part.by_task if len(part.by_task) > 1],
+        ),
+        Table(
+            "Replies",
+            ["length", "changed", "drift (95% interval)", "changed in a repeat", "drift in a repeat"],
+            [
+                [at.context_length, *(f(own) for own in (at.replies, at.noise_floor) for f in (changed, drift))]
+                for at in lengths
+            ],
+        ),
+        Table(
+            "Failures",
+            ["length", "baseline's failures", "candidate's failures"],
+            [[at.context_length, *map(sentences.failure_counts, at.failures.values())] for at in lengths],
+        ),
+        Table("Median seconds a request", ["length", "requests", *SIDES], [row for row in speeds if any(row[2:])]),
+    ]
+    return [shown for table in candidates if (shown := _without_blanks(table)).rows]
+
+
+def _without_blanks(table: Table) -> Table:
+    rows = [row for row in table.rows if any(value is not None for value in row[1:])]
+    kept = [index for index in range(len(table.columns)) if any(row[index] is not None for row in rows)]
+    return Table(
+        table.title, [table.columns[index] for index in kept], [[row[index] for index in kept] for row in rows]
+    )
+
+
+def _scores(at: Change) -> list[Any]:
+    return [at.baseline, at.candidate, at.difference, sentences.span(at, "+"), at.cells]
+
+
+def _timing(timing: Timing | None) -> str | None:
+    if timing is None:
+        return None
+    return f"{timing.seconds:.2f}" + ("" if timing.ttft_seconds is None else f", first token {timing.ttft_seconds:.2f}")
+
+
+def _coverage(run: Run) -> str:
+    return sentences.coverage(count_statuses(run.rows))

@@ -1,0 +1,128 @@
+"""The three outcomes, on simulated models. `pytest -s` prints the rates that docs/comparing.md quotes."""
+
+import random
+from collections import Counter
+from functools import cache
+
+import pytest
+
+from evalscope_niah.analysis.decision import Rules, decide
+from evalscope_niah.report.decision import headline
+from evalscope_niah.results.cells_file import Run
+from tests.support.cells import DEPTHS, LENGTHS, make_row, make_rows, make_run
+
+GARBAGE = {"score": 0, "failure": "garbage"}
+TWENTY = range(1000, 21_000, 1000)
+SMALL = (LENGTHS[:3], DEPTHS[:4])
+
+
+def out_of_memory(length, depth):
+    return "error" if length == 20_000 and depth else 1
+
+
+def right(*_):
+    return 1
+
+
+def decided(before, after, **rules):
+    return decide(make_run(before), make_run(after), Rules(**rules))
+
+
+def tasks(weak):
+    return [row for n in range(13) for row in make_rows(weak if n == 7 else right, LENGTHS[:3], task=f"task{n}")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "named"),
+    [
+        (make_rows(right, [500, 1000], [0, 100]), make_rows(lambda *_: 0, [500, 1000], [0, 100]), "collapsed"),
+        (make_rows(right, [500], [0]), make_rows(lambda *_: 0, [500], [0]), "collapsed"),
+        (make_rows(right, *SMALL), make_rows(lambda n, _: n != 2000, *SMALL), "at 2,000 tokens"),
+        (make_rows(right, TWENTY), make_rows(out_of_memory, TWENTY), "9 of 10 requests failed at 20,000"),
+        (make_rows(right), make_rows(lambda n, d: n <= 5000 or d >= 20), "effective length fell from 10,000 to 5,000"),
+        (make_rows(right), make_rows(lambda n, _: 1 if n < 6000 else "too_long"), "from 6,000 tokens on"),
+        (tasks(right), tasks(lambda _, d: d >= 30), "task7"),
+        (make_rows(lambda n, _: n < 9000), make_rows(lambda n, _: GARBAGE if n >= 9000 else 1), "garbage at 9,000"),
+    ],
+    ids=["4 cells", "1 cell", "one length", "lost cells", "ten flips", "window", "one task", "garbage"],
+)  # fmt: skip
+def test_worse_is_named(before, after, named):
+    decision = decided(before, after)
+    assert decision.outcome == "worse"
+    assert named in headline(decision)
+
+
+def test_a_shorter_effective_length_on_few_cells_is_no_pass():
+    grid = ([800, 1400], DEPTHS[:5])
+    decision = decided(make_rows(right, *grid), make_rows(lambda n, d: n == 800 or d > 20, *grid))
+    assert decision.outcome == "inconclusive"
+    assert "from 1,400 to 800" in headline(decision)
+
+
+@pytest.mark.parametrize("outcome", [right, lambda n, d: n == 1000 or d > 10], ids=["equal", "a few flips"])
+def test_the_seeds_that_are_asked_for_do_decide(outcome):
+    def seeded(model, count):
+        return [row for seed in range(count) for row in make_rows(model, [1000, 2000], DEPTHS[:5], seed=seed)]
+
+    first = decided(seeded(right, 1), seeded(outcome, 1))
+    assert first.outcome == "inconclusive"
+    assert 1 <= first.more_seeds <= 8
+    then = decided(seeded(right, 1 + first.more_seeds), seeded(outcome, 1 + first.more_seeds))
+    assert then.outcome == ("no_worse" if outcome is right else "worse")
+
+
+def test_unsent_cells_and_one_stray_error_are_not_worse():
+    assert decided(make_rows(right), make_rows(lambda n, _: 1 if n < 9000 else "budget")).outcome == "inconclusive"
+    assert decided(make_rows(right), make_rows(lambda *at: "error" if at == (9000, 0) else 1)).outcome == "no_worse"
+
+
+@cache
+def row(length, depth, seed, task, score):
+    return make_row(length, depth, score, seed=seed, task=task)
+
+
+def rates(before, after, paired=True, seeds=1, lengths=LENGTHS, depths=DEPTHS, names=("needle",), trials=200):
+    """`before` and `after` give the chance of a right answer at a length and task."""
+    rng = random.Random(0)
+    cells = [(n, depth, seed, task) for task in names for n in lengths for depth in depths for seed in range(seeds)]
+
+    def draw(chance):
+        return Run("model", [row(*cell, rng.random() < chance(cell[0], cell[3])) for cell in cells])
+
+    counts = Counter(decide(draw(before), draw(after), Rules(paired=paired)).outcome for _ in range(trials))
+    return Counter({outcome: count / trials for outcome, count in counts.items()})
+
+
+THIRTEEN = {"names": [f"task{n}" for n in range(13)], "lengths": LENGTHS[:3]}
+EQUAL = {
+    "100 cells, falling from 95% to 50%": (lambda n, _: 1 - n / 20_000, {}),
+    "the same, unpaired": (lambda n, _: 1 - n / 20_000, {"paired": False}),
+    "4 cells at 50%": (lambda *_: 0.5, {"lengths": LENGTHS[:2], "depths": DEPTHS[:2]}),
+    "15 cells at 50%": (lambda *_: 0.5, {"lengths": LENGTHS[:3], "depths": DEPTHS[:5]}),
+    "13 tasks of 30 cells at 80%": (lambda *_: 0.8, THIRTEEN),
+    "500 cells at 95%": (lambda *_: 0.95, {"seeds": 5}),
+}
+DROPS = {
+    "95% to 60% at the 3 longest of 10 lengths, 100 cells": (0.95, lambda n, _: 0.95 if n <= 7000 else 0.6, {}, 0.8),
+    "the same, unpaired": (0.95, lambda n, _: 0.95 if n <= 7000 else 0.6, {"paired": False}, 0.8),
+    "100% to 70% in one of 13 tasks of 30 cells": (1, lambda _, task: 0.7 if task == "task7" else 1, THIRTEEN, 0.85),
+    "95% to 85% everywhere, 500 cells": (0.95, lambda *_: 0.85, {"seeds": 5}, 0.95),
+    "100% to 95% everywhere, which is the margin, 100 cells": (1, lambda *_: 0.95, {}, 0),
+}
+
+
+@pytest.mark.parametrize("case", EQUAL)
+def test_false_alarms(case):
+    chance, grid = EQUAL[case]
+    found = rates(chance, chance, **grid)
+    print(f"Equal runs, {case}: {dict(found)}")
+    assert found["worse"] <= 0.05
+
+
+@pytest.mark.parametrize("case", DROPS)
+def test_power(case):
+    before, after, grid, least = DROPS[case]
+    found = rates(lambda *_: before, after, **grid)
+    print(f"A drop from {case}: {dict(found)}")
+    assert found["worse"] >= least
+    assert found["no_worse"] <= 0.05
