@@ -25,7 +25,7 @@ def errors(corpus: str, name: str, subset: str) -> str:
     plan = make_plan(Job("m", "m", {"local_path": corpus, "subset_list": subset, "extra_params": extra_params}))
     probed = []
 
-    def send(request, ours):
+    def send(request, ours, max_tokens):
         probed.append(count_request(theirs, request))
         return Reply("OK", usage=Usage(input_tokens=probed[-1]))
 

@@ -8,6 +8,7 @@ from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row, Status, Usage
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import grouped
+from evalscope_niah.settings.prices import Prices
 
 
 class Tokens(Figures):
@@ -28,6 +29,7 @@ class Spending(Figures):
     """Our own count of the answered prompts for which the server gave none."""
     cost_usd: float | None
     probe_usage: Tokens
+    probe_cost_usd: float | None
     judge_usage: Tokens
     judge_failures: int
     judge_disagreements: int
@@ -46,11 +48,13 @@ def account(run: Run) -> Spending:
     costs = [row.cost_usd for row in run.rows if row.cost_usd is not None]
     verdicts = [row.judge for row in run.rows if row.judge]
     answered = (row for row in run.rows if row.status in ("ok", "truncated", "cut_off"))
+    prices, probes = Prices(*map(run.info.settings.get, ("price_input", "price_output"))), run.info.probe_usage
     return Spending(
         usage=Tokens.of([row.usage for row in run.rows]),
         unreported_input_tokens=sum(row.prompt_tokens or 0 for row in answered if not row.usage.input_tokens),
         cost_usd=math.fsum(costs) if costs else None,
         probe_usage=Tokens.of([run.info.probe_usage]),
+        probe_cost_usd=prices.cost(probes.input_tokens or 0, probes.output_tokens or 0),
         judge_usage=Tokens.of([run.info.judge_probe_usage, *(verdict.usage for verdict in verdicts)]),
         judge_failures=sum(verdict.error is not None for verdict in verdicts),
         judge_disagreements=sum(verdict.disagrees for verdict in verdicts),

@@ -33,6 +33,8 @@ class EffectiveLength(Figures):
     """Lengths that a search skipped, and that count as passed since a longer one did."""
     weakest_task: str | None = optional()
     """After a search of several tasks, the one that these figures belong to."""
+    prompt_tokens: int | None = optional()
+    """The longest prompt at that length, where the room for the answer took more than an eighth of it."""
 
 
 def effective_length(rows: Sequence[Row], threshold: Threshold) -> EffectiveLength:
@@ -72,7 +74,10 @@ def _of_curve(curve: Curve) -> EffectiveLength:
     following = tested[reached] if reached < len(tested) else None
     low, high = _plausible(tested, reached, curve)
     tokens = [0, *(length.tokens for length in tested)]
+    rows = tested[reached - 1].rows if reached else []
+    shortened = [row.prompt_tokens or 0 for row in rows if 8 * (row.reserved_tokens or 0) > row.context_length]
     return EffectiveLength(
+        prompt_tokens=max(shortened, default=None),
         tokens=tokens[reached] if reached else None,
         low=tokens[min(low, reached)],
         high=tokens[max(high, reached)],

@@ -15,6 +15,7 @@ from evalscope_niah.core.rows import Server, Usage
 
 T = TypeVar("T")
 _RETRIED = ("transient", "unreachable", "timeout", "overloaded", "spoilt")
+_MODEST_BUDGET = 1024
 _FROM_A_LIVE_MODEL = ("too_long", "over_rate_limit", "cut_off", "filtered", "spoilt")
 
 
@@ -57,6 +58,7 @@ class Endpoint:
         self.given_up = threading.Event()
         self._has_replied = False
         self._refuses_from = math.inf
+        self._largest_budget = 0
 
     def send(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
         """A `too_long` that it raises is confirmed. `tokens` is the prompt's size, where known."""
@@ -77,7 +79,7 @@ class Endpoint:
         """A failure that other requests may have caused does not count: the request is sent again alone."""
         with self.concurrency.turn() as turn:
             try:
-                return self._call(request, max_tokens)
+                return self._call(request, max_tokens, tokens)
             except Failure as first:
                 failure = first
         if failure.kind == "timeout" and turn.crowd > 1 and self._has_replied:
@@ -87,7 +89,7 @@ class Endpoint:
         with self.concurrency.turn(alone=True):
             if turn.crowd > 1 and (failure.kind == "overloaded" or self._is_unconfirmed(failure, tokens)):
                 try:
-                    reply = self._call(request, max_tokens)
+                    reply = self._call(request, max_tokens, tokens)
                 except Failure as again:
                     failure = again
                 else:
@@ -102,9 +104,11 @@ class Endpoint:
 
     def _confirm(self, failure: Failure, request: Request, max_tokens: int | None, tokens: int) -> Reply:
         """For a request that failed alone. Its length is the cause only if a short one passes."""
-        if not (failure.is_firm and self._has_replied):
+        # A large output budget that no request has got through with may be the cause too.
+        doubted = (max_tokens or 0) > max(self._largest_budget, _MODEST_BUDGET)
+        if doubted or not (failure.is_firm and self._has_replied):
             try:
-                self.pay(self._call(self.one_line, PROBE_MAX_TOKENS).usage)
+                self.pay(self._call(self.one_line, max_tokens if doubted else PROBE_MAX_TOKENS).usage)
             except Failure as short:
                 if short.kind != "cut_off":
                     failure.kind = "rejected" if failure.is_firm else "transient"
@@ -112,21 +116,25 @@ class Endpoint:
                     raise failure from None
         if not failure.is_firm:
             # Other clients may have filled the server, and have gone by now.
-            return self._call(request, max_tokens)
+            return self._call(request, max_tokens, tokens)
         if tokens:
             self._refuses_from = min(self._refuses_from, 0.99 * tokens)
         raise failure
 
-    def _call(self, request: Request, max_tokens: int | None) -> Reply:
+    def _call(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
         if self.given_up.is_set():
             raise Failure("The run stopped before this was sent.", kind="rejected")
         try:
             reply = self.transport.call(request, max_tokens)
         except Failure as failure:
             self.has_answered |= failure.kind in _FROM_A_LIVE_MODEL
-            self.pay(failure.usage)
+            # The model has worked for these, and is paid for whether or not the server says so.
+            unreported = failure.kind in ("spoilt", "cut_off", "timeout") and failure.usage.input_tokens is None
+            written = max_tokens if failure.kind == "cut_off" else 0
+            self.pay(Usage(input_tokens=tokens, output_tokens=written) if unreported else failure.usage)
             raise
         self.has_answered = self._has_replied = True
+        self._largest_budget = max(self._largest_budget, max_tokens or 0)
         self.concurrency.passed()
         return reply
 

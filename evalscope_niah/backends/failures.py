@@ -72,7 +72,6 @@ class Failure(Exception):
         self.kind: Kind = kind or _kind(f"{code} {message}", http_status)
         self.is_firm = 400 <= (http_status or 0) < 500 or any(name in code for name in _WINDOW_CODES)
         """Whether the server blames the request, and not itself."""
-        self.about_max_tokens = bool(_OUTPUT_LIMIT.search(message))
         stated = _STATED_WINDOW.search(message)
         self.window = int(stated[1] or stated[2]) if stated and self.kind == "too_long" else None
         self.retry_after: float | None = None

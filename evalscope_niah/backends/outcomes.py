@@ -88,6 +88,8 @@ def _cut_by(reply: Reply, max_tokens: int, server: Server, mostly_thinking: bool
         return "window"
     if reply.finish_reason != "length":
         return None
-    if 0 < written < max_tokens - _UNCOUNTED_TOKENS:
+    # Where the server does not count, a token is at least a byte.
+    at_most = len((reply.thought + reply.text).encode()) if reply.usage.output_tokens is None else written
+    if 0 < at_most < max_tokens - _UNCOUNTED_TOKENS:
         return "window"
-    return "thinking" if mostly_thinking or 2 * reply.reasoning_tokens > written else None
+    return "thinking" if mostly_thinking or not reply.text or 2 * reply.reasoning_tokens > written else None

@@ -22,13 +22,13 @@ class Counts(NamedTuple):
 @dataclass(frozen=True)
 class Prober:
     count: Callable[[Request], int]
-    send: Callable[[Request, int], Reply]
-    """Takes a request and our count of it. Raises `Failure`."""
+    send: Callable[[Request, int, int | None], Reply]
+    """Takes a request, our count of it, and a `max_tokens` in place of a probe's own. Raises `Failure`."""
 
-    def measure(self, request: Request) -> Counts | None:
+    def measure(self, request: Request, max_tokens: int | None = None) -> Counts | None:
         """None where the server reports no usage."""
         ours = self.count(request)
-        theirs = self.send(request, ours).usage.input_tokens
+        theirs = self.send(request, ours, max_tokens).usage.input_tokens
         return Counts(ours, theirs) if theirs else None
 
 

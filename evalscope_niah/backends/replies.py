@@ -66,8 +66,10 @@ def completed(reply: Reply, also_complete: Collection[str] = ()) -> Reply:
         )
     if meaning == "error":
         raise spoilt(f"The server broke off its reply, with the finish reason {word}.", reply.usage)
-    if meaning == "stop" and not (reply.text or reply.thought or reply.usage.input_tokens or reply.usage.output_tokens):
-        raise spoilt("The reply is empty and used no tokens, so the model may never have seen the prompt.", reply.usage)
+    if meaning == "stop" and not (reply.text or reply.thought or reply.usage.output_tokens):
+        raise spoilt(
+            "The reply is empty, with no output tokens, so the model may never have seen the prompt.", reply.usage
+        )
     return replace(reply, finish_reason=meaning)
 
 

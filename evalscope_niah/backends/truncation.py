@@ -48,18 +48,18 @@ class TruncationCheck:
         """The count at which the server was seen to cut."""
         self._lock = threading.Lock()
 
-    def check(self, text_kind: Hashable, counts: Counts, cached: int, request: Callable[[], Request]) -> str | None:
+    def check(
+        self, text_kind: Hashable, counts: Counts, cached: int, request: Callable[[], Request], max_tokens: int | None
+    ) -> str | None:
         """The reason, if the prompt was cut. Raises `Failure` where it looks cut and no probe gets through.
 
         `cached` are reported cache hits, which the server's count may or may not include.
         """
         ours, theirs = counts
         at_a_limit = theirs in (self._window, self._ceiling) or 2 ** (theirs - 1).bit_length() - theirs <= 2
-        if (
-            ours <= _PROBE_TOKENS
-            or abs(theirs - ours) <= 2
-            or (0 < theirs - ours <= _TEMPLATE_TOKENS and not at_a_limit)
-        ):
+        # Counts that have differed before can agree here only since both are at the window.
+        agree = abs(theirs - ours) <= 2 and not (at_a_limit and text_kind in self._trends)
+        if ours <= _PROBE_TOKENS or agree or (0 < theirs - ours <= _TEMPLATE_TOKENS and not at_a_limit):
             return None
         with self._lock:
             if text_kind not in self._trends or isinstance(self._trends[text_kind], Failure):
@@ -79,16 +79,19 @@ class TruncationCheck:
                 return None
             if ours <= trend.confirmed * 1.01:
                 return None
-            if theirs != self._ceiling and self._count_moves(request(), theirs):
+            if theirs != self._ceiling and self._count_moves(request(), theirs, max_tokens):
                 trend.whole, trend.confirmed = counts, ours
                 return None
             self._ceiling = theirs
         return f"The server counted {theirs:,} prompt tokens where about {max(theirs, round(expected)):,} were sent."
 
-    def _count_moves(self, request: Request, theirs: int) -> bool:
-        """Either way: on a server that counts only what it had not cached, the count goes down."""
+    def _count_moves(self, request: Request, theirs: int, max_tokens: int | None) -> bool:
+        """Either way: on a server that counts only what it had not cached, the count goes down.
+
+        It goes with the cell's own `max_tokens`, since some servers cut a prompt to the window less that.
+        """
         try:
-            longer = self._prober.measure(lengthened(request, _ADDED))
+            longer = self._prober.measure(lengthened(request, _ADDED), max_tokens)
         except Failure as failure:
             if failure.kind != "too_long":
                 raise

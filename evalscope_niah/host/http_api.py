@@ -14,8 +14,9 @@ from evalscope.utils.argument_utils import get_secret_value
 from evalscope_niah.backends.dialect import Dialect, with_max_tokens, with_renamed
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.json_paths import count_at
+from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.backends.protocols import anthropic, chat, responses
-from evalscope_niah.backends.protocols.body import read_body
+from evalscope_niah.backends.protocols.body import read_body, within
 from evalscope_niah.backends.published import describe_server, root_of
 from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.messages import Request
@@ -54,10 +55,9 @@ class HttpApi:
         arguments = request_arguments(self._model, host_messages(request), host_tools(request), config)
         extra_body = arguments.pop("extra_body", None) or {}
         fields = arguments | extra_body | (self._protocol.ASK_FOR_LOGPROBS if self._dialect.logprobs else {})
-        if self._protocol is anthropic and max_tokens:
-            # Anthropic refuses a max_tokens that is not above the thinking's own budget.
-            thinking = count_at(fields, "thinking", "budget_tokens") or 0
-            max_tokens += thinking if max_tokens <= thinking else 0
+        is_probe = max_tokens == PROBE_MAX_TOKENS != self._model.config.max_tokens
+        if is_probe and count_at(fields, "thinking", "budget_tokens"):
+            del fields["thinking"]  # Anthropic would want a max_tokens above that budget.
         if max_tokens:
             fields = with_max_tokens(fields, max_tokens)
         while True:
@@ -94,14 +94,19 @@ class HttpApi:
         timeout = arguments.get("timeout") or self._model.model_args.get("timeout")
         # A model may think for minutes, but a live server answers a GET at once, if only with a 404.
         doubted = self._ignored and not timeout
-        own = {"timeout": _GET_SECONDS + self._silent_seconds if doubted else timeout or self._client.timeout}
+        own = {
+            "timeout": _GET_SECONDS + self._silent_seconds if doubted else timeout or self._client.timeout,
+            "extra_headers": self._headers(),
+        }
         started = time.monotonic()
-        try:
-            with self._create(
-                **arguments | own | {"extra_headers": self._headers(), "extra_body": extra_body}
-            ) as response:
+
+        def exchange() -> Reply:
+            with self._create(**arguments | own, extra_body=extra_body) as response:
                 self._ignored = False
                 return read_body(self._protocol, response.iter_bytes(), started, timeout)
+
+        try:
+            return within(timeout, exchange) if timeout else exchange()
         except Failure:
             raise
         except Exception as error:

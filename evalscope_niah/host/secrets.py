@@ -15,8 +15,8 @@ _SECRET_NAME = re.compile(
 )
 # Any value in these may be a key, whatever its name.
 _SENT_WITH_A_REQUEST = ("extra_headers", "extra_query", "default_headers", "default_query")
-_KEY_LIKE_NAME = re.compile(r"key|token|auth|secret|password|cookie|signature", re.IGNORECASE)
-_KEY_LIKE_VALUE = re.compile(r"(?!\w+://|application/|\d{4}-\d\d-\d\d)(?:\w+ )?(?:\S{16,}|(?=\S*\d)\S{8,})\s*")
+_KEY_LIKE_NAME = re.compile(r"key|token|auth|secret|pass|cookie|signature", re.IGNORECASE)
+_KEY_LIKE_VALUE = re.compile(r"(?!\w+://|application/|\d{4}-\d\d-\d\d)(?:\w+ )?(?:\S{12,}|(?=\S*\d)\S{8,})\s*")
 _IN_A_URL = re.compile(r"(?<=://)[^/\s@]+(?=@)|(?<=key=)[^&\s]+")
 # Placeholders such as "x" or "EMPTY" would blank out ordinary words.
 _SHORTEST = 6
@@ -42,16 +42,20 @@ class Secrets:
         return self.removed_from(text) if any(len(key) >= 16 and key in text for key in self._keys) else text
 
 
-def with_masked_headers(config: Any, sent: bool = False) -> Any:
+def with_masked_headers(config: Any, within: str = "") -> Any:
     """The host masks four headers by name. Plain labels stay, so that the saved config can still resume its run."""
     if isinstance(config, list):
         return [with_masked_headers(each) for each in config]
     if not isinstance(config, dict):
         return config
+
+    def is_key(name: str, value: str) -> bool:
+        if within in _SENT_WITH_A_REQUEST:
+            return bool(_KEY_LIKE_NAME.search(name) or _KEY_LIKE_VALUE.fullmatch(value))
+        return within == "extra_body" and bool(_SECRET_NAME.search(name))
+
     return {
-        name: MASK
-        if sent and isinstance(value, str) and (_KEY_LIKE_NAME.search(name) or _KEY_LIKE_VALUE.fullmatch(value))
-        else with_masked_headers(value, name in _SENT_WITH_A_REQUEST)
+        name: MASK if isinstance(value, str) and is_key(name, value) else with_masked_headers(value, name)
         for name, value in config.items()
     }
 

@@ -14,6 +14,7 @@ from typing import Any
 from evalscope import TaskConfig
 from evalscope.api.model import GenerateConfig
 
+from evalscope_niah.analysis.accounting import account
 from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.analysis.ranking import rank
 from evalscope_niah.core.errors import InputError, RunError, suggest
@@ -91,7 +92,8 @@ def sweep(
                 logger.warning("%s", error)
             runs.append(open_run(each["work_dir"]))
             if cap is not None:
-                cap -= sum(row.cost_usd or 0 for row in runs[-1].rows)
+                spent = account(runs[-1])
+                cap -= (spent.cost_usd or 0) + (spent.probe_cost_usd or 0)
     except (KeyboardInterrupt, InputError):
         logger.warning("To resume the sweep, repeat it with --use-cache %s", root)
         raise

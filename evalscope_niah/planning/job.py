@@ -31,6 +31,13 @@ class Job:
     def max_tokens(self) -> int | None:
         return max_tokens_in(self.generation)
 
+    @property
+    def thinking_budget(self) -> int:
+        """What the user has granted for thinking, as Anthropic's API takes it."""
+        thinking = self.generation.get("thinking")
+        stated = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+        return int(self.generation.get("reasoning_tokens") or stated or 0)
+
 
 def max_tokens_in(fields: dict[str, Any]) -> int | None:
     return fields.get("max_completion_tokens") or fields.get("max_output_tokens") or fields.get("max_tokens")

@@ -152,7 +152,8 @@ def make_plan(job: Job) -> Plan:
         )
     max_tokens = {
         name: job.max_tokens
-        or default_max_tokens(
+        or job.thinking_budget
+        + default_max_tokens(
             task, [problems[subset, name] for subset in subsets if (subset, name) in problems], tokenizer
         )
         for name, task in tasks.items()

@@ -17,7 +17,8 @@ _ADVICE = {
     "too_long": "The server refused these for their length. {widen}",
     "truncated": "The server dropped part of these prompts. {widen}",
     "cut_off": "The output budget ran out before an answer. Raise max_tokens.",
-    "cut_by_window": "The window was full before the answer ended. {widen} Or raise reserve_tokens.",
+    "cut_by_window": "The server ended these replies short of max_tokens, as a full window or a gateway's own limit "
+    "does. {widen} Or raise reserve_tokens.",
     "filtered": "A content filter blocked these. Try another haystack or needle.",
     "error": "These requests failed. Resume with --use-cache to send them again.",
     "window": "These do not fit the model's window. {widen}",
@@ -92,9 +93,16 @@ def advice(summary: Summary) -> list[str]:
     kind = summary.info.server and summary.info.server.kind
     unknown = "Raise its window (OLLAMA_CONTEXT_LENGTH in Ollama)." if "truncated" in summary.unscored else ""
     widen = _WIDEN.get(kind or "", unknown or "Raise the server's window, if the model has a larger one.")
-    for cause, text in _ADVICE.items():
+    texts = dict(_ADVICE)
+    if window := summary.info.window:
+        texts["too_long"] = (
+            f"These were refused although the window is {window:,} tokens. Is a proxy limiting the size?"
+        )
+    else:
+        widen += " It publishes no window, so start a new run then."
+    for cause, text in texts.items():
         if found := summary.unscored.get(cause):
-            reason = found.usual_reason if cause in ("error", "size") else None
+            reason = found.usual_reason if cause in ("error", "size", "too_long") else None
             lines.append(
                 f"{found.cells:,} {found.status}: {text.format(widen=widen)}"
                 + (f" Most often: {reason[:200]}" if reason else "")

@@ -85,7 +85,9 @@ def reach(effective: EffectiveLength) -> str:
     tokens, limit, following = effective.tokens, effective.limited_by, effective.next_length
     span = f"95% range {effective.low:,} to {effective.high:,}"
     if tokens is not None:
-        return f"reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}"
+        sent = effective.prompt_tokens
+        room = f"; the prompts there had {sent:,} tokens, and the rest was for the answer" if sent else ""
+        return f"reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}{room}"
     if limit == "score":
         return f"not reliable even at the shortest length, {following:,} tokens" + f" ({span})" * (effective.high > 0)
     if limit == "window":
@@ -256,6 +258,8 @@ def spending(spent: Spending) -> str:
     for name, usage in (("judge", spent.judge_usage), ("probe", spent.probe_usage)):
         if usage.input_tokens or usage.output_tokens:
             clauses.append(f"{name} tokens, apart: {tokens(usage)}")
+    if spent.probe_cost_usd:
+        clauses.append(f"the probes cost ${spent.probe_cost_usd:,.4f}")
     if spent.token_ratio:
         clauses.append(f"the server counts {spent.token_ratio:.2f} tokens for each of ours")
     return "; ".join(clauses) + "."

@@ -8,6 +8,7 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
 
 _FIRST_THINKING_TOKENS, _MOST_THINKING_TOKENS = 8192, 32768
+_REFUSALS = ("too_long", "rejected", "over_rate_limit")
 _CALIBRATION_ERROR = 0.03
 
 
@@ -17,7 +18,8 @@ class Allowance:
         """What the default `max_tokens` has grown to."""
         self._plan, self._window = plan, window
         self._margin = round((window or 0) * _CALIBRATION_ERROR) if calibrated else 0
-        self._ceiling = _MOST_THINKING_TOKENS
+        self._ceilings: dict[int, int] = {}
+        """From a length on, the largest budget that the server may still take."""
         self._lock = threading.Lock()
 
     def target(self, cell: Cell) -> int:
@@ -30,16 +32,22 @@ class Allowance:
     def max_tokens(self, cell: Cell, prompt_tokens: int) -> int:
         """Some servers refuse a request whose budget could pass the window."""
         left = (self._window or 0) - self._margin - prompt_tokens
-        return min(self.budget(cell), left) if left > 0 else self.budget(cell)
+        ceilings = [most for length, most in list(self._ceilings.items()) if length <= cell.context_length]
+        return min(self.budget(cell), *ceilings, left if left > 0 else self.budget(cell))
 
     def saw_thinking(self) -> None:
         if not (self._plan.job.max_tokens or self.thinking_tokens):
-            self.thinking_tokens = min(_FIRST_THINKING_TOKENS, self._ceiling)
+            self.thinking_tokens = _FIRST_THINKING_TOKENS
 
     def calls_for_another_try(self, cell: Cell, row: Row, outcome: Outcome) -> bool:
         """Whether the outcome was spoilt by a share that the cell would no longer get."""
         tokens, allowed, failure = row.prompt_tokens or 0, row.max_tokens or 0, outcome.failure
         with self._lock:
+            least = self._plan.max_tokens[cell.task]
+            if failure and failure.kind in _REFUSALS and allowed > least:
+                # The budget that we grew may be the cause, in any of many wordings. A refusal costs nothing.
+                self._ceilings[cell.context_length] = max(least, min(allowed // 2, self.max_tokens(cell, tokens)))
+                return True
             if outcome.status == "too_long" or outcome.cut_by == "window":
                 self._learn_of_the_window(cell, tokens, allowed, outcome)
                 smaller = failure is not None and self.max_tokens(cell, tokens) < allowed
@@ -47,13 +55,9 @@ class Allowance:
                     return True
             if self._plan.job.max_tokens:
                 return False
-            if failure and failure.kind == "rejected" and failure.about_max_tokens:
-                self._ceiling = min(self._ceiling, allowed // 2)
-                self.thinking_tokens = min(self.thinking_tokens, self._ceiling)
-                return self.max_tokens(cell, tokens) < allowed
             if outcome.cut_by == "thinking":
                 self.saw_thinking()
-                self.thinking_tokens = min(self._ceiling, max(self.thinking_tokens, 4 * allowed))
+                self.thinking_tokens = min(_MOST_THINKING_TOKENS, max(self.thinking_tokens, 4 * allowed))
             return bool(outcome.cut_by) and self.max_tokens(cell, tokens) > allowed
 
     def _learn_of_the_window(self, cell: Cell, tokens: int, allowed: int, outcome: Outcome) -> None:

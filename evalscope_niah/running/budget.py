@@ -14,7 +14,7 @@ class Budget:
 
     def __init__(self, prices: Prices, cap: float | None) -> None:
         self.prices, self.cap = prices, cap
-        self.spent = 0.0
+        self.spent = self.last_refused = 0.0
         self.probe_usage = Usage()
         self._longest_reply: int | None = None
         self._ratios: dict[str | None, float] = {}
@@ -33,6 +33,7 @@ class Budget:
             reply = max_tokens if longest <= max_tokens or subset is None else 1.5 * longest
             amount = self.prices.cost(tokens * self._ratios.get(subset, _UNKNOWN_RATIO), reply) or 0.0
             if self.cap is not None and self.spent + self._held + amount > self.cap:
+                self.last_refused = amount
                 return None
             self._held += amount
             return amount

@@ -84,4 +84,6 @@ class Pipeline:
         counts = Counts(
             self.prompts.yardstick.calibration.to_ours(cell, row.prompt_tokens or 0), row.usage.input_tokens
         )
-        return self.truncation.check((cell.subset, cell.task), counts, row.usage.cached_tokens or 0, request)
+        return self.truncation.check(
+            (cell.subset, cell.task), counts, row.usage.cached_tokens or 0, request, row.max_tokens
+        )

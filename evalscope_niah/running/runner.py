@@ -132,6 +132,7 @@ class Runner:
             stopped_by = announce_fault(endpoint, limits.fault, plan.notices)
         elif stopped_by is None and limits.capped:
             text = f"The run stopped at max_cost_usd, ${limits.budget.cap:g}. Raise it and resume."
+            text += f" The next request needs up to ${limits.budget.last_refused:.2g}."
             plan.notices.warn("cap_reached", text)
         close_rows(pipeline, limits, stopped_by)
         return Ending(pipeline.journal.compact(self._info()), stopped_by)
@@ -149,10 +150,8 @@ class Runner:
         announce_change(plan, before.server, asker.server)
         if before.server and not (asker.server.kind or asker.server.window):
             asker.server = before.server
-        # With the user's own max_tokens there is no budget to grow, and no probe is spent on finding out.
-        known = opens_in_thinking(plan, asker.server)
-        asker.opens_in_thinking = asker.opens_in_thinking or (bool(known) if plan.job.max_tokens else known)
-        asker.thinks |= bool(known)
+        asker.opens_in_thinking = asker.opens_in_thinking or opens_in_thinking(plan, asker.server)
+        asker.thinks |= bool(asker.opens_in_thinking)
         return asker
 
     @contextmanager

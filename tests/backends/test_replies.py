@@ -35,6 +35,8 @@ PARTS = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}, {"
 CHAT = {
     "the window cut it": (lambda n: completion(HALF, n, "length", {"completion_tokens": 6}), "cut_off", 1),
     "the output limit": (lambda n: error(400, LIMIT_REACHED), "cut_off", 1),
+    "the same, with no usage": (lambda n: completion(HALF, None, "length"), "cut_off", 1),
+    "no output tokens": (lambda n: completion("", n, usage={"completion_tokens": 0}), "error", 2),
     "reasoning took the budget": (lambda n: completion(HALF, n, "length", thought(58)), "cut_off", 1),
     "Gemma's thinking": (lambda n: completion(f"<|channel>thought {RIGHT}", n, "length"), "cut_off", 1),
     "MiniMax's thinking": (lambda n: completion(f"<mm:think>{RIGHT}", n, "length"), "cut_off", 1),
@@ -141,14 +143,15 @@ def test_the_other_apis(eval_type, reply, status, serve, tmp_path):
     assert status != "ok" or row["usage"]["input_tokens"] == row["prompt_tokens"]
 
 
-def test_a_timeout_ends_a_reply_that_drips(serve, tmp_path):
+@pytest.mark.parametrize("status", [200, 503])
+def test_a_timeout_ends_a_reply_that_drips(status, serve, tmp_path):
     def drip():
-        while True:
+        for _ in range(400):
             time.sleep(0.05)
             yield b" "
 
     config = {"generation_config": {"max_tokens": 64, "retries": 1, "timeout": 2}}
-    row, _ = second_cell(serve, tmp_path, lambda _: Raw(drip()), **config)
+    row, _ = second_cell(serve, tmp_path, lambda _: Raw(drip(), status), **config)
     assert row["status"] == "error"
     assert "timed out" in row["reason"]
 

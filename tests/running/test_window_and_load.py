@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from evalscope_niah import InputError
+from evalscope_niah import InputError, RunError
 from evalscope_niah.cli.main import main
 from tests.support.runs import Result, run_niah
 from tests.support.server import completion, error, finds_the_needle
@@ -130,3 +130,66 @@ def test_a_request_above_the_rate_limit_stops_longer_ones_but_is_no_window(serve
     result = run_niah(server, tmp_path, extra, eval_batch_size=1)
     assert [row["skipped_by"] or row["status"] for row in result.rows] == ["ok", "error", "rate_limit"]
     assert result.summary["subsets"]["english"]["effective_length"]["limited_by"] == "missing"
+
+
+def thinker(request, needs=600):
+    limit = request.body["max_tokens"]
+    if limit < needs:
+        return completion("", request.tokens, "length", {"completion_tokens": limit})
+    return completion(finds_the_needle(request), request.tokens, usage={"completion_tokens": needs})
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "Please reduce the length of the messages or completion.", code="context_length_exceeded"),
+        error(400, "The maximum tokens you requested exceeds the model limit of 4096"),
+        error(400, "maxOutputTokens is out of the supported range"),
+        error(413, "Request too large for m on tokens per minute (TPM): Limit 6000"),
+    ],
+)
+def test_a_budget_that_we_grew_for_hidden_thinking_is_never_taken_for_the_window(refusal, serve, tmp_path):
+    server = serve(lambda request: refusal if request.tokens + request.body["max_tokens"] > 6000 else thinker(request))
+    assert run_niah(server, tmp_path, {"context_lengths": [1000, 4500]}, **DEFAULTS).statuses == {"ok": 6}
+
+
+def test_a_refused_budget_of_the_users_is_no_window(serve, tmp_path):
+    refusal = error(400, "The maximum tokens you requested exceeds the model limit of 4096")
+    server = serve(lambda request: refusal if request.body["max_tokens"] > 4096 else "OK")
+    with pytest.raises(RunError, match="length is not the cause"):
+        run_niah(server, tmp_path, {"calibrate": True}, generation_config={"max_tokens": 8192})
+
+
+def test_the_verdict_names_prompts_that_are_much_shorter_than_their_label(serve, tmp_path):
+    result = run_niah(serve(lambda request: thinker(request, 400), PROPS), tmp_path, **DEFAULTS)
+    longest = max(row["prompt_tokens"] for row in result.rows)
+    assert longest <= 1500
+    assert f"the prompts there had {longest:,}" in result.summary["subsets"]["english"]["verdict"]
+
+
+@pytest.mark.parametrize(("ratio", "kept"), [(1, lambda limit: 4096 - limit), (1.1, lambda _: 4096)])
+def test_a_cut_is_seen_at_a_length_equal_to_an_unpublished_window(ratio, kept, serve, tmp_path):
+    def model(request):
+        return completion("No.", min(round(request.tokens * ratio), kept(request.body["max_tokens"])))
+
+    extra = {"context_lengths": [2000, 4096], "document_depth_percents": [50]}
+    rows = run_niah(serve(model), tmp_path, extra, eval_batch_size=1, **DEFAULTS).rows
+    assert [row["status"] for row in rows] == ["ok", "truncated"]
+
+
+def test_untagged_thinking_is_found_out_where_the_template_is_unknown(serve, tmp_path):
+    def model(request):
+        cut = request.tokens > 1500
+        text = f"It says: {finds_the_needle(request)}" if cut else "Hm.</think>I cannot tell."
+        return completion(text, request.tokens, "length" if cut else "stop")
+
+    with pytest.raises(RunError, match="6 cut_off"):
+        run_niah(serve(model), tmp_path, {"context_lengths": [2000, 3000]})
+
+
+def test_the_cap_counts_attempts_that_broke_off_with_no_usage(serve, tmp_path):
+    server = serve(lambda request: "OK" if request.is_probe else completion("The best", None, "abort"))
+    extra = {"context_lengths": [8000], "price_input": 3, "price_output": 15, "max_cost_usd": 0.08}
+    with pytest.raises(RunError):
+        run_niah(server, tmp_path, extra, generation_config={"max_tokens": 64, "retry_interval": 0})
+    assert 0 < sum(request.tokens for request in server.requests) * 3e-6 <= 0.08

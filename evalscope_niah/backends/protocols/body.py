@@ -1,8 +1,10 @@
 """Reads an HTTP response's body, whole or streamed, within a time limit."""
 
 import json
+import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -19,7 +21,7 @@ def read_body(protocol: ModuleType, chunks: Iterable[bytes], started: float, tim
     for chunk in chunks:
         timed.append((time.monotonic() - started, chunk))
         if timeout and timed[-1][0] > timeout:
-            raise Failure(f"The request timed out: its reply was not complete after {timeout:g} s.", kind="timeout")
+            raise _timed_out(timeout)
     seconds, whole = time.monotonic() - started, b"".join(chunk for _, chunk in timed)
     try:
         events = list(_events(timed))
@@ -30,6 +32,26 @@ def read_body(protocol: ModuleType, chunks: Iterable[bytes], started: float, tim
     first = next((at for at, event in events if protocol.has_token(event)), None)
     reply: Reply = protocol.read_stream([event for _, event in events])
     return replace(reply, seconds=seconds, ttft_seconds=first, streamed=True)
+
+
+def within(seconds: float, exchange: Callable[[], Reply]) -> Reply:
+    """The client reads the headers, and an error's body, by itself. Those can drip too."""
+    result: Future[Reply] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(exchange())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    if not wait([result], seconds).done:
+        raise _timed_out(seconds)
+    return result.result()
+
+
+def _timed_out(seconds: float) -> Failure:
+    return Failure(f"The request timed out: its reply was not complete after {seconds:g} s.", kind="timeout")
 
 
 def _events(timed: Timed) -> Iterator[tuple[float, Any]]:
