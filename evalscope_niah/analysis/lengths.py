@@ -65,10 +65,11 @@ def measure_curve(rows: Sequence[Row], threshold: Threshold) -> Curve:
 
 
 def _outcome(rows: list[Row], scores: list[float], mark: float, base: float) -> Outcome:
-    if any(gap(row) == "window" for row in rows):
+    unscored = [row for row in rows if row.status != "ok"]
+    if any(gap(row) == "window" for row in unscored):
         return "window"
-    answered = {prompt_of(row) for row in rows if row.status == "ok"}
-    gaps = Counter({prompt_of(row): _gap(row) for row in rows if prompt_of(row) not in answered}.values())
+    answered = {prompt_of(row) for row in rows if row.status == "ok"} if unscored else ()
+    gaps = Counter({prompt_of(row): _gap(row) for row in unscored if prompt_of(row) not in answered}.values())
     if scores and base == 0:
         return "fail"
     if not scores and not gaps.keys() - {"size"}:

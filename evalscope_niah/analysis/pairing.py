@@ -31,13 +31,15 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
     if unpaired:
         return Pairing("unpaired", ["Unpaired: a difference may come from the prompts as well as the models.", *notes])
     theirs = {prompt_of(row): row for row in on_grid(first.rows)}
-    pairs = [(theirs[prompt_of(row)], row) for row in on_grid(second.rows) if prompt_of(row) in theirs]
+    pairs = [(twin, row) for row in on_grid(second.rows) if (twin := theirs.get(prompt_of(row)))]
     if not pairs:
         raise _unlike(_grid_differences(first, second))
     differences: dict[str, str] = {}
     changed, salted = 0, False
     for old, new in pairs:
         same_text = old.prompt_sha256 is not None and old.prompt_sha256 == new.prompt_sha256
+        if same_text and old.recipe == new.recipe:
+            continue
         found = differing(traits(old), traits(new))
         differences |= {name: text for name, text in found.items() if not same_text or name == "system prompt"}
         changed += bool(old.prompt_sha256 and new.prompt_sha256 and not same_text)

@@ -1,6 +1,5 @@
 """Rows for a comparison, in a third of the memory: what they have in common is held once."""
 
-import sys
 from typing import Any
 
 from evalscope_niah.core.rows import Needle, Row, Usage
@@ -16,17 +15,15 @@ class Abridger:
         self._usages: dict[tuple[Any, ...], Usage] = {}
 
     def __call__(self, record: dict[str, Any]) -> Row:
+        needles = record.get("needles")
+        if isinstance(needles, list) and all(isinstance(needle, dict) for needle in needles):
+            record["needles"] = [self._needle(str(needle.get("text", ""))) for needle in needles]
         row = Row.model_validate(record)
         fields = row.__dict__
-        for name in ("model", "subset", "task", "skill", "scorer", "question", "response", "finish_reason"):
-            fields[name] = fields[name] and sys.intern(fields[name])
         if row.recipe:
             recipe = {name: value for name, value in row.recipe.items() if name not in _OF_THE_WHOLE_PROMPT}
             self._recipe = fields["recipe"] = self._recipe if recipe == self._recipe else recipe
-        fields["needles"] = [self._needle(needle.text) for needle in row.needles]
         fields["usage"] = self._usages.setdefault(tuple(row.usage.__dict__.values()), row.usage)
-        if row.logprobs:
-            row.logprobs.tokens[:] = map(sys.intern, row.logprobs.tokens)
         # Pydantic keeps a set of names for each instance, which is larger than the row's values.
         object.__setattr__(row, "__pydantic_fields_set__", _ALL_FIELDS)
         return row

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import SCHEMA_VERSION, Row, RowKey, RunInfo
@@ -69,7 +70,7 @@ def read_cells(path: Path, to_row: Callable[[Any], Row] = Row.model_validate) ->
             if broken:
                 raise InputError(f"{path}, line {broken}: not JSON. Is this a cells file?")
             try:
-                record = json.loads(line)
+                record = _loads(line)
             except ValueError:
                 broken = number
                 continue
@@ -104,6 +105,13 @@ def encode_row(row: Row, info: RunInfo | None = None) -> bytes:
     for separator in "\x85\u2028\u2029":
         line = line.replace(separator, f"\\u{ord(separator):04x}")
     return line.encode("utf-8", "backslashreplace") + b"\n"
+
+
+def _loads(line: str) -> Any:
+    try:
+        return from_json(line)  # It is faster, and holds each short string once.
+    except ValueError:
+        return json.loads(line)  # It also takes half a surrogate pair.
 
 
 def _encoding(path: Path) -> str:

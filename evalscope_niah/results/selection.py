@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
+from operator import attrgetter
 from statistics import fmean
 from typing import Literal, NamedTuple, TypeVar, get_args
 
@@ -25,10 +26,11 @@ class Prompt(NamedTuple):
 
 
 Scores = dict[Prompt, float]
+_PROMPT_FIELDS = attrgetter(*Prompt._fields)
 
 
 def prompt_of(row: Row) -> Prompt:
-    return Prompt(row.subset, row.task, row.context_length, row.depth_percent, row.seed, row.item)
+    return tuple.__new__(Prompt, _PROMPT_FIELDS(row))
 
 
 def grouped(rows: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -85,8 +87,10 @@ def was_searched(rows: Iterable[Row]) -> bool:
 
 def on_same_records(rows: Iterable[Row]) -> list[Row]:
     """The grid's rows without the records that fit only some lengths, which would make the lengths unlike."""
-    kept = []
-    for own in grouped(on_grid(rows), lambda row: (row.subset, row.task)).values():
+    kept, grid = [], on_grid(rows)
+    if all(row.skipped_by != "size" for row in grid):
+        return grid
+    for own in grouped(grid, lambda row: (row.subset, row.task)).values():
         tested = {row.context_length for row in own if gap(row) != "size"}
         unfit = {row.item for row in own if gap(row) == "size" and row.context_length in tested} - {None}
         kept += [row for row in own if row.item not in unfit] or own

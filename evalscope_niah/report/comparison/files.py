@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evalscope_niah.analysis.lengths import Threshold, measure_curve
+from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report.canvas import Caption
 from evalscope_niah.report.comparison.page import Pictures, write_page
@@ -12,8 +12,8 @@ from evalscope_niah.report.decision import headline
 from evalscope_niah.report.heatmap import DIFFERENCE_SCALE, draw_heatmap
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.score_grid import ScoreGrid, Tile, commonest_gap, places
-from evalscope_niah.results.intervals import estimate
-from evalscope_niah.results.selection import comparable, grouped, prompt_scores
+from evalscope_niah.results.intervals import Estimate, estimate
+from evalscope_niah.results.selection import comparable, grouped, on_same_records, prompt_scores
 
 
 def write_comparison(view: View, folder: Path) -> list[Path]:
@@ -24,11 +24,7 @@ def write_comparison(view: View, folder: Path) -> list[Path]:
     threshold, notes = Threshold.of(view.runs[0]), [view.describe(index) for index in range(len(view.runs))]
     pictures: Pictures = {}
     for subset in subsets[0]:
-        curves = {
-            label: {length.tokens: estimate(length.scores) for length in measure_curve(own[subset], threshold).lengths}
-            for label, own in zip(view.labels, subsets, strict=True)
-            if subset in own
-        }
+        curves = {label: _curve(own[subset]) for label, own in zip(view.labels, subsets, strict=True) if subset in own}
         path = pictures[0, subset] = folder / f"needle_haystack_curves_{file_name(subset)}.png"
         caption = Caption(f"Score by length, {subset}", notes=notes)
         draw_curves(path, curves, caption, None if threshold.relative else threshold.value)
@@ -42,6 +38,11 @@ def write_comparison(view: View, folder: Path) -> list[Path]:
                 caption = Caption(f"{label} minus {view.labels[0]}", lines, [notes[0], notes[index], *pair.notes])
                 draw_heatmap(path, grid, caption, scale=DIFFERENCE_SCALE)
     return [stored, *pictures.values(), write_page(view, pictures, folder / "needle_haystack_comparison.html")]
+
+
+def _curve(rows: list[Row]) -> dict[int, Estimate]:
+    lengths = sorted(grouped(on_same_records(rows), lambda row: row.context_length).items())
+    return {length: estimate(list(prompt_scores(own).values())) for length, own in lengths}
 
 
 def _differences(before: list[Row], after: list[Row], paired: bool) -> ScoreGrid:
