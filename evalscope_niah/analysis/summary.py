@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from statistics import fmean, median
 
-from evalscope_niah.analysis import accounting, weak_spots
+from evalscope_niah.analysis import accounting, questions, weak_spots
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length, more_seeds
 from evalscope_niah.analysis.lengths import Curve, Length, Outcome, Threshold, measure_curve
+from evalscope_niah.analysis.questions import Label, Question
 from evalscope_niah.core.figures import Figures, Insights
 from evalscope_niah.core.rows import FailureKind, ReadBy, Row, RunInfo, Status
 from evalscope_niah.results.cells_file import Run
@@ -45,6 +46,11 @@ class WeakestTasks(Figures):
     tokens: int | None
 
 
+class TaskScore(Figures):
+    task: str
+    score: float
+
+
 class Rise(Figures):
     """The best length, where it beats a shortest one that fails."""
 
@@ -65,7 +71,12 @@ class Part(Estimate):
     """The figures of a subset, a skill or a task."""
 
     effective_length: EffectiveLength
+    answerable: questions.Answerable | None
     weakest_tasks: WeakestTasks | None
+    lowest_task: TaskScore | None
+    """The task with the lowest score, where the tasks' scores differ."""
+    reliable_tasks: int
+    """How many of several tasks have an effective length."""
     rise: Rise | None
     learns_in_context: bool
     statuses: dict[Status, int]
@@ -89,6 +100,8 @@ class TaskSummary:
     part: Part
     skill: str
     insights: Insights | None
+    questions: list[Question]
+    labels: list[Label]
 
 
 @dataclass(frozen=True)
@@ -157,7 +170,12 @@ def insights(rows: Sequence[Row]) -> Insights | None:
 
 def _subset(rows: list[Row], threshold: Threshold) -> SubsetSummary:
     by_task = grouped(rows, lambda row: row.task)
-    tasks = {name: TaskSummary(_part(own, threshold, {}), own[0].skill, insights(own)) for name, own in by_task.items()}
+    tasks = {
+        name: TaskSummary(
+            _part(own, threshold, {}), own[0].skill, insights(own), questions.questions(own), questions.labels(own)
+        )
+        for name, own in by_task.items()
+    }
     if len(tasks) == 1:
         return SubsetSummary(tasks[rows[0].task].part, tasks)
     skills = {skill: _part(own, threshold, tasks) for skill, own in grouped(rows, lambda row: row.skill).items()}
@@ -172,10 +190,17 @@ def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) 
     records, kept = _count_records(on_grid(rows)), _count_records(compared)
     effective = effective_length(rows, threshold)
     reaches = {row.task: tasks[row.task].part.effective_length.tokens or 0 for row in on_grid(rows) if tasks}
+    means = {task: score for task in reaches if (score := tasks[task].part.score) is not None}
+    lowest = min(means, key=means.__getitem__) if len(set(means.values())) > 1 else None
     return Part(
         **dict(estimate(list(prompt_scores(rows).values()))),
         effective_length=effective,
-        weakest_tasks=_weakest_tasks(reaches, effective.tokens or 0),
+        answerable=questions.answerable(rows, threshold),
+        weakest_tasks=_weakest_tasks(
+            dict(sorted(reaches.items(), key=lambda at: means.get(at[0], 0))), effective.tokens or 0
+        ),
+        lowest_task=TaskScore(task=lowest, score=means[lowest]) if lowest else None,
+        reliable_tasks=sum(map(bool, reaches.values())),
         rise=_rise(curve) if effective.tokens is None and effective.limited_by == "score" else None,
         learns_in_context=all(row.skill == LEARNING for row in rows),
         statuses=count_statuses(rows),

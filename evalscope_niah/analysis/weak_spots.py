@@ -1,6 +1,5 @@
 """Scores by depth and by needle, and whether the weakest is more than noise."""
 
-from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -45,7 +44,7 @@ class WeakNeedle(Figures):
 
 
 def by_depth(rows: Sequence[Row]) -> list[DepthScore]:
-    depths = grouped(_fully_sampled(rows), lambda row: row.depth_percent)
+    depths = grouped((row for row in rows if row.uses_depth and gap(row) != "search"), lambda row: row.depth_percent)
     scores = {depth: list(prompt_scores(own).values()) for depth, own in sorted(depths.items())}
     return [DepthScore(depth_percent=depth, cells=len(own), **dict(estimate(own))) for depth, own in scores.items()]
 
@@ -55,11 +54,11 @@ def weak_depths(rows: Sequence[Row]) -> WeakDepths | None:
     columns: dict[object, dict[float, float]] = {}
     for prompt, score in prompt_scores(_fully_sampled(rows)).items():
         columns.setdefault(prompt._replace(depth_percent=0), {})[prompt.depth_percent] = score
-    shapes = Counter(tuple(sorted(column)) for column in columns.values() if len(column) > 1)
-    if not shapes:
+    columns = {key: column for key, column in columns.items() if len(column) > 1}
+    if not columns:
         return None
-    depths = max(shapes, key=lambda shape: shapes[shape] * len(shape))
-    table = [[column[depth] for depth in depths] for column in columns.values() if column.keys() >= set(depths)]
+    depths = sorted({depth for column in columns.values() for depth in column})
+    table = [[column.get(depth, np.nan) for depth in depths] for column in columns.values()]
     edges = np.unique(np.linspace(0, len(depths), MOST_BAND_EDGES).round().astype(int)).tolist()
     bands = [(start, stop) for start in edges for stop in edges if 0 < stop - start < len(depths)]
     found = _weakest_band(np.array(table), bands)
@@ -109,8 +108,13 @@ def _found_table(rows: Sequence[Row]) -> list[list[float]]:
 
 
 def _weakest_band(table: np.ndarray, bands: list[tuple[int, int]]) -> tuple[int, int, float, float] | None:
-    """The worst band of columns, with its mean and the rest's. None if shuffling each row often gives one as bad."""
-    residuals = (table - table.mean(axis=1, keepdims=True))[np.ptp(table, axis=1) > 0]
+    """The worst band of columns, with its mean and the rest's. None if shuffling each row often gives one as bad.
+
+    A cell with no score is NaN, and keeps its place in every shuffle.
+    """
+    residuals = (table - np.nanmean(table, axis=1, keepdims=True))[np.nanmax(table, axis=1) > np.nanmin(table, axis=1)]
+    absent, residuals = np.isnan(residuals), np.nan_to_num(residuals)
+    back = np.argsort(np.argsort(absent, axis=1, kind="stable"), axis=1)
     starts, stops = np.array(bands).T
     spread = np.sqrt((stops - starts) * (table.shape[1] - (stops - starts)))
 
@@ -120,12 +124,13 @@ def _weakest_band(table: np.ndarray, bands: list[tuple[int, int]]) -> tuple[int,
 
     observed = deficits(residuals)
     start, stop = bands[int(observed.argmax())]
-    inside, outside = table[:, start:stop].mean(), np.delete(table, slice(start, stop), axis=1).mean()
+    inside, outside = np.nanmean(table[:, start:stop]), np.nanmean(np.delete(table, slice(start, stop), axis=1))
     if outside - inside < LEAST_GAP:
         return None
     rng, as_bad = np.random.default_rng(0), 1
     for _ in range(SHUFFLES):
-        as_bad += deficits(rng.permuted(residuals, axis=1)).max() >= observed.max() - 1e-9
+        order = np.take_along_axis(np.argsort(rng.random(absent.shape) + absent, axis=1), back, axis=1)
+        as_bad += deficits(np.take_along_axis(residuals, order, axis=1)).max() >= observed.max() - 1e-9
         if as_bad > FALSE_FINDINGS * (SHUFFLES + 1):
             return None
     return start, stop, float(inside), float(outside)

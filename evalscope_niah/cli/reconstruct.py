@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
     if row.recipe is None:
         raise InputError(f"That cell has no prompt, since none was built. {row.reason or ''}".strip())
     moved_to = args.corpus or _saved_beside(stored, row.recipe)
-    request = reconstruct(row.recipe, row.prompt_sha256, moved_to, own_class)
+    request = reconstruct(row.recipe, row.prompt_sha256, moved_to, own_class, stored.info.reading_version)
     text = request.text
     if args.request:
         fields = with_max_tokens(stored.info.request, row.max_tokens) if row.max_tokens else stored.info.request

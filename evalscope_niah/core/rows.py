@@ -7,6 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validat
 from evalscope_niah.core.notices import Notice
 
 SCHEMA_VERSION = 1
+READING_VERSION = 2
+"""Of how users' files are read. Version 1 took the first of two columns, kept a written list of passages as text, and
+left out a damaged book."""
 
 Status = Literal["ok", "too_long", "truncated", "cut_off", "filtered", "error", "skipped"]
 SkippedBy = Literal["search", "budget", "window", "size", "rate_limit", "pending"]
@@ -15,6 +18,8 @@ FailureKind = Literal["garbage", "leak", "near_miss", "decoy", "miss"]
 CutBy = Literal["window", "thinking"]
 Sizing = Literal["tokenizer", "server", "calibration"]
 Stage = Literal["planned", "answered", "scored", "unscored"]
+CONTEXT_ONLY, NO_CONTEXT = "context_only", "no_context"
+"""The variants of a question's two controls."""
 RowKey = tuple[str, str, int, float, int, int | None, str | None, int]
 
 CUT_REASONS: dict[CutBy | None, str] = {
@@ -99,6 +104,9 @@ class RunInfo(_Stored):
     """The chat request's fields other than `messages`."""
     renamed_fields: dict[str, str | None] = Field(default_factory=dict)
     """Those that the server refused, each with the name that it was then sent under. Null: it was left out."""
+    reading_version: int = 1
+    task_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """By task, the arguments that were in force."""
     thinking_tokens: int = 0
     """What the default `max_tokens` has grown to, for a model that thinks."""
     identity: dict[str, Any] = Field(default_factory=dict)

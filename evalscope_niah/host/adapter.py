@@ -10,9 +10,10 @@ from evalscope.api.benchmark import BenchmarkMeta, DefaultDataAdapter
 from evalscope.api.metric import MetricSelector
 from evalscope.constants import ScoringPolicy, Tags
 
-from evalscope_niah.core.cell import LANGUAGES
+from evalscope_niah.core.cell import LANGUAGES, Cell
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.host import console, internals
+from evalscope_niah.host.current_run import CURRENT
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.settings.model import Settings
@@ -101,6 +102,11 @@ class NeedleAdapter(DefaultDataAdapter):
         self._prepare()
         return stand_in_samples(self.plan), None
 
+    def format_prompt_template(self, sample: Any) -> str:
+        """The user message of a sample that `load` gave, in the tokenizer's tokens."""
+        cell = Cell(**{field.name: sample.metadata[field.name] for field in fields(Cell)})
+        return self.plan.builder.build(cell, self.plan.problem(cell), self.plan.target(cell)).request.text
+
     def _prepare(self) -> None:
         from evalscope_niah.host.jobs import job_of
         from evalscope_niah.planning.identity import identity, require_same_test
@@ -110,8 +116,13 @@ class NeedleAdapter(DefaultDataAdapter):
         config = self.config
         stored = Path(config.use_cache or "", "reports", config.model_id, CELLS_NAME)
         self.earlier = read_cells(stored) if config.use_cache and stored.is_file() else None
-        versions = self.earlier.info.identity.get("task", {}) if self.earlier else {}
-        self.plan = make_plan(replace(job_of(config), task_versions=versions))
+        job = job_of(config)
+        if self.earlier:
+            info = self.earlier.info
+            job = replace(job, task_versions=info.identity.get("task", {}), reading_version=info.reading_version)
+        self.plan = make_plan(job)
+        if run := CURRENT.get():
+            run.cells = len(self.plan.cells)
         if self.earlier:
             require_same_test(self.plan, self.earlier)
         # The host then refuses a resume for what changes the prompts, and not for a price or a threshold.

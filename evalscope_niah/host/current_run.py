@@ -16,6 +16,7 @@ class CurrentRun:
     last: list[Callable[[], None]] = field(default_factory=list)
     """Done after the host's own tables, and after the other benchmarks of the run."""
     fingerprinted: bool = False
+    cells: int = 0
 
 
 CURRENT: ContextVar[CurrentRun | None] = ContextVar("current_run", default=None)

@@ -55,13 +55,16 @@ class NeedleEvaluator(DefaultEvaluator):
     def _run(self) -> Report:
         if not hasattr(self.benchmark, "plan"):
             self.benchmark.validate_judge_strategy()
-        self._replies, self._timed = 0, 0
+        self._replies = self._timed = self._done = 0
         folder = Path(self.cache_manager.get_report_path())
         plan, again = self.benchmark.plan, bool(self.task_config.rerun_review)
         ending = Runner(plan, self._connections(), folder, self.benchmark.earlier, again).run()
         run, stopped_by = ending.run, ending.stopped_by
         if isinstance(stopped_by, InputError) and not any(row.status == "ok" for row in run.rows):
             raise stopped_by
+
+        if stopped_by is None:
+            self._count_done(len(run.rows) - self._done)  # Those that were stored, or needed no request.
 
         # The tokenizer and the haystacks make room for the pictures.
         per_cell = plan.settings.cell_metrics
@@ -93,11 +96,7 @@ class NeedleEvaluator(DefaultEvaluator):
         config, plan = self.task_config, self.benchmark.plan
         secrets, notices, accepted = Secrets(config), plan.notices, plan.settings.accept_finish_reasons
         checkpoint = (config.model_args.get("model_path") or plan.job.model) if config.eval_type == "llm_ckpt" else None
-        dialect, batch, tracker = (
-            Dialect(notices, logprobs=plan.settings.logprobs),
-            config.eval_batch_size,
-            ProgressTracker.get_current(),
-        )
+        dialect, batch = Dialect(notices, logprobs=plan.settings.logprobs), config.eval_batch_size
         client = Client(lambda: self.model, secrets, dialect, accepted, checkpoint)
         name = f"The model {plan.job.model}" + (f" at {config.api_url}" if config.api_url else "")
         concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED))
@@ -109,10 +108,15 @@ class NeedleEvaluator(DefaultEvaluator):
             lambda: connect_judge(self.benchmark, secrets, batch, accepted),
             batch,
             on_server=lambda server: logger.info(server_line(server)) if client.url else None,
-            on_done=tracker.update if tracker else lambda: None,
+            on_done=self._count_done,
             # The pictures' imports take a second or two, which a wait for the server can hide.
             on_idle=cache(threading.Thread(target=preload).start),
         )
+
+    def _count_done(self, cells: int = 1) -> None:
+        self._done += cells
+        if tracker := ProgressTracker.get_current():
+            tracker.update(cells)
 
     def _record_speed(self, reply: Reply) -> None:
         self._replies += 1
@@ -133,8 +137,9 @@ class NeedleEvaluator(DefaultEvaluator):
             report = self.benchmark.generate_report(scores, self.model_name, self.cache_manager.get_report_path())
         else:
             report = Report(name=self.benchmark_name, dataset_name=self.benchmark_name, model_name=self.model_name)
+        metrics.without_weight(report, "effective_length")
         report.execution_summary = metrics.execution_summary(run)
-        report.analysis = metrics.analysis(summary, paths)
+        report.analysis = metrics.analysis(summary, paths, Path(self.outputs.reports_dir))
         if self._timed:
             timed = {"requests_with_metrics": self._timed, "total_requests": self._replies}
             report.perf_metrics = attach_perf_semantics({**self.perf_collector.get_perf_dict(), "coverage": timed})

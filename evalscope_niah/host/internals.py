@@ -18,9 +18,11 @@ _NEEDED = (
     "evalscope.benchmarks:build_index",
     "evalscope.config:TaskConfig._migrate_judge_keys",
     "evalscope.config:TaskConfig._to_update_dict",
+    "evalscope.config:yaml_to_dict",
     "evalscope.metrics.semantics.catalog:BENCHMARK_METRIC_OVERRIDES",
     "evalscope.metrics.semantics.entry:MetricEntry",
     "evalscope.run:build_evaluation_identity",
+    "evalscope.run:compute_eval_total_count",
     "evalscope.run:run_single_task",
     "evalscope.run:setup_work_directory",
     "evalscope.run:validate_cached_evaluation_identity",
@@ -90,6 +92,14 @@ def around_fingerprinting(wrapper: Callable[..., Any]) -> None:
 def around_config_export(wrapper: Callable[..., Any]) -> None:
     """The host saves, logs and fingerprints what this gives."""
     _wrap("evalscope.config:TaskConfig", "to_dict", wrapper)
+
+
+def around_yaml_reading(wrapper: Callable[..., Any]) -> None:
+    _wrap("evalscope.config", "yaml_to_dict", wrapper)
+
+
+def around_counting(wrapper: Callable[..., Any]) -> None:
+    _wrap("evalscope.run", "compute_eval_total_count", wrapper)
 
 
 def around_indexing(wrapper: Callable[..., Any]) -> None:

@@ -1,14 +1,16 @@
 """The summary as the host's metrics, and the heatmaps as its analysis."""
 
 import base64
+import os
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+from urllib.parse import quote
 
 from evalscope.api.metric import AggScore
-from evalscope.report import ExecutionSubset, ExecutionSummary
+from evalscope.report import ExecutionSubset, ExecutionSummary, Report
 
 from evalscope_niah.analysis.summary import Part, Summary
 from evalscope_niah.host.names import NAME
@@ -66,13 +68,24 @@ def execution_summary(run: Run) -> ExecutionSummary:
     return ExecutionSummary(**totals, incomplete=totals["succeeded"] < totals["requested"], subsets=subsets)
 
 
-def analysis(summary: Summary, paths: Sequence[Path]) -> str:
-    """Markdown for the host's page, which shows an image only if it is embedded."""
-    parts = [f"<p>{escape(coverage(summary.statuses))}. The full verdict is in needle_haystack_report.html.</p>"]
+def without_weight(report: Report, name: str) -> None:
+    """Scripts average a report's metrics by `num`, and a length is no accuracy."""
+    for metric in (metric for metric in report.metrics if metric.identity.name == name):
+        for part in (metric, *metric.categories, *(subset for each in metric.categories for subset in each.subsets)):
+            part.num = 0
+
+
+def analysis(summary: Summary, paths: Sequence[Path], folder: Path) -> str:
+    """Markdown for the host's page in `folder`, which shows only embedded images. Our page is the last path."""
+    link = quote(Path(os.path.relpath(paths[-1], folder)).as_posix())
+    parts = [
+        f'<p>{escape(coverage(summary.statuses))}. The full verdict is in <a href="{link}">{paths[-1].name}</a>.</p>'
+    ]
     for name in summary.subsets:
         for path in paths:
             if path.name == f"{NAME}_heatmap_{name}.png":
-                parts.append(f"![{name}](data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()})")
+                picture = base64.b64encode(path.read_bytes()).decode()
+                parts.append(f'<p><img alt="{name}" style="max-width:100%" src="data:image/png;base64,{picture}"></p>')
     return "\n\n".join(parts)
 
 

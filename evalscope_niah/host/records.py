@@ -1,6 +1,7 @@
 """The host's predictions and reviews, for its dashboard. They hold a stand-in for each prompt."""
 
 from collections.abc import Iterable
+from dataclasses import fields
 from pathlib import Path
 
 from evalscope.api.dataset import DatasetDict, MemoryDataset, Sample
@@ -10,6 +11,7 @@ from evalscope.api.metric import SampleScore, Score
 from evalscope.api.model import ModelOutput
 from evalscope.constants import ScoreStatus
 
+from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results.cells_file import Run
@@ -46,7 +48,7 @@ def _samples(rows: Iterable[Row]) -> list[Sample]:
             group_id=number,
             input=[ChatMessageUser(content=f"[a haystack of {row.context_length:,} tokens]\n\n{row.question}")],
             target=row.expected,
-            metadata=row.model_dump(include={"task", "context_length", "depth_percent", "seed", "status"}),
+            metadata=row.model_dump(include={"status", *(field.name for field in fields(Cell))}),
         )
         for number, row in enumerate(rows)
     ]

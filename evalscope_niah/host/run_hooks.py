@@ -13,6 +13,7 @@ from evalscope_niah.host.names import NAME
 from evalscope_niah.host.resuming import resume_hint
 from evalscope_niah.host.secrets import with_masked_headers
 from evalscope_niah.host.tracebacks import without_traceback
+from evalscope_niah.settings.config_file import read_config
 
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO)
 
@@ -56,3 +57,21 @@ def note_fingerprint(build: Callable[..., Any], *arguments: Any) -> Any:
 def export_masked(to_dict: Callable[[TaskConfig], dict[str, Any]], config: TaskConfig) -> Any:
     run = CURRENT.get()
     return with_masked_headers(to_dict(config)) if run and run.fingerprinted else to_dict(config)
+
+
+def keep_our_text(read: Callable[[str], Any], path: str) -> Any:
+    """In our block of a YAML config, an answer such as 0451 stays as it was typed."""
+    config = read(path)
+    if isinstance(config, dict) and isinstance(config.get("dataset_args"), dict) and NAME in config["dataset_args"]:
+        config["dataset_args"][NAME] = read_config(path)["dataset_args"][NAME]
+    return config
+
+
+def count_our_cells(count: Callable[[TaskConfig], int | None], config: TaskConfig) -> int | None:
+    """For the progress tracker. The host would take the built-in's count."""
+    run = CURRENT.get()
+    if run is None:
+        return count(config)
+    others = [name for name in config.datasets if name != NAME]
+    theirs = count(config.model_copy(update={"datasets": others})) if others else 0
+    return None if theirs is None else theirs + run.cells

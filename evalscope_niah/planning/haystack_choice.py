@@ -14,13 +14,13 @@ from evalscope_niah.sources.hubs import HubError
 
 
 class HaystackChoice:
-    def __init__(self, settings: Settings, local_path: str | None, notices: Notices) -> None:
+    def __init__(self, settings: Settings, local_path: str | None, notices: Notices, reading_version: int) -> None:
         self._settings = settings
         self._local_path = local_path
         self._notices = notices
         self._read: Callable[[str, str | None, str], corpus.Corpus] = cache(
             lambda location, encoding, setting: corpus.read_corpus(
-                location, encoding, setting, partial(notices.warn, "haystack_files")
+                location, encoding, setting, partial(notices.warn, "haystack_files"), reading_version
             )
         )
 

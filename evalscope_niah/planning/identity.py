@@ -30,6 +30,8 @@ def describe_run(plan: Plan, folder: Path) -> RunInfo:
     return RunInfo(
         plugin_version=__version__,
         settings={**plan.settings.for_display(), "task_args": task_args},
+        reading_version=plan.job.reading_version,
+        task_settings={name: _in_force(plan.tasks[name]) for name in arguments},
         simulated=plan.job.simulated,
         tokenizer=plan.builder.tokenizer.name,
         haystacks={subset: haystack.name for (subset, _), haystack in plan.haystacks.items()},
@@ -38,6 +40,14 @@ def describe_run(plan: Plan, folder: Path) -> RunInfo:
         identity=identity(plan),
         grading=_grading(plan),
     )
+
+
+def _in_force(task: Task) -> dict[str, Any]:
+    """Inline records are only counted."""
+    return {
+        name: f"{len(value):,} records" if value and isinstance(value, list) and isinstance(value[0], dict) else value
+        for name, value in task.args.model_dump(mode="json", exclude_none=True, exclude={"embedding_api_url"}).items()
+    }
 
 
 def identity(plan: Plan) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from evalscope_niah.core.rows import READING_VERSION
+
 
 @dataclass(frozen=True)
 class Job:
@@ -24,6 +26,7 @@ class Job:
     """Whether the model is behind an API, which can say how it counts tokens."""
     task_versions: dict[str, int] = field(default_factory=dict)
     """Those of the run that is resumed."""
+    reading_version: int = READING_VERSION
     notes: tuple[str, ...] = ()
     """Warnings about the config."""
 

@@ -93,7 +93,7 @@ def make_plan(job: Job) -> Plan:
     chosen_subsets = read_subsets(job.dataset_args)
     options = read_prompt_options(job.dataset_args, settings)
     scorer = _scorer(job, settings)
-    tasks = create_tasks(settings, job.task_versions)
+    tasks = create_tasks(settings, job.task_versions, job.reading_version)
     notices = Notices()
     checks.check_grid(settings, notices)
     for note in job.notes:
@@ -123,7 +123,9 @@ def make_plan(job: Job) -> Plan:
     for (_, name), problem in problems.items():
         tasks[name].check_problem(problem)
     local_path = job.dataset_args.get("local_path") or job.dataset_args.get("dataset_id")
-    sources = HaystackChoice(settings, None if local_path in (None, HUB_CORPUS) else str(local_path), notices)
+    sources = HaystackChoice(
+        settings, None if local_path in (None, HUB_CORPUS) else str(local_path), notices, job.reading_version
+    )
     local = {
         (subset, name): sources.offline(subset, tasks[name].haystack)
         for (subset, name), problem in problems.items()

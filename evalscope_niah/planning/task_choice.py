@@ -9,7 +9,7 @@ from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.registry import create_task, expand, task_class
 
 
-def create_tasks(settings: Settings, versions: Mapping[str, int]) -> dict[str, Task]:
+def create_tasks(settings: Settings, versions: Mapping[str, int], reading_version: int) -> dict[str, Task]:
     names = expand(settings.task)
     arguments = _arguments_by_task(names, settings.task_args)
     given = {name: getattr(settings, name) for name in TASK_SETTINGS if getattr(settings, name)}
@@ -24,7 +24,7 @@ def create_tasks(settings: Settings, versions: Mapping[str, int]) -> dict[str, T
         raise InputError(f"{unused[0]} is for the needle task, but task is {', '.join(settings.task)}.")
     tasks: dict[str, Task] = {}
     for name in names:
-        task = create_task(name, arguments.get(name))
+        task = create_task(name, arguments.get(name), reading_version)
         if task.serves(stored := versions.get(task.name, task.version)):
             task.version = stored
         if tasks.setdefault(task.name, task) is not task:

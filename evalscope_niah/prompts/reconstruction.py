@@ -7,13 +7,14 @@ from pydantic import ValidationError
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
+from evalscope_niah.core.rows import READING_VERSION
 from evalscope_niah.prompts.haystacks import open_stream
 from evalscope_niah.prompts.recipe import RECIPE_VERSIONS, Recipe
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.sources.corpus import Corpus, file_of_subset, hub_file, read_corpus
 from evalscope_niah.sources.hubs import HubError
 from evalscope_niah.tasks.catalog import BUILT_IN
-from evalscope_niah.tasks.registry import task_class, task_names
+from evalscope_niah.tasks.registry import create_task, task_class, task_names
 
 _MOVED = "If it has moved, give its new place with --corpus."
 # A recipe does not record a detected encoding, and release 0.1 detected these by another method.
@@ -23,16 +24,23 @@ logger = logging.getLogger("evalscope.niah")
 
 
 def reconstruct(
-    stored: dict[str, Any], sha256: str | None, moved_to: str | None = None, task: str | None = None
+    stored: dict[str, Any],
+    sha256: str | None,
+    moved_to: str | None = None,
+    task: str | None = None,
+    version: int = READING_VERSION,
 ) -> Request:
-    """`task` is the `module:Class` of a user's own task, which a cells file may not make us import by itself."""
+    """`task` is the `module:Class` of a user's own task, which a cells file may not make us import by itself.
+
+    `version` is the run's `reading_version`.
+    """
     if stored.get("version") not in RECIPE_VERSIONS:
         raise InputError(f"The recipe has version {stored.get('version')}. Upgrade evalscope-niah to rebuild it.")
     errors = []
     for encoding in (None, *_ONCE_DETECTED):
         try:
             recipe = Recipe.from_json(stored)
-            request, _ = recipe.render(_stream(recipe.haystack, moved_to, task, encoding))
+            request, _ = recipe.render(_stream(recipe.haystack, moved_to, task, encoding, version))
             if request.sha256 == sha256:
                 return request
             raise InputError("The rebuilt prompt does not match prompt_sha256: the recipe or its data has changed.")
@@ -45,17 +53,19 @@ def reconstruct(
     raise errors[0]
 
 
-def _stream(description: dict[str, Any], moved_to: str | None, task: str | None, encoding: str | None) -> Stream:
+def _stream(
+    description: dict[str, Any], moved_to: str | None, task: str | None, encoding: str | None, version: int
+) -> Stream:
     kind = description["kind"]
     if kind == "none":
         return Stream([])
     if kind == "task":
-        return _filler(description, moved_to, task, encoding)
+        return _filler(description, moved_to, task, encoding, version)
     description = {**description, "encoding": description.get("encoding") or encoding}
-    return open_stream(description, _corpus(description, moved_to) if kind in ("files", "hub") else None)
+    return open_stream(description, _corpus(description, moved_to, version) if kind in ("files", "hub") else None)
 
 
-def _corpus(description: dict[str, Any], moved_to: str | None) -> Corpus:
+def _corpus(description: dict[str, Any], moved_to: str | None, version: int) -> Corpus:
     language = description["language"]
     try:
         if moved_to:
@@ -63,7 +73,7 @@ def _corpus(description: dict[str, Any], moved_to: str | None) -> Corpus:
         else:
             places = [description["location"] if description["kind"] == "files" else hub_file(language)]
         for place in dict.fromkeys(places):
-            corpus = read_corpus(place, description.get("encoding"), "corpus", logger.warning)
+            corpus = read_corpus(place, description.get("encoding"), "corpus", logger.warning, version)
             if corpus.sha256 == description["sha256"]:
                 return corpus
     except (HubError, InputError) as error:
@@ -71,7 +81,9 @@ def _corpus(description: dict[str, Any], moved_to: str | None) -> Corpus:
     raise InputError(f"The corpus at {places[0]} has changed: it is not the text that the run used. {_MOVED}")
 
 
-def _filler(description: dict[str, Any], moved_to: str | None, given: str | None, encoding: str | None) -> Stream:
+def _filler(
+    description: dict[str, Any], moved_to: str | None, given: str | None, encoding: str | None, version: int
+) -> Stream:
     name = description["task"]
     if given is None and name not in BUILT_IN and name not in task_names():
         raise InputError(f"The prompt needs the task {name!r}. Name its class with --task {description['class']}.")
@@ -82,7 +94,7 @@ def _filler(description: dict[str, Any], moved_to: str | None, given: str | None
     if encoding and "encoding" in kind.Args.model_fields:
         args["encoding"] = encoding
     try:
-        task = kind(kind.Args.model_validate(args))
+        task = create_task(given or name, args, version)
     except InputError as error:
         raise InputError(f"{error} {_MOVED}") from None
     return Stream(task.filler(description["language"], description["spec"]))

@@ -154,7 +154,9 @@ def _describe_needles(
         decoy_tokens += insert.tokens
         if insert.needle is not None:
             share = (index.tokens_before(offset) - first + decoy_tokens) / max(1, total)
-            begins, ends = span.position + span.end - span.start, following.position
+            # What pads the needle belongs to its surroundings.
+            begins = user.index(insert.text, span.position + span.end - span.start, following.position)
+            ends = begins + len(insert.text)
             before, after = user[max(opens, begins - _SURROUNDINGS) : begins], user[ends : ends + _SURROUNDINGS]
-            needles.append(PlacedNeedle(round(100 * share, 3), before, after[: closes - ends]))
+            needles.append(PlacedNeedle(round(100 * share, 3), before, after[: max(0, closes - ends)]))
     return needles

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from evalscope_niah.report.canvas import GREY, Caption, label_lengths, picture
 from evalscope_niah.report.heatmap import hatching
-from evalscope_niah.report.sentences import length_labels
+from evalscope_niah.report.sentences import explained, length_labels
 from evalscope_niah.results.intervals import Estimate
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -34,7 +34,7 @@ def draw_curves(
     legend.append(Patch(color=COLOURS[0] if len(curves) == 1 else GREY, alpha=0.15, linewidth=0, label="95% interval"))
     if pass_mark is not None:
         legend.append(Line2D([], [], color=GREY, linestyle=":", label=f"threshold {pass_mark:.3g}"))
-    legend += [Patch(label=label, **hatching(label)) for label in dict.fromkeys(gaps.values())]
+    legend += [Patch(label=explained(label), **hatching(label)) for label in dict.fromkeys(gaps.values())]
     width = min(max(len(lengths) * 0.25, 6.2), 11)
 
     with picture(path, caption, (width, 3.2), legend) as axes:

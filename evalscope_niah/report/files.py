@@ -9,7 +9,15 @@ from evalscope_niah.report.notices import all_notices
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.page import page_template, write_page
 from evalscope_niah.report.score_grid import ScoreGrid, Tile
-from evalscope_niah.report.sentences import caveats, coverage, failures_line, headline, model_label, threshold_label
+from evalscope_niah.report.sentences import (
+    caveats,
+    coverage,
+    failures_line,
+    headline,
+    interruption,
+    model_label,
+    threshold_label,
+)
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import grouped, on_same_records
@@ -58,7 +66,12 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: Part, rows: li
     if phrases := dict.fromkeys(notice.substitution for notice in all_notices(summary) if notice.substitution):
         notes.append(f"Substitutions: {'; '.join(phrases)}.")
     verdict = f"{headline(part)}; {threshold_label(summary.threshold)}"
-    lines = [" · ".join(facts), verdict[0].upper() + verdict[1:], coverage(part.statuses)]
+    lines = [
+        *filter(None, [interruption(summary)]),
+        " · ".join(facts),
+        verdict[0].upper() + verdict[1:],
+        coverage(part.statuses),
+    ]
     caption = Caption(model_label(summary.model, summary.info.simulated), lines, notes)
 
     grid = ScoreGrid.of(rows)

@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from evalscope_niah.report.canvas import GREY, LEFT, Caption, label_lengths, picture, thinned
 from evalscope_niah.report.fonts import drawable
 from evalscope_niah.report.score_grid import COLOUR_MAP, SKIPS, ScoreGrid, Tile
-from evalscope_niah.report.sentences import depth_label, length_labels
+from evalscope_niah.report.sentences import depth_label, explained, length_labels
 
 HATCHES = {
     "too_long": "////",
@@ -57,10 +57,10 @@ def draw_heatmap(
     bands: list[float | str] = [*grid.depths, *grid.strips]
     every = [grid.at.get((length, band)) for length in grid.lengths for band in bands]
     causes = dict.fromkeys(cause for tile in every if (cause := _unscored(tile)))
-    legend: list[Artist] = [Patch(label=label, **hatching(label)) for label in causes]
-    if any(tile and tile.score is not None and tile.gap for tile in every):
+    legend: list[Artist] = [Patch(label=explained(label), **hatching(label)) for label in causes]
+    if partly := grid.causes_of_partial:
         corner = {"marker": [(-1, 1), (1, 1), (1, -1), (-1, 1)], "markersize": 7, "markerfacecolor": "white"}
-        legend.append(Line2D([], [], color=GREY, linestyle="", label="only some cells scored", **corner))  # type: ignore[arg-type]
+        legend.append(Line2D([], [], color=GREY, linestyle="", label=f"some cells {partly}", **corner))  # type: ignore[arg-type]
     if effective in grid.lengths:
         legend.append(Line2D([], [], color="black", linestyle="--", linewidth=1.4, label="effective length"))
 

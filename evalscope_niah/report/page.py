@@ -18,9 +18,10 @@ from evalscope_niah.report.page_charts import depth_chart, length_chart
 from evalscope_niah.report.score_grid import ScoreGrid, colours, gap_label
 from evalscope_niah.report.summary_file import settings_in_force
 from evalscope_niah.results.cells_file import CELLS_NAME, Run
-from evalscope_niah.results.selection import grouped
+from evalscope_niah.results.selection import grouped, on_grid
 
 MOST_CELLS = 50_000
+MOST_ROWS = 2000
 MOST_CHARACTERS = 6000
 RANGES = {"context_lengths": "context_lengths_", "document_depth_percents": "document_depth_percent_"}
 """Each explicit list, and how the settings of the range that it replaces begin."""
@@ -38,7 +39,7 @@ def write_page(run: Run, summary: Summary, path: Path) -> Path:
             "scorers": summary.scorers,
             "server": sentences.server_identity(summary.info.server),
         },
-        settings=_shown(settings_in_force(summary)),
+        settings=_shown(settings_in_force(summary), run),
         cells=_embedded(_cells(run, path.parent)),
     )
     path.write_bytes(html.encode("utf-8", "backslashreplace"))
@@ -58,16 +59,31 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.globals.update(sentences=sentences, colours=colours, length_chart=length_chart, depth_chart=depth_chart)
+    pages.globals.update(
+        sentences=sentences, colours=colours, length_chart=length_chart, depth_chart=depth_chart, most_rows=MOST_ROWS
+    )
     pages.filters.update(value=sentences.table_value, setting=_setting)
     pages.globals["parts"] = pages.get_template("parts.html").module
     return pages
 
 
-def _shown(settings: dict[str, Any]) -> dict[str, Any]:
+def _shown(settings: dict[str, Any], run: Run) -> dict[str, Any]:
+    """Those that had an effect."""
     # A merge drops a list on which its runs differ, so an absent list has replaced its range too.
-    replaced = tuple(start for name, start in RANGES.items() if settings.get(name, True))
-    return {name: value for name, value in settings.items() if value is not None and not name.startswith(replaced)}
+    unused = [start for name, start in RANGES.items() if settings.get(name, True)]
+    if run.info.task_settings:
+        settings = {**settings, "task_args": None}
+        settings |= {
+            f"{task}: {name}": value for task, own in run.info.task_settings.items() for name, value in own.items()
+        }
+    depths = sorted({row.depth_percent for row in on_grid(run.rows) if row.uses_depth})
+    if not depths:
+        unused.append("document_depth")
+    elif run.info.identity.get("document_depth_percents", depths) != depths:
+        settings, unused = {**settings, "document_depth_percents": depths}, [*unused, "document_depth_percent_"]
+    if run.info.identity and not run.info.haystacks:
+        unused += ["haystack", "shuffle_sentences"]
+    return {name: value for name, value in settings.items() if value is not None and not name.startswith(tuple(unused))}
 
 
 def _views(rows: Sequence[Row]) -> dict[str, Any]:
@@ -95,8 +111,18 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
         facts |= {"failure": row.failure, "read by": row.read_by}
         facts |= {"prompt tokens": row.prompt_tokens, "finish reason": row.finish_reason}
         return [
-            *(number, row.context_length, row.depth_percent, row.score, row.uses_depth, row.recipe is not None),
-            *map(text, (row.subset, row.task, row.variant, gap_label(row), row.reason, row.question)),
+            *(
+                number,
+                row.item,
+                row.context_length,
+                row.depth_percent,
+                row.score,
+                row.uses_depth,
+                row.recipe is not None,
+            ),
+            *map(
+                text, (row.subset, row.task, row.variant, sentences.explained(gap_label(row)), row.reason, row.question)
+            ),
             *map(text, ("\n".join(row.expected), row.response, grading, _listed(facts), _listed(row.details))),
             [[text(n.before), text(n.text), text(n.after), n.depth_percent, n.found] for n in row.needles],
         ]

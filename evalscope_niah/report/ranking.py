@@ -15,7 +15,7 @@ def ranking_json(ranking: Ranking, runs: list[dict[str, Any]]) -> dict[str, Any]
             {
                 **runs[run.index],
                 **run.model_dump(),
-                "coverage": coverage(run.statuses),
+                "coverage": coverage(run.statuses, explain=False),
                 **_against_best(run.against_best),
             }
             for run in ranking.runs

@@ -57,6 +57,14 @@ class ScoreGrid:
         return sorted({band for _, band in self.at if not isinstance(band, str)})
 
     @cached_property
+    def causes_of_partial(self) -> str:
+        """Why squares that have a score lack some of their cells."""
+        causes = (tile.gap for tile in self.at.values() if tile.score is not None and tile.gap)
+        return ", ".join(
+            dict.fromkeys(f"unscored: {cause}" if cause not in SKIPS.values() else cause for cause in causes)
+        )
+
+    @cached_property
     def strips(self) -> list[str]:
         """The tasks that have a row of their own, below the depths."""
         return list(dict.fromkeys(band for _, band in self.at if isinstance(band, str)))

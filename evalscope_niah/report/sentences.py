@@ -14,20 +14,31 @@ from evalscope_niah.results.intervals import Estimate
 # `check` words its reasons here, and need not wait for the summary's NumPy.
 if TYPE_CHECKING:
     from evalscope_niah.analysis.decision import Change
-    from evalscope_niah.analysis.summary import Part, SubsetSummary
+    from evalscope_niah.analysis.summary import Part, SubsetSummary, Summary
 
 MOST_NAMES = 3
+NEXT_TO_NOTHING = 0.2
 LIMITS = {
     "score": "limited by score",
     "window": "limited by the server's window",
     "grid": "the longest length tested",
     "missing": "limited by missing cells",
 }
+NEXT_LENGTH = {"score": "fails", "window": "over the window", "grid": "not tested", "missing": "lacks cells"}
 SKILLS = {
     "retrieval": "finds facts",
     "association": "links them by meaning",
     "multi-hop": "follows chains of them",
     "global": "combines them",
+}
+_EXPLAINED = {"too_long": "refused for the length", "cut_off": "no room left to answer"}
+KINDS = {
+    "lost": "lost in the long context",
+    "never_could": "never could answer",
+    "knew_anyway": "knew it anyway",
+    "read": "read it",
+    "missed": "missed",
+    "right": "always right",
 }
 
 
@@ -54,9 +65,20 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def coverage(statuses: Mapping[Status, int]) -> str:
+def explained(status: str) -> str:
+    """A status keeps its code, by which the files and the docs name it."""
+    return f"{status} ({_EXPLAINED[status]})" if status in _EXPLAINED else status
+
+
+def skill_name(skill: str) -> str:
+    return SKILLS[skill].replace("them", "facts") if skill in SKILLS else skill
+
+
+def coverage(statuses: Mapping[Status, int], explain: bool = True) -> str:
     """Such as "372 of 400 scored, 28 too_long"."""
-    others = (f"{count:,} {status}" for status, count in statuses.items() if status != "ok")
+    others = (
+        f"{count:,} {explained(status) if explain else status}" for status, count in statuses.items() if status != "ok"
+    )
     return ", ".join([f"{statuses.get('ok', 0):,} of {sum(statuses.values()):,} scored", *others])
 
 
@@ -87,7 +109,8 @@ def reach(effective: EffectiveLength) -> str:
     if tokens is not None:
         sent = effective.prompt_tokens
         room = f"; the prompts there had {sent:,} tokens, and the rest was for the answer" if sent else ""
-        return f"reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}{room}"
+        below = f": {following:,} tokens falls below the threshold" if limit == "score" else ""
+        return f"reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}{below}{room}"
     if limit == "score":
         return f"not reliable even at the shortest length, {following:,} tokens" + f" ({span})" * (effective.high > 0)
     if limit == "window":
@@ -98,6 +121,12 @@ def reach(effective: EffectiveLength) -> str:
 def headline(part: Part) -> str:
     """The effective length, and what would mislead if it stood alone."""
     effective, line = part.effective_length, reach(part.effective_length)
+    if (own := part.answerable) and own.set_aside and own.effective_length:
+        asked = plural(own.kept + own.set_aside, "question")
+        which = f"on the {own.kept:,} of {asked} that it answers from their context alone"
+        return f"{reach(own.effective_length)}, {which}; with the {own.set_aside:,} set aside, {_briefly(effective)}"
+    if effective.tokens is None and part.reliable_tasks and not effective.weakest_task:
+        line = f"on average {line}, though it is on {part.reliable_tasks:,} of its tasks"
     if weakest := part.weakest_tasks:
         tasks = weakest.tasks
         names = ", ".join(tasks[:MOST_NAMES]) + f" and {len(tasks) - MOST_NAMES} more" * (len(tasks) > MOST_NAMES)
@@ -106,9 +135,15 @@ def headline(part: Part) -> str:
         line = f"on average {line}, but the weakest {subject}, {names}, {length}"
     elif effective.weakest_task and effective.limited_by != "grid":
         line += f"; the weakest task is {effective.weakest_task}"
+    elif part.lowest_task:
+        line += f"; the weakest task is {part.lowest_task.task} ({part.lowest_task.score:.2f})"
     if (rise := part.rise) and (rise.clear or part.learns_in_context):
         line += f"; best at {rise.best:,} tokens ({rise.best_score:.2f})"
     return line
+
+
+def _briefly(effective: EffectiveLength) -> str:
+    return f"to {effective.tokens:,} tokens" if effective.tokens else "no length reaches the threshold"
 
 
 def verdict(part: Part) -> str:
@@ -138,8 +173,14 @@ def skills_verdict(skills: Mapping[str, Part]) -> str:
         length = short_length(effective.tokens)
         clauses.append(f"{action if clauses else action.replace('them', 'facts')} to {bound}{length}")
     if unreliable:
-        clauses.append(f"{'and ' if clauses else ''}has no effective length for {' or '.join(unreliable)} tasks")
+        clauses.append(
+            f"{'and ' if clauses else ''}has no effective length where it {' or '.join(map(_action, unreliable))}"
+        )
     return ", ".join(clauses)
+
+
+def _action(skill: str) -> str:
+    return skill_name(skill) if skill in SKILLS else f"handles {skill}"
 
 
 def caveats(part: Part) -> list[str]:
@@ -166,6 +207,8 @@ def caveats(part: Part) -> list[str]:
 def remarks(part: Part) -> list[str]:
     """How to read the verdict, and how to sharpen it."""
     effective, lines = part.effective_length, []
+    if (own := part.answerable) and own.set_aside and own.effective_length and own.effective_length.tokens:
+        return [f"{plural(own.set_aside, 'question')} failed even with no haystack, which says nothing of length."]
     lengths = {entry.context_length: entry for entry in part.by_length}
     following = lengths.get(effective.next_length or 0)
     if effective.tokens is None and effective.limited_by == "score":
@@ -179,11 +222,11 @@ def remarks(part: Part) -> list[str]:
         if tokens and effective.low < tokens <= effective.high and lengths[tokens].more_seeds != 0:
             seeds = lengths[tokens].more_seeds
             if seeds:
-                unclear.append(f"about {plural(seeds, 'more seed')} would settle {tokens:,} tokens")
+                unclear.append(f"about {plural(seeds, 'more seed')} would show whether {tokens:,} tokens passes")
             elif lengths[tokens].outcome in ("pass", "fail"):
-                unclear.append(f"{tokens:,} tokens scores too near the threshold for 100 more seeds to settle")
+                unclear.append(f"{tokens:,} tokens scores too near the threshold for 100 more seeds to tell")
     if unclear:
-        lines.append(f"If the scores hold, {', and '.join(unclear)}.")
+        lines.append(f"If the scores hold, {', and '.join(unclear)}. A seed (--seeds) is a fresh set of prompts.")
     return lines
 
 
@@ -206,9 +249,27 @@ def _why_the_shortest_fails(part: Part) -> str:
         return (
             "The shortest length may hold too few examples, and no longer one was scored. Run them with search: grid."
         )
+    if (own := part.answerable) and own.kept:
+        return "The model can answer from the context alone, so the haystack is the cause. Try shorter lengths."
+    if own:
+        return (
+            "No question is answered even from its context alone, so the questions, their answers or the prompt "
+            "template are the likely cause. Read a few replies."
+        )
+    if any((entry.score or 0) > NEXT_TO_NOTHING for entry in part.by_length):
+        return "Some replies are right, so the model can do the task, but not often enough. Try shorter lengths."
     return (
-        "Even the shortest length fails, so the task or the prompt template is the likely cause, not the context "
-        "length. Read a few replies."
+        "Next to nothing is right at any length, so the task or the prompt template is the likely cause, not the "
+        "context length. Read a few replies."
+    )
+
+
+def interruption(summary: Summary) -> str | None:
+    if "pending" not in summary.unscored:
+        return None
+    left, cells = summary.unscored["pending"].cells, sum(summary.statuses.values())
+    return (
+        f"This run was interrupted: {left:,} of its {plural(cells, 'cell')} are not done. Resume it with --use-cache."
     )
 
 
@@ -271,14 +332,17 @@ def task_table(subset: SubsetSummary) -> tuple[list[str], list[list[Any]]]:
     def row(name: str, part: Part) -> list[Any]:
         effective = part.effective_length
         tokens = f"{effective.tokens:,}" if effective.tokens else "none"
-        span = f"{short_length(effective.low)} to {short_length(effective.high)}"
+        span = f"{short_length(effective.low)} to {short_length(effective.high)}" if effective.high else None
         scored = f"{part.statuses.get('ok', 0)}/{sum(part.statuses.values())}"
-        return [name, part.score, tokens, span, effective.limited_by, scored]
+        return [name, part.score, tokens, span, NEXT_LENGTH[effective.limited_by], scored]
 
     rows = []
     for skill, part in subset.skills.items():
-        rows += [row(skill, part), *(row(f"  {task}", subset.tasks[task].part) for task in subset.tasks_of(skill))]
-    return ["skill, task", "score", "reliable to", "95% range", "limit", "scored"], rows
+        rows += [
+            row(skill_name(skill), part),
+            *(row(f"  {task}", subset.tasks[task].part) for task in subset.tasks_of(skill)),
+        ]
+    return ["skill, task", "score", "reliable to", "95% range", "next length", "scored"], rows
 
 
 def length_table(part: Part) -> tuple[list[str], list[list[Any]]]:
@@ -288,13 +352,13 @@ def length_table(part: Part) -> tuple[list[str], list[list[Any]]]:
             entry.score,
             span(entry),
             "assumed to pass" if entry.context_length in part.effective_length.assumed else entry.outcome,
-            ", ".join(f"{count:,} {status}" for status, count in entry.statuses.items()),
+            ", ".join(f"{count:,} {explained(status)}" for status, count in entry.statuses.items()),
             failure_counts(entry.failures),
             "over 100" if entry.more_seeds is None and entry.outcome in ("pass", "fail") else entry.more_seeds,
         ]
         for entry in part.by_length
     ]
-    return ["tokens", "score", "95% interval", "outcome", "cells", "failures", "more seeds to settle it"], rows
+    return ["tokens", "score", "95% interval", "outcome", "cells", "failures", "more seeds to be sure"], rows
 
 
 def span(entry: Estimate | Change, sign: str = "") -> str | None:

@@ -26,7 +26,7 @@ def summary_json(summary: Summary) -> Json:
         "model": summary.model,
         **summary.info.model_dump(include=_FROM_THE_RUN),
         "grader_versions": summary.grader_versions,
-        "coverage": sentences.coverage(summary.statuses),
+        "coverage": sentences.coverage(summary.statuses, explain=False),
         "statuses": summary.statuses,
         "scorers": summary.scorers,
         **summary.spending.model_dump(),
@@ -60,7 +60,8 @@ def _task(task: TaskSummary) -> Json:
     insights: Json = {}
     if found := task.insights:
         insights = {**found.model_dump(), "lines": found.lines(), "tables": [each._asdict() for each in found.tables()]}
-    return {"skill": task.skill, **_part(task.part), "insights": insights}
+    records = {name: [each.model_dump(mode="json") for each in getattr(task, name)] for name in ("questions", "labels")}
+    return {"skill": task.skill, **_part(task.part), "insights": insights, **records}
 
 
 def _part(part: Part) -> Json:
@@ -68,6 +69,6 @@ def _part(part: Part) -> Json:
         "verdict": sentences.verdict(part),
         "caveats": sentences.caveats(part),
         "remarks": sentences.remarks(part),
-        "coverage": sentences.coverage(part.statuses),
+        "coverage": sentences.coverage(part.statuses, explain=False),
         **part.model_dump(),
     }

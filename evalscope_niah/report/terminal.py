@@ -22,7 +22,8 @@ from evalscope_niah.results.selection import count_failures, count_statuses, gro
 from evalscope_niah.text.printable import printable
 
 T = TypeVar("T")
-MOST_TABLE_ROWS = 12
+MOST_TABLE_ROWS, MOST_QUESTIONS = 12, 3
+_FAILED = ("lost", "missed", "never_could")
 
 
 def print_verdict(
@@ -31,6 +32,8 @@ def print_verdict(
     """`said` are the notices that the run printed as they arose."""
     console = console or Console()
     console.print()
+    if line := sentences.interruption(summary):
+        say(console, line, "bold yellow")
     model = sentences.model_label(summary.model, summary.info.simulated)
     say(console, f"{model}, {sentences.threshold_label(summary.threshold)}", "bold")
     for name, subset in summary.subsets.items():
@@ -74,6 +77,12 @@ def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
     for task, own in subset.tasks.items():
         for line in own.insights.lines() if own.insights else ():
             say(console, f"  {task}: {line}")
+        for question in [each for each in own.questions if each.kind in _FAILED][:MOST_QUESTIONS]:
+            kind, text = (
+                sentences.KINDS[question.kind or ""],
+                question.question[:90] + "..." * (len(question.question) > 90),
+            )
+            say(console, f"  {question.record or task} scores {question.score:.2f}, {kind}: {text}")
         for table in own.insights.tables() if own.insights else ():
             say(console, f"  {task}: {table.title}")
             print_table(console, table.columns, table.rows[:MOST_TABLE_ROWS])

@@ -8,11 +8,11 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-import yaml
 from dotenv import dotenv_values, find_dotenv
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.decoding import read_text
+from evalscope_niah.sources.yaml_text import load_yaml
 
 # EvalScope writes these into the config that it saves with a run.
 MASK = "**********"
@@ -24,6 +24,7 @@ _KEY_VARIABLES = {
         ("openai_api", "openai_responses_api", "server", "service"), ("EVALSCOPE_API_KEY", "OPENAI_API_KEY")
     ),
 }
+TEXT_SETTINGS = ("records", "train", "test", "needles", "answers", "retrieval_question", "distractors", "label")
 _FROM_THE_ENVIRONMENT = ("api_key", "api_url", "model", "model_id")
 
 logger = logging.getLogger("evalscope.niah")
@@ -33,14 +34,9 @@ def read_config(place: str | Path) -> dict[str, Any]:
     path = Path(place).expanduser()
     text = read_text(path, None, "the file's encoding to UTF-8", logger.warning)
     try:
-        config = json.loads(text) if path.suffix.lower() == ".json" else yaml.safe_load(text)
+        config = json.loads(text) if path.suffix.lower() == ".json" else load_yaml(text, path, TEXT_SETTINGS)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.") from None
-    except yaml.YAMLError as error:
-        # The error's own text quotes the line, which may hold a key.
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {getattr(error, 'problem', 'unreadable')}.") from None
     if not isinstance(config, dict):
         raise InputError(f"{path} should hold an EvalScope task config: a mapping with model, api_url and so on.")
     if "evaluation_identity" in config:

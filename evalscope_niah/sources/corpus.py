@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import READING_VERSION
 from evalscope_niah.sources import hubs
 from evalscope_niah.sources.decoding import IsDocument, NotText, read_text
 
@@ -22,36 +23,43 @@ class Corpus:
     sha256: str
 
 
-def read_corpus(location: str, encoding: str | None, setting: str, warn: Callable[[str], None]) -> Corpus:
+def read_corpus(
+    location: str, encoding: str | None, setting: str, warn: Callable[[str], None], version: int = READING_VERSION
+) -> Corpus:
     """A file, or a folder's or glob's text files in the order of their paths, with a blank line between two."""
-    files = _files(location, setting)
+    # A folder is read whole only by a subset that has no file of the hub corpus in it, so these are the other's.
+    others = {Path(location, name) for name in HUB_FILES.values()}
+    files = [file for file in _files(location, setting) if file not in others]
+    if not files and (other := next(filter(Path.is_file, others), None)):
+        raise InputError(
+            f"{setting}: {location!r} holds only {other.name}, which is the other subset's. Set subset_list."
+        )
     size = sum(file.stat().st_size for file in files)
     if size > MAX_BYTES:
         raise InputError(f"{setting}: {location!r} holds {size / 1024**3:.1f} GB of files. The limit is 1 GB.")
-    texts, documents = [], []
+    texts, left_out = [], []
     for file in files:
         try:
-            texts.append(read_text(file, encoding, "haystack_encoding", warn))
+            texts.append(read_text(file, encoding, "haystack_encoding", warn, mend=version > 1))
         except NotText as error:
             if os.path.isfile(location):
                 raise InputError(f"{setting}: {error}") from None
-            if isinstance(error, IsDocument):
-                documents.append(str(error))
+            left_out.append((file, error))
     text = "\n\n".join(text for text in texts if text.strip())
     if not text:
-        cause = documents[0] if documents else "Give a file, folder or glob with some plain text."
+        cause = left_out[0][1] if left_out else "Give a file, folder or glob with some plain text."
         raise InputError(f"{setting}: {location!r} is empty: it holds no text. {cause}")
-    if documents:
-        warn(f"{setting}: {len(documents)} of the files were left out. {documents[0]}")
+    if left_out:
+        names = ", ".join(file.name for file, _ in left_out)
+        example = next((error for _, error in left_out if isinstance(error, IsDocument)), left_out[0][1])
+        warn(f"{setting}: {len(left_out):,} of the files are not plain text, and are left out: {names}. {example}")
     return Corpus(text, hashlib.sha256(text.encode()).hexdigest())
 
 
 def file_of_subset(location: str, language: str) -> str:
     """A folder that is a copy of the hub corpus holds one file for each subset."""
-    folder = Path(location)
-    if any((folder / name).is_file() for name in HUB_FILES.values()):
-        return str(folder / HUB_FILES[language])
-    return location
+    own = Path(location, HUB_FILES[language])
+    return str(own) if own.is_file() else location
 
 
 def hub_file(language: str) -> str:

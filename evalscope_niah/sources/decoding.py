@@ -1,6 +1,8 @@
 """A text file's bytes, however they were saved, as the same string."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import chardet
@@ -9,6 +11,7 @@ from evalscope_niah.core.errors import InputError
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp1252")
 _WITH_A_MARK = ("UTF-8-SIG", "UTF-16", "UTF-32")
+_MOST_DAMAGE = 0.01
 _DOCUMENTS = {
     b"%PDF-": "a PDF file",
     b"\xd0\xcf\x11\xe0": "a Word or other Office file",
@@ -25,8 +28,11 @@ class IsDocument(NotText):
     """The file holds text, but in a format such as PDF."""
 
 
-def read_text(path: Path, encoding: str | None, setting: str, warn: Callable[[str], None]) -> str:
-    """The file's text with no byte-order mark and with \\n line ends. `setting` names the option for `encoding`."""
+def read_text(path: Path, encoding: str | None, setting: str, warn: Callable[[str], None], mend: bool = False) -> str:
+    """The file's text with no byte-order mark and with \\n line ends. `setting` names the option for `encoding`.
+
+    `mend` leaves out a few damaged bytes, which a haystack can spare and an answer cannot.
+    """
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -34,9 +40,13 @@ def read_text(path: Path, encoding: str | None, setting: str, warn: Callable[[st
     for start, kind in _DOCUMENTS.items():
         if data.startswith(start):
             raise IsDocument(f"{path} is {kind}, not plain text. Save it as .txt first.")
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=ENCODINGS, no_match_encoding="utf-8")
+    found = _detect(data)
+    is_wide = re.search(r"utf.?(16|32)", f"{found} {encoding}", re.IGNORECASE)
+    if mend and not is_wide and (mended := _mended(data, encoding)) != data:
+        warn(f"{path}: {len(data) - len(mended):,} damaged bytes are left out.")
+        data, found = mended, _detect(mended)
     # A byte-order mark is certain, so it wins over a setting that was meant for other files of a folder.
-    chosen = found["encoding"] if found["encoding"] in _WITH_A_MARK else encoding or found["encoding"]
+    chosen = found if found in _WITH_A_MARK else encoding or found
     if chosen is None:
         raise NotText(f"{path} is a binary file, not text. If it is text after all, set {setting}.")
     if not (encoding or data.isascii() or chosen.lower().startswith("utf")):
@@ -49,3 +59,29 @@ def read_text(path: Path, encoding: str | None, setting: str, warn: Callable[[st
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: not valid {chosen}. Repair the file, or set {setting}.") from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _detect(data: bytes) -> str | None:
+    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=ENCODINGS, no_match_encoding="utf-8")
+    return found["encoding"]
+
+
+def _mended(data: bytes, encoding: str | None) -> bytes:
+    """Without its NULs and half characters, if they are few and the rest is clearly text."""
+    allowed, without_nuls = max(2, _MOST_DAMAGE * len(data)), data.replace(b"\0", b"")
+    if len(data) - len(without_nuls) > allowed:
+        return data
+    for candidate in [encoding] if encoding else ["utf-8", "gb18030", "big5"]:
+        with suppress(LookupError):
+            kept = without_nuls.decode(candidate, "ignore").encode(candidate)
+            if kept == without_nuls:
+                return kept
+            # In Windows-1252, every accent looks like damage. Here, whole characters far outnumber broken ones.
+            lost, whole = len(without_nuls) - len(kept), len(kept) - len(kept.decode("ascii", "ignore"))
+            clear = encoding or (
+                whole > (2 if candidate == "utf-8" else 20) * lost
+                and (_detect(kept) or "").lower().startswith(candidate)
+            )
+            if 0 < lost <= allowed and clear:
+                return kept
+    return data if encoding else without_nuls

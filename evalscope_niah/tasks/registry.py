@@ -10,8 +10,9 @@ from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 from evalscope_niah.core.errors import InputError, suggest
-from evalscope_niah.core.rows import RunInfo
+from evalscope_niah.core.rows import READING_VERSION, RunInfo
 from evalscope_niah.settings.validation import read_settings, validated
+from evalscope_niah.sources.tables.options import TableOptions
 from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.catalog import BUILT_IN, SUITES
 
@@ -55,9 +56,12 @@ def built_in(name: str) -> type[Task] | None:
     return task_class(name) if name in BUILT_IN else None
 
 
-def create_task(name: str, args: Mapping[str, Any] | None = None) -> Task:
+def create_task(name: str, args: Mapping[str, Any] | None = None, reading_version: int = READING_VERSION) -> Task:
     kind = task_class(name)
-    return kind(validated(kind.Args, {} if args is None else args, "task_args"))
+    checked = validated(kind.Args, {} if args is None else args, "task_args")
+    if isinstance(checked, TableOptions):
+        checked._reading_version = reading_version
+    return kind(checked)
 
 
 def stored_task(name: str, info: RunInfo) -> Task:
@@ -69,7 +73,7 @@ def stored_task(name: str, info: RunInfo) -> Task:
         settings = read_settings({setting: info.settings.get(setting) for setting in kind.top_level_settings})
         return create_task(name, {setting: getattr(settings, setting) for setting in kind.top_level_settings})
     args = info.settings.get("task_args") or {}
-    return create_task(name, args.get(name, args))
+    return create_task(name, args.get(name, args), info.reading_version)
 
 
 def expand(names: Sequence[str]) -> list[str]:

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from evalscope_niah.analysis.weak_spots import weak_depths, weak_needle
-from tests.support.cells import make_row, make_rows, make_run, noisy, summary_of
+from tests.support.cells import LENGTHS, make_row, make_rows, make_run, noisy, question_run, summary_of
 
 
 def english(*rows, **info):
@@ -64,7 +64,7 @@ def test_the_seeds_that_are_advised_do_settle_the_length():
     def seeds(count):
         return english(*(make_rows(lambda length, _: length <= 5000, seed=seed) for seed in range(count)))
 
-    assert seeds(1)["remarks"] == ["If the scores hold, about 2 more seeds would settle 5,000 tokens."]
+    assert seeds(1)["remarks"][0].startswith("If the scores hold, about 2 more seeds would show whether 5,000")
     assert seeds(2)["by_length"][4]["low"] < 0.85 <= seeds(3)["by_length"][4]["low"]
     assert seeds(3)["remarks"] == []
 
@@ -175,3 +175,43 @@ def test_a_rising_curve_is_not_blamed_on_the_task(skill, right, said):
     hits = dict(zip((500, 4000, 16_000), right, strict=False))
     subset = english(make_rows(lambda n, query: query < hits[n], list(hits), range(20), skill=skill, uses_depth=False))
     assert said in subset["remarks"][0]
+
+
+def test_errored_cells_do_not_hide_a_weak_band():
+    def outcome(length, depth):
+        return "error" if (length, depth) in ((3000, 0), (4000, 100)) else length < 3000 or depth in (0, 100)
+
+    subset = summary_of(make_run(make_rows(outcome, LENGTHS[:6], [0, 25, 50, 75, 100])))["subsets"]["english"]
+    assert "weakest at depths 25 to 75%" in subset["verdict"]
+
+
+def test_the_depths_of_a_search_show_its_failures():
+    def outcome(length, depth):
+        return 1 if length == 1000 else 0 if depth == 50 else "search"
+
+    by_depth = summary_of(make_run(make_rows(outcome, LENGTHS[:3])))["subsets"]["english"]["by_depth"]
+    assert [at["depth_percent"] for at in by_depth if at["score"] < 0.5] == [50]
+
+
+def test_the_weakest_task_is_named_where_lengths_tie():
+    run = make_run(make_rows(lambda *_: 1), make_rows(lambda _, depth: depth > 0, task="uuid"))
+    assert "the weakest task is uuid (0.90)" in summary_of(run)["subsets"]["english"]["verdict"]
+
+
+def test_questions_that_the_model_never_could_answer_are_set_aside():
+    def outcome(item):
+        return lambda length, _: item > 0 and (length < 3000 or item > 2)
+
+    subset = summary_of(question_run(outcome, alone=lambda item: item > 0))["subsets"]["english"]
+    assert subset["effective_length"]["tokens"] is None
+    assert (subset["answerable"]["set_aside"], subset["answerable"]["effective_length"]["tokens"]) == (1, 2000)
+    assert subset["verdict"].startswith("reliable to 2,000 tokens")
+    assert "5 of 6 questions" in subset["verdict"]
+    kinds = [(each["item"], each["kind"]) for each in subset["tasks"]["cases"]["questions"]]
+    assert kinds[:4] == [(0, "never_could"), (1, "lost"), (2, "lost"), (3, "read")]
+
+
+@pytest.mark.parametrize("alone", [0, 1])
+def test_the_template_is_blamed_only_where_the_controls_fail_too(alone):
+    subset = summary_of(question_run(lambda _: lambda *_: 0, lambda _: alone))["subsets"]["english"]
+    assert ("template" in " ".join(subset["remarks"])) == (not alone)

@@ -2,6 +2,7 @@ import base64
 import os
 import shlex
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ from selenium.webdriver import ActionChains, Keys
 from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.report.page import write_page
 from evalscope_niah.results.cells_file import read_cells
-from tests.support.cells import make_row, make_rows, make_run, save
+from tests.support.cells import make_row, make_rows, make_run, question_run, save
+from tests.support.runs import run_niah
 
 TEXT = "</script><!--<script>document.title='ran'</script><img src=x onerror=alert(1)> $x$ {{ 1 }} 密码"
 FLAGS = (
@@ -145,3 +147,88 @@ def test_needles_that_vary_are_listed_by_position_if_there_are_several(tmp_path,
     rows = make_rows(lambda n, _: {"score": 1, "needles": [{"text": str(n), "found": True}] * count})
     html = page(make_run(rows), tmp_path).read_text("utf-8")
     assert ("Recall by needle" in html) == ("Needle 2 of each cell" in html) == (count == 2)
+
+
+def is_in_view(browser, selector):
+    script = "const box = document.querySelector(arguments[0]).getBoundingClientRect();"
+    return browser.execute_script(f"{script} return box.top >= 0 && box.bottom <= innerHeight + 1", selector)
+
+
+@pytest.mark.browser
+def test_the_panel_opens_in_view_copies_by_keyboard_and_closes_on_escape(browser, tmp_path):
+    needle = {"text": "The needle.", "before": "1\n" * 30, "after": "\n2"}
+    browser.get(page(make_run(make_rows(lambda *_: 1, needles=[needle]), notes=[*"abcdefgh"]), tmp_path).as_uri())
+    ActionChains(browser).send_keys(Keys.TAB, Keys.ENTER).perform()
+    assert is_in_view(browser, "#cell")
+    assert is_in_view(browser, "#cell mark")
+    for _ in range(6):
+        if browser.switch_to.active_element.text != "Copy":
+            ActionChains(browser).send_keys(Keys.TAB).perform()
+    ActionChains(browser).send_keys(Keys.ENTER).perform()
+    assert browser.execute_script("return getSelection().toString()").startswith("evalscope-niah reconstruct")
+    ActionChains(browser).send_keys(Keys.ESCAPE).perform()
+    assert (panel(browser), browser.switch_to.active_element.tag_name) == ("", "td")
+
+
+@pytest.mark.browser
+def test_questions_are_listed_worst_first_sort_and_open_their_replies(browser, tmp_path):
+    def listed():
+        return [button.text for button in browser.find_elements("css selector", ".records tbody button")]
+
+    browser.get(page(question_run(lambda item: lambda *_: item != 4, lambda _: 1), tmp_path).as_uri())
+    assert listed()[0] == "Question 4?"
+    assert "lost in the long context" in browser.find_element("css selector", ".records tbody tr").text
+    browser.find_element("css selector", ".records tbody button").click()
+    assert (panel(browser).count("reply to 4"), panel(browser).count("reply to")) == (11, 11)
+    for _ in range(2):
+        browser.find_element("css selector", ".records thead button").click()
+    assert listed() == [f"Question {item}?" for item in range(5, -1, -1)]
+
+
+@pytest.mark.browser
+def test_the_map_of_tasks_leads_to_each_task(browser, tmp_path):
+    browser.get(page(make_run(make_rows(lambda *_: 1), make_rows(lambda *_: 0, task="uuid")), tmp_path).as_uri())
+    browser.find_element("link text", "uuid").click()
+    assert is_in_view(browser, "table[data-task=uuid]")
+    assert browser.find_element("css selector", "table[data-task=uuid]").is_displayed()
+
+
+@pytest.mark.browser
+def test_a_dark_phone(browser, tmp_path):
+    phone = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    browser.execute_cdp_cmd(
+        "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": "dark"}]}
+    )
+    try:
+        browser.get(page(make_run(make_rows(lambda *_: 1, range(1000, 36_000, 1000))), tmp_path).as_uri())
+        labels = [label.rect for label in browser.find_elements("css selector", "tfoot span") if label.is_displayed()]
+        assert len(labels) > 8
+        assert all(left["x"] + left["width"] <= right["x"] for left, right in pairwise(labels))
+        assert (
+            browser.find_element("tag name", "body").value_of_css_property("background-color") == "rgba(21, 24, 28, 1)"
+        )
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
+
+
+@pytest.mark.browser
+def test_evalscopes_page_shows_the_whole_heatmap_and_links_to_ours(browser, serve, tmp_path):
+    run_niah(serve(), tmp_path)
+    browser.get((tmp_path / "reports" / "report.html").as_uri())
+    script = """
+        for (const details of document.querySelectorAll("details")) details.open = true;
+        const picture = document.querySelector(".analysis-section img");
+        return [picture.width, picture.parentElement.clientWidth, document.querySelector(".analysis-section a").href];
+    """
+    width, room, link = browser.execute_script(script)
+    assert 0 < width <= room
+    assert link == (tmp_path / "reports/simulated/needle_haystack_report.html").as_uri()
+
+
+def test_an_interrupted_run_says_so_first_and_a_partly_scored_square_says_why(tmp_path):
+    run = make_run(make_rows(lambda *_: 1), make_rows(lambda n, _: "pending" if n > 5000 else "error", seed=1))
+    html = page(run, tmp_path).read_text("utf-8")
+    assert html.index("This run was interrupted: 50 of its 200") < html.index("<h1>")
+    assert "1.00, without its cells that are error" in html

@@ -92,10 +92,24 @@ def test_a_recipe_rebuilds_whichever_encoding_was_detected_for_it(tmp_path):
     assert reconstruct(recipe, prompt.request.sha256) == prompt.request
 
 
-def test_damaged_utf8_names_its_line(tmp_path):
-    (tmp_path / "a.txt").write_bytes(SIMPLIFIED.encode() + b"\xff" + SIMPLIFIED.encode())
-    with pytest.raises(InputError, match="line 3"):
-        read(tmp_path / "a.txt")
+@pytest.mark.parametrize("setting", [None, "given"])
+@pytest.mark.parametrize("damage", [b"\0", b"\xd6"], ids=["NUL", "half a character"])
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_book_is_read_without_a_few_damaged_bytes(encoding, damage, setting, tmp_path):
+    half = (SIMPLIFIED * 20).encode(encoding)
+    (tmp_path / "a.txt").write_bytes(half + damage + b"\n" + half)
+    warnings = []
+    assert read(tmp_path, setting and encoding, warnings) == f"{SIMPLIFIED * 20}\n{SIMPLIFIED * 20}"
+    assert "a.txt: 1 damaged bytes" in warnings[0]
+
+
+def test_a_folder_with_one_subsets_book_gives_the_other_subset_the_rest(tmp_path):
+    (tmp_path / "essays").mkdir()
+    (tmp_path / "essays" / "a.txt").write_text("An essay. " * 500)
+    (tmp_path / "Journey_to_the_West.txt").write_text(SIMPLIFIED * 50, "utf-8")
+    made = plan(haystack=str(tmp_path))
+    texts = {cell.subset: made.builder.build(cell, made.problem(cell), 500).request.text for cell in made.cells}
+    assert (texts["english"].isascii(), "essay" in texts["english"], "essay" in texts["chinese"]) == (True, True, False)
 
 
 def test_a_folder_or_glob_is_read_in_order_without_hidden_and_binary_files(tmp_path):
@@ -106,6 +120,7 @@ def test_a_folder_or_glob_is_read_in_order_without_hidden_and_binary_files(tmp_p
         (tmp_path / name).write_bytes(data)
     warnings = []
     assert read(tmp_path, warnings=warnings) == "One.\n\nTwo.\n\nThree."
+    assert "logo.png, paper.pdf" in warnings[0]
     assert "paper.pdf is a PDF" in warnings[0]
     assert read(tmp_path / "*.txt") == "One.\n\nTwo."
 

@@ -70,3 +70,14 @@ def save(run: Run, folder: Path) -> Path:
 def summary_of(run: Run, *options: Any) -> dict[str, Any]:
     """As the summary file holds it."""
     return summary_json(summarise(run, *options))
+
+
+def question_run(outcome: Callable[[int], Callable[[int, float], Outcome]], alone: Callable[[int], float]) -> Run:
+    """Six questions, each with its two controls."""
+    rows = []
+    for item in range(6):
+        own = {"task": "cases", "item": item, "question": f"Question {item}?", "response": f"reply to {item}"}
+        rows += make_rows(outcome(item), LENGTHS[:3], [0, 50, 100], **own)
+        rows.append(make_row(0, 0, alone(item), variant="context_only", needles=[{"text": "Its context."}], **own))
+        rows.append(make_row(0, 0, 0, variant="no_context", **own))
+    return make_run(rows)

@@ -116,7 +116,7 @@ class Server:
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 path = self.path.partition("?")[0]
-                if path not in ("/v1/chat/completions", "/v1/messages", "/v1/responses"):
+                if not path.startswith("/v1/"):
                     route = (routes or {}).get(path)
                     return self.respond(Raw(route(body)) if route else Raw({"detail": "Not Found"}, 404))
                 key = self.headers.get("X-Api-Key") or self.headers.get("Authorization", "").removeprefix("Bearer ")

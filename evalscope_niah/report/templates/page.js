@@ -1,17 +1,17 @@
 "use strict";
 const BATCH = 20;
 const panel = document.getElementById("cell");
-let store;
+let store, opener;
 
 // Parsed on the first choice, so that a large page opens at once.
 function load() {
   if (store) return store;
   store = JSON.parse(document.getElementById("cells").textContent);
-  store.cells = store.rows.map(([row, length, depth, score, usesDepth, hasRecipe, ...rest]) => {
+  store.cells = store.rows.map(([row, item, length, depth, score, usesDepth, hasRecipe, ...rest]) => {
     const needles = rest.pop();
     const [subset, task, variant, status, reason, question, expected, reply, judge, facts, details] =
       rest.map((number) => store.texts[number]);
-    return { row, length, depth, score, usesDepth, hasRecipe, needles,
+    return { row, item, length, depth, score, usesDepth, hasRecipe, needles,
       subset, task, variant, status, reason, question, expected, reply, judge, facts, details };
   });
   return store;
@@ -34,7 +34,17 @@ function command(row) {
   }
   if (/[^\w@%+=:,./-]/.test(path)) path = /^[A-Za-z]:/.test(path) ? `"${path}"` : `'${path.replaceAll("'", `'"'"'`)}'`;
   const line = element("code", `evalscope-niah reconstruct ${path} --row ${row}`);
-  return isLocal ? [line] : [line, " (in this page's folder)"];
+  const copy = element("button", "Copy");
+  copy.onclick = async () => {
+    getSelection().selectAllChildren(line);
+    try {
+      await navigator.clipboard.writeText(line.textContent);
+      copy.textContent = "Copied";
+    } catch {
+      copy.textContent = "Selected: press Ctrl+C";
+    }
+  };
+  return [line, isLocal ? " " : " (in this page's folder) ", copy];
 }
 
 function describe(cell) {
@@ -60,7 +70,14 @@ function describe(cell) {
   return element("article", element("h3", `${place}: ${outcome}`), list);
 }
 
-function show(anchor, belongs) {
+function close() {
+  if (panel.hidden) return;
+  panel.hidden = true;
+  opener.focus();
+}
+
+function show(anchor, from, belongs) {
+  opener = from;
   const cells = load().cells.filter(belongs).sort((a, b) => Boolean(a.variant) - Boolean(b.variant));
   const more = element("button");
   more.onclick = () => {
@@ -68,7 +85,10 @@ function show(anchor, belongs) {
     more.textContent = `Show more of the other ${cells.length} cells`;
     more.hidden = !cells.length;
   };
-  panel.replaceChildren(more);
+  const closer = element("button", "Close (Esc)");
+  closer.className = "close";
+  closer.onclick = close;
+  panel.replaceChildren(closer, more);
   if (store.all > store.cells.length) {
     more.before(element("p", `The page holds the ${store.cells.length} lowest-scoring cells; the cells file has all.`));
   } else if (!cells.length) {
@@ -77,6 +97,10 @@ function show(anchor, belongs) {
   more.onclick();
   panel.hidden = false;
   if (anchor.nextElementSibling !== panel) anchor.after(panel);
+  panel.scrollTop = 0;
+  for (const mark of panel.querySelectorAll("mark")) mark.closest("dd").scrollTop = mark.offsetTop - 48;
+  panel.scrollIntoView({ block: "nearest" });
+  from.focus({ preventScroll: true });
 }
 
 function choose(square) {
@@ -89,10 +113,9 @@ function choose(square) {
   table.querySelector("[tabindex]").removeAttribute("tabindex");
   square.setAttribute("aria-selected", "true");
   square.tabIndex = 0;
-  show(table.closest("figure"), (cell) => cell.subset === subset && cell.length === length && (strip
+  show(table.closest("figure"), square, (cell) => cell.subset === subset && cell.length === length && (strip
     ? cell.task === strip
     : cell.depth === depth && (task ? cell.task === task : cell.usesDepth === (usesDepth === "1"))));
-  square.focus();
 }
 
 const MOVES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], Enter: [0, 0], " ": [0, 0] };
@@ -111,8 +134,42 @@ for (const table of document.querySelectorAll(".heatmap")) {
   });
 }
 for (const button of document.querySelectorAll("[data-controls]")) {
-  button.onclick = () => show(button.parentElement, (cell) => cell.subset === button.dataset.controls && !cell.length);
+  button.onclick = () =>
+    show(button.parentElement, button, (cell) => cell.subset === button.dataset.controls && !cell.length);
 }
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") close();
+});
+
+function sortBy(heading) {
+  const table = heading.closest("table");
+  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+  for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  const rows = [...table.tBodies[0].rows].map((row) => [row, row.cells[heading.cellIndex]]);
+  rows.sort(([, a], [, b]) =>
+    sign * (a.dataset.key ? a.dataset.key - b.dataset.key : a.textContent.localeCompare(b.textContent)));
+  table.tBodies[0].append(...rows.map(([row]) => row));
+}
+
+for (const figure of document.querySelectorAll(".records")) {
+  const { subset, task } = figure.dataset;
+  figure.addEventListener("click", (event) => {
+    const heading = event.target.closest("thead th");
+    const row = event.target.closest("tbody tr");
+    if (heading) sortBy(heading);
+    if (!row) return;
+    const items = new Set(row.dataset.items.split(" ").map(Number));
+    show(figure, row.querySelector("button"), (cell) => cell.subset === subset && cell.task === task && items.has(cell.item));
+  });
+}
+
+function openTask(hash) {
+  const task = document.getElementById(decodeURIComponent(hash.slice(1)));
+  if (task?.matches("details")) task.open = true;
+}
+for (const link of document.querySelectorAll(".scores a")) link.onclick = () => openTask(link.hash);
+openTask(location.hash);
 
 let closed = [];
 addEventListener("beforeprint", () => {

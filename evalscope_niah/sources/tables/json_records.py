@@ -14,8 +14,12 @@ _GAP = re.compile(r"[\s\ufeff,]*")
 def read_json(source: str, text: str, known: Collection[str]) -> Table:
     values = list(_values(source, text))
     if len(values) == 1:
-        return table_from_objects(source, _unwrapped(source, values[0][1], known))
+        return table_from_value(source, values[0][1], known)
     return _table(source, [(f"line {line}", value) for line, value in values])
+
+
+def table_from_value(source: str, value: Any, known: Collection[str]) -> Table:
+    return table_from_objects(source, _unwrapped(source, value, known))
 
 
 def table_from_objects(source: str, objects: Sequence[Any]) -> Table:
@@ -64,7 +68,8 @@ def _unwrapped(source: str, value: Any, known: Collection[str]) -> Sequence[Any]
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     lists = [name for name, item in value.items() if isinstance(item, list) and item and isinstance(item[0], dict)]
-    if any(column_key(name) in known and isinstance(item, str) for name, item in value.items()) and not lists:
+    own = [column_key(name) for name, item in value.items() if column_key(name) in known and isinstance(item, str)]
+    if own and (not lists or {"question", "context"} & {*own}):
         return [value]
     if len(lists) > 1:
         raise InputError(f"{source} holds several lists of records: {', '.join(lists)}. Save one to its own file.")

@@ -5,38 +5,22 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import BaseModel, Field, field_validator
+from typing import Any
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.decoding import read_text
 from evalscope_niah.sources.tables import hub
 from evalscope_niah.sources.tables.delimited import read_delimited
-from evalscope_niah.sources.tables.json_records import read_json, table_from_objects
+from evalscope_niah.sources.tables.json_records import read_json, table_from_objects, table_from_value
+from evalscope_niah.sources.tables.options import TableOptions
 from evalscope_niah.sources.tables.table import Table, column_key
 from evalscope_niah.sources.tables.workbook import read_workbook
+from evalscope_niah.sources.yaml_text import load_yaml
 
 Source = str | list[dict[str, Any]]
-_SUFFIXES = (*hub.TEXT_SUFFIXES, ".ndjson", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet")
+_SUFFIXES = (*hub.TEXT_SUFFIXES, ".ndjson", ".yaml", ".yml", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet")
 _SIGNATURES = {b"\xd0\xcf\x11\xe0": "an old-style or encrypted Excel file", b"PAR1": "a Parquet file"}
-
-
-class TableOptions(BaseModel):
-    """How to read a task's data, where the data does not show it."""
-
-    encoding: str | None = Field(None, description="A text file's encoding. Detected by default.")
-    delimiter: str | None = Field(None, min_length=1, max_length=1, description="Between cells. Detected by default.")
-    sheet: str | None = Field(None, coerce_numbers_to_str=True, description="The sheet of a workbook with several.")
-    hub: Literal["auto", "modelscope", "huggingface"] = Field("auto", description="Where a data set's id is looked up.")
-    config: str | None = Field(None, description="The configuration of a hub data set that has several.")
-    language: Language | None = Field(None, description="The language of the prompts' wording. Detected by default.")
-
-    @field_validator("delimiter", mode="before")
-    @classmethod
-    def _tab(cls, value: Any) -> Any:
-        return "\t" if value in ("tab", "\\t") else value
 
 
 def read_table(
@@ -62,6 +46,7 @@ def read_table(
         raise InputError(f"{setting}: {source!r} does not exist (looked for {path.absolute()}).")
     if not table.records:
         raise InputError(f"{table.source} holds no records. It needs a header and at least one row below it.")
+    table.version = options._reading_version
     return table
 
 
@@ -83,7 +68,9 @@ def _read_file(path: Path, options: TableOptions, known: set[str]) -> Table:
     text = read_text(path, options.encoding, "task_args.encoding", warnings.append)
     if fenced := re.fullmatch(r"\s*```\w*(\n.*\n)```\s*", text, re.DOTALL):  # As copied from a chat.
         text = fenced[1]
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
+    if path.suffix.lower() in (".yaml", ".yml"):
+        table = table_from_value(str(path), load_yaml(text, path, text_under=None), known)
+    elif path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         table = read_json(str(path), text, known)
     else:
         table = read_delimited(str(path), text, options.delimiter, known)

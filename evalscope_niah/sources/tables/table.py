@@ -10,6 +10,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from evalscope_niah.core.errors import InputError, suggest
+from evalscope_niah.core.rows import READING_VERSION
+
+_TEXT_FIELDS = ("text", "input_text")
+_PASSAGE_FIELD = re.compile("title|text|sentence|content|passage", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -34,6 +38,7 @@ class Table:
     doubled: set[str] = field(default_factory=set)
     """The keys of columns that occur twice, which is a fault only if they are used."""
     notes: list[str] = field(default_factory=list)
+    version: int = READING_VERSION
 
     def add(self, place: str, values: Iterable[tuple[object, Any]]) -> None:
         record = Record(place, {})
@@ -45,15 +50,31 @@ class Table:
             record.values[key] = value
         self.records.append(record)
 
-    def column(self, role: str, named: str | None, usual: Sequence[str]) -> str | None:
-        """The column that the user named for a role, else the first with a usual name."""
+    def column(self, role: str, named: str | None, usual: Sequence[str], guess: bool = False) -> str | None:
+        """The column that the user named for a role, else the one with a usual name. `guess` takes the first."""
         if named is not None and column_key(named) not in self.columns:
             hint = suggest(named, self.columns.values())
             raise InputError(f"{self.source} has no column {named!r} for the {role}. {hint}")
-        key = next((key for key in map(column_key, [named] if named else usual) if key in self.columns), None)
+        found = [key for key in dict.fromkeys(map(column_key, [named] if named else usual)) if key in self.columns]
+        if self.version > 1 and len(found) > 1:
+            found = self._distinct(found)
+            if len(found) > 1 and not guess:
+                names = " and ".join(repr(self.columns[key]) for key in found)
+                raise InputError(
+                    f"{self.source}: {names} may each hold the {role}. Name one in task_args.columns.{role}."
+                )
+        key = next(iter(found), None)
         if key in self.doubled:
             raise InputError(f"{self.source} has two columns named {self.columns[key]!r}. Rename or remove one.")
         return key
+
+    def _distinct(self, keys: Sequence[str]) -> list[str]:
+        """An empty column, or a copy of another, is no rival."""
+        cells = {key: [record.values.get(key) or None for record in self.records] for key in keys}
+        filled = [key for key in keys if any(cells[key])]
+        return [key for at, key in enumerate(filled) if all(cells[key] != cells[other] for other in filled[:at])] or [
+            keys[0]
+        ]
 
     @property
     def listed_columns(self) -> str:
@@ -77,11 +98,27 @@ class Table:
         """A cell that may hold several values: a list, or one written out as JSON or Python."""
         value = record.values.get(key) if key else None
         if isinstance(value, str):
-            value = _written_list(value.strip())
+            value = written_list(value.strip())
         if isinstance(value, Mapping):  # The forms of SQuAD and ARC, or {"A": ..., "B": ...}.
-            value = value["text"] if "text" in value else list(value.values())
+            value = next((value[name] for name in _TEXT_FIELDS if name in value), list(value.values()))
         items = value if isinstance(value, list | tuple) else [value]
-        return [self._as_text(record, key, v.get("text", v) if isinstance(v, Mapping) else v) for v in items]
+        return [self._as_text(record, key, text_of(item)) for item in items]
+
+    def passages(self, record: Record, key: str | None) -> list[str]:
+        """A cell of one text or of several, each of which may have a title and come as a list of sentences."""
+        value = record.values.get(key) if key else None
+        if isinstance(value, str) and self.version > 1 and re.match(r"""\s*\[[\s\[]*["']""", value):
+            value = written_list(value.strip())
+
+        def joined(part: Any, between: str) -> str:
+            part = text_of(part)
+            if isinstance(part, Mapping):
+                part = [text for name, text in part.items() if _PASSAGE_FIELD.search(str(name))] or part
+            if not isinstance(part, list | tuple):
+                return self._as_text(record, key, part)
+            return between.join(joined(inner, " ") for inner in part)
+
+        return [joined(passage, "\n") for passage in as_rows(value) or [value]] if value != [] else []
 
     def _as_text(self, record: Record, key: str | None, value: Any) -> str:
         if isinstance(value, Mapping | list | tuple | bytes):
@@ -103,7 +140,19 @@ class Unreadable:
     reason: str
 
 
-def _written_list(text: str) -> Any:
+def text_of(value: Any) -> Any:
+    return next((value[name] for name in _TEXT_FIELDS if name in value), value) if isinstance(value, Mapping) else value
+
+
+def as_rows(value: Any) -> list[Any] | None:
+    """A list's items. Data sets also store a list of objects as one object of equally long lists."""
+    columns = list(value.values()) if isinstance(value, Mapping) else []
+    if all(isinstance(column, list) for column in columns) and len({len(column) for column in columns}) == 1:
+        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+    return list(value) if isinstance(value, list | tuple) else None
+
+
+def written_list(text: str) -> Any:
     if not re.match(r"""\[\s*["'\d\]-]|\{\s*["']""", text) or text[-1] not in "]}":
         return text
     try:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from evalscope_niah.sources.tables.reading import TableOptions
+from evalscope_niah.sources.tables.options import TableOptions
 from evalscope_niah.tasks.base import TaskArgs
 
 

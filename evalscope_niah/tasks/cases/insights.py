@@ -7,11 +7,10 @@ from statistics import fmean
 from pydantic import Field
 
 from evalscope_niah.core.figures import Figures, Insights, Table, optional
-from evalscope_niah.core.rows import Row
+from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT, Row
 from evalscope_niah.results.intervals import Estimate, estimate
 from evalscope_niah.results.selection import grouped, on_grid, on_same_records
 
-CONTEXT_ONLY, NO_CONTEXT = "context_only", "no_context"
 _RIGHT = 0.5
 
 

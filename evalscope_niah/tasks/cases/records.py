@@ -7,24 +7,34 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.sources.tables.table import Record, Table
+from evalscope_niah.sources.tables.flattening import flattened
+from evalscope_niah.sources.tables.table import Record, Table, column_key
 from evalscope_niah.tasks.cases.args import CasesArgs
 from evalscope_niah.tasks.cases.right_choice import right_choices
 
 USUAL_NAMES = {
     role: names.split()
     for role, names in {
-        "question": "question questions query 问题 题目 题干 提问 试题 问句",
-        "context": """context contexts narrative passage document article paragraph story source_text text
+        "question": "question questions query query_text question_text user_input 问题 题目 题干 提问 试题 问句",
+        "context": """context contexts context_text retrieved_contexts reference_contexts passages paragraphs documents
+            narrative passage document article paragraph story source_text text
             上下文 文本 背景 原文 材料 阅读材料 背景材料 参考材料 参考资料 资料 文章 文档 段落 正文 短文""",
         "instruction": "instruction instructions 指令 作答要求 答题要求",
         "answer": """answer answers answer_choice answer_key correct_answer expected_answer reference_answer gold_answer
-            ground_truth expected_output 答案 标准答案 参考答案 正确答案 期望答案 预期答案 正确选项 回答""",
+            ground_truth ground_truths reference references expected_output
+            答案 标准答案 参考答案 正确答案 期望答案 预期答案 正确选项 回答""",
         "choices": "choices options 选项 备选项 候选项",
         "answer_index": "answer_index answer_idx",
         "group": "group domain category subject split 类别 分类 领域 科目 题型",
     }.items()
 }
+# Beside one of the others, a column with such a name holds what some system once answered.
+_PLAIN_ANSWER = ("answer", "answers", "答案", "回答")
+_LAST_RESORT = {"question": ("input",)}
+_ADDED_IN_VERSION_2 = (
+    *("query_text", "question_text", "user_input", "context_text", "retrieved_contexts", "reference_contexts"),
+    *("passages", "paragraphs", "documents", "ground_truths", "reference", "references"),
+)
 _NUMBERED = {"answer": r"(?:answer|答案)\d+", "choices": r"(?:choice|option|选项)(?:[a-z]|\d+)"}
 
 
@@ -44,6 +54,22 @@ def expected_names(args: CasesArgs) -> list[str]:
     return [
         name for names in [*named, *USUAL_NAMES.values()] for name in ([names] if isinstance(names, str) else names)
     ]
+
+
+def one_row_a_question(table: Table, args: CasesArgs) -> Table:
+    def keys(role: str) -> set[str]:
+        named = getattr(args.columns, role)
+        return set(map(column_key, [named] if isinstance(named, str) else named or USUAL_NAMES[role]))
+
+    if table.version == 1:
+        return table
+    table = flattened(table, keys("question"), keys("answer") | keys("choices") | keys("answer_index"))
+    # SQuAD 2.0 marks the questions that their context does not answer.
+    kept = [record for record in table.records if str(record.values.get("isimpossible")).lower() != "true"]
+    if kept and (left_out := len(table.records) - len(kept)):
+        table.notes.append(f"{table.source}: {left_out:,} of the questions are marked is_impossible, and are left out.")
+        table.records = kept
+    return table
 
 
 def read_cases(table: Table, args: CasesArgs) -> list[Case]:
@@ -89,7 +115,7 @@ def _columns(table: Table, role: str, named: dict[str, str | list[str] | None]) 
     taken = {
         table.column(other, name, ()) for other, name in named.items() if isinstance(name, str) and other != "group"
     }
-    usual = table.column(role, None, USUAL_NAMES[role])
+    usual = _usual_column(table, role, taken)
     found = [usual] if usual and usual not in taken else []
     if role in _NUMBERED:
         found += [key for key in table.columns if re.fullmatch(_NUMBERED[role], key) and key not in found]
@@ -98,9 +124,28 @@ def _columns(table: Table, role: str, named: dict[str, str | list[str] | None]) 
     return found
 
 
+def _usual_column(table: Table, role: str, taken: set[str | None]) -> str | None:
+    if table.version == 1:
+        return table.column(role, None, [name for name in USUAL_NAMES[role] if name not in _ADDED_IN_VERSION_2])
+    names = [name for name in USUAL_NAMES[role] if column_key(name) not in taken]
+    if role == "answer":
+        reference = table.column(role, None, [name for name in names if name not in _PLAIN_ANSWER])
+        plain = table.column(role, None, [name for name in names if name in _PLAIN_ANSWER], guess=bool(reference))
+        if reference and plain and any(record.values.get(reference) for record in table.records):
+            table.notes.append(
+                f"{table.source}: replies are graded against {table.columns[reference]!r}, and not "
+                f"{table.columns[plain]!r}. task_args.columns.answer decides."
+            )
+            return reference
+        return plain or reference
+    # Two columns that may be the group stop nothing, as the group changes no score.
+    return table.column(role, None, names, guess=role == "group") or table.column(
+        role, None, _LAST_RESORT.get(role, ())
+    )
+
+
 def _context(table: Table, record: Record, key: str | None) -> str:
-    passages = record.values.get(key or "")
-    return "\n\n".join(table.texts(record, key)) if isinstance(passages, list) else table.text(record, key)
+    return "\n\n".join(table.passages(record, key))
 
 
 def _values(table: Table, record: Record, keys: Sequence[str], separator: str | None) -> list[str]:

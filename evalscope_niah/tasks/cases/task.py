@@ -12,6 +12,7 @@ from typing import Any
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
+from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT
 from evalscope_niah.grading.choices import choice_form
 from evalscope_niah.grading.free_text import grade_text
 from evalscope_niah.grading.grade import Grade
@@ -21,8 +22,8 @@ from evalscope_niah.sources.tables.reading import Source, digest, language_of, p
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout, Problem, Task
 from evalscope_niah.tasks.cases import prompt
 from evalscope_niah.tasks.cases.args import CasesArgs
-from evalscope_niah.tasks.cases.insights import CONTEXT_ONLY, NO_CONTEXT, case_insights
-from evalscope_niah.tasks.cases.records import Case, expected_names, read_cases
+from evalscope_niah.tasks.cases.insights import case_insights
+from evalscope_niah.tasks.cases.records import Case, expected_names, one_row_a_question, read_cases
 
 _CITES_OTHER_CHOICES = re.compile(
     r"(?i:of the above|of these)|\b[A-H],? (?:and|or|&) [A-H]\b|以上|上述|[A-H][和与或、][A-H]"
@@ -47,6 +48,7 @@ class CasesTask(Task):
         self._source: Source = args.path or args.records or []
         setting = "task_args.path" if args.records is None else "task_args.records"
         table = read_table(self._source, setting, args, expected_names(args), args.split)
+        table = one_row_a_question(table, args)
         self.cases = read_cases(table, args)
         self._origin, self._places = table.source, [record.place for record in table.records]
         self._asked: Sequence[int] = range(len(self.cases))

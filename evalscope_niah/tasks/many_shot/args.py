@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from evalscope_niah.sources.tables.reading import Source, TableOptions
+from evalscope_niah.sources.tables.options import TableOptions
+from evalscope_niah.sources.tables.reading import Source
 from evalscope_niah.tasks.base import TaskArgs
 
 

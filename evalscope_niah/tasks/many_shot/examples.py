@@ -54,7 +54,7 @@ class Example(NamedTuple):
 
 def read_examples(table: Table, columns: ExampleColumns) -> list[Example]:
     input_key = table.column("input", columns.input, INPUT_NAMES)
-    label_key = table.column("label", columns.label, LABEL_NAMES)
+    label_key = table.column("label", columns.label, LABEL_NAMES, guess="labeltext" in table.columns)
     if len(table.columns) == 2 and (input_key is None) != (label_key is None):
         other = next(key for key in table.columns if key not in (input_key, label_key))
         input_key, label_key = input_key or other, label_key or other

@@ -1,0 +1,112 @@
+"""A task's own records one by one: which were lost in the long context, and which the model never could answer."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Literal
+
+from evalscope_niah.analysis.effective import EffectiveLength, effective_length
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT, Row
+from evalscope_niah.results.selection import grouped, on_grid
+
+RIGHT = 0.5
+Kind = Literal["lost", "missed", "never_could", "knew_anyway", "read", "right"]
+"""`missed` and `right` are for records that have no control to tell more."""
+_WORST_FIRST: tuple[Kind, ...] = ("lost", "missed", "never_could", "knew_anyway", "read", "right")
+
+
+class Scored(Figures):
+    score: float | None
+    by_length: dict[int, float]
+
+
+class Question(Scored):
+    item: int
+    record: str | None
+    """Its place in the file."""
+    question: str
+    expected: list[str]
+    context_only: float | None
+    no_context: float | None
+    kind: Kind | None
+    """None where no cell of it was scored."""
+
+
+class Label(Scored):
+    label: str
+    items: list[int]
+
+
+class Answerable(Figures):
+    """The questions that the model answers from their context alone."""
+
+    kept: int
+    set_aside: int
+    effective_length: EffectiveLength | None
+
+
+def questions(rows: Sequence[Row]) -> list[Question]:
+    """For the rows of one subset and task, worst first."""
+    found = [_question(item, own) for item, own in grouped(rows, lambda row: row.item).items() if item is not None]
+    return sorted(found, key=lambda q: (q.score is None, q.score or 0, _WORST_FIRST.index(q.kind or "right"), q.item))
+
+
+def labels(rows: Sequence[Row]) -> list[Label]:
+    labelled = grouped((row for row in rows if "label" in row.details), lambda row: str(row.details["label"]))
+    found = [
+        Label(label=label, items=sorted({row.item or 0 for row in own}), **dict(_scored(own)))
+        for label, own in labelled.items()
+    ]
+    return sorted(found, key=lambda each: (each.score is None, each.score or 0, each.label))
+
+
+def answerable(rows: Sequence[Row], threshold: Threshold) -> Answerable | None:
+    """None where no question was asked with its context alone."""
+    controls = grouped((row for row in rows if _is_context_only(row)), lambda row: (row.task, row.item))
+    if not controls:
+        return None
+    aside = {record for record, own in controls.items() if (_mean(own) or 0) < RIGHT}
+    kept = [row for row in on_grid(rows) if (row.task, row.item) not in aside]
+    return Answerable(
+        kept=len({(row.task, row.item) for row in kept if row.item is not None}),
+        set_aside=len(aside),
+        effective_length=effective_length(kept, threshold) if kept else None,
+    )
+
+
+def _is_context_only(row: Row) -> bool:
+    return row.variant == CONTEXT_ONLY and row.score is not None and bool(row.needles)
+
+
+def _question(item: int, rows: list[Row]) -> Question:
+    scored, first = _scored(rows), next((row for row in rows if row.question), rows[0])
+    alone = _mean([row for row in rows if _is_context_only(row)])
+    blind = _mean([row for row in rows if row.variant == NO_CONTEXT])
+    kind: Kind | None = None
+    if any(row.score is not None and row.score < RIGHT for row in on_grid(rows)):
+        kind = "missed" if alone is None else "lost" if alone >= RIGHT else "never_could"
+    elif scored.score is not None:
+        kind = "right" if blind is None else "knew_anyway" if blind >= RIGHT else "read"
+    record = first.details.get("record")
+    return Question(
+        item=item,
+        record=record and str(record),
+        question=first.question,
+        expected=first.expected,
+        context_only=alone,
+        no_context=blind,
+        kind=kind,
+        **dict(scored),
+    )
+
+
+def _scored(rows: Sequence[Row]) -> Scored:
+    grid = [row for row in on_grid(rows) if row.score is not None]
+    lengths = sorted(grouped(grid, lambda row: row.context_length).items())
+    return Scored(score=_mean(grid), by_length={length: _mean(own) or 0.0 for length, own in lengths})
+
+
+def _mean(rows: Sequence[Row]) -> float | None:
+    scores = [row.score for row in rows if row.score is not None]
+    return fmean(scores) if scores else None

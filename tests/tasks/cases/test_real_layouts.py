@@ -1,0 +1,99 @@
+"""Question sets in the layouts that public data sets and RAG tools use. The texts are our own."""
+
+import json
+
+import pytest
+from evalscope import run_task
+
+from evalscope_niah import InputError
+from evalscope_niah.cli.main import main
+from evalscope_niah.tasks.registry import create_task
+from tests.support.runs import Result
+
+TEXT = "It opened in 1907. It ships salt."
+ASKED = [("When?", ["1907"]), ("What?", ["salt"])]
+QAS = [{"id": "1", "question": q, "answers": [{"text": a[0], "answer_start": 3}]} for q, a in ASKED]
+IMPOSSIBLE = {"question": "Who?", "answers": [], "is_impossible": True}
+SPANS = {"input_text": ["1907", "salt"], "end": [1, 2]}
+SENTENCES = ["It opened in 1907.", " It ships salt."]
+LAYOUTS = {
+    "SQuAD": {"version": "2", "data": [{"title": "T", "paragraphs": [{"context": TEXT, "qas": [*QAS, IMPOSSIBLE]}]}]},
+    "one paragraph": {"context": TEXT, "qas": QAS},
+    "CMRC2018": [{"context_id": "1", "context_text": TEXT, "qas": [{"query_text": q, "answers": a} for q, a in ASKED]}],
+    "parallel lists": [{"context": TEXT, "questions": ["When?", "What?"], "answers": ["1907", ["salt"]]}],
+    "CoQA": [{"story": TEXT, "questions": ["When?", "What?"], "answers": SPANS}],
+    "LongBench": [{"input": q, "context": TEXT, "answers": a, "length": 9, "all_classes": None} for q, a in ASKED],
+    "Ragas": [{"user_input": q, "retrieved_contexts": [TEXT], "response": "No", "reference": a[0]} for q, a in ASKED],
+    "HotpotQA": [{"question": q, "answer": a[0], "context": [["", SENTENCES]]} for q, a in ASKED],
+}  # fmt: skip
+
+
+def task_of(tmp_path, name, content, version=2, **args):
+    (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
+    return create_task("cases", {"path": str(tmp_path / name), **args}, version)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_layout(layout, tmp_path):
+    cases = task_of(tmp_path, "a.json", LAYOUTS[layout]).cases
+    assert [(case.question, case.answers, case.context.strip()) for case in cases] == [(*each, TEXT) for each in ASKED]
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        [["Port", ["It opened.", " It ships salt."]], ["Town", ["It is small."]]],
+        {"title": ["Port", "Town"], "sentences": [["It opened.", " It ships salt."], ["It is small."]]},
+        "['Port\\nIt opened. It ships salt.', 'Town\\nIt is small.']",
+    ],
+)
+def test_passages_are_joined_with_their_titles(context, tmp_path):
+    [case] = task_of(tmp_path, "a.json", [{"question": "What?", "answer": "salt", "context": context}]).cases
+    assert case.context == "Port\nIt opened. It ships salt.\n\nTown\nIt is small."
+
+
+def test_a_rag_sheet_is_graded_against_its_reference_and_a_released_run_as_it_was(tmp_path):
+    sheet = "question,answer,contexts,ground_truth\nWhen?,1850,['It opened.'],1907\n"
+    task, released = task_of(tmp_path, "a.csv", sheet), task_of(tmp_path, "a.csv", sheet, version=1)
+    assert (task.cases[0].answers, task.cases[0].context) == (["1907"], "It opened.")
+    assert "'ground_truth', and not 'answer'" in task.notes[0]
+    assert (released.cases[0].answers, released.cases[0].context) == (["1850"], "['It opened.']")
+
+
+@pytest.mark.parametrize("pair", [("question", "query"), ("context", "passage"), ("ground_truth", "reference")])
+def test_two_columns_for_one_role_stop_the_run_unless_one_is_named(pair, tmp_path):
+    record = {"question": "When?", "context": TEXT, "ground_truth": "1907", pair[1]: "Another."}
+    with pytest.raises(InputError, match=f"'{pair[0]}' and '{pair[1]}'"):
+        task_of(tmp_path, "a.json", [record])
+    assert task_of(tmp_path, "a.json", [record], columns={pair[0].replace("ground_truth", "answer"): pair[0]}).cases
+
+
+def test_lists_of_unlike_length_are_refused(tmp_path):
+    with pytest.raises(InputError, match="2 in 'questions', but 3 in 'answers'"):
+        task_of(tmp_path, "a.json", [{"context": TEXT, "questions": ["A?", "B?"], "answers": ["1", "2", "3"]}])
+
+
+TYPED = ["0451", "12:30", "NO", "1.10", "1907", "2024-02-30"]
+RECORDS = "[" + ", ".join(f"{{question: 'Which?', context: It is {text}, answer: {text}}}" for text in TYPED) + "]"
+
+
+def test_a_yaml_file_of_questions_stays_as_typed(tmp_path):
+    assert [case.answers[0] for case in task_of(tmp_path, "a.yaml", RECORDS).cases] == TYPED
+
+
+@pytest.mark.parametrize("start", [lambda path: main(["run", path]), run_task], ids=["command", "run_task"])
+def test_a_yaml_config_keeps_its_answers_as_typed(start, serve, tmp_path):
+    server = serve(lambda request: next((text for text in TYPED if f"It is {text}" in request.user), "Unknown."))
+    (tmp_path / "a.yaml").write_text(f"""
+model: m
+api_url: {server.url}
+work_dir: {tmp_path}
+datasets: [needle_haystack]
+dataset_args:
+  needle_haystack:
+    extra_params:
+      {{task: cases, task_args: {{records: {RECORDS.replace("02-30", "02-28")}, controls: no}}, context_lengths: [500],
+       document_depth_percents: [50], haystack: generated, tokenizer_path: estimate}}
+""")
+    start(str(tmp_path / "a.yaml"))
+    assert [(row["expected"], row["score"]) for row in Result(tmp_path).rows[:5]] == [([text], 1) for text in TYPED[:5]]
