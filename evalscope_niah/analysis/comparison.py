@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from evalscope_niah.analysis import drift
-from evalscope_niah.analysis.decision import Change, Decision, Rules, decide
+from evalscope_niah.analysis.decision import Change, Decision, Rules, answerable_rows, decide
 from evalscope_niah.analysis.drift import Pair, ReplyChange, reply_change
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.flips import Flip, flipped
 from evalscope_niah.analysis.pairing import PairingKind, pair_runs
+from evalscope_niah.analysis.questions import set_aside
 from evalscope_niah.analysis.speed import Speed, speed
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import FailureKind, Row
@@ -79,6 +80,8 @@ def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[Pair
     decision = decide(baseline, candidate, rules)
     if decision.searched:
         notes.append("A search skipped cells, so the differences cover only the sampled ones.")
+    if aside := set_aside(baseline.rows):
+        notes.append(f"Effective lengths leave out the questions that the baseline never could answer: {len(aside):,}.")
     answered = drift.pairs_of(*rows) if rules.paired else []
     pairs = _Pairs(drift.by_length(answered), drift.by_length(repeats))
     flips = grouped(flipped(baseline, candidate) if rules.paired else [], lambda flip: flip.subset)
@@ -89,14 +92,16 @@ def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[Pair
         replies=reply_change(answered),
         noise_floor=reply_change(repeats),
         subsets={
-            name: _subset(before[name], after[name], rules, pairs, flips.get(name, []))
+            name: _subset(baseline, before[name], after[name], rules, pairs, flips.get(name, []))
             for name in before
             if name in after
         },
     )
 
 
-def _subset(before: list[Row], after: list[Row], rules: Rules, pairs: _Pairs, flips: list[Flip]) -> SubsetChange:
+def _subset(
+    baseline: Run, before: list[Row], after: list[Row], rules: Rules, pairs: _Pairs, flips: list[Flip]
+) -> SubsetChange:
     def split_by(key: Callable[[Row], Key]) -> dict[Key, tuple[list[Row], list[Row]]]:
         old, new = grouped(before, key), grouped(after, key)
         return {at: (old.get(at, []), new.get(at, [])) for at in sorted(old.keys() | new.keys())}
@@ -105,7 +110,8 @@ def _subset(before: list[Row], after: list[Row], rules: Rules, pairs: _Pairs, fl
     return SubsetChange(
         **dict(whole),
         effective_length={
-            side: effective_length(rows, rules.threshold) for side, rows in zip(SIDES, (before, after), strict=True)
+            side: effective_length(rows, rules.threshold)
+            for side, rows in zip(SIDES, answerable_rows(baseline, before, after), strict=True)
         },
         by_length=[
             LengthChange(

@@ -11,8 +11,10 @@ from evalscope_niah.analysis.drift import drift_findings
 from evalscope_niah.analysis.drops import Drop, by_place, find_drops
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.losses import Finding
+from evalscope_niah.analysis.questions import set_aside
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.rows import Row
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import Difference, paired_difference, unpaired_difference
 from evalscope_niah.results.selection import Scores, comparable, on_grid, prompt_scores, was_searched
@@ -21,11 +23,12 @@ Outcome = Literal["no_worse", "inconclusive", "worse"]
 FALSE_ALARMS = 0.03
 SEARCH_FALSE_ALARMS = 0.01
 """For each of the two tests that searched runs get. A search picks cells by their results, which adds alarms."""
-SPOILT_FALSE_ALARMS = 0.005
+FAULT_FALSE_ALARMS = 0.005
 SUSPECT = 0.15
 """A drop beyond the margin with this p-value is no finding, but rules out `no_worse`."""
 # About what the worst of many regions needs to reach FALSE_ALARMS.
 _DECISIVE_Z = 2.8
+_NOT_FOR_SEEDS = ("lacking", "unsent", "lost_cells", "no_drift")
 _MOST_SEEDS = 10_000
 
 
@@ -83,25 +86,27 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
     is_bounded = overall.low is not None and -overall.low < rules.max_drop
     old_places, new_places = by_place(old), by_place(new)
     findings = list(losses.collapses(old_places, new_places))
-    doubts = list(losses.lacking(before, after))
+    doubts = list(losses.lacking(before, after)) or list(losses.unsent(after, rules.max_unscored))
 
     drops = find_drops(old_places, new_places, rules.paired)
     large = [drop for drop in drops if drop.before - drop.after > rules.max_drop]
-    # A real drop that is surely under the margin is no worse.
-    proven = [drop for drop in large[:1] + drops[:1] * (not is_bounded) if drop.p_value <= _level(searched)]
+    # A real drop that is surely under the margin, or far under it, is no finding.
+    sizeable = [] if is_bounded else [drop for drop in drops if drop.before - drop.after > rules.max_drop / 2]
+    proven = [drop for drop in (*large, *sizeable) if drop.p_value <= _level(searched)]
     suspects = [drop for drop in large[:1] if not proven and drop.p_value <= SUSPECT]
     findings += map(_finding, proven[:1])
     doubts += map(_finding, suspects)
-    for fall, drop in losses.shorter_lengths(before, after, rules.threshold):
+    for fall, drop in losses.shorter_lengths(*answerable_rows(baseline, before, after), rules.threshold):
         if searched and (fall.p_value or 1) <= SEARCH_FALSE_ALARMS:
             findings.append(fall)
         elif drop > rules.max_drop and (searched or (fall.p_value or 1) <= 0.5):
             doubts.append(fall)
 
     findings += losses.lost_window(before, after)
-    findings += losses.lost_cells(before, after, rules.max_unscored)
+    for lost in losses.lost_cells(before, after, rules.max_unscored):
+        (findings if (lost.p_value or 0) <= FAULT_FALSE_ALARMS else doubts).append(lost)
     for spoilt in filter(None, (losses.spoilt_replies(kind, before, after) for kind in ("garbage", "leak"))):
-        if (spoilt.cells > 1 and not spoilt.before) or (spoilt.p_value or 1) <= SPOILT_FALSE_ALARMS:
+        if (spoilt.cells > 1 and not spoilt.before) or (spoilt.p_value or 1) <= FAULT_FALSE_ALARMS:
             findings.append(spoilt)
         elif not spoilt.before:
             doubts.append(spoilt)
@@ -110,11 +115,7 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
 
     outcome: Outcome = "worse" if findings else "no_worse" if is_bounded and not doubts else "inconclusive"
     seeds = None
-    if (
-        outcome == "inconclusive"
-        and old
-        and not (is_bounded and all(d.code in ("lacking", "no_drift") for d in doubts))
-    ):
+    if outcome == "inconclusive" and old and not (is_bounded and all(d.code in _NOT_FOR_SEEDS for d in doubts)):
         seeds = _more_seeds(old, new, rules, (large or drops)[:1], only_worse=is_bounded and bool(drops))
     return Decision(
         outcome=outcome,
@@ -125,6 +126,15 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
         more_seeds=seeds,
         searched=searched,
     )
+
+
+def answerable_rows(baseline: Run, before: list[Row], after: list[Row]) -> tuple[list[Row], list[Row]]:
+    """Without the questions that the baseline never could answer, which would hide every effective length."""
+    aside = set_aside(baseline.rows)
+    if not aside:
+        return before, after
+    old, new = ([row for row in rows if (row.subset, row.task, row.item) not in aside] for rows in (before, after))
+    return (old, new) if old else (before, after)
 
 
 def _level(searched: bool) -> float:

@@ -20,6 +20,8 @@ class Flip(Figures):
     baseline: float | str
     """A score, or the status of a cell that the server refused or failed on."""
     candidate: float | str
+    record: str | None
+    """Its place in the user's file."""
     question: str
     expected: list[str]
     baseline_row: int
@@ -42,6 +44,7 @@ def flipped(baseline: Run, candidate: Run) -> list[Flip]:
                 **prompt._asdict(),
                 baseline=was,
                 candidate=now,
+                record=str(first.details["record"]) if "record" in first.details else None,
                 question=first.question or second.question,
                 expected=first.expected or second.expected,
                 baseline_row=old_number,

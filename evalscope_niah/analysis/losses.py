@@ -16,9 +16,19 @@ from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.results.selection import gap, grouped, is_too_many_lost, prompt_scores
 
 Code = Literal[
-    "collapse", "score", "effective_length", "window", "lost_cells", "garbage", "leak", "drift", "no_drift", "lacking"
+    "collapse",
+    "score",
+    "effective_length",
+    "window",
+    "lost_cells",
+    "garbage",
+    "leak",
+    "drift",
+    "no_drift",
+    "lacking",
+    "unsent",
 ]
-RIGHT, WRONG = 0.75, 0.25
+RIGHT, MOSTLY_RIGHT, WRONG = 0.75, 0.6, 0.25
 COLLAPSE_FALSE_ALARMS = 0.012
 
 
@@ -46,9 +56,11 @@ def collapses(old: dict[Place, list[float]], new: dict[Place, list[float]]) -> I
         means: dict[str, Any] = {"before": fmean(before), "after": fmean(after)}
         return Finding(code="collapse", subset=subset, task=task, cells=len(after), **span, **means)
 
-    if old and ((whole := finding(list(old))).before or 0) >= RIGHT and max(map(max, new.values())) <= WRONG:
-        yield whole
-        return
+    if old and max(map(max, new.values())) <= WRONG:
+        whole = finding(list(old))
+        if (whole.before or 0) >= (RIGHT if whole.cells < 4 else MOSTLY_RIGHT):
+            yield whole
+            return
     for (part, fell), stretch in groupby(old, lambda at: (at[:2], min(old[at]) >= RIGHT and max(new[at]) <= WRONG)):
         places = list(stretch)
         # With the chance of a right answer that makes this likeliest for equal runs, and a start at any place.
@@ -98,13 +110,42 @@ def lost_window(before: list[Row], after: list[Row]) -> Iterator[Finding]:
 
 
 def lost_cells(before: list[Row], after: list[Row], max_unscored: float) -> Iterator[Finding]:
-    """Lengths at which requests failed that did not fail for the baseline."""
-    old, new = (grouped(rows, lambda row: (row.subset, row.context_length)) for rows in (before, after))
-    for at in sorted(old.keys() & new.keys()):
-        (failed_before, sent_before), (failed, sent) = _failed(old[at]), _failed(new[at])
-        expected = round(len(failed_before) * sent / sent_before) if sent_before else 0
-        if is_too_many_lost(len(failed) - expected, sent, max_unscored):
-            yield _of_rows("lost_cells", failed).model_copy(update={"cells": sent, "before": len(failed_before)})
+    """Where too many more requests failed than for the baseline: in the whole run, at a length, or in one task there.
+
+    The p-value is the chance of so many on a server that fails as often as both runs' other requests did.
+    """
+    from scipy.special import bdtrc
+
+    (all_before, sent_before), (all_after, sent_after) = _failed(before), _failed(after)
+    if not all_after:
+        return
+
+    def finding(failed: list[Row], sent: int, earlier: int, p_value: float) -> Finding:
+        return _of_rows("lost_cells", failed).model_copy(update={"cells": sent, "before": earlier, "p_value": p_value})
+
+    named: set[tuple[str, int]] = set()
+    for key in (lambda row: (row.subset, row.context_length), lambda row: (row.subset, row.context_length, row.task)):
+        old, new = grouped(before, key), grouped(after, key)
+        for at in sorted(at for at in old.keys() & new.keys() if at[:2] not in named):
+            (failed_before, asked), (failed, sent) = _failed(old[at]), _failed(new[at])
+            expected = round(len(failed_before) * sent / asked) if asked else 0
+            if is_too_many_lost(len(failed) - expected, sent, max_unscored):
+                elsewhere = (len(all_before) + len(all_after) - len(failed) + 0.5) / (
+                    sent_before + sent_after - sent + 1
+                )
+                chance = bdtrc(len(failed) - 1, sent, max(elsewhere, expected / sent))
+                named.add(at[:2])
+                yield finding(failed, sent, len(failed_before), min(1.0, float(chance) * len(new)))
+    if not named and len(all_after) / sent_after - len(all_before) / max(1, sent_before) > max_unscored:
+        share = sent_after / (sent_before + sent_after)
+        p_value = float(bdtrc(len(all_after) - 1, len(all_after) + len(all_before), share))
+        yield finding(all_after, sent_after, len(all_before), p_value)
+
+
+def unsent(after: list[Row], max_unscored: float) -> Iterator[Finding]:
+    left = [row for row in after if row.skipped_by in ("budget", "pending")]
+    if len(left) > max_unscored * len(after):
+        yield _of_rows("unsent", left)
 
 
 def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: list[Row]) -> Finding | None:

@@ -63,16 +63,20 @@ def labels(rows: Sequence[Row]) -> list[Label]:
 
 def answerable(rows: Sequence[Row], threshold: Threshold) -> Answerable | None:
     """None where no question was asked with its context alone."""
-    controls = grouped((row for row in rows if _is_context_only(row)), lambda row: (row.task, row.item))
-    if not controls:
+    if not any(map(_is_context_only, rows)):
         return None
-    aside = {record for record, own in controls.items() if (_mean(own) or 0) < RIGHT}
-    kept = [row for row in on_grid(rows) if (row.task, row.item) not in aside]
+    aside = set_aside(rows)
+    kept = [row for row in on_grid(rows) if (row.subset, row.task, row.item) not in aside]
     return Answerable(
         kept=len({(row.task, row.item) for row in kept if row.item is not None}),
         set_aside=len(aside),
         effective_length=effective_length(kept, threshold) if kept else None,
     )
+
+
+def set_aside(rows: Sequence[Row]) -> set[tuple[str, str, int | None]]:
+    controls = grouped(filter(_is_context_only, rows), lambda row: (row.subset, row.task, row.item))
+    return {record for record, own in controls.items() if (_mean(own) or 0) < RIGHT}
 
 
 def _is_context_only(row: Row) -> bool:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 
 from evalscope_niah.analysis.comparison import compare
 from evalscope_niah.analysis.decision import Rules
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps({**view.as_json(), "files": [str(path) for path in paths]}, indent=2))
     elif args.markdown:
-        print(markdown(view))
+        sys.stdout.buffer.write(f"{markdown(view)}\n".encode())
     else:
         print_comparison(view, paths[-1])
     return int(bool(args.strict) and view.outcome != "no_worse")

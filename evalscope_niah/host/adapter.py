@@ -109,7 +109,7 @@ class NeedleAdapter(DefaultDataAdapter):
 
     def _prepare(self) -> None:
         from evalscope_niah.host.jobs import job_of
-        from evalscope_niah.planning.identity import identity, require_same_test
+        from evalscope_niah.planning.identity import adds_seeds, identity, require_same_test
         from evalscope_niah.planning.plan import make_plan
         from evalscope_niah.results.cells_file import CELLS_NAME, read_cells
 
@@ -123,6 +123,7 @@ class NeedleAdapter(DefaultDataAdapter):
         self.plan = make_plan(job)
         if run := CURRENT.get():
             run.cells = len(self.plan.cells)
+            run.adds_seeds = bool(self.earlier and adds_seeds(self.plan, self.earlier))
         if self.earlier:
             require_same_test(self.plan, self.earlier)
         # The host then refuses a resume for what changes the prompts, and not for a price or a threshold.

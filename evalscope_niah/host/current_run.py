@@ -17,6 +17,7 @@ class CurrentRun:
     """Done after the host's own tables, and after the other benchmarks of the run."""
     fingerprinted: bool = False
     cells: int = 0
+    adds_seeds: bool = False
 
 
 CURRENT: ContextVar[CurrentRun | None] = ContextVar("current_run", default=None)

@@ -8,7 +8,7 @@ from typing import Any
 from evalscope.config import TaskConfig
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.host.current_run import CURRENT, OWN_COMMAND
+from evalscope_niah.host.current_run import CURRENT, OWN_COMMAND, CurrentRun
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.secrets import with_masked_headers
 from evalscope_niah.host.tracebacks import without_traceback
@@ -33,7 +33,7 @@ def check_resume(check: Callable[..., Any], previous: Any, identity: Any, rerun_
     try:
         ours = check(previous, only({NAME}), rerun_review)
     except ValueError:
-        if not _is_safe(run.config, previous or {}, identity.benchmarks[NAME].fingerprint):
+        if not _is_safe(run, previous or {}, identity.benchmarks[NAME].fingerprint):
             raise without_traceback(InputError(_NOT_THE_SAME_RUN)) from None
         ours = {}
     return ours | check(previous, only(identity.benchmarks.keys() - {NAME}), rerun_review)
@@ -48,8 +48,8 @@ def resume_hint(config: TaskConfig) -> str | None:
     return f"To resume: {command}  (keys come from the environment), or add --use-cache to your own command."
 
 
-def _is_safe(config: TaskConfig, previous: dict[str, Any], fingerprint: str) -> bool:
-    folder = Path(config.work_dir)
+def _is_safe(run: CurrentRun, previous: dict[str, Any], fingerprint: str) -> bool:
+    config, folder = run.config, Path(run.config.work_dir)
     if not _cells(config).is_file():
         # A run that was killed before its first cell has left nothing to mix with.
         return bool(previous) and not any([*folder.glob("predictions/*/*"), *folder.glob(f"reports/*/{CELLS_NAME}")])
@@ -57,7 +57,7 @@ def _is_safe(config: TaskConfig, previous: dict[str, Any], fingerprint: str) -> 
     if previous.get("evaluation_identity", {}).get("benchmarks", {}).get(NAME, {}).get("fingerprint") == fingerprint:
         return True
     now, before = config.to_dict(), with_masked_headers(previous)
-    return OWN_COMMAND.get() and all(before.get(name) == now.get(name) for name in _FIXED)
+    return (OWN_COMMAND.get() or run.adds_seeds) and all(before.get(name) == now.get(name) for name in _FIXED)
 
 
 def _cells(config: TaskConfig) -> Path:

@@ -82,9 +82,16 @@ def _grading(plan: Plan) -> dict[str, Any]:
     return {"scorer": plan.scorer, "by": graders.get(plan.scorer), "answers": plan.settings.answers}
 
 
+def adds_seeds(plan: Plan, run: Run) -> bool:
+    """A seed's cells do not depend on the other seeds, so a run can take more."""
+    return set(run.info.identity.get("seeds", plan.settings.seeds)) < set(plan.settings.seeds)
+
+
 def require_same_test(plan: Plan, run: Run) -> None:
     """Raises if the earlier run was made with other prompts, so that two tests are never mixed."""
     stored, current = run.info.identity, identity(plan)
+    if adds_seeds(plan, run):
+        del current["seeds"]
     changes = [
         _change(name, stored[name], value, run.info)
         for name, value in current.items()

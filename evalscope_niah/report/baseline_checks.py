@@ -14,7 +14,9 @@ def baseline_checks(decision: Decision, rules: Rules, strict: bool) -> list[Chec
         return Check(f"baseline {name}", not found, words.listed(found) or otherwise)
 
     lacks = "; ".join(words.lack(doubt) for doubt in decision.doubts if doubt.code == "lacking")
-    covers = check("coverage", ("lost_cells",), "the run has every subset, task and length that the baseline scored")
+    covers = check(
+        "coverage", ("lost_cells", "unsent"), "the run has every subset, task and length that the baseline scored"
+    )
     if lacks and covers.passed:
         covers = Check(covers.name, False, f"the run lacks what the baseline scored: {lacks}")
     scores = check("scores", ("score", "collapse"), words.reason(decision))

@@ -71,6 +71,8 @@ def describe(found: Finding) -> str:
             return f"the log-probabilities drifted by {after:.2g} {where}, above the limit of {before:g}"
         case "no_drift":
             return "drift cannot be measured, as that needs the same prompts and `logprobs: true` in both runs"
+        case "unsent":
+            return f"{plural(found.cells, 'cell')} of the run are not done, so resume it"
         case "lacking":
             return f"the run lacks {lack(found)}"
 

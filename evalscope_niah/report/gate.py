@@ -66,11 +66,21 @@ class Gate:
             return False, f"nothing was scored: {sentences.coverage(count_statuses(rows))}"
         share = lost / (scored + lost)
         limit = f"errors and unsent cells are {share:.1%}, and at most {self.max_unscored * 100:g}% may be"
-        for length, own in sorted(grouped(rows, lambda row: row.context_length).items()):
+        lengths, tasks = (
+            grouped(rows, lambda row: row.context_length),
+            grouped(rows, lambda row: (row.context_length, row.task)),
+        )
+        places = [(f"{length:,} tokens", own, self.max_unscored) for length, own in sorted(lengths.items())]
+        places += [
+            (f"{n:,} tokens in {task}", own, max(0.5, self.max_unscored))
+            for (n, task), own in tasks.items()
+            if len(own) > 2
+        ]
+        for place, own, allowed in places:
             gaps = [gap(row) for row in own]
             missing, cells = gaps.count("lost"), gaps.count("lost") + gaps.count(None)
-            if share <= self.max_unscored + TOLERANCE and is_too_many_lost(missing, cells, self.max_unscored):
-                at = f"at {length:,} tokens, {missing:,} of {cells:,} cells are errors or unsent"
+            if share <= self.max_unscored + TOLERANCE and is_too_many_lost(missing, cells, allowed):
+                at = f"at {place}, {missing:,} of {cells:,} cells are errors or unsent"
                 return False, f"{sentences.coverage(count_statuses(rows))}; {at}"
         return share <= self.max_unscored + TOLERANCE, f"{sentences.coverage(count_statuses(rows))}; {limit}"
 

@@ -123,8 +123,9 @@ def headline(part: Part) -> str:
     effective, line = part.effective_length, reach(part.effective_length)
     if (own := part.answerable) and own.set_aside and own.effective_length:
         asked = plural(own.kept + own.set_aside, "question")
-        which = f"on the {own.kept:,} of {asked} that it answers from their context alone"
-        return f"{reach(own.effective_length)}, {which}; with the {own.set_aside:,} set aside, {_briefly(effective)}"
+        which = f"That is on the {own.kept:,} of {asked} that the model answers from their context alone"
+        aside = f"{own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside"
+        return f"{reach(own.effective_length)}. {which}; {aside} (with all of them, {_briefly(effective)})"
     if effective.tokens is None and part.reliable_tasks and not effective.weakest_task:
         line = f"on average {line}, though it is on {part.reliable_tasks:,} of its tasks"
     if weakest := part.weakest_tasks:
@@ -143,7 +144,7 @@ def headline(part: Part) -> str:
 
 
 def _briefly(effective: EffectiveLength) -> str:
-    return f"to {effective.tokens:,} tokens" if effective.tokens else "no length reaches the threshold"
+    return f"reliable to {effective.tokens:,} tokens" if effective.tokens else "no length reaches the threshold"
 
 
 def verdict(part: Part) -> str:

@@ -43,7 +43,7 @@ def read_text(path: Path, encoding: str | None, setting: str, warn: Callable[[st
     found = _detect(data)
     is_wide = re.search(r"utf.?(16|32)", f"{found} {encoding}", re.IGNORECASE)
     if mend and not is_wide and (mended := _mended(data, encoding)) != data:
-        warn(f"{path}: {len(data) - len(mended):,} damaged bytes are left out.")
+        warn(f"{path}: {len(data) - len(mended):,} damaged bytes are left out, and their lines may be garbled.")
         data, found = mended, _detect(mended)
     # A byte-order mark is certain, so it wins over a setting that was meant for other files of a folder.
     chosen = found if found in _WITH_A_MARK else encoding or found
@@ -69,7 +69,8 @@ def _detect(data: bytes) -> str | None:
 def _mended(data: bytes, encoding: str | None) -> bytes:
     """Without its NULs and half characters, if they are few and the rest is clearly text."""
     allowed, without_nuls = max(2, _MOST_DAMAGE * len(data)), data.replace(b"\0", b"")
-    if len(data) - len(without_nuls) > allowed:
+    # An interrupted download is padded with NULs.
+    if not encoding and data.rstrip(b"\0").count(0) > allowed:
         return data
     for candidate in [encoding] if encoding else ["utf-8", "gb18030", "big5"]:
         with suppress(LookupError):
@@ -84,4 +85,4 @@ def _mended(data: bytes, encoding: str | None) -> bytes:
             )
             if 0 < lost <= allowed and clear:
                 return kept
-    return data if encoding else without_nuls
+    return without_nuls

@@ -76,6 +76,30 @@ def test_unsent_cells_and_one_stray_error_are_not_worse():
     assert decided(make_rows(right), make_rows(lambda *at: "error" if at == (9000, 0) else 1)).outcome == "no_worse"
 
 
+@pytest.mark.parametrize(("cause", "outcome"), [("error", "worse"), ("cut_off", "worse"), ("pending", "inconclusive")])
+def test_cells_that_are_lost_everywhere_rule_out_no_worse(cause, outcome):
+    assert decided(make_rows(right), make_rows(lambda _, depth: cause if depth < 20 else 1)).outcome == outcome
+
+
+def test_one_tasks_lost_cells_are_not_pooled_away():
+    after = tasks(lambda length, depth: "error" if length == 3000 and depth else 1)
+    assert "9 of 10 requests failed at 3,000 tokens in english, task7" in headline(decided(tasks(right), after))
+
+
+@pytest.mark.parametrize("depths", [1, 5])
+def test_equally_flaky_servers_raise_few_alarms(depths):
+    rng = random.Random(0)
+
+    def flaky():
+        return make_rows(lambda *_: "error" if rng.random() < 0.04 else 1, depths=DEPTHS[:depths])
+
+    assert sum(decided(flaky(), flaky()).outcome == "worse" for _ in range(200)) <= 10
+
+
+def test_a_drop_far_under_the_margin_is_not_worse():
+    assert decided(make_rows(right, LENGTHS[:2]), make_rows(lambda *_: 0.99, LENGTHS[:2])).outcome == "inconclusive"
+
+
 @cache
 def row(length, depth, seed, task, score):
     return make_row(length, depth, score, seed=seed, task=task)

@@ -144,3 +144,15 @@ def test_a_trial_with_a_limit_can_be_completed_but_not_cut_down(serve, tmp_path)
     assert len(server.prompts) == 6
     with pytest.raises(InputError, match="limit or the grid changed"):
         run_niah(server, tmp_path, limit=2, **again)
+
+
+def test_a_finished_run_takes_more_seeds_and_then_equals_one_that_had_them(serve, tmp_path):
+    server, folder = serve(), tmp_path / "grown"
+    run_niah(server, folder, {"task": "multi_key"})
+    for _ in range(2):
+        grown = run_niah(server, folder, {"task": "multi_key", "seeds": [0, 1, 2]}, use_cache=str(folder))
+    assert len(server.prompts) == 18
+    whole = run_niah(server, tmp_path / "whole", {"task": "multi_key", "seeds": [0, 1, 2]})
+    assert [row["prompt_sha256"] for row in grown.rows] == [row["prompt_sha256"] for row in whole.rows]
+    with pytest.raises(InputError, match="seeds changed"):
+        run_niah(server, folder, {"task": "multi_key", "seeds": [0, 3]}, use_cache=str(folder))

@@ -103,6 +103,11 @@ def test_a_book_is_read_without_a_few_damaged_bytes(encoding, damage, setting, t
     assert "a.txt: 1 damaged bytes" in warnings[0]
 
 
+def test_a_book_that_is_padded_with_nuls_is_read(tmp_path):
+    (tmp_path / "a.txt").write_bytes((SIMPLIFIED * 20).encode("gbk") + bytes(4096))
+    assert read(tmp_path / "a.txt") == SIMPLIFIED * 20
+
+
 def test_a_folder_with_one_subsets_book_gives_the_other_subset_the_rest(tmp_path):
     (tmp_path / "essays").mkdir()
     (tmp_path / "essays" / "a.txt").write_text("An essay. " * 500)

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.sources.tables.table import Table, as_rows, column_key, text_of, written_list
+from evalscope_niah.sources.tables.nested_values import as_rows, parsed, text_of
+from evalscope_niah.sources.tables.table import Table, column_key
 
 Fields = dict[str, tuple[str, Any]]
 """By column key, the name and the value."""
@@ -19,7 +20,7 @@ def flattened(table: Table, leading: Collection[str], parallel: Collection[str])
 
     def records(place: str, fields: Fields) -> Iterator[tuple[str, Fields]]:
         lead = next((key for key in fields if key in leading), None)
-        nested = [key for key, (_, value) in fields.items() if leads(value)]
+        nested = [key for key, (_, value) in fields.items() if leads(value if lead else parsed(value))]
         if lead is not None and lead not in nested:
             yield from side_by_side(place, fields, lead)
         elif len(nested) > 1:
@@ -28,7 +29,7 @@ def flattened(table: Table, leading: Collection[str], parallel: Collection[str])
         elif nested:
             name, value = fields[nested[0]]
             around = {key: field for key, field in fields.items() if key != nested[0]}
-            for number, item in enumerate(as_rows(value) or (), 1):
+            for number, item in enumerate(as_rows(parsed(value)) or (), 1):
                 if not isinstance(item, Mapping):
                     raise InputError(f"{table.source}, {place}, {name} {number}: expected an object with named fields.")
                 own = {column_key(inner): (inner, field) for inner, field in item.items()}
@@ -37,11 +38,11 @@ def flattened(table: Table, leading: Collection[str], parallel: Collection[str])
             yield place, fields
 
     def side_by_side(place: str, fields: Fields, lead: str) -> Iterator[tuple[str, Fields]]:
-        questions = _listed(fields[lead][1])
+        questions = as_rows(parsed(fields[lead][1]))
         if questions is None:
             yield place, fields
             return
-        lists = {key: own for key in fields if key in parallel and (own := _listed(fields[key][1])) is not None}
+        lists = {key: own for key in fields if key in parallel and (own := as_rows(parsed(fields[key][1]))) is not None}
         if odd := [key for key, own in lists.items() if len(own) != len(questions) != 1]:
             counts = f"{len(questions)} in {fields[lead][0]!r}, but {len(lists[odd[0]])} in {fields[odd[0]][0]!r}"
             raise InputError(f"{table.source}, {place}: the lists differ in length: {counts}.")
@@ -55,8 +56,3 @@ def flattened(table: Table, leading: Collection[str], parallel: Collection[str])
         for place, fields in records(record.place, named):
             flat.add(place, fields.values())
     return flat if flat.records else table
-
-
-def _listed(value: Any) -> list[Any] | None:
-    is_written = isinstance(value, str) and value.lstrip().startswith(("['", '["'))
-    return as_rows(written_list(value.strip()) if is_written else value)

@@ -1,7 +1,5 @@
 """Records with the place that each came from, so that every message can name it."""
 
-import ast
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,9 +9,9 @@ from typing import Any, NamedTuple
 
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.core.rows import READING_VERSION
+from evalscope_niah.sources.tables.nested_values import as_rows, parsed, text_of
 
-_TEXT_FIELDS = ("text", "input_text")
-_PASSAGE_FIELD = re.compile("title|text|sentence|content|passage", re.IGNORECASE)
+_PASSAGE_TEXT = re.compile("text|sentence|content|passage", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -97,28 +95,42 @@ class Table:
     def texts(self, record: Record, key: str | None) -> list[str]:
         """A cell that may hold several values: a list, or one written out as JSON or Python."""
         value = record.values.get(key) if key else None
-        if isinstance(value, str):
-            value = written_list(value.strip())
-        if isinstance(value, Mapping):  # The forms of SQuAD and ARC, or {"A": ..., "B": ...}.
-            value = next((value[name] for name in _TEXT_FIELDS if name in value), list(value.values()))
+        if self.version > 1 or (isinstance(value, str) and re.match(r"""\s*(\[\s*["'\d\]-]|\{\s*["'])""", value)):
+            value = parsed(value)
+        if isinstance(value, Mapping):
+            value = self._of_object(value)
         items = value if isinstance(value, list | tuple) else [value]
         return [self._as_text(record, key, text_of(item)) for item in items]
+
+    def _of_object(self, value: Mapping[Any, Any]) -> Any:
+        """The forms of SQuAD and ARC, a value with its aliases, or {"A": ..., "B": ...}."""
+        fields = {column_key(name): field for name, field in value.items()}
+        if "value" in fields and self.version > 1:
+            return [fields["value"], *(as_rows(fields.get("aliases")) or ())]
+        return list(value.values()) if text_of(value) is value else text_of(value)
 
     def passages(self, record: Record, key: str | None) -> list[str]:
         """A cell of one text or of several, each of which may have a title and come as a list of sentences."""
         value = record.values.get(key) if key else None
-        if isinstance(value, str) and self.version > 1 and re.match(r"""\s*\[[\s\[]*["']""", value):
-            value = written_list(value.strip())
+        if isinstance(value, str) and self.version > 1:
+            # A context may itself be a piece of JSON.
+            rows = as_rows(parsed(value)) if re.match(r"""\s*[\[{](?:[\s\[{(]|array)*["']""", value) else None
+            if rows and all(
+                not isinstance(row, Mapping) or any(map(_PASSAGE_TEXT.search, map(str, row))) for row in rows
+            ):
+                value = rows
 
         def joined(part: Any, between: str) -> str:
             part = text_of(part)
             if isinstance(part, Mapping):
-                part = [text for name, text in part.items() if _PASSAGE_FIELD.search(str(name))] or part
+                wanted = [name for name in part if _PASSAGE_TEXT.search(str(name)) or column_key(name) == "title"]
+                part = [part[name] for name in wanted] or part
             if not isinstance(part, list | tuple):
                 return self._as_text(record, key, part)
             return between.join(joined(inner, " ") for inner in part)
 
-        return [joined(passage, "\n") for passage in as_rows(value) or [value]] if value != [] else []
+        rows = as_rows(value)
+        return [joined(passage, "\n") for passage in ([value] if rows is None else rows)]
 
     def _as_text(self, record: Record, key: str | None, value: Any) -> str:
         if isinstance(value, Mapping | list | tuple | bytes):
@@ -138,31 +150,3 @@ class Unreadable:
     """A cell that is a fault only if its column is used."""
 
     reason: str
-
-
-def text_of(value: Any) -> Any:
-    return next((value[name] for name in _TEXT_FIELDS if name in value), value) if isinstance(value, Mapping) else value
-
-
-def as_rows(value: Any) -> list[Any] | None:
-    """A list's items. Data sets also store a list of objects as one object of equally long lists."""
-    columns = list(value.values()) if isinstance(value, Mapping) else []
-    if all(isinstance(column, list) for column in columns) and len({len(column) for column in columns}) == 1:
-        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
-    return list(value) if isinstance(value, list | tuple) else None
-
-
-def written_list(text: str) -> Any:
-    if not re.match(r"""\[\s*["'\d\]-]|\{\s*["']""", text) or text[-1] not in "]}":
-        return text
-    try:
-        return json.loads(text, parse_float=str, parse_int=str)
-    except ValueError:
-        pass
-    # NumPy prints ['a' 'b'], which Python would read as the one string 'ab'.
-    if re.fullmatch(r"""\[(?:'[^'\\]*'|"[^"\\]*")(?:\s+(?:'[^'\\]*'|"[^"\\]*"))+\]""", text):
-        return [item[1:-1] for item in re.findall(r"""'[^']*'|"[^"]*\"""", text)]
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
-        return text

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.flattening import flattened
+from evalscope_niah.sources.tables.nested_values import parsed
 from evalscope_niah.sources.tables.table import Record, Table, column_key
 from evalscope_niah.tasks.cases.args import CasesArgs
 from evalscope_niah.tasks.cases.right_choice import right_choices
@@ -16,7 +17,8 @@ USUAL_NAMES = {
     role: names.split()
     for role, names in {
         "question": "question questions query query_text question_text user_input 问题 题目 题干 提问 试题 问句",
-        "context": """context contexts context_text retrieved_contexts reference_contexts passages paragraphs documents
+        "context": """context contexts context_text retrieved_contexts retrieval_context
+            reference_contexts passages paragraphs documents
             narrative passage document article paragraph story source_text text
             上下文 文本 背景 原文 材料 阅读材料 背景材料 参考材料 参考资料 资料 文章 文档 段落 正文 短文""",
         "instruction": "instruction instructions 指令 作答要求 答题要求",
@@ -33,7 +35,7 @@ _PLAIN_ANSWER = ("answer", "answers", "答案", "回答")
 _LAST_RESORT = {"question": ("input",)}
 _ADDED_IN_VERSION_2 = (
     *("query_text", "question_text", "user_input", "context_text", "retrieved_contexts", "reference_contexts"),
-    *("passages", "paragraphs", "documents", "ground_truths", "reference", "references"),
+    *("retrieval_context", "passages", "paragraphs", "documents", "ground_truths", "reference", "references"),
 )
 _NUMBERED = {"answer": r"(?:answer|答案)\d+", "choices": r"(?:choice|option|选项)(?:[a-z]|\d+)"}
 
@@ -64,12 +66,20 @@ def one_row_a_question(table: Table, args: CasesArgs) -> Table:
     if table.version == 1:
         return table
     table = flattened(table, keys("question"), keys("answer") | keys("choices") | keys("answer_index"))
-    # SQuAD 2.0 marks the questions that their context does not answer.
-    kept = [record for record in table.records if str(record.values.get("isimpossible")).lower() != "true"]
+    kept = [record for record in table.records if not _is_unanswerable(record)]
     if kept and (left_out := len(table.records) - len(kept)):
-        table.notes.append(f"{table.source}: {left_out:,} of the questions are marked is_impossible, and are left out.")
+        table.notes.append(
+            f"{table.source}: {left_out:,} of the questions are marked as unanswerable, and are left out."
+        )
         table.records = kept
     return table
+
+
+def _is_unanswerable(record: Record) -> bool:
+    """As SQuAD 2.0 and MuSiQue mark it. The hubs' SQuAD has only an object of empty lists."""
+    impossible, answerable = (str(record.values.get(key)).lower() for key in ("isimpossible", "answerable"))
+    answers = parsed(record.values.get("answers"))
+    return impossible == "true" or answerable == "false" or (isinstance(answers, dict) and answers.get("text") == [])
 
 
 def read_cases(table: Table, args: CasesArgs) -> list[Case]:
@@ -79,9 +89,10 @@ def read_cases(table: Table, args: CasesArgs) -> list[Case]:
         raise table.lacks("question")
     one = {role: found[0] if found else None for role, found in keys.items()}
     used = {key for found in keys.values() for key in found}
-    if not keys["context"] and (unused := [name for key, name in table.columns.items() if key not in used]):
+    has_context = any(record.values.get(one["context"] or "") for record in table.records)
+    if not has_context and (unused := [name for key, name in table.columns.items() if key not in used]):
         table.notes.append(
-            f"{table.source} has no context column, so its questions are asked over the haystack as it is. "
+            f"{table.source} has no context column with text, so its questions are asked over the haystack as it is. "
             f"If one of {', '.join(unused[:8])} holds the context, name it in task_args.columns.context."
         )
     choices = [_choices(table, record, keys["choices"], args.separator) for record in table.records]
@@ -117,6 +128,10 @@ def _columns(table: Table, role: str, named: dict[str, str | list[str] | None]) 
     }
     usual = _usual_column(table, role, taken)
     found = [usual] if usual and usual not in taken else []
+    if role == "answer" and table.version > 1:
+        if usual and usual not in map(column_key, _PLAIN_ANSWER):
+            return found
+        found += [key for key in ("answeraliases", "aliases") if key in table.columns]
     if role in _NUMBERED:
         found += [key for key in table.columns if re.fullmatch(_NUMBERED[role], key) and key not in found]
     if role == "choices" and not found and {"a", "b"} <= table.columns.keys():

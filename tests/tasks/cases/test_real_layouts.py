@@ -2,6 +2,8 @@
 
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 from evalscope import run_task
 
@@ -97,3 +99,35 @@ dataset_args:
 """)
     start(str(tmp_path / "a.yaml"))
     assert [(row["expected"], row["score"]) for row in Result(tmp_path).rows[:5]] == [([text], 1) for text in TYPED[:5]]
+
+
+FLAT_LAYOUTS = {name: records for name, records in LAYOUTS.items() if isinstance(records, list)} | {
+    "SQuAD": LAYOUTS["SQuAD"]["data"],
+    "the hubs' SQuAD": [{"question": q, "context": TEXT, "answers": {"text": a}} for q, a in [*ASKED, ("Who?", [])]],
+    "MuSiQue": [{"question": q, "answer": a[0], "paragraphs": [{"paragraph_text": TEXT, "idx": 0}]} for q, a in ASKED],
+    "TriviaQA": [{"question": q, "context": TEXT, "answer": {"Value": a[0], "Type": "Word"}} for q, a in ASKED],
+    "DeepEval": [{"input": q, "expected_output": a[0], "context": None, "retrieval_context": [TEXT]} for q, a in ASKED],
+}
+
+
+def as_arrays(value):
+    """As pandas holds what it has read from Parquet."""
+    if isinstance(value, list):
+        return np.fromiter(map(as_arrays, value), object)
+    return {name: as_arrays(inner) for name, inner in value.items()} if isinstance(value, dict) else value
+
+
+@pytest.mark.parametrize("held_as", [dict, as_arrays])
+@pytest.mark.parametrize("layout", FLAT_LAYOUTS)
+def test_a_layouts_csv_export_reads_as_its_json(layout, held_as, tmp_path):
+    exported = pd.DataFrame(map(held_as, FLAT_LAYOUTS[layout])).to_csv(index=False)
+    cases = task_of(tmp_path, "a.csv", exported).cases
+    assert [(case.question, case.answers, case.context.strip()) for case in cases] == [(*each, TEXT) for each in ASKED]
+
+
+@pytest.mark.parametrize("context", ['{"title": "Port", "opened": 1907}', '[{"opened": 1907}]', "[1907, 1908]"])
+def test_a_context_that_is_itself_json_stays_text(context, tmp_path):
+    assert (
+        task_of(tmp_path, "a.json", [{"question": "When?", "answer": "1907", "context": context}]).cases[0][1]
+        == context
+    )
