@@ -59,6 +59,8 @@ def drift_findings(before: Sequence[Row], after: Sequence[Row], limit: float) ->
         yield Finding(code="no_drift")
     elif whole.drift.mean > limit:
         yield Finding(code="drift", cells=whole.drift.cells, before=limit, after=whole.drift.mean)
+    elif 2 * whole.drift.cells < whole.compared:
+        yield Finding(code="no_drift", cells=whole.drift.cells)
     else:
         for (subset, length), own in sorted(by_length(pairs).items()):
             if (change := reply_change(own)) and (drift := change.drift) and (drift.low or 0) > limit:

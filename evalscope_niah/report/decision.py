@@ -69,6 +69,8 @@ def describe(found: Finding) -> str:
             return f"{after:,.0f} of the replies held {what} {where}, against {before:,.0f} in the baseline"
         case "drift":
             return f"the log-probabilities drifted by {after:.2g} {where}, above the limit of {before:g}"
+        case "no_drift" if found.cells:
+            return f"drift was measured on only {plural(found.cells, 'cell')}, as most replies part at once"
         case "no_drift":
             return "drift cannot be measured, as that needs the same prompts and `logprobs: true` in both runs"
         case "unsent":

@@ -9,7 +9,7 @@ from evalscope_niah.report.decision import headline
 from evalscope_niah.text.printable import printable
 
 MOST_FLIPS, MOST_CHARACTERS = 5, 120
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~!#@$]|:(?=\S)")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~!#@$]|:(?=\S)|(?<![^\W_])_|_(?![^\W_])")
 
 
 def markdown(view: View) -> str:

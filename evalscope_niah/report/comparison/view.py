@@ -90,7 +90,10 @@ def drift(change: ReplyChange | None) -> str | None:
     found = change.drift if change else None
     if found is None:
         return None
-    return f"{found.mean:.4f}" + ("" if found.low is None else f" ({found.low:.4f} to {found.high:.4f})")
+    interval = "" if found.low is None else f" ({found.low:.4f} to {found.high:.4f})"
+    # Replies that part at their first token have no drift.
+    some = f" on {sentences.plural(found.cells, 'cell')}" if change and found.cells < change.compared else ""
+    return f"{found.mean:.4f}{interval}{some}"
 
 
 def tables(part: SubsetChange) -> list[Table]:
