@@ -123,7 +123,7 @@ class Endpoint:
 
     def _call(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
         if self.given_up.is_set():
-            raise Failure("The run stopped before this was sent.", kind="rejected")
+            raise Failure("The run stopped before this was sent.", kind="unsent")
         try:
             reply = self.transport.call(request, max_tokens)
         except Failure as failure:

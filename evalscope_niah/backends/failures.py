@@ -19,6 +19,7 @@ Kind = Literal[
     "spoilt",  # A reply came, but is not known to be complete.
     "transient",
     "rejected",
+    "unsent",  # The run had stopped.
 ]
 
 _SIZE = r"(?:too (?:long|large|big|many)|exceed\w*|longer than|larger than|greater than|more than|over the|overflow)"

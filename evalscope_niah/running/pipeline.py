@@ -45,6 +45,8 @@ class Pipeline:
         self.grader.sent.add(row)
         budget = allowance.budget(cell)
         outcome = self.asker.ask(prompt.request, row.prompt_tokens or 0, row.max_tokens or budget, budget)
+        if outcome.failure and outcome.failure.kind == "unsent":
+            return self.prompts.planned(cell), None
         if self.asker.thinks:
             allowance.saw_thinking()
         if allowance.calls_for_another_try(cell, row, outcome):
