@@ -1,7 +1,6 @@
 """What a run has lost against a baseline, apart from a drop in its scores."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from statistics import fmean
@@ -157,14 +156,13 @@ def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: l
         unnamed = kind == "garbage" and row.failure is None and row.score == 0
         return row.failure == kind or (unnamed and is_garbage(row.response or ""))
 
-    scored = [Counter(_place(row) for row in rows if row.status == "ok") for rows in (before, after)]
     old, new = ([row for row in rows if is_spoilt(row)] for rows in (before, after))
     # What lies beyond the baseline's lengths is not new.
-    longest = max((place[2] for place in scored[0]), default=0)
+    longest = max((row.context_length for row in before if row.status == "ok"), default=0)
     new = [row for row in new if row.context_length <= longest]
     if len(new) <= len(old):
         return None
-    sizes = [sum(count for place, count in side.items() if place[2] <= longest) for side in scored]
+    sizes = [sum(row.status == "ok" and row.context_length <= longest for row in rows) for rows in (before, after)]
     p_value = float(bdtrc(len(new) - 1, len(new) + len(old), sizes[1] / sum(sizes)))
     return _of_rows(kind, new).model_copy(update={"before": len(old), "p_value": p_value})
 

@@ -5,6 +5,7 @@ from statistics import median
 
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
+from evalscope_niah.results.selection import median_ttft
 
 # Nearly every request finds its system prompt in the cache.
 _HIT_SHARE = 0.2
@@ -37,6 +38,5 @@ def _is_hit(row: Row) -> bool:
 def _timing(rows: Sequence[Row]) -> Timing | None:
     if not rows:
         return None
-    waits = [row.ttft_seconds for row in rows if row.ttft_seconds is not None]
     seconds = median(row.duration_seconds or 0 for row in rows)
-    return Timing(cells=len(rows), seconds=seconds, ttft_seconds=median(waits) if waits else None)
+    return Timing(cells=len(rows), seconds=seconds, ttft_seconds=median_ttft(rows))

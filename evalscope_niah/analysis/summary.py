@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from statistics import fmean, median
+from statistics import fmean
 
 from evalscope_niah.analysis import accounting, questions, weak_spots
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length, more_seeds
@@ -18,6 +18,7 @@ from evalscope_niah.results.selection import (
     count_failures,
     count_statuses,
     grouped,
+    median_ttft,
     on_grid,
     on_same_records,
     prompt_scores,
@@ -241,7 +242,6 @@ def _rise(curve: Curve) -> Rise | None:
 
 
 def _length(length: Length, pass_mark: float) -> LengthScore:
-    waits = [row.ttft_seconds for row in length.rows if row.ttft_seconds is not None]
     return LengthScore(
         context_length=length.tokens,
         **dict(estimate(length.scores)),
@@ -250,7 +250,7 @@ def _length(length: Length, pass_mark: float) -> LengthScore:
         failures=count_failures(length.rows),
         outcome=length.outcome,
         more_seeds=more_seeds(length, pass_mark) if length.outcome in ("pass", "fail") else None,
-        ttft_seconds=median(waits) if waits else None,
+        ttft_seconds=median_ttft(length.rows),
     )
 
 

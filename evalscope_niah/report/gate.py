@@ -66,10 +66,16 @@ class Gate:
             return False, f"nothing was scored: {sentences.coverage(count_statuses(rows))}"
         share = lost / (scored + lost)
         limit = f"errors and unsent cells are {share:.1%}, and at most {self.max_unscored * 100:g}% may be"
-        lengths, tasks = (
-            grouped(rows, lambda row: row.context_length),
-            grouped(rows, lambda row: (row.context_length, row.task)),
-        )
+        covered = sentences.coverage(count_statuses(rows))
+        if share > self.max_unscored + TOLERANCE:
+            return False, f"{covered}; {limit}"
+        hole = self._first_hole(rows)
+        return hole is None, f"{covered}; {hole or limit}"
+
+    def _first_hole(self, rows: list[Row]) -> str | None:
+        """A length, or one task at a length, that lost too many of its cells."""
+        lengths = grouped(rows, lambda row: row.context_length)
+        tasks = grouped(rows, lambda row: (row.context_length, row.task))
         places = [(f"{length:,} tokens", own, self.max_unscored) for length, own in sorted(lengths.items())]
         places += [
             (f"{n:,} tokens in {task}", own, max(0.5, self.max_unscored))
@@ -79,10 +85,9 @@ class Gate:
         for place, own, allowed in places:
             gaps = [gap(row) for row in own]
             missing, cells = gaps.count("lost"), gaps.count("lost") + gaps.count(None)
-            if share <= self.max_unscored + TOLERANCE and is_too_many_lost(missing, cells, allowed):
-                at = f"at {place}, {missing:,} of {cells:,} cells are errors or unsent"
-                return False, f"{sentences.coverage(count_statuses(rows))}; {at}"
-        return share <= self.max_unscored + TOLERANCE, f"{sentences.coverage(count_statuses(rows))}; {limit}"
+            if is_too_many_lost(missing, cells, allowed):
+                return f"at {place}, {missing:,} of {cells:,} cells are errors or unsent"
+        return None
 
     def _score(self, rows: list[Row], minimum: float) -> tuple[bool, str]:
         scores = list(prompt_scores(rows).values())

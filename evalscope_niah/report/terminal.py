@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 from typing import Any, TypeVar
 
 from rich import box
@@ -18,7 +18,14 @@ from evalscope_niah.report import sentences
 from evalscope_niah.report.notices import advice, all_notices, stale_score_lines
 from evalscope_niah.report.score_grid import gap_label
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import count_failures, count_statuses, grouped, on_same_records, prompt_scores
+from evalscope_niah.results.selection import (
+    count_failures,
+    count_statuses,
+    grouped,
+    median_ttft,
+    on_same_records,
+    prompt_scores,
+)
 from evalscope_niah.text.printable import printable
 
 T = TypeVar("T")
@@ -99,7 +106,7 @@ def _print_lengths(console: Console, rows: list[Row]) -> None:
         for index, lengths in enumerate([*_bins(inside, MOST_TABLE_ROWS), *_bins(beyond, 1)]):
             at = [row for row in own if row.context_length in lengths]
             scores, statuses = prompt_scores(at).values(), count_statuses(at)
-            waits = [row.ttft_seconds for row in at if row.ttft_seconds is not None]
+            wait = median_ttft(at)
             gaps = Counter(gap_label(row) for row in at if row.status != "ok")
             failures = [sentences.failure_counts(count_failures(at)), *(f"{n:,} {gap}" for gap, n in gaps.items())]
             lines.append(
@@ -109,7 +116,7 @@ def _print_lengths(console: Console, rows: list[Row]) -> None:
                     fmean(scores) if scores else None,
                     f"{statuses.get('ok', 0)}/{len(at)}",
                     ", ".join(filter(None, failures)),
-                    f"{median(waits):.2f} s" if waits else None,
+                    None if wait is None else f"{wait:.2f} s",
                 ]
             )
     columns = ["subset", "tokens", "score", "scored", "failures", "first token"]

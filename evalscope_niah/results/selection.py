@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
-from statistics import fmean
+from statistics import fmean, median
 from typing import Literal, NamedTuple, TypeVar, get_args
 
 from evalscope_niah.core.rows import FailureKind, Row, Status
@@ -105,3 +105,8 @@ def count_statuses(rows: Iterable[Row]) -> dict[Status, int]:
 def count_failures(rows: Iterable[Row]) -> dict[FailureKind, int]:
     counts = Counter(row.failure for row in on_grid(rows))
     return {kind: counts[kind] for kind in get_args(FailureKind) if counts[kind]}
+
+
+def median_ttft(rows: Iterable[Row]) -> float | None:
+    waits = [row.ttft_seconds for row in rows if row.ttft_seconds is not None]
+    return median(waits) if waits else None
