@@ -1,104 +1,166 @@
-"""Compares `search: bisect` with the full grid on simulated models: python benchmarks/search.py [TRIALS]."""
+"""The searches on simulated models, through the run's own schedule: python benchmarks/search.py [TRIALS] [PART ...]"""
 
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from statistics import fmean
 
+from evalscope_niah.analysis.effective import EffectiveLength, effective_length
+from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.running.search import Search
+from evalscope_niah.core.rows import Row, Usage
+from evalscope_niah.planning.job import Job
+from evalscope_niah.planning.plan import Plan, make_plan
+from evalscope_niah.running import lifecycle
+from evalscope_niah.running.schedule import make_schedule
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 
-SWEEP = Settings(context_lengths_max=128000, context_lengths_num_intervals=20)
-LENGTHS, DEPTHS = axes.lengths(SWEEP), axes.depths(SWEEP)
-CELLS = [Cell("english", "needle", length, depth, 0) for length in LENGTHS for depth in DEPTHS]
+SWEEP = {"context_lengths_max": 128000, "context_lengths_num_intervals": 20}
+LENGTHS, DEPTHS = axes.lengths(Settings(**SWEEP)), axes.depths(Settings(**SWEEP))
+THRESHOLD = Threshold().value
 # The built-in sends every prompt twice: to the model, and to the judge.
-BUILT_IN_TOKENS = 2 * sum(cell.context_length for cell in CELLS)
+BUILT_IN_TOKENS = 2 * len(DEPTHS) * sum(LENGTHS)
 JUDGE_TOKENS = 250
+QUESTION_TOKENS = 60
+"""What the cache cannot serve of a later question."""
 BANDS = {"all depths": (0, 100), "depths 30-70": (30, 70), "depths 40-60": (40, 60), "depths 10-35": (10, 35)}
 ONSETS = {"early": 12000, "midway": 60000, "late": 110000}
 DECLINES = {
-    "1.0 to 0.5 from 20k": (1.0, 20000, 128000, 0.5),
-    "1.0 to 0.3 from 60k": (1.0, 60000, 128000, 0.3),
     "1.0 to 0.0 over 30k-90k": (1.0, 30000, 90000, 0.0),
-    "0.98 to 0.7 from 1k": (0.98, 1000, 128000, 0.7),
+    "1.0 to 0.3 from 60k": (1.0, 60000, 128000, 0.3),
+    "1.0 to 0.5 from 20k": (1.0, 20000, 128000, 0.5),
     "0.96 to 0.4 from 70k": (0.96, 70000, 128000, 0.4),
+    "0.98 to 0.7 from 1k": (0.98, 1000, 128000, 0.7),
 }
 
 Model = Callable[[Cell], float]
+Decline = tuple[float, int, int, float]
 
 
 @dataclass
 class Outcome:
-    steps: int
-    """How many of the lengths are within the effective length."""
+    found: EffectiveLength
     tokens: int
+    """Fresh ones. Unshared cells also pay for a judge, as the plain needle may; no task that shares has one."""
+
+    @property
+    def steps(self) -> int:
+        return sum(length <= (self.found.tokens or 0) for length in LENGTHS)
 
 
-def passing_steps(scores: dict[Cell, float]) -> int:
-    for step, length in enumerate(LENGTHS):
-        seen = [score for cell, score in scores.items() if cell.context_length == length]
-        if seen and sum(seen) / len(seen) < SWEEP.threshold:
-            return step
-    return len(LENGTHS)
+@cache
+def plan_of(search: str, shared: bool, mode: str = "absolute") -> Plan:
+    extra = {**SWEEP, "task": "multi_key", "haystack": "generated", "tokenizer_path": "estimate"}
+    extra |= {"search": search, "shared_haystack": shared, "threshold_mode": mode}
+    return make_plan(Job("simulated", "simulated", {"subset_list": ["english"], "extra_params": extra}))
 
 
-def searched(model: Model, batch: int = 10) -> Outcome:
-    search = Search(CELLS, SWEEP.threshold, relative=False)
-    scores: dict[Cell, float] = {}
+def searched(model: Model, search: str = "bisect", shared: bool = False, mode: str = "absolute") -> Outcome:
+    """Ten requests at once, on a server whose cache holds one text."""
+    plan = plan_of(search, shared, mode)
+    schedule, cap = make_schedule(plan, plan.cells, {}, one_by_one=False), plan.default_token_cap(None)
+    rows: dict[Cell, Row] = {}
     flying: list[Cell] = []
+    tokens, held = 0, None
     while True:
-        while len(flying) < batch and (cell := search.take()):
-            search.started(cell)
+        while len(flying) < 10 and (cell := schedule.peek()):
+            if plan.is_added(cell) and tokens + cell.context_length * (1 + len(flying)) > cap:
+                break
+            schedule.started(cell)
             flying.append(cell)
         if not flying:
-            return Outcome(passing_steps(scores), sum(cell.context_length + JUDGE_TOKENS for cell in scores))
+            break
         cell = flying.pop(0)
-        scores[cell] = model(cell)
-        search.finished(cell, scores[cell])
+        cached = cell.context_length - QUESTION_TOKENS if plan.text_of(cell) == held else 0
+        usage, held = Usage(input_tokens=cell.context_length, cached_tokens=cached), plan.text_of(cell)
+        answer = {"status": "ok", "skipped_by": None, "score": model(cell), "response": "", "usage": usage}
+        rows[cell] = lifecycle.planned(plan, cell).with_(**answer)
+        tokens += usage.fresh_tokens + JUDGE_TOKENS * (not shared)
+        schedule.finished(cell, rows[cell])
+    left = [
+        lifecycle.planned(plan, cell).unscored("skipped", None, "search") for cell in plan.cells if cell not in rows
+    ]
+    return Outcome(effective_length([*rows.values(), *left], Threshold(mode=mode)), tokens)
 
 
 def on_the_grid(model: Model) -> int:
-    return passing_steps({cell: model(cell) for cell in CELLS})
+    passes = (fmean(model(Cell("english", "multi_key", length, at, 0)) for at in DEPTHS) for length in LENGTHS)
+    return next((step for step, mean in enumerate(passes) if mean < THRESHOLD), len(LENGTHS))
 
 
 def sharp(onset: int, band: tuple[int, int]) -> Model:
     return lambda cell: float(cell.context_length <= onset or not band[0] <= cell.depth_percent <= band[1])
 
 
-def gradual(decline: tuple[float, int, int, float], trials: int) -> tuple[float, float]:
-    """The share of trials in which the search is at most one step further off than the grid, and its token share."""
+def recall(decline: Decline, length: int) -> float:
     top, start, end, bottom = decline
+    return top + (bottom - top) * min(1, max(0, (length - start) / (end - start)))
 
-    def recall(length: int) -> float:
-        return top + (bottom - top) * min(1, max(0, (length - start) / (end - start)))
 
-    truth = sum(recall(length) >= SWEEP.threshold for length in LENGTHS)
-    close = tokens = 0
+def noisy(decline: Decline, trial: int, whole_texts: bool = False) -> Model:
+    """Its errors are independent, or else it fails all questions over a text at once."""
+
+    def model(cell: Cell) -> float:
+        luck = Rng(decline, trial, cell.context_length, cell.seed, whole_texts or cell.depth_percent).random()
+        return float(luck < recall(decline, cell.context_length))
+
+    return model
+
+
+def truth(decline: Decline, mark: float = THRESHOLD) -> int:
+    return max((length for length in LENGTHS if recall(decline, length) >= mark), default=0)
+
+
+def gradual(decline: Decline, trials: int, shared: bool = False) -> tuple[float, float]:
+    """The share of trials in which `bisect` is at most one step further off than the grid, and its token share."""
+    steps, close, tokens = LENGTHS.index(truth(decline)) + 1, 0, 0
     for trial in range(trials):
-        rng = Rng(decline, trial)
-        model = {cell: float(rng.random() < recall(cell.context_length)) for cell in CELLS}.__getitem__
-        outcome = searched(model)
-        close += abs(outcome.steps - truth) <= abs(on_the_grid(model) - truth) + 1
+        outcome = searched(model := noisy(decline, trial), shared=shared)
+        close += abs(outcome.steps - steps) <= abs(on_the_grid(model) - steps) + 1
         tokens += outcome.tokens
     return close / trials, tokens / trials / BUILT_IN_TOKENS
 
 
-def main(trials: int) -> None:
-    shares = []
-    for when, onset in ONSETS.items():
-        for where, band in BANDS.items():
-            outcome = searched(sharp(onset, band))
-            shares.append(outcome.tokens / BUILT_IN_TOKENS)
-            same = outcome.steps == on_the_grid(sharp(onset, band))
-            print(f"fails {when}, {where}: 1/{1 / shares[-1]:.1f} of the built-in's tokens; grid's answer: {same}")
-    print(f"all sharp models together: 1/{len(shares) / sum(shares):.1f}")
-    print(f"never fails: 1/{BUILT_IN_TOKENS / searched(lambda cell: 1.0).tokens:.1f}")
-    for name, decline in DECLINES.items():
-        close, share = gradual(decline, trials)
-        print(f"recall {name}: within a step of the grid's error in {close:.0%}; 1/{1 / share:.1f} of the tokens")
+def settled(decline: Decline, trials: int, shared: bool, whole_texts: bool = False) -> tuple[float, float, float]:
+    """The shares of trials in which the range holds the truth and is settled, and the token share."""
+    outcomes = [searched(noisy(decline, trial, whole_texts), "settle", shared) for trial in range(trials)]
+    covered = fmean(each.found.low <= truth(decline) <= each.found.high for each in outcomes)
+    narrow = fmean(bool(each.found.settled) for each in outcomes)
+    return covered, narrow, fmean(each.tokens for each in outcomes) / BUILT_IN_TOKENS
+
+
+def report_sharp(trials: int) -> None:
+    for shared in (False, True):
+        models = [sharp(onset, band) for onset in ONSETS.values() for band in BANDS.values()]
+        outcomes = [searched(model, shared=shared) for model in models]
+        same = sum(outcome.steps == on_the_grid(model) for outcome, model in zip(outcomes, models, strict=True))
+        times = BUILT_IN_TOKENS / fmean(outcome.tokens for outcome in outcomes)
+        never = BUILT_IN_TOKENS / searched(lambda cell: 1.0, shared=shared).tokens
+        print(f"sharp, shared {shared}: {same} of {len(models)} as the grid, {times:.1f}x fewer; perfect {never:.1f}x")
+
+
+def report_bisect(trials: int) -> None:
+    for shared in (False, True):
+        shares = []
+        for name, decline in DECLINES.items():
+            close, share = gradual(decline, trials, shared)
+            shares.append(share)
+            print(f"bisect, shared {shared}, {name}: {close:.0%} within a step of the grid, {1 / share:.1f}x fewer")
+        print(f"bisect, shared {shared}, summed: {1 / fmean(shares):.1f}x fewer")
+
+
+def report_settle(trials: int) -> None:
+    declines = {**DECLINES, "0.86 to 0.83, all near the threshold": (0.86, 1000, 128000, 0.83)}
+    for kind, options in {"shared": (True,), "whole texts fail": (True, True), "unshared": (False,)}.items():
+        for name, decline in declines.items():
+            covered, narrow, share = settled(decline, trials, *options)
+            print(f"settle, {kind}, {name}: covers {covered:.1%}, settled {narrow:.0%}, {1 / share:.1f}x fewer")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
+    PARTS = {"sharp": report_sharp, "bisect": report_bisect, "settle": report_settle}
+    for part in sys.argv[2:] or PARTS:
+        PARTS[part](int(sys.argv[1]) if len(sys.argv) > 1 else 200)

@@ -4,20 +4,24 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.figures import Figures, optional
 from evalscope_niah.core.rows import Row, Status, Usage
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import grouped
+from evalscope_niah.results.selection import grouped, text_of
 from evalscope_niah.settings.prices import Prices
 
 
 class Tokens(Figures):
     input_tokens: int
     output_tokens: int
+    cached_tokens: int | None = optional()
+    """Among the input tokens."""
 
     @classmethod
     def of(cls, usages: Sequence[Usage]) -> "Tokens":
+        hits = [usage.cached_tokens for usage in usages if usage.cached_tokens is not None]
         return cls(
+            cached_tokens=sum(hits) if hits else None,
             input_tokens=sum(usage.input_tokens or 0 for usage in usages),
             output_tokens=sum(usage.output_tokens or 0 for usage in usages),
         )
@@ -44,17 +48,34 @@ class Unscored(Figures):
     usual_reason: str | None
 
 
+class Sharing(Figures):
+    """The answered questions that followed another over the same text, and how many the cache served."""
+
+    texts: int
+    later_questions: int
+    cache_hits: int | None
+    """None where the server does not say."""
+
+
+def sharing(rows: Iterable[Row]) -> Sharing | None:
+    texts = grouped((row for row in rows if row.shared_text is not None and row.response is not None), text_of)
+    # The first question of a text is the one that the cache served least.
+    later = [row.usage for own in texts.values() for row in sorted(own, key=lambda at: at.usage.is_cache_hit)[1:]]
+    hits = sum(usage.is_cache_hit for usage in later) if any(at.cached_tokens is not None for at in later) else None
+    return Sharing(texts=len(texts), later_questions=len(later), cache_hits=hits) if texts else None
+
+
 def account(run: Run) -> Spending:
     costs = [row.cost_usd for row in run.rows if row.cost_usd is not None]
     verdicts = [row.judge for row in run.rows if row.judge]
     answered = (row for row in run.rows if row.status in ("ok", "truncated", "cut_off"))
-    prices, probes = Prices(*map(run.info.settings.get, ("price_input", "price_output"))), run.info.probe_usage
+    prices, probes = Prices.of(run.info.settings), run.info.probe_usage
     return Spending(
         usage=Tokens.of([row.usage for row in run.rows]),
         unreported_input_tokens=sum(row.prompt_tokens or 0 for row in answered if not row.usage.input_tokens),
         cost_usd=math.fsum(costs) if costs else None,
         probe_usage=Tokens.of([run.info.probe_usage]),
-        probe_cost_usd=prices.cost(probes.input_tokens or 0, probes.output_tokens or 0),
+        probe_cost_usd=prices.cost_of(probes),
         judge_usage=Tokens.of([run.info.judge_probe_usage, *(verdict.usage for verdict in verdicts)]),
         judge_failures=sum(verdict.error is not None for verdict in verdicts),
         judge_disagreements=sum(verdict.disagrees for verdict in verdicts),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from evalscope_niah.analysis import drift
-from evalscope_niah.analysis.decision import Change, Decision, Rules, answerable_rows, decide
+from evalscope_niah.analysis.decision import Change, Compared, Decision, Rules, answerable_rows, decide
 from evalscope_niah.analysis.drift import Pair, ReplyChange, reply_change
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.flips import Flip, flipped
@@ -15,7 +15,7 @@ from evalscope_niah.analysis.speed import Speed, speed
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import comparable, count_failures, grouped, on_grid, prompt_scores
+from evalscope_niah.results.selection import count_failures, grouped, on_grid
 
 Key = TypeVar("Key", int, str)
 SIDES = ("baseline", "candidate")
@@ -68,7 +68,7 @@ def compare(runs: Sequence[Run], rules: Rules, repeat: Run | None = None) -> lis
 
 
 def change(before: Sequence[Row], after: Sequence[Row], paired: bool) -> Change:
-    return Change.of(*comparable(prompt_scores(before), prompt_scores(after), paired), paired)
+    return Change.of(Compared(before, after, paired))
 
 
 def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[Pair]) -> Comparison:

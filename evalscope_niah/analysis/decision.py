@@ -2,13 +2,14 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Literal
 
 from evalscope_niah.analysis import losses
 from evalscope_niah.analysis.drift import drift_findings
-from evalscope_niah.analysis.drops import Drop, by_place, find_drops
+from evalscope_niah.analysis.drops import Drop, Place, by_place, find_drops
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.losses import Finding
 from evalscope_niah.analysis.questions import set_aside
@@ -17,7 +18,7 @@ from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import Difference, paired_difference, unpaired_difference
-from evalscope_niah.results.selection import Scores, comparable, on_grid, prompt_scores, was_searched
+from evalscope_niah.results.selection import Sample, by_text, comparable, on_grid, prompt_scores, was_searched
 
 Outcome = Literal["no_worse", "inconclusive", "worse"]
 FALSE_ALARMS = 0.03
@@ -58,12 +59,38 @@ class Change(Figures):
     cells: int = 0
 
     @classmethod
-    def of(cls, old: Scores, new: Scores, paired: bool) -> "Change":
-        """For scores that are `comparable`."""
-        if not old:
+    def of(cls, scores: "Compared") -> "Change":
+        if not scores.old:
             return cls()
-        means = {"baseline": fmean(old.values()), "candidate": fmean(new.values())}
-        return cls(cells=len(new), **means, **dict(_difference(old, new, paired)))
+        means = {"baseline": fmean(scores.old.values()), "candidate": fmean(scores.new.values())}
+        return cls(cells=len(scores.new), **means, **dict(scores.difference()))
+
+
+class Compared:
+    """Two runs' scores where they are `comparable`: by cell, and by text, which is what the tests count."""
+
+    def __init__(self, before: Sequence[Row], after: Sequence[Row], paired: bool) -> None:
+        self.old, self.new = comparable(prompt_scores(before), prompt_scores(after), paired)
+        self._paired, self._texts = paired, (by_text(self.old, before), by_text(self.new, after))
+
+    def by_place(self) -> list[dict[Place, list[float]]]:
+        return [by_place({text: sample.score for text, sample in side.items()}) for side in self._texts]
+
+    def difference(self, times: float = 1) -> Difference:
+        old, new = self._texts
+        if self._paired:
+            return paired_difference([Sample(new[at].score - was.score, was.weight) for at, was in old.items()], times)
+        return unpaired_difference(list(old.values()), list(new.values()), times)
+
+    def in_cells(self, found: Finding) -> Finding:
+        """For a finding that has counted texts."""
+        cells = sum(
+            found.subset in (None, at.subset)
+            and found.task in (None, at.task)
+            and (found.shortest or 0) <= at.context_length <= (found.longest or 0)
+            for at in self.new
+        )
+        return found.model_copy(update={"cells": cells})
 
 
 class Decision(Figures):
@@ -81,11 +108,11 @@ class Decision(Figures):
 
 def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
     before, after = on_grid(baseline.rows), on_grid(candidate.rows)
-    old, new = comparable(prompt_scores(before), prompt_scores(after), rules.paired)
-    overall, searched = Change.of(old, new, rules.paired), was_searched(before) or was_searched(after)
+    scores = Compared(before, after, rules.paired)
+    overall, searched = Change.of(scores), was_searched(before) or was_searched(after)
     is_bounded = overall.low is not None and -overall.low < rules.max_drop
-    old_places, new_places = by_place(old), by_place(new)
-    findings = list(losses.collapses(old_places, new_places))
+    old_places, new_places = scores.by_place()
+    findings = list(map(scores.in_cells, losses.collapses(old_places, new_places)))
     doubts = list(losses.lacking(before, after)) or list(losses.unsent(after, rules.max_unscored))
 
     drops = find_drops(old_places, new_places, rules.paired)
@@ -94,8 +121,8 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
     sizeable = [] if is_bounded else [drop for drop in drops if drop.before - drop.after > rules.max_drop / 2]
     proven = [drop for drop in (*large, *sizeable) if drop.p_value <= _level(searched)]
     suspects = [drop for drop in large[:1] if not proven and drop.p_value <= SUSPECT]
-    findings += map(_finding, proven[:1])
-    doubts += map(_finding, suspects)
+    findings += [scores.in_cells(_finding(drop)) for drop in proven[:1]]
+    doubts += [scores.in_cells(_finding(drop)) for drop in suspects]
     for fall, drop in losses.shorter_lengths(*answerable_rows(baseline, before, after), rules.threshold):
         if searched and (fall.p_value or 1) <= SEARCH_FALSE_ALARMS:
             findings.append(fall)
@@ -105,8 +132,8 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
     findings += losses.lost_window(before, after)
     for lost in losses.lost_cells(before, after, rules.max_unscored):
         (findings if (lost.p_value or 0) <= FAULT_FALSE_ALARMS else doubts).append(lost)
-    for spoilt in filter(None, (losses.spoilt_replies(kind, before, after) for kind in ("garbage", "leak"))):
-        if (spoilt.cells > 1 and not spoilt.before) or (spoilt.p_value or 1) <= FAULT_FALSE_ALARMS:
+    for spoilt, texts in filter(None, (losses.spoilt_replies(kind, before, after) for kind in ("garbage", "leak"))):
+        if (texts > 1 and not spoilt.before) or (spoilt.p_value or 1) <= FAULT_FALSE_ALARMS:
             findings.append(spoilt)
         elif not spoilt.before:
             doubts.append(spoilt)
@@ -115,8 +142,8 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
 
     outcome: Outcome = "worse" if findings else "no_worse" if is_bounded and not doubts else "inconclusive"
     seeds = None
-    if outcome == "inconclusive" and old and not (is_bounded and all(d.code in _NOT_FOR_SEEDS for d in doubts)):
-        seeds = _more_seeds(old, new, rules, (large or drops)[:1], only_worse=is_bounded and bool(drops))
+    if outcome == "inconclusive" and scores.old and not (is_bounded and all(d.code in _NOT_FOR_SEEDS for d in doubts)):
+        seeds = _more_seeds(scores, rules, (large or drops)[:1], only_worse=is_bounded and bool(drops))
     return Decision(
         outcome=outcome,
         max_drop=rules.max_drop,
@@ -145,18 +172,12 @@ def _finding(drop: Drop) -> Finding:
     return Finding(code="score", **{name: value for name, value in asdict(drop).items() if name != "z"})
 
 
-def _difference(old: Scores, new: Scores, paired: bool, times: float = 1) -> Difference:
-    if paired:
-        return paired_difference([new[prompt] - old[prompt] for prompt in old], times)
-    return unpaired_difference(list(old.values()), list(new.values()), times)
-
-
-def _more_seeds(old: Scores, new: Scores, rules: Rules, strongest: list[Drop], only_worse: bool) -> int:
+def _more_seeds(scores: Compared, rules: Rules, strongest: list[Drop], only_worse: bool) -> int:
     """Until the interval is inside the margin, or the strongest drop is a finding."""
-    seeds = len({prompt.seed for prompt in new})
+    seeds = len({prompt.seed for prompt in scores.new})
 
     def is_bounded(more: int) -> bool:
-        return -_difference(old, new, rules.paired, 1 + more / seeds).low < rules.max_drop
+        return -scores.difference(1 + more / seeds).low < rules.max_drop
 
     needed = [math.ceil(seeds * ((_DECISIVE_Z / drop.z) ** 2 - 1)) for drop in strongest]
     if not only_worse:

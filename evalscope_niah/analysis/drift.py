@@ -9,7 +9,7 @@ from evalscope_niah.analysis.losses import Finding
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.intervals import TAIL
-from evalscope_niah.results.selection import grouped
+from evalscope_niah.results.selection import grouped, text_of
 
 Pair = tuple[Row, Row]
 
@@ -43,8 +43,12 @@ def reply_change(pairs: Sequence[Pair]) -> ReplyChange | None:
     if not pairs:
         return None
     changed = sum(old.response != new.response for old, new in pairs)
-    drifts = [drift for pair in pairs if (drift := _drift(*pair)) is not None]
-    return ReplyChange(compared=len(pairs), changed=changed, drift=_mean(drifts) if drifts else None)
+    drifts = grouped(
+        ((pair[0], drift) for pair in pairs if (drift := _drift(*pair)) is not None), lambda at: text_of(at[0])
+    )
+    by_text = [fmean(drift for _, drift in own) for own in drifts.values()]
+    mean = _mean(by_text, sum(map(len, drifts.values()))) if drifts else None
+    return ReplyChange(compared=len(pairs), changed=changed, drift=mean)
 
 
 def by_length(pairs: Sequence[Pair]) -> dict[tuple[str, int], list[Pair]]:
@@ -77,12 +81,13 @@ def _drift(old: Row, new: Row) -> float | None:
     return fmean(changes) if changes else None
 
 
-def _mean(values: Sequence[float]) -> Drift:
+def _mean(values: Sequence[float], cells: int) -> Drift:
+    """`values` has one for each text."""
     from scipy.special import stdtrit
 
     count, mean = len(values), fmean(values)
     if count < 2:
-        return Drift(mean=mean, low=None, high=None, cells=count)
+        return Drift(mean=mean, low=None, high=None, cells=cells)
     variance = math.fsum((value - mean) ** 2 for value in values) / (count - 1)
     margin = float(stdtrit(count - 1, 1 - TAIL)) * math.sqrt(variance / count)
-    return Drift(mean=mean, low=max(0.0, mean - margin), high=mean + margin, cells=count)
+    return Drift(mean=mean, low=max(0.0, mean - margin), high=mean + margin, cells=cells)

@@ -1,15 +1,17 @@
 """Whether each length reaches the threshold."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import gap, grouped, on_same_records, prompt_of, prompt_scores
+from evalscope_niah.results.intervals import samples_of
+from evalscope_niah.results.selection import Sample, gap, grouped, on_same_records, prompt_of, prompt_scores
 from evalscope_niah.results.sequential_test import outcome
 
 Outcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
@@ -46,6 +48,16 @@ class Length:
     """One per scored prompt."""
     outcome: Outcome
 
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return samples_of(self.rows)
+
+    @cached_property
+    def has_every_depth(self) -> bool:
+        """A search asks the weakest depths first, which alone would make a length look worse than it is."""
+        skipped, asked = ({row.depth_percent for row in self.rows if (gap(row) == "search") == side} for side in (1, 0))
+        return skipped <= asked
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -56,11 +68,21 @@ class Curve:
 
 
 def measure_curve(rows: Sequence[Row], threshold: Threshold) -> Curve:
-    groups = sorted(grouped(on_same_records(rows), lambda row: row.context_length).items())
-    scored = [(tokens, own, list(prompt_scores(own).values())) for tokens, own in groups]
-    base = next((fmean(scores) for _, _, scores in scored if scores), 1.0) if threshold.relative else 1.0
+    return curve_of(grouped(on_same_records(rows), lambda row: row.context_length), threshold, {})
+
+
+def curve_of(groups: Mapping[int, list[Row]], threshold: Threshold, known: Mapping[int, Length]) -> Curve:
+    """`known` are lengths whose rows and pass mark have not changed since they were measured."""
+    scores = {
+        tokens: known[tokens].scores if tokens in known else list(prompt_scores(groups[tokens]).values())
+        for tokens in sorted(groups)
+    }
+    base = next((fmean(own) for own in scores.values() if own), 1.0) if threshold.relative else 1.0
     mark = threshold.value * base
-    lengths = [Length(tokens, own, scores, _outcome(own, scores, mark, base)) for tokens, own, scores in scored]
+    lengths = [
+        known.get(tokens) or Length(tokens, groups[tokens], own, _outcome(groups[tokens], own, mark, base))
+        for tokens, own in scores.items()
+    ]
     return Curve(lengths, threshold, mark)
 
 

@@ -12,7 +12,8 @@ from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.garbage import is_garbage
-from evalscope_niah.results.selection import gap, grouped, is_too_many_lost, prompt_scores
+from evalscope_niah.results.intervals import samples_of
+from evalscope_niah.results.selection import count_texts, gap, grouped, is_too_many_lost
 
 Code = Literal[
     "collapse",
@@ -80,7 +81,7 @@ def shorter_lengths(before: list[Row], after: list[Row], threshold: Threshold) -
         was, reached = effective_length(old[part], threshold).tokens or 0, effective_length(new[part], threshold)
         now = reached.tokens or 0
         between = [
-            list(prompt_scores(row for row in side[part] if now < row.context_length <= was).values())
+            [each.score for each in samples_of([row for row in side[part] if now < row.context_length <= was])]
             for side in (old, new)
         ]
         if reached.limited_by == "score" and all(between):
@@ -147,8 +148,11 @@ def unsent(after: list[Row], max_unscored: float) -> Iterator[Finding]:
         yield _of_rows("unsent", left)
 
 
-def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: list[Row]) -> Finding | None:
-    """Where the candidate has more of them. The p-value is a sign test's, for a model that has some by itself."""
+def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: list[Row]) -> tuple[Finding, int] | None:
+    """Where more of the candidate's texts have them, and how many.
+
+    The p-value is a sign test's, for a model that has some by itself.
+    """
     from scipy.special import bdtrc
 
     def is_spoilt(row: Row) -> bool:
@@ -160,11 +164,14 @@ def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: l
     # What lies beyond the baseline's lengths is not new.
     longest = max((row.context_length for row in before if row.status == "ok"), default=0)
     new = [row for row in new if row.context_length <= longest]
-    if len(new) <= len(old):
+    had, has = count_texts(old), count_texts(new)
+    if has <= had:
         return None
-    sizes = [sum(row.status == "ok" and row.context_length <= longest for row in rows) for rows in (before, after)]
-    p_value = float(bdtrc(len(new) - 1, len(new) + len(old), sizes[1] / sum(sizes)))
-    return _of_rows(kind, new).model_copy(update={"before": len(old), "p_value": p_value})
+    sizes = [
+        count_texts(r for r in rows if r.status == "ok" and r.context_length <= longest) for rows in (before, after)
+    ]
+    p_value = float(bdtrc(has - 1, has + had, sizes[1] / sum(sizes)))
+    return _of_rows(kind, new).model_copy(update={"before": len(old), "p_value": p_value}), has
 
 
 def lacking(before: list[Row], after: list[Row]) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ from evalscope_niah.results.selection import on_grid, prompt_of
 from evalscope_niah.tasks.registry import built_in
 
 PairingKind = Literal["identical", "by_cell", "unpaired"]
-TOKENIZER = "tokenizer"
+TOKENIZER, SHARED = "tokenizer", "shared_haystack"
 PROMPT_SETTINGS = ("distractors", "reserve_tokens")
 """Settings that change a prompt without showing in `traits`."""
 
@@ -29,6 +29,10 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
     """Raises `InputError` where the prompts differ by more than their tokenizer, unless `unpaired`."""
     notes = scoring_notes(first, second)
     if unpaired:
+        if len({any(row.shared_text is not None for row in run.rows) for run in (first, second)}) > 1:
+            notes.append(
+                "Only one run has shared_haystack, whose texts hold other decoys. That alone can move a score."
+            )
         return Pairing("unpaired", ["Unpaired: a difference may come from the prompts as well as the models.", *notes])
     theirs = {prompt_of(row): row for row in on_grid(first.rows)}
     pairs = [(twin, row) for row in on_grid(second.rows) if (twin := theirs.get(prompt_of(row)))]
@@ -49,7 +53,8 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
         differences |= differing(prompt_settings(first), prompt_settings(second))
     reworded = [task for task in _reworded(first, second) if differences.pop(f"{task}'s version", None)]
     if differences:
-        raise _unlike(differences)
+        # Sharing changes the questions and needles too, and is the one thing to correct.
+        raise _unlike({SHARED: differences[SHARED]} if SHARED in differences else differences)
     if not changed:
         return Pairing("identical", notes)
     if reworded:
@@ -82,8 +87,8 @@ def _reworded(first: Run, second: Run) -> list[str]:
 def traits(row: Row) -> dict[str, Any]:
     """What the row tells of its prompt, by the names that a message uses."""
     recipe = row.recipe or {}
-    known = {"question": row.question, "needles": [needle.text for needle in row.needles]}
-    known = {name: value for name, value in known.items() if value}
+    known: dict[str, Any] = {"question": row.question, "needles": [needle.text for needle in row.needles]}
+    known = {name: value for name, value in known.items() if value} | {SHARED: row.shared_text is not None}
     known |= {
         name: recipe[key] for key, name in (("system", "system prompt"), ("template", "template")) if key in recipe
     }

@@ -13,7 +13,7 @@ from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Status
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import Estimate, estimate
+from evalscope_niah.results.intervals import Estimate, mean_score
 from evalscope_niah.results.selection import Scores, count_statuses, gap, grouped, on_grid, prompt_scores, was_searched
 
 _BY_SCORES = ("score", "collapse", "effective_length")
@@ -106,7 +106,7 @@ def rank(runs: Sequence[Run], max_drop: float = Rules.max_drop) -> Ranking:
     better = sum(falls_below(entry) for entry in entries if entry.incomplete and entry.scores)
     ranked = [
         Ranked(
-            **dict(estimate(list(scores.values()))),
+            **dict(mean_score(entry.run.rows, scores)),
             index=entry.index,
             cells=len(scores),
             statuses=count_statuses(entry.run.rows),

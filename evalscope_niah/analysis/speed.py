@@ -7,9 +7,6 @@ from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.selection import median_ttft
 
-# Nearly every request finds its system prompt in the cache.
-_HIT_SHARE = 0.2
-
 
 class Timing(Figures):
     """Medians."""
@@ -27,12 +24,8 @@ class Speed(Figures):
 
 def speed(rows: Sequence[Row]) -> Speed:
     timed = [row for row in rows if row.status == "ok" and row.duration_seconds]
-    uncached, cached = ([row for row in timed if _is_hit(row) == hit] for hit in (False, True))
+    uncached, cached = ([row for row in timed if row.usage.is_cache_hit == hit] for hit in (False, True))
     return Speed(uncached=_timing(uncached), cached=_timing(cached))
-
-
-def _is_hit(row: Row) -> bool:
-    return (row.usage.cached_tokens or 0) > _HIT_SHARE * (row.usage.input_tokens or 0)
 
 
 def _timing(rows: Sequence[Row]) -> Timing | None:

@@ -13,7 +13,7 @@ from evalscope_niah.analysis.questions import Label, Question
 from evalscope_niah.core.figures import Figures, Insights
 from evalscope_niah.core.rows import FailureKind, ReadBy, Row, RunInfo, Status
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import Estimate, estimate, unpaired_difference
+from evalscope_niah.results.intervals import Estimate, mean_score, unpaired_difference
 from evalscope_niah.results.selection import (
     count_failures,
     count_statuses,
@@ -21,7 +21,6 @@ from evalscope_niah.results.selection import (
     median_ttft,
     on_grid,
     on_same_records,
-    prompt_scores,
     was_searched,
 )
 from evalscope_niah.tasks.registry import built_in
@@ -126,6 +125,7 @@ class Summary:
     scorers: dict[str, int]
     grader_versions: list[int]
     spending: accounting.Spending
+    sharing: accounting.Sharing | None
     unscored: dict[str, accounting.Unscored]
     replies_without_usage: int
     lacks_logprobs: bool
@@ -152,6 +152,7 @@ def summarise(
         scorers=accounting.scorers(run.rows),
         grader_versions=sorted({row.grader_version or 1 for row in scored}),
         spending=accounting.account(run),
+        sharing=accounting.sharing(run.rows),
         unscored=accounting.unscored(on_grid(run.rows)),
         replies_without_usage=sum(not row.usage.input_tokens for row in scored),
         lacks_logprobs=bool(scored and run.info.settings.get("logprobs")) and not any(row.logprobs for row in scored),
@@ -194,7 +195,7 @@ def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) 
     means = {task: score for task in reaches if (score := tasks[task].part.score) is not None}
     lowest = min(means, key=means.__getitem__) if len(set(means.values())) > 1 else None
     return Part(
-        **dict(estimate(list(prompt_scores(rows).values()))),
+        **dict(mean_score(rows)),
         effective_length=effective,
         answerable=questions.answerable(rows, threshold),
         weakest_tasks=_weakest_tasks(
@@ -237,14 +238,14 @@ def _rise(curve: Curve) -> Rise | None:
         shortest_score=fmean(scored[0].scores),
         best=best.tokens,
         best_score=fmean(best.scores),
-        clear=unpaired_difference(scored[0].scores, best.scores).low > 0,
+        clear=unpaired_difference(scored[0].samples, best.samples).low > 0,
     )
 
 
 def _length(length: Length, pass_mark: float) -> LengthScore:
     return LengthScore(
         context_length=length.tokens,
-        **dict(estimate(length.scores)),
+        **dict(mean_score(length.rows)),
         cells=sum(row.status == "ok" for row in length.rows),
         statuses=count_statuses(length.rows),
         failures=count_failures(length.rows),

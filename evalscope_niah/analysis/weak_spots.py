@@ -8,7 +8,7 @@ from pydantic import Field
 
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.intervals import Estimate, estimate
+from evalscope_niah.results.intervals import Estimate, estimate, mean_score
 from evalscope_niah.results.selection import gap, grouped, prompt_of, prompt_scores
 
 SHUFFLES = 999
@@ -75,7 +75,8 @@ def by_needle(rows: Sequence[Row]) -> list[NeedleRecall]:
     for index, found in enumerate(zip(*_found_table(graded), strict=True)):
         texts = {row.needles[index].text for row in graded}
         text = texts.pop() if len(texts) == 1 else None
-        recalls.append(NeedleRecall(needle=index + 1, text=text, cells=len(found), **dict(estimate(found))))
+        recall = mean_score(graded, dict(zip(dict.fromkeys(map(prompt_of, graded)), found, strict=True)))
+        recalls.append(NeedleRecall(needle=index + 1, text=text, cells=len(found), **dict(recall)))
     return recalls
 
 

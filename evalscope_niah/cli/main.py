@@ -139,6 +139,9 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--judge-api-url", metavar="URL", help="default: --api-url")
     model.add_argument("--judge-api-key-env", metavar="NAME", help="default: JUDGE_API_KEY")
     test = parser.add_argument_group("test")
+    test.add_argument(
+        "--auto", action="store_true", default=None, help="a settled verdict on three tasks, up to the server's window"
+    )
     test.add_argument("--lengths", metavar="4k,16k")
     test.add_argument("--depths", metavar="N|0,50,100", help="how many depths, or a list; `50,` is the one depth 50")
     test.add_argument("--seeds", metavar="0,1,2")
@@ -150,11 +153,17 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     test.add_argument("--question", metavar="TEXT")
     test.add_argument("--haystack", metavar="SOURCE", help="hub, generated, noise, or a file, folder or glob")
     test.add_argument("--tokenizer", "--tokenizer-path", metavar="PATH")
-    test.add_argument("--search", metavar="grid|bisect")
+    test.add_argument(
+        "--shared-haystack", action=argparse.BooleanOptionalAction, help="ask all depths of a length over one text"
+    )
+    test.add_argument("--search", metavar="grid|bisect|settle")
     test.add_argument("--threshold", metavar="T")
     test.add_argument("--price-input", metavar="USD", help="per million tokens")
     test.add_argument("--price-output", metavar="USD")
+    test.add_argument("--price-cached-input", metavar="USD")
     test.add_argument("--max-cost-usd", metavar="USD")
+    test.add_argument("--max-input-tokens", metavar="N", help="a cap on those that do not come from the cache")
+    test.add_argument("--max-minutes", metavar="N")
     test.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any other extra_params key")
     test.add_argument("--limit", type=float, metavar="N", help="cells per subset, spread over the grid")
     outputs = parser.add_argument_group("outputs")

@@ -25,7 +25,12 @@ _EXTRA_PARAMS = {
         "threshold",
         "price_input",
         "price_output",
+        "price_cached_input",
         "max_cost_usd",
+        "max_input_tokens",
+        "max_minutes",
+        "shared_haystack",
+        "auto",
         "label",
         "logprobs",
     )

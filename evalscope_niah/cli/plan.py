@@ -28,6 +28,17 @@ def describe(forecast: Forecast) -> str:
     }
     apart = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
     assumed = "" if forecast.max_tokens else " (by each task's default max_tokens; more for a model that thinks)"
+    hits = forecast.cached_input_tokens
+    cached = f": {forecast.fresh_input_tokens:,} fresh, and {hits:,} cached if the server caches prefixes" * bool(hits)
+    searches = {
+        "bisect": "sends a part of these cells",
+        "settle": "sends a part of these cells, then adds seeds until the range is narrow or a cap is reached",
+    }
+    caps = [
+        forecast.max_cost_usd is not None and f"${forecast.max_cost_usd:,g}",
+        forecast.max_input_tokens and f"{forecast.max_input_tokens:,} fresh input tokens",
+        forecast.max_minutes and f"{forecast.max_minutes:,g} minutes",
+    ]
     lines = {
         "model": forecast.model,
         "server": server_identity(forecast.server),
@@ -39,12 +50,12 @@ def describe(forecast: Forecast) -> str:
         "tokenizer": "the server's own count" if forecast.sized_by_server else forecast.tokenizer,
         "scorer": forecast.scorer,
         "cells": f"{at_most}{forecast.cells - forecast.controls:,}{apart}",
-        "input tokens": f"{at_most}{forecast.input_tokens:,}",
+        "input tokens": f"{at_most}{forecast.input_tokens:,}{cached}",
         "output tokens": f"at most {forecast.output_tokens_at_most:,}{assumed}",
-        "cost": cost_range(forecast.cost_usd) + (" for the whole grid; the search sends a part" if at_most else ""),
+        "cost": cost_range(forecast.cost_usd) + ", at one price for all lengths" * bool(forecast.cost_usd),
+        "search": searches.get(forecast.search),
+        "cap": "; ".join(cap for cap in caps if cap),
     }
-    if forecast.max_cost_usd is not None:
-        lines["cap"] = f"${forecast.max_cost_usd:,g}"
     return "\n".join(
         [*(printable(f"{name:<14}{value}") for name, value in lines.items() if value), *forecast.counts_as_found]
     )

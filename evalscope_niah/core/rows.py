@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator, model_validator
 
+from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.notices import Notice
 
 SCHEMA_VERSION = 1
@@ -41,9 +42,21 @@ class Usage(_Stored):
     output_tokens: int | None = None
     """All that is billed, so with the reasoning."""
     cached_tokens: int | None = None
+    """Those of the input that came from a prefix cache."""
+
+    @property
+    def fresh_tokens(self) -> int:
+        return max(0, (self.input_tokens or 0) - (self.cached_tokens or 0))
+
+    @property
+    def is_cache_hit(self) -> bool:
+        """Nearly every request finds its system prompt in the cache, which is no hit."""
+        return (self.cached_tokens or 0) > 0.2 * (self.input_tokens or 0)
 
     def plus(self, other: "Usage") -> "Usage":
+        hits = [count for count in (self.cached_tokens, other.cached_tokens) if count is not None]
         return Usage(
+            cached_tokens=sum(hits) if hits else None,
             input_tokens=(self.input_tokens or 0) + (other.input_tokens or 0),
             output_tokens=(self.output_tokens or 0) + (other.output_tokens or 0),
         )
@@ -142,6 +155,10 @@ class Row(_Stored):
     item: int | None = None
     variant: str | None = None
     repeat: int = 0
+    shared_text: int | None = None
+    """Cells of one subset, task, length and seed that have the same number were asked over one text."""
+    sequential: bool = False
+    """Whether its run decided from the scores how many cells to ask, as `search: settle` does."""
     skill: str = "retrieval"
     uses_depth: bool = True
     status: Status
@@ -205,6 +222,13 @@ class Row(_Stored):
             return "answered"
         return "planned" if self.skipped_by == "pending" else "unscored"
 
+    @property
+    def billed(self) -> Usage:
+        """The reported usage. Where an answer came with none, our own count stands in."""
+        if self.usage.input_tokens or self.response is None:
+            return self.usage
+        return self.usage.model_copy(update={"input_tokens": self.prompt_tokens})
+
     def with_(self, **changes: Any) -> "Row":
         return self.model_copy(update=changes)
 
@@ -212,6 +236,10 @@ class Row(_Stored):
         needles = [needle.model_copy(update={"found": None}) for needle in self.needles]
         no_score = dict.fromkeys(("score", "scorer", "rule_score", "grader_version", "read_by", "failure"))
         return self.with_(status=status, reason=reason, skipped_by=skipped_by, needles=needles, **no_score)
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(**{name: getattr(self, name) for name in Cell.__slots__})
 
     @property
     def key(self) -> RowKey:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -118,8 +118,7 @@ class NeedleAdapter(DefaultDataAdapter):
         self.earlier = read_cells(stored) if config.use_cache and stored.is_file() else None
         job = job_of(config)
         if self.earlier:
-            info = self.earlier.info
-            job = replace(job, task_versions=info.identity.get("task", {}), reading_version=info.reading_version)
+            job = job.resuming(self.earlier)
         self.plan = make_plan(job)
         if run := CURRENT.get():
             run.cells = len(self.plan.cells)

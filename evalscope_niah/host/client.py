@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -82,6 +82,16 @@ class Client:
             return Server(window=window)
         folder = getattr(getattr(self._model.api, "model", None), "name_or_path", "")
         return Server(window=checkpoint_window(folder) if os.path.isdir(folder) else None)
+
+    def loaded_window(self) -> int | None:
+        """Calls no model. Ollama settles on a window as it loads one, which a request with no prompt makes it do."""
+        with suppress(InputError, Failure):
+            server = self.describe()
+            if server.kind == "Ollama" and not server.window:
+                self.post("/api/generate", {"model": self._model.api.model_name})
+                server = self.describe()
+            return server.window
+        return None
 
     @cached_property
     def _model(self) -> Model:

@@ -22,6 +22,7 @@ from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.host import console, metrics, run_hooks
 from evalscope_niah.host.client import Client
 from evalscope_niah.host.current_run import OWN_COMMAND
+from evalscope_niah.host.jobs import checkpoint_of
 from evalscope_niah.host.judge import connect_judge
 from evalscope_niah.host.records import write_records
 from evalscope_niah.host.resuming import resume_hint
@@ -95,9 +96,8 @@ class NeedleEvaluator(DefaultEvaluator):
     def _connections(self) -> Connections:
         config, plan = self.task_config, self.benchmark.plan
         secrets, notices, accepted = Secrets(config), plan.notices, plan.settings.accept_finish_reasons
-        checkpoint = (config.model_args.get("model_path") or plan.job.model) if config.eval_type == "llm_ckpt" else None
         dialect, batch = Dialect(notices, logprobs=plan.settings.logprobs), config.eval_batch_size
-        client = Client(lambda: self.model, secrets, dialect, accepted, checkpoint)
+        client = Client(lambda: self.model, secrets, dialect, accepted, checkpoint_of(config))
         name = f"The model {plan.job.model}" + (f" at {config.api_url}" if config.api_url else "")
         concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED))
         endpoint = client.endpoint(name, config.generation_config, concurrency)

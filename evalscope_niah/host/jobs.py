@@ -6,10 +6,14 @@ import re
 from difflib import get_close_matches
 from typing import Any
 
+from evalscope.api.model.lazy_model import LazyModel
 from evalscope.config import TaskConfig
 from evalscope.utils.io_utils import safe_filename
 
+from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.notices import Notices
+from evalscope_niah.host.client import Client
 from evalscope_niah.host.names import BUILT_IN_NAME, NAME, SIMULATED_EVAL_TYPE
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.planning.job import Job
@@ -42,11 +46,21 @@ def job_of(config: TaskConfig) -> Job:
         template_variables=variables,
         simulated=config.eval_type in (SIMULATED_EVAL_TYPE, "mock_llm"),
         served=config.eval_type in _SERVED,
+        find_window=lambda: unconnected_client(config).loaded_window(),
         notes=tuple(
             f"generation_config.{name} is unknown to EvalScope and is not sent. Correct it, or move it to extra_body."
             for name in _unsent(config)
         ),
     )
+
+
+def unconnected_client(config: TaskConfig) -> Client:
+    """For asking a server about itself, before there is a run."""
+    return Client(lambda: LazyModel(task_config=config), Secrets(config), Dialect(Notices()), (), checkpoint_of(config))
+
+
+def checkpoint_of(config: TaskConfig) -> str | None:
+    return (config.model_args.get("model_path") or config.model) if config.eval_type == "llm_ckpt" else None
 
 
 def _name_in_reports(config: TaskConfig) -> str:

@@ -6,19 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from evalscope import TaskConfig, run_task
-from evalscope.api.model.lazy_model import LazyModel
 from evalscope.api.registry import get_benchmark
 from pydantic import ValidationError
 
-from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.host.checkpoints import with_local_checkpoint
-from evalscope_niah.host.client import Client
 from evalscope_niah.host.console import own_command, silence_request_lines
-from evalscope_niah.host.jobs import job_of
+from evalscope_niah.host.jobs import job_of, unconnected_client
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
-from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.planning.forecast import Forecast, forecast
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.settings.validation import read_settings
@@ -51,9 +47,8 @@ def plan(config: dict[str, Any]) -> Forecast:
         get_benchmark(NAME, parsed)
         made, server = make_plan(job_of(parsed)), None
         if made.job.served:
-            client = Client(lambda: LazyModel(task_config=parsed), Secrets(parsed), Dialect(made.notices), ())
             with suppress(InputError):  # A plan needs no key and no address.
-                server = client.describe()
+                server = unconnected_client(parsed).describe()
         return forecast(made, server)
 
 

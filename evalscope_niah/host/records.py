@@ -20,10 +20,7 @@ from evalscope_niah.running import lifecycle
 
 
 def stand_in_samples(plan: Plan) -> DatasetDict:
-    rows = (
-        lifecycle.posed(lifecycle.planned(plan.job.model_id, plan.tasks[cell.task], cell), plan.problem(cell))
-        for cell in plan.cells
-    )
+    rows = (lifecycle.posed(plan, cell) for cell in plan.cells)
     subsets = grouped(rows, lambda row: row.subset)
     return DatasetDict({subset: MemoryDataset(_samples(own), name=subset) for subset, own in subsets.items()})
 

@@ -1,6 +1,6 @@
 """Lists a run's cells, spreads a `limit` over them, and puts them in sending order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from evalscope_niah.core.cell import Cell, Language
@@ -41,7 +41,7 @@ def list_cells(
     return [replace(cell, repeat=repeat) if repeat else cell for cell in cells for repeat in range(repeats)]
 
 
-def in_sending_order(cells: Sequence[Cell]) -> list[Cell]:
+def in_sending_order(cells: Iterable[Cell]) -> list[Cell]:
     """Short to long. Cells on one haystack are neighbours, deepest needle first: its prefix then serves the rest."""
     return sorted(cells, key=lambda cell: (cell.context_length, cell.subset, cell.seed, cell.task, -cell.depth_percent))
 

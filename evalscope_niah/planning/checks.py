@@ -7,12 +7,14 @@ from dataclasses import replace
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice, Notices
-from evalscope_niah.prompts.builder import PromptBuilder
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
+from evalscope_niah.prompts.sharing import SharedTexts
 from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.tasks.base import Task, make_problem
+from evalscope_niah.text import templates
 
 _HAN = re.compile("[\u4e00-\u9fff]")
 _CELLS_TRIED = 20
@@ -47,6 +49,27 @@ def check_task(task: Task, scorer: str, subsets: Sequence[Language], searched: b
             "search_unsuited",
             f"The search stops at the first length that fails, but {task.name} often gains with length. Use grid.",
         )
+
+
+def tasks_that_share(tasks: Mapping[str, Task], options: PromptOptions, notices: Notices) -> list[str]:
+    if others := [name for name, task in tasks.items() if not task.shares_haystack]:
+        text = f"{', '.join(others)} cannot share a haystack, so each cell there has a text of its own."
+        notices.warn("cannot_share", text)
+    if any(templates.fields(template)[0] == "question" for template in options.template.values()):
+        text = "prompt_template has the question before the text, so no cache can serve it, and sharing saves nothing."
+        notices.warn("question_first", text)
+    return [name for name in tasks if name not in others]
+
+
+def check_shared_texts(texts: SharedTexts, cells: Sequence[Cell], notices: Notices) -> None:
+    split: dict[str, int] = {}
+    for cell in cells:
+        if cell.seed == cells[0].seed and cell.context_length > split.get(cell.task, 0) and texts.is_split(cell):
+            split[cell.task] = cell.context_length
+    if split:
+        where = ", ".join(f"{task} up to {length:,} tokens" for task, length in split.items())
+        text = f"Needles that would crowd each other, or repeat a question, are spread over several texts: {where}."
+        notices.warn("texts_split", text)
 
 
 def check_lengths(

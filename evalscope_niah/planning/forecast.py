@@ -6,6 +6,7 @@ from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Server
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import SLACK
+from evalscope_niah.results.selection import grouped
 from evalscope_niah.settings.prices import Prices
 
 # From this length on, half the slack is under 0.5% of the prompt.
@@ -30,10 +31,15 @@ class Forecast(Figures):
     cells_that_do_not_fit: int
     cells_over_the_window: int
     input_tokens: int
+    fresh_input_tokens: int
+    cached_input_tokens: int
+    """What a prefix cache can serve of shared texts. The cost's low end counts on it, and its high end does not."""
     output_tokens_at_most: int
     max_tokens: int | None
     cost_usd: CostRange | None
     max_cost_usd: float | None
+    max_input_tokens: int | None
+    max_minutes: float | None
     search: str
     scorer: str
     tokenizer: str
@@ -50,7 +56,9 @@ def forecast(plan: Plan, server: Server | None = None) -> Forecast:
     counts = {cell: tokens for cell in inside if (tokens := _tokens(plan, cell, plan.target_within(cell, window)))}
     input_tokens = sum(counts.values())
     output_tokens = sum(plan.max_tokens[cell.task] for cell in counts)
-    low, high = (Prices.of(plan.settings).cost(input_tokens, output) for output in (0, output_tokens))
+    cached = _cached_tokens(plan, counts)
+    prices = Prices.of(dict(plan.settings))
+    low, high = prices.cost(input_tokens, 0, cached), prices.cost(input_tokens, output_tokens)
     grid = [cell for cell in plan.cells if cell.variant is None]
     return Forecast(
         model=plan.job.model_id,
@@ -64,10 +72,14 @@ def forecast(plan: Plan, server: Server | None = None) -> Forecast:
         cells_that_do_not_fit=len(plan.cells) - len(counts),
         cells_over_the_window=len(plan.cells) - len(inside),
         input_tokens=input_tokens,
+        fresh_input_tokens=input_tokens - cached,
+        cached_input_tokens=cached,
         output_tokens_at_most=output_tokens,
         max_tokens=plan.job.max_tokens,
         cost_usd=None if low is None or high is None else CostRange(low=low, high=high),
         max_cost_usd=plan.settings.max_cost_usd,
+        max_input_tokens=plan.settings.max_input_tokens or plan.default_token_cap(window),
+        max_minutes=plan.settings.max_minutes,
         search=plan.settings.search,
         scorer=plan.scorer,
         tokenizer=plan.builder.tokenizer.name,
@@ -76,6 +88,17 @@ def forecast(plan: Plan, server: Server | None = None) -> Forecast:
         counts_as_found=plan.counts_as_found(),
         notes=[notice.text for notice in plan.notices],
     )
+
+
+def _cached_tokens(plan: Plan, counts: dict[Cell, int]) -> int:
+    """Of every request over a shared text but the first, all that stands before the text's end."""
+    texts = grouped((cell for cell in counts if plan.texts.text_of(cell)), plan.text_of)
+    cached = 0
+    for cell in (cell for own in texts.values() for cell in own[1:]):
+        opening, closing = plan.builder.frame(cell, problem := plan.problem(cell))
+        if problem.question not in opening:
+            cached += counts[cell] - plan.builder.tokenizer.count(closing)
+    return cached
 
 
 def _tokens(plan: Plan, cell: Cell, target: int) -> int:

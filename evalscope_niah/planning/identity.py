@@ -74,6 +74,9 @@ def identity(plan: Plan) -> dict[str, Any]:
     for name in ("reserve_tokens", "distractors", "shuffle_sentences", "unique_prompts"):
         named[name] = getattr(settings, name)
     named["calibrate"] = bool(settings.calibrate)
+    # The host's fingerprint covers these, so a run that does not share keeps the one that it was stored with.
+    if settings.shared_haystack:
+        named["shared_haystack"] = True
     return dict(json.loads(json.dumps(named)))
 
 
@@ -89,7 +92,7 @@ def adds_seeds(plan: Plan, run: Run) -> bool:
 
 def require_same_test(plan: Plan, run: Run) -> None:
     """Raises if the earlier run was made with other prompts, so that two tests are never mixed."""
-    stored, current = run.info.identity, identity(plan)
+    stored, current = ({"shared_haystack": False} | named for named in (run.info.identity, identity(plan)))
     if adds_seeds(plan, run):
         del current["seeds"]
     changes = [

@@ -1,9 +1,12 @@
 """What a task config asks of this benchmark, free of EvalScope's types."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import READING_VERSION
+from evalscope_niah.results.cells_file import Run
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,24 @@ class Job:
     """Whether the model is behind an API, which can say how it counts tokens."""
     task_versions: dict[str, int] = field(default_factory=dict)
     """Those of the run that is resumed."""
+    added_cells: tuple[Cell, ...] = ()
+    """What `search: settle` asked in the run that is resumed."""
+    ladder: tuple[int, ...] = ()
+    """Under `auto`, the lengths of the run that is resumed."""
+    find_window: Callable[[], int | None] = lambda: None
     reading_version: int = READING_VERSION
     notes: tuple[str, ...] = ()
     """Warnings about the config."""
+
+    def resuming(self, run: Run) -> "Job":
+        stored = run.info.identity
+        return replace(
+            self,
+            task_versions=stored.get("task", {}),
+            added_cells=tuple(row.cell for row in run.rows if row.sequential),
+            ladder=tuple(stored.get("context_lengths", ())),
+            reading_version=run.info.reading_version,
+        )
 
     @property
     def max_tokens(self) -> int | None:

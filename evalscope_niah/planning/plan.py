@@ -17,16 +17,18 @@ from evalscope_niah.planning.records import RecordFit, fit_records
 from evalscope_niah.planning.task_choice import create_tasks
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
+from evalscope_niah.prompts.sharing import SharedTexts
 from evalscope_niah.prompts.tokens.loading import FALLBACK, TokenizerChoice
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.settings import axes
-from evalscope_niah.settings.model import Settings
+from evalscope_niah.settings.model import MAX_TOKENS, Settings
 from evalscope_niah.settings.validation import read_settings
 from evalscope_niah.sources.corpus import HUB_CORPUS
 from evalscope_niah.tasks.base import Problem, Task, make_problem
 
 Scorer = Literal["judge", "rule", "rule_then_judge", "semantic"]
 JUDGED = ("judge", "rule_then_judge")
+_PROMPTS_TO_SETTLE = 100
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Plan:
     options: PromptOptions
     haystacks: dict[tuple[Language, str], Haystack]
     builder: PromptBuilder
+    texts: SharedTexts
     scorer: Scorer
     """Who grades free text. It is the rule where no task has any."""
     notices: Notices
@@ -54,7 +57,24 @@ class Plan:
         return by_default if self.settings.calibrate is None else self.settings.calibrate
 
     def problem(self, cell: Cell) -> Problem:
-        return make_problem(self.tasks[cell.task], cell)
+        return self.texts.problem(cell)
+
+    def text_of(self, cell: Cell) -> Cell:
+        """The first cell of the text that this one is asked over."""
+        text = self.texts.text_of(cell)
+        return next(iter(text.problems)) if text else cell
+
+    def is_added(self, cell: Cell) -> bool:
+        """By `search: settle`, beyond the grid."""
+        return cell.seed not in self.settings.seeds
+
+    def default_token_cap(self, window: int | None) -> int | None:
+        """On the fresh input tokens. It stops only added seeds."""
+        settings = self.settings
+        if settings.search != "settle" or settings.max_input_tokens or settings.max_cost_usd is not None:
+            return None
+        longest = min(max(axes.lengths(settings)), window or MAX_TOKENS)
+        return _PROMPTS_TO_SETTLE * longest * len(self.subsets) * len(self.tasks)
 
     def counts_as_found(self) -> list[str]:
         return [
@@ -96,6 +116,8 @@ def make_plan(job: Job) -> Plan:
     tasks = create_tasks(settings, job.task_versions, job.reading_version)
     notices = Notices()
     checks.check_grid(settings, notices)
+    if settings.lengths_from_window:
+        settings = settings.model_copy(update={"context_lengths": list(job.ladder) or _ladder(job, settings, notices)})
     for note in job.notes:
         notices.warn("unsent_setting", note)
     languages = {task.language for task in tasks.values()}
@@ -106,6 +128,13 @@ def make_plan(job: Job) -> Plan:
     depths = {name: task.depths(axes.depths(settings), settings.depths_chosen) for name, task in tasks.items()}
     seeds = list(dict.fromkeys(settings.seeds))
     cells = list_cells(subsets, tasks, axes.lengths(settings), depths, seeds, job.limit, job.repeats)
+    sharing = checks.tasks_that_share(tasks, options, notices) if settings.shared_haystack else ()
+    texts = SharedTexts(tasks, {name: depths[name] for name in sharing}, options, settings.reserve_tokens)
+    checks.check_shared_texts(texts, cells, notices)
+    places = {(cell.subset, cell.task, cell.context_length) for cell in cells}
+    cells += [
+        at for at in job.added_cells if at.seed not in seeds and (at.subset, at.task, at.context_length) in places
+    ]
 
     choice = TokenizerChoice(
         settings.tokenizer_path,
@@ -170,6 +199,7 @@ def make_plan(job: Job) -> Plan:
         options,
         haystacks,
         builder,
+        texts,
         scorer,
         notices,
         records,
@@ -179,6 +209,17 @@ def make_plan(job: Job) -> Plan:
     if stand_in and not plan.sized_by_server:
         notices.add(stand_in)
     return plan
+
+
+def _ladder(job: Job, settings: Settings, notices: Notices) -> list[int]:
+    window = job.find_window()
+    if window is None and "context_lengths_max" not in settings.model_fields_set:
+        notices.warn(
+            "window_unknown",
+            f"The window is not known, so the lengths go up to {axes.UNKNOWN_WINDOW:,} tokens, or to the first that is "
+            "refused. Set context_lengths_max for another end.",
+        )
+    return axes.ladder(settings, window)
 
 
 def _scorer(job: Job, settings: Settings) -> Scorer:

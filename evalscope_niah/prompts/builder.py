@@ -13,17 +13,18 @@ from evalscope_niah.core.messages import Request
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts import sizing
 from evalscope_niah.prompts.haystacks import Haystack, open_stream
-from evalscope_niah.prompts.placement import Insert
+from evalscope_niah.prompts.placement import Insert, among_others, needles_of
 from evalscope_niah.prompts.recipe import Recipe
-from evalscope_niah.prompts.sizing import Prompt
+from evalscope_niah.prompts.sizing import Placed, Prompt, Sizer
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import TokenIndex
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
-from evalscope_niah.tasks.base import Problem, Task
+from evalscope_niah.tasks.base import Layout, Problem, SharedText, Task
 from evalscope_niah.text import templates
 
 Count = Callable[[Request], int]
-_INDEXES_KEPT = 64
+_INDEXES_KEPT, _TEXTS_KEPT = 64, 4
+_LEAST_SLACK = 3
 
 
 @dataclass(frozen=True)
@@ -54,28 +55,80 @@ class PromptBuilder:
         self._count = lru_cache(maxsize=1 << 17)(tokenizer.count)
         self._count_bare = partial(sizing.count_request, tokenizer)
         self._shared_index = lru_cache(maxsize=_INDEXES_KEPT)(self._new_index)
-        self._lock = threading.Lock()
+        self._laid_out = lru_cache(maxsize=_TEXTS_KEPT)(self._lay_out)
+        self._lock, self._text_lock = threading.Lock(), threading.Lock()
 
     def bare(self, cell: Cell, problem: Problem) -> Prompt:
-        """The prompt with no haystack at all."""
-        inserts = self._inserts(cell, problem)
+        """The prompt with no haystack at all, and no other cell's needles."""
+        inserts = self._inserts({cell: problem}, problem.layout)
         return sizing.without_haystack(self._count_bare, self._blank(cell, problem), inserts, problem.layout)
 
     def build(self, cell: Cell, problem: Problem, target: int, count: Count | None = None) -> Prompt:
         """Raises `DoesNotFit`. With a server's `count`, the target is in that server's tokens."""
-        blank, inserts = self._blank(cell, problem), self._inserts(cell, problem)
-        bare = sizing.without_haystack(count or self._count_bare, blank, inserts, problem.layout)
-        if problem.layout == "bare":
+        blank, layout = self._blank(cell, problem), problem.layout
+        if problem.shared_text and len(problem.shared_text.problems) > 1:
+            return self._from_shared_text(replace(cell, repeat=0), blank, problem, target, count)
+        inserts = self._inserts({cell: problem}, layout)
+        bare = sizing.without_haystack(count or self._count_bare, blank, inserts, layout)
+        if layout == "bare":
             return bare
-        if bare.tokens + sizing.SLACK > target:
-            raise DoesNotFit(f"The question and needles need {bare.tokens + sizing.SLACK:,} tokens, and are never cut.")
-        if problem.layout == "fitted":
-            return self._fitted(cell, problem, target, target - bare.tokens, count)
+        room = _room(target, bare.tokens)
+        if layout == "fitted":
+            return self._fitted(cell, problem, blank, target, room, count)
         description, index = self._haystack(cell, problem)
-        blank = replace(blank, haystack=description)
-        with index.lock:
-            room = target - bare.tokens
-            return sizing.with_haystack(self.tokenizer, index, blank, inserts, problem.layout, target, room, count)
+        return Sizer(self.tokenizer, index, layout, count).sized(
+            replace(blank, haystack=description), inserts, target, room
+        )
+
+    def frame(self, cell: Cell, problem: Problem) -> tuple[str, str]:
+        """All the text before the haystack, and after it."""
+        blank = self._blank(cell, problem)
+        opening, closing = templates.frame(blank.template, blank.question)
+        earlier, later = ("".join(turn.content for turn in turns) for turns in (blank.earlier_turns, blank.later_turns))
+        return (blank.system or "") + earlier + opening, closing + later
+
+    def decoys(self, problems: Mapping[Cell, Problem]) -> list[tuple[str, float]]:
+        """Of the cells of one text, with the user's distractors."""
+        decoys = [(decoy.text, decoy.depth_percent) for problem in problems.values() for decoy in problem.decoys]
+        cell, problem = next(iter(problems.items()))
+        if problem.layout in ("prose", "documents") and cell.subset in self._options.distractors:
+            rng = Rng("distractors", cell.subset, cell.context_length, float(cell.depth_percent), cell.seed)
+            decoys += [(text, 100 * rng.random()) for text in self._options.distractors[cell.subset]]
+        return decoys
+
+    def _from_shared_text(
+        self, cell: Cell, blank: Recipe, problem: Problem, target: int, count: Count | None
+    ) -> Prompt:
+        with self._text_lock:
+            sizer, recipe, placed = self._laid_out(problem.shared_text, target, count)
+        own = [
+            (at, insert if insert.owner in (cell, None) else self._decoy(insert.text, 0, problem.layout))
+            for at, insert in placed
+        ]
+        return sizer.resized(replace(blank, haystack=recipe.haystack, start=recipe.start, end=recipe.end), own, target)
+
+    def _lay_out(self, text: SharedText, target: int, count: Count | None) -> tuple[Sizer, Recipe, Placed]:
+        """For the longest question. The others take the very same text where that keeps them within the slack."""
+        layout = next(iter(text.problems.values())).layout
+        inserts = self._inserts(text.problems, layout)
+        blanks = {cell: self._blank(cell, replace(own, shared_text=text)) for cell, own in text.problems.items()}
+        counter = count or self._count_bare
+        frames = {cell: sizing.without_haystack(counter, blank, [], layout).tokens for cell, blank in blanks.items()}
+        longest = max(frames, key=frames.__getitem__)
+        spread = frames[longest] - min(frames.values())
+        is_same = spread <= sizing.SLACK - _LEAST_SLACK
+        room = _room(target, sizing.without_haystack(counter, blanks[longest], inserts, layout).tokens)
+        spare = {cell: 0 if is_same else frames[longest] - tokens for cell, tokens in frames.items()}
+        needles, decoys = [each for each in inserts if each.owner], [each for each in inserts if not each.owner]
+
+        def arranged(tokens: int) -> list[Insert]:
+            return among_others(needles, lambda text: self._decoy(text, 0, layout).tokens, tokens, spare)[0]
+
+        description, index = self._haystack(longest, text.problems[longest])
+        sizer = Sizer(self.tokenizer, index, layout, count)
+        blank, slack = replace(blanks[longest], haystack=description), sizing.SLACK - spread * is_same
+        prompt = sizer.sized(blank, decoys, target, room, slack, arranged)
+        return sizer, prompt.recipe, prompt.placed
 
     def haystack_text(self, cell: Cell, problem: Problem, first_token: int, last_token: int) -> str:
         _, index = self._haystack(cell, problem)
@@ -93,7 +146,9 @@ class PromptBuilder:
         description = haystack.describe(seed, self._options.shuffled)
         return description, TokenIndex(open_stream(description, haystack.corpus), self.tokenizer)
 
-    def _fitted(self, cell: Cell, problem: Problem, target: int, budget: int, count: Count | None) -> Prompt:
+    def _fitted(
+        self, cell: Cell, problem: Problem, blank: Recipe, target: int, budget: int, count: Count | None
+    ) -> Prompt:
         """Items counted one by one may add up to more or fewer tokens than their joined text."""
         task = self._tasks[cell.task]
         best: Prompt | None = None
@@ -103,7 +158,7 @@ class PromptBuilder:
             if spec == last_spec and best:
                 break
             text = "".join(task.filler(cell.subset, spec))
-            recipe = replace(self._blank(cell, problem), haystack=self._describe_filler(cell, spec), end=len(text))
+            recipe = replace(blank, haystack=self._describe_filler(cell, spec), end=len(text))
             request, _ = recipe.render(Stream([text]))
             ours = self._count_bare(request)
             tokens = count(request) if count else ours
@@ -127,28 +182,28 @@ class PromptBuilder:
 
     def _blank(self, cell: Cell, problem: Problem) -> Recipe:
         options = self._options
+        tagged = next(iter(problem.shared_text.problems)) if problem.shared_text else cell
         return Recipe(
             haystack={"kind": "none"},
             tokenizer={"name": self.tokenizer.name, "sha256": self.tokenizer.sha256},
             system=options.system.get(cell.subset, templates.SYSTEM_PROMPTS[cell.subset]) or None,
             template=options.template.get(cell.subset) or problem.template or templates.TEMPLATES[cell.subset],
             question=problem.question + problem.instruction,
-            salt=options.nonce and hashlib.sha256(f"{options.nonce}{cell}".encode()).hexdigest()[:12],
+            salt=options.nonce and hashlib.sha256(f"{options.nonce}{tagged}".encode()).hexdigest()[:12],
             earlier_turns=tuple(problem.earlier_turns),
             later_turns=tuple(problem.later_turns),
             tools=tuple(problem.tools),
         )
 
-    def _inserts(self, cell: Cell, problem: Problem) -> list[Insert]:
-        count, depth = len(problem.needles), cell.depth_percent
-        depths = problem.depths or [depth + number * (100 - depth) / count for number in range(count)]
-        needles = [
-            Insert(text, at, needle=number)
-            for number, (text, at) in enumerate(zip(problem.needles, depths, strict=True))
-        ]
-        decoys = [(decoy.text, decoy.depth_percent) for decoy in problem.decoys]
-        if problem.layout in ("prose", "documents") and cell.subset in self._options.distractors:
-            rng = Rng("distractors", cell.subset, cell.context_length, float(depth), cell.seed)
-            decoys += [(text, 100 * rng.random()) for text in self._options.distractors[cell.subset]]
-        line_end = "\n" if problem.layout == "lines" else ""
-        return needles + [Insert(text, at, self._count(text + line_end)) for text, at in decoys]
+    def _inserts(self, problems: Mapping[Cell, Problem], layout: Layout) -> list[Insert]:
+        needles = [needle for cell, problem in problems.items() for needle in needles_of(cell, problem)]
+        return needles + [self._decoy(text, at, layout) for text, at in self.decoys(problems)]
+
+    def _decoy(self, text: str, depth: float, layout: Layout) -> Insert:
+        return Insert(text, depth, self._count(text + "\n" * (layout == "lines")))
+
+
+def _room(target: int, bare: int) -> int:
+    if bare + sizing.SLACK > target:
+        raise DoesNotFit(f"The question and needles need {bare + sizing.SLACK:,} tokens, and are never cut.")
+    return target - bare

@@ -2,13 +2,15 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from evalscope_niah.core.cell import Cell
 from evalscope_niah.prompts import boundaries
 from evalscope_niah.prompts.tokens.index import TokenIndex
-from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout
+from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout, Problem
 
 DOCUMENT = re.compile(re.escape(DOCUMENT_BREAK))
 _LONGEST_LINE = 4000
@@ -22,6 +24,43 @@ class Insert:
     tokens: int = 0
     """For a decoy, what it adds to the haystack. 0 for a needle, which depth does not count."""
     needle: int | None = None
+    owner: Cell | None = None
+    """In a shared text, the cell whose needle it is."""
+
+
+def needles_of(cell: Cell, problem: Problem) -> list[Insert]:
+    count, depth = len(problem.needles), cell.depth_percent
+    depths = problem.depths or [depth + number * (100 - depth) / count for number in range(count)]
+    pairs = enumerate(zip(problem.needles, depths, strict=True))
+    return [Insert(text, at, needle=number, owner=cell) for number, (text, at) in pairs]
+
+
+def among_others(
+    needles: Sequence[Insert], size: Callable[[str], int], haystack: int, spare: Mapping[Cell, int]
+) -> tuple[list[Insert], bool]:
+    """Several cells' needles in order, at the depths of the haystack alone; and whether all got their places.
+
+    To one cell the others' needles count as haystack. Its first needle has its exact place, and later ones give way.
+    `spare` is what each cell's question leaves over, by which its haystack is longer.
+    """
+    ordered = sorted(needles, key=lambda needle: needle.depth_percent)
+    sizes: Counter[Cell | None] = Counter()
+    foreign_before = []
+    for needle in ordered:
+        foreign_before.append(sizes.total() - sizes[needle.owner])
+        sizes[needle.owner] += size(needle.text)
+    wanted = []
+    for needle, before in zip(ordered, foreign_before, strict=True):
+        assert needle.owner
+        whole = haystack + spare[needle.owner] + sizes.total() - sizes[needle.owner]
+        wanted.append(haystack if needle.depth_percent == 100 else needle.depth_percent / 100 * whole - before)
+    firsts = [0, *(at for needle, at in zip(ordered, wanted, strict=True) if not needle.needle), haystack]
+    placed, passed, previous = [], 1, 0.0
+    for needle, at in zip(ordered, wanted, strict=True):
+        previous = max(previous, min(at, firsts[passed], haystack))
+        passed += not needle.needle
+        placed.append(replace(needle, depth_percent=100 * previous / max(1, haystack)))
+    return placed, firsts == sorted(firsts)
 
 
 def place(

@@ -16,6 +16,7 @@ from evalscope_niah.prompts.tokens.index import Span, TokenIndex
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import Layout
 
+Placed = Sequence[tuple[int, Insert]]
 SLACK = 16
 _ATTEMPTS = 24
 _SURROUNDINGS = 60
@@ -37,6 +38,7 @@ class Prompt:
     needles: Sequence[PlacedNeedle] = ()
     details: dict[str, Any] = field(default_factory=dict)
     """What the task adds to the row."""
+    placed: Placed = ()
 
 
 def count_request(
@@ -71,46 +73,85 @@ def without_haystack(
     return Prompt(recipe, request, count(request), needles)
 
 
-def with_haystack(
-    tokenizer: Tokenizer,
-    index: TokenIndex,
-    blank: Recipe,
-    inserts: Sequence[Insert],
-    layout: Layout,
-    target: int,
-    room: int,
-    count: Callable[[Request], int] | None = None,
-) -> Prompt:
-    """A prompt of `target - SLACK` to `target` tokens, of which about `room` are haystack.
+@dataclass(frozen=True)
+class Sizer:
+    """Makes prompts of `target - SLACK` to `target` tokens from one haystack."""
 
-    `count` is a server's, where the length is to be in its tokens and not the tokenizer's.
-    """
-    needles = [insert for insert in inserts if insert.needle is not None]
-    decoys = sorted((insert for insert in inserts if insert.needle is None), key=attrgetter("depth_percent"))
-    hay = room - 2
-    placed: list[tuple[int, Insert]] = []
-    start, end, placed_for = 0, 0, None
-    for attempt in range(_ATTEMPTS):
-        hay = max(0, hay)
-        # With many inserts, small corrections move only the end: every new seam changes the count a little.
-        place_again = placed_for is None or len(inserts) <= SLACK or abs(hay - placed_for) > SLACK / 2
-        if place_again and layout == "documents" and needles:
-            start = _start_for_whole_documents(index, round(hay * needles[0].depth_percent / 100))
-        old_end, end = end, _end(index, start, hay, max(0, 11 - 3 * attempt), layout)
-        if place_again:
-            placed, placed_for = place(index, start, end, needles, decoys, layout), hay
-        else:
-            placed = [(end if offset == old_end else min(offset, end), insert) for offset, insert in placed]
-        recipe = _with_inserts(replace(blank, start=start, end=end), index.stream, placed, layout)
+    tokenizer: Tokenizer
+    index: TokenIndex
+    layout: Layout
+    count: Callable[[Request], int] | None = None
+    """A server's, where the length is to be in its tokens and not the tokenizer's."""
+
+    def sized(
+        self,
+        blank: Recipe,
+        inserts: Sequence[Insert],
+        target: int,
+        room: int,
+        slack: int = SLACK,
+        arranged: Callable[[int], list[Insert]] | None = None,
+    ) -> Prompt:
+        """About `room` tokens are haystack. `arranged` gives needles whose depths depend on the haystack's size."""
+        index, layout = self.index, self.layout
+        needles = [insert for insert in inserts if insert.needle is not None]
+        decoys = sorted((insert for insert in inserts if insert.needle is None), key=attrgetter("depth_percent"))
+        hay = room - 2
+        placed: Placed = []
+        start, end, placed_for = 0, 0, None
+        with index.lock:
+            for attempt in range(_ATTEMPTS):
+                hay = max(0, hay)
+                # With many inserts, small corrections move only the end: every new seam changes the count a little.
+                is_fragile = len(placed) > SLACK or slack < SLACK
+                place_again = placed_for is None or not is_fragile or abs(hay - placed_for) > SLACK / 2
+                if place_again and layout == "documents" and needles:
+                    start = _start_for_whole_documents(index, round(hay * needles[0].depth_percent / 100))
+                old_end, end = end, _end(index, start, hay, max(0, slack - 5 - 3 * attempt), layout)
+                if place_again:
+                    needles = arranged(hay + sum(decoy.tokens for decoy in decoys)) if arranged else needles
+                    placed, placed_for = place(index, start, end, needles, decoys, layout), hay
+                else:
+                    placed = _with_end_moved(placed, old_end, end)
+                prompt, hay = self._measured(replace(blank, start=start, end=end), placed, target, slack, attempt)
+                if prompt:
+                    return prompt
+        raise _uncut(target)
+
+    def resized(self, recipe: Recipe, placed: Placed, target: int) -> Prompt:
+        """A text that is laid out, with another question. Only its end moves, and only if it must."""
+        with self.index.lock:
+            for attempt in range(_ATTEMPTS):
+                prompt, hay = self._measured(recipe, placed, target, SLACK, attempt)
+                if prompt:
+                    return prompt
+                end = _end(self.index, recipe.start, max(0, hay), max(0, 11 - 3 * attempt), self.layout)
+                recipe, placed = replace(recipe, end=end), _with_end_moved(placed, recipe.end, end)
+        raise _uncut(target)
+
+    def _measured(
+        self, cut: Recipe, placed: Placed, target: int, slack: int, attempt: int
+    ) -> tuple[Prompt | None, int]:
+        """The prompt if its length is right, and the haystack's tokens to try next."""
+        index = self.index
+        recipe = _with_inserts(cut, index.stream, placed, self.layout)
         request, spans = recipe.render(index.stream)
-        ours = count_request(tokenizer, request, index, spans, recipe.haystack_turn)
-        tokens = count(request) if count else ours
-        if target - SLACK <= tokens <= target:
-            text = request.messages[recipe.haystack_turn].content
-            return Prompt(recipe, request, tokens, _describe_needles(index, recipe, placed, text, spans))
-        shortfall = target - tokens - 2 - attempt % 8
-        hay = index.tokens_before(end) - index.tokens_before(start) + shortfall * ours // tokens
-    raise DoesNotFit(f"The haystack could not be cut to {target:,} tokens.")
+        ours = count_request(self.tokenizer, request, index, spans, recipe.haystack_turn)
+        tokens = self.count(request) if self.count else ours
+        shortfall = target - tokens - 2 - attempt % (slack // 2)
+        hay = index.tokens_before(cut.end) - index.tokens_before(cut.start) + shortfall * ours // tokens
+        if not target - slack <= tokens <= target:
+            return None, hay
+        needles = _describe_needles(index, recipe, placed, request.messages[recipe.haystack_turn].content, spans)
+        return Prompt(recipe, request, tokens, needles, placed=placed), hay
+
+
+def _uncut(target: int) -> DoesNotFit:
+    return DoesNotFit(f"The haystack could not be cut to {target:,} tokens.")
+
+
+def _with_end_moved(placed: Placed, old_end: int, end: int) -> Placed:
+    return [(end if offset == old_end else min(offset, end), insert) for offset, insert in placed]
 
 
 def _end(index: TokenIndex, start: int, hay: int, leeway: int, layout: Layout) -> int:
@@ -132,7 +173,7 @@ def _start_for_whole_documents(index: TokenIndex, tokens_before_needle: int) -> 
     return boundaries.best_cut(index.stream, start, index.offset_of(token + 4), start) or start
 
 
-def _with_inserts(recipe: Recipe, stream: Stream, placed: Sequence[tuple[int, Insert]], layout: Layout) -> Recipe:
+def _with_inserts(recipe: Recipe, stream: Stream, placed: Placed, layout: Layout) -> Recipe:
     inserts: list[tuple[int, str]] = []
     for offset, insert in placed:
         follows_another = inserts and inserts[-1][0] == offset
@@ -143,7 +184,7 @@ def _with_inserts(recipe: Recipe, stream: Stream, placed: Sequence[tuple[int, In
 
 
 def _describe_needles(
-    index: TokenIndex, recipe: Recipe, placed: Sequence[tuple[int, Insert]], user: str, spans: Sequence[Span]
+    index: TokenIndex, recipe: Recipe, placed: Placed, user: str, spans: Sequence[Span]
 ) -> list[PlacedNeedle]:
     first = index.tokens_before(recipe.start)
     total = index.tokens_before(recipe.end) - first + sum(insert.tokens for _, insert in placed)

@@ -9,7 +9,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report import sentences
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import estimate
+from evalscope_niah.results.intervals import mean_score
 from evalscope_niah.results.selection import (
     count_statuses,
     gap,
@@ -93,7 +93,7 @@ class Gate:
         scores = list(prompt_scores(rows).values())
         if not scores:
             return False, "there is no score"
-        value = (estimate(scores).low or 0) if self.low_end else fmean(scores)
+        value = (mean_score(rows).low or 0) if self.low_end else fmean(scores)
         passed = value >= minimum - TOLERANCE
         what = "the low end of the score's 95% interval" if self.low_end else "the score"
         reason = f"{what}, {value:.4g}, {'reaches' if passed else 'is below'} the minimum {minimum:g}"

@@ -10,6 +10,7 @@ from evalscope_niah.results.cells_file import Run
 
 # `check` need not wait for the summary's NumPy.
 if TYPE_CHECKING:
+    from evalscope_niah.analysis.accounting import Sharing
     from evalscope_niah.analysis.summary import Summary
 
 _RATIO_TOLERANCE = 0.05
@@ -23,7 +24,7 @@ _ADVICE = {
     "error": "These requests failed. Resume with --use-cache to send them again.",
     "window": "These do not fit the model's window. {widen}",
     "rate_limit": "One such request is more than the account's rate limit allows. This is not the model's window.",
-    "budget": "The spending cap was reached. Raise max_cost_usd and resume with --use-cache.",
+    "budget": "A cap on cost, tokens or time was reached. Raise it and resume with --use-cache.",
     "pending": "The run stopped before these were sent. Resume with --use-cache.",
     "size": "The data is too long for the length, or too short to fill it.",
 }
@@ -79,12 +80,28 @@ def warnings(summary: Summary) -> list[Notice]:
         warn(
             "no_usage", f"The server reported no usage for {count:,} of the replies, so truncation would go unnoticed."
         )
+    if (shared := summary.sharing) and 4 * (shared.cache_hits or 0) < 3 * shared.later_questions:
+        warn(*_cache_misses(shared))
     if summary.lacks_logprobs:
         warn(
             "no_logprobs",
             "The server gave no log-probabilities, so a comparison counts changed replies but shows no drift.",
         )
     return found
+
+
+def _cache_misses(shared: Sharing) -> tuple[str, str]:
+    later = f"{shared.later_questions:,} questions that followed another over the same text"
+    if shared.cache_hits:
+        return "few_cache_hits", (
+            f"The server's cache served only {shared.cache_hits:,} of the {later}, so sharing saved less than it can. "
+            "Try --batch-size 1."
+        )
+    unreported = " It may only not report them: Ollama never does, and vLLM needs --enable-prompt-tokens-details."
+    return "no_cache_hits", (
+        f"The server shows no cache hits for the {later}, so shared_haystack saves nothing there."
+        + unreported * (shared.cache_hits is None)
+    )
 
 
 def advice(summary: Summary) -> list[str]:

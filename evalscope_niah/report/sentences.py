@@ -216,7 +216,9 @@ def remarks(part: Part) -> list[str]:
         lines.append(_why_the_shortest_fails(part))
     if following and following.outcome == "unsettled" and effective.limited_by == "missing":
         lines.append(f"Too few cells at {effective.next_length:,} tokens were sent to settle it at this threshold.")
-    if effective.weakest_task:
+    if effective.settled is False:
+        lines.append("Not settled: a range still spans more than two steps of the grid. A resume adds more seeds.")
+    if effective.weakest_task or effective.settled is not None:
         return lines
     unclear = []
     for tokens in (effective.tokens, effective.next_length):
@@ -227,7 +229,7 @@ def remarks(part: Part) -> list[str]:
             elif lengths[tokens].outcome in ("pass", "fail"):
                 unclear.append(f"{tokens:,} tokens scores too near the threshold for 100 more seeds to tell")
     if unclear:
-        lines.append(f"If the scores hold, {', and '.join(unclear)}. A seed (--seeds) is a fresh set of prompts.")
+        lines.append(f"If the scores hold, {', and '.join(unclear)}. A resume with --search settle adds seeds.")
     return lines
 
 
@@ -308,7 +310,9 @@ def score_line(part: Part) -> str:
 
 def spending(spent: Spending) -> str:
     def tokens(usage: Tokens) -> str:
-        return f"{usage.input_tokens:,} in, {usage.output_tokens:,} out"
+        hits = usage.cached_tokens
+        apart = f" ({usage.input_tokens - hits:,} fresh, {hits:,} cached)" if hits else ""
+        return f"{usage.input_tokens:,} in{apart}, {usage.output_tokens:,} out"
 
     clauses = [f"Tokens: {tokens(spent.usage)}"]
     if counted := spent.unreported_input_tokens:

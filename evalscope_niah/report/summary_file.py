@@ -30,6 +30,7 @@ def summary_json(summary: Summary) -> Json:
         "statuses": summary.statuses,
         "scorers": summary.scorers,
         **summary.spending.model_dump(),
+        "sharing": summary.sharing and summary.sharing.model_dump(),
         "notices": [notice.model_dump(exclude={"substitution"}) for notice in notices.all_notices(summary)],
         "warnings": [notice.text for notice in notices.warnings(summary)],
         "advice": notices.advice(summary),

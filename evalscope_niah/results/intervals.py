@@ -1,10 +1,13 @@
 """95% intervals for mean scores and for differences between them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.rows import Row
+from evalscope_niah.results import betting
+from evalscope_niah.results.selection import Sample, Scores, by_text, prompt_scores
 
 TAIL = 0.025
 Z = 1.959964
@@ -42,28 +45,52 @@ def estimate(scores: Sequence[float]) -> Estimate:
     return Estimate(score=fmean(scores), low=low, high=high)
 
 
-def paired_difference(differences: Sequence[float], times: float = 1) -> Difference:
+def needs_betting(rows: Iterable[Row]) -> bool:
+    """The usual intervals take independent cells, in a number that was fixed beforehand."""
+    return any(row.sequential or row.shared_text is not None for row in rows)
+
+
+def samples_of(rows: Sequence[Row], scores: Scores | None = None) -> list[Sample]:
+    """`settle` may ask one question of a text or all of them, and either speaks for its length."""
+    samples = by_text(prompt_scores(rows) if scores is None else scores, rows).values()
+    return [Sample(each.score) for each in samples] if any(row.sequential for row in rows) else list(samples)
+
+
+def mean_score(rows: Sequence[Row], scores: Scores | None = None) -> Estimate:
+    """`scores` stand in for the rows' own."""
+    scores = prompt_scores(rows) if scores is None else scores
+    if not (scores and needs_betting(rows)):
+        return estimate(list(scores.values()))
+    mean, (low, high) = fmean(scores.values()), betting.interval(samples_of(rows, scores))
+    return Estimate(score=mean, low=min(low, mean), high=max(high, mean))
+
+
+def paired_difference(differences: Sequence[Sample], times: float = 1) -> Difference:
     """Bonett and Price's interval: one made-up gain and one loss keep it open when every pair agrees.
 
     `times` gives the interval that so many times the cells would have, with the same results.
     """
-    count = times * len(differences) + 2
-    centre = times * math.fsum(differences) / count
-    variance = (times * math.fsum(change**2 for change in differences) + 2) / count - centre**2
+    total, size = _sums(differences)
+    count = times * size + 2
+    centre = times * total / count
+    variance = (times * math.fsum(weight * change**2 for change, weight in differences) + 2) / count - centre**2
     margin = Z * math.sqrt(variance / count)
-    mean = fmean(differences)
+    mean = total / size
     low, high = min(mean, centre - margin), max(mean, centre + margin)
     return Difference(difference=mean, low=max(-1.0, low), high=min(1.0, high))
 
 
-def unpaired_difference(before: Sequence[float], after: Sequence[float], times: float = 1) -> Difference:
+def unpaired_difference(before: Sequence[Sample], after: Sequence[Sample], times: float = 1) -> Difference:
     """Newcombe's interval, which combines the two means' own."""
-    old, new = fmean(before), fmean(after)
-    (old_low, old_high), (new_low, new_high) = (
-        interval(times * math.fsum(side), times * len(side)) for side in (before, after)
+    (old, old_low, old_high), (new, new_low, new_high) = (
+        (total / size, *interval(times * total, times * size)) for total, size in map(_sums, (before, after))
     )
     return Difference(
         difference=new - old,
         low=new - old - math.hypot(new - new_low, old_high - old),
         high=new - old + math.hypot(new_high - new, old - old_low),
     )
+
+
+def _sums(samples: Sequence[Sample]) -> tuple[float, float]:
+    return math.fsum(score * weight for score, weight in samples), math.fsum(weight for _, weight in samples)

@@ -25,6 +25,13 @@ class Prompt(NamedTuple):
     item: int | None
 
 
+class Sample(NamedTuple):
+    """An independent observation. Its weight is its cells over the most that any other has."""
+
+    score: float
+    weight: float = 1.0
+
+
 Scores = dict[Prompt, float]
 _PROMPT_FIELDS = attrgetter(*Prompt._fields)
 
@@ -52,6 +59,27 @@ def prompt_scores(rows: Iterable[Row]) -> Scores:
         if row.score is not None and row.variant is None:
             scores.setdefault(prompt_of(row), []).append(row.score)
     return {prompt: fmean(repeats) if len(repeats) > 1 else repeats[0] for prompt, repeats in scores.items()}
+
+
+def text_of(row: Row) -> Prompt:
+    """The same for all cells of a shared text."""
+    return (
+        prompt_of(row) if row.shared_text is None else prompt_of(row)._replace(depth_percent=-1, item=row.shared_text)
+    )
+
+
+def count_texts(rows: Iterable[Row]) -> int:
+    return len({(text_of(row), row.repeat) for row in rows})
+
+
+def by_text(scores: Scores, rows: Iterable[Row]) -> dict[Prompt, Sample]:
+    """Answers over one text may rise and fall together, so a shared text is one observation."""
+    texts = {prompt_of(row): text_of(row) for row in rows if row.shared_text is not None}
+    if not texts:
+        return {prompt: Sample(score) for prompt, score in scores.items()}
+    groups = grouped(scores, lambda prompt: texts.get(prompt, prompt))
+    most = max(map(len, groups.values()), default=1)
+    return {text: Sample(sum(scores[at] for at in own) / len(own), len(own) / most) for text, own in groups.items()}
 
 
 def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Scores]:
@@ -82,7 +110,7 @@ def is_too_many_lost(lost: int, cells: int, max_unscored: float) -> bool:
 
 
 def was_searched(rows: Iterable[Row]) -> bool:
-    return any(row.skipped_by == "search" for row in rows)
+    return any(row.skipped_by == "search" or row.sequential for row in rows)
 
 
 def on_same_records(rows: Iterable[Row]) -> list[Row]:

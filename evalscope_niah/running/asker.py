@@ -51,7 +51,7 @@ class Asker:
         limit = max_tokens or self._probe_max_tokens
         held = self._budget.hold(tokens, limit)
         if held is None:
-            raise Failure("It might have passed max_cost_usd.", kind="rejected")
+            raise Failure(f"The run is at its cap: {self._budget.refusal}.", kind="rejected")
         usage = Usage()
         try:
             reply = self.endpoint.send(request, limit, tokens)

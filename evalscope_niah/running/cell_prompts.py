@@ -18,19 +18,13 @@ class CellPrompts:
     yardstick: Yardstick
     allowance: Allowance
 
-    def planned(self, cell: Cell) -> Row:
-        return lifecycle.planned(self.plan.job.model_id, self.plan.tasks[cell.task], cell)
-
-    def posed(self, cell: Cell) -> Row:
-        return lifecycle.posed(self.planned(cell), self.plan.problem(cell))
-
     def build(self, cell: Cell, reserved: int | None = None) -> tuple[Row, Prompt | None]:
         """A cell that cannot be brought to its length is skipped, and has no prompt. May raise `Failure`.
 
         `reserved` is for building a row's prompt again.
         """
         problem = self.plan.problem(cell)
-        row = lifecycle.posed(self.planned(cell), problem)
+        row = lifecycle.posed(self.plan, cell, problem)
         target = self.allowance.target(cell) if reserved is None else cell.context_length - reserved
         calibration = self.yardstick.calibration
         try:

@@ -11,7 +11,7 @@ from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Row
 from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.pipeline import Pipeline
-from evalscope_niah.running.schedule import GridSchedule
+from evalscope_niah.running.schedule import Schedule
 
 _UNGRADED_PER_SLOT = 4
 _IDLE_SECONDS = 0.8
@@ -34,7 +34,7 @@ class Dispatcher:
         while self._open:
             self._wait()
 
-    def send(self, schedule: GridSchedule, on_done: Callable[[Cell], None]) -> None:
+    def send(self, schedule: Schedule, on_done: Callable[[Cell], None]) -> None:
         again: deque[Cell] = deque()
 
         def done(cell: Cell, row: Row) -> None:

@@ -9,8 +9,10 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notices
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.cells_file import Run
+from evalscope_niah.running import lifecycle
 from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.pipeline import Pipeline
+from evalscope_niah.running.schedule import Schedule
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,8 @@ class Ending:
 
     @property
     def resumable(self) -> bool:
-        return any(
+        stopped_early = self.stopped_by is not None or any(at.code == "cap_reached" for at in self.run.info.notices)
+        return stopped_early or any(
             row.status == "error"
             or row.skipped_by in ("pending", "budget", "rate_limit")
             or (row.judge and row.judge.error)
@@ -52,20 +55,21 @@ def does_not_answer(endpoint: Endpoint, fault: Failure) -> InputError:
     return InputError(f"{endpoint.name} does not answer. {str(fault).rstrip('.')}. {advice}")
 
 
-def close_rows(pipeline: Pipeline, limits: Limits, stopped_by: BaseException | None) -> None:
+def close_rows(pipeline: Pipeline, limits: Limits, schedule: Schedule, stopped_by: BaseException | None) -> None:
     """Gives every row that is still pending its real reason, and every row today's price."""
     rows, finished = pipeline.journal.rows, stopped_by is None and limits.fault is None
     pipeline.grader.interrupted = True
+    may_want = schedule.may_want()
     for cell, row in rows.items():
         if row.stage == "planned":
-            row = pipeline.prompts.posed(cell)
-            if finished and limits.capped:
-                row = row.unscored("skipped", "Not sent: it might have passed max_cost_usd.", "budget")
-            elif finished:
+            row = lifecycle.posed(pipeline.prompts.plan, cell)
+            if not may_want(cell):
                 row = row.unscored("skipped", "Not sent: the search found the effective length without it.", "search")
+            elif finished:
+                row = row.unscored("skipped", f"Not sent: the run stopped at {limits.budget.refusal}.", "budget")
         elif row.stage == "answered" and isinstance(stopped_by, KeyboardInterrupt) and _counts_agree(row):
             row = pipeline.grader.grade(cell, row)
-        rows[cell] = row.with_(cost_usd=limits.budget.prices.cost_of_row(row))
+        rows[cell] = row.with_(cost_usd=limits.budget.prices.cost_of(row.billed))
 
 
 def _counts_agree(row: Row) -> bool:

@@ -1,16 +1,16 @@
 """Gives an answered row its score: by the task's rule, and for free text by the judge or embeddings."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.notices import Notices
 from evalscope_niah.core.rows import Judgement, Row, Usage
 from evalscope_niah.grading.judge import Judge, Verdict
 from evalscope_niah.grading.rubric import FOUND_FROM
 from evalscope_niah.grading.semantic import Embedder
-from evalscope_niah.tasks.base import Problem, Task, make_problem
+from evalscope_niah.planning.plan import Plan
+from evalscope_niah.tasks.base import Problem
 from evalscope_niah.tasks.failures import SentValues
 from evalscope_niah.tasks.scoring import marked, scored_by_rule
 
@@ -32,16 +32,16 @@ class Scorer:
 
 
 class Grader:
-    def __init__(self, tasks: Mapping[str, Task], scorer: Scorer | None, notices: Notices, sent: SentValues) -> None:
+    def __init__(self, plan: Plan, scorer: Scorer | None, sent: SentValues) -> None:
         """Without a `scorer` the rule grades free text too."""
         self.sent = sent
         self.interrupted = False
         """Once set, the rule stands in for the scorer, so that Ctrl-C waits for nothing."""
-        self._tasks, self._scorer, self._notices = tasks, scorer, notices
+        self._plan, self._scorer = plan, scorer
 
     def grade(self, cell: Cell, row: Row) -> Row:
-        problem = make_problem(self._tasks[cell.task], cell)
-        row, scorer = scored_by_rule(self._tasks[cell.task], problem, row, self.sent), self._scorer
+        problem = self._plan.problem(cell)
+        row, scorer = scored_by_rule(self._plan.tasks[cell.task], problem, row, self.sent), self._scorer
         if not (scorer and problem.free_text and row.status == "ok") or row.failure == "garbage":
             return row.with_(judge=None)
         if scorer.zeros_only and row.score == 1:
@@ -64,7 +64,7 @@ class Grader:
             return row.with_(score=score, scorer=scorer.name, needles=needles, failure=failure)
         if not problem.references:
             return row.unscored("error", f"Only the judge can grade this record, and it failed: {judgement.error}")
-        self._notices.warn(
+        self._plan.notices.warn(
             "scorer_failed",
             f"The {scorer.name} scorer failed on some replies. They have rule scores until a resume.",
             substitution=f"rule scores where the {scorer.name} scorer failed",

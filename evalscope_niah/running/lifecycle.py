@@ -5,14 +5,18 @@ from dataclasses import asdict
 from evalscope_niah.backends.outcomes import Outcome
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Needle, Row
+from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import Prompt
-from evalscope_niah.tasks.base import Problem, Task
+from evalscope_niah.tasks.base import Problem
 
 
-def planned(model: str, task: Task, cell: Cell) -> Row:
+def planned(plan: Plan, cell: Cell) -> Row:
+    task, text = plan.tasks[cell.task], plan.texts.text_of(cell)
     return Row(
-        model=model,
+        model=plan.job.model_id,
         **asdict(cell),
+        shared_text=text.number if text else None,
+        sequential=plan.settings.search == "settle" or plan.is_added(cell),
         skill=task.skill,
         uses_depth=task.uses_depth,
         status="skipped",
@@ -21,8 +25,9 @@ def planned(model: str, task: Task, cell: Cell) -> Row:
     )
 
 
-def posed(row: Row, problem: Problem) -> Row:
-    return row.with_(
+def posed(plan: Plan, cell: Cell, problem: Problem | None = None) -> Row:
+    problem = problem or plan.problem(cell)
+    return planned(plan, cell).with_(
         question=problem.question,
         expected=list(problem.expected),
         chance=problem.chance,

@@ -1,24 +1,30 @@
-"""What keeps a cell from being sent: the window, a rate limit, the spending cap, or a server that is down."""
+"""What keeps a cell from being sent: the window, a rate limit, a cap, or a server that is down."""
+
+from collections.abc import Callable
 
 from evalscope_niah.backends.endpoint import Endpoint
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Row, SkippedBy
-from evalscope_niah.running.budget import Budget
+from evalscope_niah.running.budget import NOTHING, Amount, Budget
 from evalscope_niah.running.window import Window
 
 _FAILURES_BEFORE_A_CHECK = 3
 
 
 class Limits:
-    def __init__(self, endpoint: Endpoint, window: Window, budget: Budget) -> None:
+    def __init__(
+        self, endpoint: Endpoint, window: Window, budget: Budget, cap_for: Callable[[Cell], int | None]
+    ) -> None:
+        """`cap_for` gives the cap on fresh tokens that holds for a cell by default."""
+        self._cap_for = cap_for
         self.window, self.budget = window, budget
         self.fault: Failure | None = None
         """Set where the server stopped answering, or never did."""
         self.capped = False
         self._endpoint = endpoint
-        self._held: dict[Cell, float] = {}
+        self._held: dict[Cell, Amount] = {}
         self._failures = 0
         self._over_rate_limit: int | None = None
 
@@ -34,14 +40,14 @@ class Limits:
         return None
 
     def admit(self, cell: Cell, tokens: int, max_tokens: int) -> bool:
-        held = self.budget.hold(tokens, max_tokens, cell.subset)
+        held = self.budget.hold(tokens, max_tokens, cell.subset, self._cap_for(cell))
         self.capped = held is None
         if held is not None:
             self._held[cell] = held
         return not self.capped
 
     def record(self, cell: Cell, row: Row, failure: Failure | None = None) -> None:
-        self.budget.pay_for(row, self._held.pop(cell, 0.0))
+        self.budget.pay_for(row, self._held.pop(cell, NOTHING))
         if row.status == "too_long":
             self.window.refuse(cell)
         elif row.response is not None:

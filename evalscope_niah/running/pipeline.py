@@ -37,7 +37,7 @@ class Pipeline:
         try:
             row, prompt = self.prompts.build(cell)
         except Failure as failure:
-            return self.prompts.posed(cell).unscored(
+            return lifecycle.posed(self.prompts.plan, cell).unscored(
                 "error", f"The server did not count the prompt. {failure}"
             ), failure
         if prompt is None or self.asker.endpoint.given_up.is_set():
@@ -46,12 +46,12 @@ class Pipeline:
         budget = allowance.budget(cell)
         outcome = self.asker.ask(prompt.request, row.prompt_tokens or 0, row.max_tokens or budget, budget)
         if outcome.failure and outcome.failure.kind == "unsent":
-            return self.prompts.planned(cell), None
+            return lifecycle.planned(self.prompts.plan, cell), None
         if self.asker.thinks:
             allowance.saw_thinking()
         if allowance.calls_for_another_try(cell, row, outcome):
             self.asker.endpoint.pay(outcome.usage)
-            return self.prompts.planned(cell), None
+            return lifecycle.planned(self.prompts.plan, cell), None
         return lifecycle.sent(row, outcome), outcome.failure
 
     def finish(self, cell: Cell, row: Row) -> Row:
@@ -71,7 +71,7 @@ class Pipeline:
         return row
 
     def skip(self, cell: Cell, reason: str, by: SkippedBy) -> Row:
-        row = self.prompts.posed(cell).unscored("skipped", reason, by)
+        row = lifecycle.posed(self.prompts.plan, cell).unscored("skipped", reason, by)
         self.journal.put(cell, row, durable=False)
         return row
 

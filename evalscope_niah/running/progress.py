@@ -13,29 +13,35 @@ _SECONDS_BETWEEN_LOG_LINES = 30
 
 
 class Progress:
-    def __init__(self, tokens: Mapping[Cell, int], budget: Budget, searched: bool) -> None:
+    def __init__(self, tokens: Mapping[Cell, int], budget: Budget, search: str) -> None:
         self._tokens, self._budget, self._done = tokens, budget, 0
-        self._cells = sum(cell.variant is None for cell in tokens)
-        at_most = "at most " if searched else ""
+        # `settle` has no total.
+        self._of = "" if search == "settle" else f"/{sum(cell.variant is None for cell in tokens)}"
+        bar = (
+            "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} tokens, "
+            + "at most " * (search != "grid")
+            + "{remaining} left"
+        )
         self._bar = tqdm(
-            total=sum(tokens.values()),
-            desc="needle_haystack",
+            total=sum(tokens.values()) if self._of else None,
             unit_scale=True,
             position=0,
-            disable=not any(tokens.values()),
+            disable=bool(self._of) and not any(tokens.values()),
             mininterval=0.2 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOG_LINES,
             maxinterval=_SECONDS_BETWEEN_LOG_LINES,
             miniters=1,
-            bar_format="{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} tokens, "
-            + at_most
-            + "{remaining} left{postfix}",
+            bar_format="needle_haystack " + (bar if self._of else "{elapsed}") + "{postfix}",
         )
 
     def advance(self, cell: Cell) -> None:
         self._done += cell.variant is None
-        spent = f", ${self._budget.spent:.2f} spent" if self._budget.prices.input is not None else ""
-        self._bar.set_postfix_str(f"{self._done}/{self._cells} cells{spent}", refresh=False)
-        self._bar.update(self._tokens[cell])
+        spent = self._budget.spent
+        facts = [f"{self._done}{self._of} cells"]
+        if not self._of:
+            facts += [f"{spent.fresh_tokens:,.0f} fresh tokens", f"now {cell.task} at {cell.context_length:,}"]
+        facts += [f"${spent.usd:.2f} spent"] * (self._budget.prices.input is not None)
+        self._bar.set_postfix_str(", ".join(facts), refresh=False)
+        self._bar.update(self._tokens.get(cell, 1))
 
     def close(self) -> None:
         self._bar.close()

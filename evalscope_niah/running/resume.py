@@ -29,11 +29,9 @@ def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlo
     stored = {row.key: row for row in earlier.rows}
     grade_all = grade_again or earlier.info.grading not in ({}, now.grading)
 
-    def planned(cell: Cell) -> Row:
-        return lifecycle.planned(plan.job.model_id, plan.tasks[cell.task], cell)
-
     for cell in plan.cells:
-        row = stored.get(astuple(cell)) or planned(cell)
+        row = stored.get(astuple(cell)) or lifecycle.planned(plan, cell)
+        row = row.with_(sequential=True) if plan.settings.search == "settle" else row
         stale = _must_be_sent(row, plan.max_tokens[cell.task], earlier.info, now)
         if row.stage == "answered":
             left.answered.append(cell)
@@ -46,9 +44,9 @@ def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlo
         elif stale:
             left.replaced_usage = left.replaced_usage.plus(row.usage)
             if reason := plan.records.too_long(cell):
-                row = lifecycle.posed(planned(cell), plan.problem(cell)).unscored("skipped", reason, "size")
+                row = lifecycle.posed(plan, cell).unscored("skipped", reason, "size")
             else:
-                row = planned(cell)
+                row = lifecycle.planned(plan, cell)
                 left.unsent.append(cell)
         left.rows[cell] = row
     if left.outdated:

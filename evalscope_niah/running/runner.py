@@ -36,14 +36,14 @@ from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.pipeline import Pipeline
 from evalscope_niah.running.progress import Progress
 from evalscope_niah.running.resume import backlog
-from evalscope_niah.running.schedule import GridSchedule, make_schedule
+from evalscope_niah.running.schedule import Schedule, make_schedule
 from evalscope_niah.running.window import Window
 from evalscope_niah.running.yardstick import Yardstick, choose_yardstick
-from evalscope_niah.settings.prices import Prices
 from evalscope_niah.tasks.failures import SentValues
 
 # These notices stay true of the stored answers, so a resume keeps them.
 _LASTING = ("truncation_unchecked", "temperature_dropped", "server_changed", "not_calibrated")
+_CACHE_PER_SLOT = ("llama.cpp", "Ollama")
 
 logger = logging.getLogger("evalscope.niah")
 
@@ -71,7 +71,7 @@ class Runner:
                 plan.notices.add(notice)
         self._plan, self._links = plan, links
         endpoint.one_line = probe(plan.builder.bare(plan.cells[0], plan.problem(plan.cells[0])).request.system)
-        budget = Budget(Prices.of(plan.settings), plan.settings.max_cost_usd)
+        budget = Budget(plan.settings)
         endpoint.pay = budget.pay_for_probe
         links.dialect.renamed.update(before.renamed_fields)
         self._described = describe_run(plan, folder)
@@ -80,7 +80,8 @@ class Runner:
         self._described = self._described.model_copy(update={"window": window})
         self._left = left = backlog(plan, earlier, self._described, grade_again)
         budget.pay_for_probe(before.probe_usage.plus(left.replaced_usage))
-        self._limits = Limits(endpoint, Window(window), budget)
+        cap = plan.default_token_cap(window)
+        self._limits = Limits(endpoint, Window(window), budget, lambda cell: cap if plan.is_added(cell) else None)
         for cell, row in left.rows.items():
             self._limits.record(cell, row)
         # A run from before there was a blind question is finished as it was begun.
@@ -88,9 +89,10 @@ class Runner:
         self._blind_replies = dict(before.replies_without_needle)
         self._judge_usage = before.judge_probe_usage.plus(Usage())
 
-        will_send = self._schedule().peek() and not all(
-            self._limits.rules_out(cell, plan.target(cell)) for cell in left.unsent
-        )
+        self._sending = self._schedule()
+        first = self._sending.peek()
+        sendable = (not self._limits.rules_out(cell, plan.target(cell)) for cell in left.unsent)
+        will_send = first and (plan.is_added(first) or any(sendable))
         scorer = self._reach_scorer() if will_send or left.answered or left.outdated else None
         yardstick = Yardstick.stored(before)
         if will_send or (left.answered and yardstick.sizing == "server"):
@@ -104,7 +106,7 @@ class Runner:
             CellPrompts(plan, yardstick, allowance),
             asker,
             TruncationCheck(prober, plan.notices, window),
-            Grader(plan.tasks, scorer, plan.notices, SentValues(earlier.rows)),
+            Grader(plan, scorer, SentValues(earlier.rows)),
             Journal(folder / CELLS_NAME, plan.job.model_id, left.rows),
         )
 
@@ -131,17 +133,17 @@ class Runner:
         if stopped_by is None and limits.fault:
             stopped_by = announce_fault(endpoint, limits.fault, plan.notices)
         elif stopped_by is None and limits.capped:
-            text = f"The run stopped at max_cost_usd, ${limits.budget.cap:g}. Raise it and resume."
-            text += f" The next request needs up to ${limits.budget.last_refused:.2g}."
+            text = f"The run stopped at {limits.budget.refusal}. Resume it, with a higher cap, to go on."
             plan.notices.warn("cap_reached", text)
-        close_rows(pipeline, limits, stopped_by)
+        close_rows(pipeline, limits, self._sending, stopped_by)
         return Ending(pipeline.journal.compact(self._info()), stopped_by)
 
     def _meet_server(self, earlier: Run, budget: Budget) -> Asker:
         """A run that has nothing to send needs no server."""
         plan, endpoint, before = self._plan, self._links.endpoint, earlier.info
         same_limit = max_tokens_in(before.request) == plan.job.max_tokens
-        if same_limit and len(earlier.rows) == len(plan.cells) and all(row.status == "ok" for row in earlier.rows):
+        is_whole = len(earlier.rows) == len(plan.cells) and all(row.status == "ok" for row in earlier.rows)
+        if same_limit and is_whole and plan.settings.search != "settle":
             return Asker(endpoint, budget, before.server or Server(window=before.window))
         asker = Asker(endpoint, budget, endpoint.transport.describe())
         if asker.server.kind == "Ollama":
@@ -174,16 +176,18 @@ class Runner:
             for cell in self._left.unsent
             for tokens in [self._plan.target(cell)]
         }
-        progress = Progress(weights, self._limits.budget, self._plan.settings.search != "grid")
+        progress = Progress(weights, self._limits.budget, self._plan.settings.search)
+        self._sending = self._schedule()  # The stored replies have their scores by now.
         try:
-            dispatcher.send(self._schedule(), on_done)
+            dispatcher.send(self._sending, on_done)
         finally:
             progress.close()
 
-    def _schedule(self) -> GridSchedule:
+    def _schedule(self) -> Schedule:
         waiting = set(self._left.unsent)
         done = {cell: row for cell, row in self._left.rows.items() if cell not in waiting}
-        return make_schedule(self._plan, self._left.unsent, done)
+        one_by_one = self._asker.server.kind in _CACHE_PER_SLOT
+        return make_schedule(self._plan, self._left.unsent, done, one_by_one)
 
     def _reach_scorer(self) -> Scorer | None:
         plan, settings, slots = self._plan, self._plan.settings, threading.Semaphore(self._links.batch)

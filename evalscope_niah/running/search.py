@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evalscope_niah.core.cell import Cell
+from evalscope_niah.results import betting
+from evalscope_niah.results.selection import Sample, grouped
 from evalscope_niah.results.sequential_test import TOLERANCE, outcome
-
-# The look-back is Wald's test of "shorter lengths are clean" against "they miss often enough to fail somewhere".
-_CLEAN_MISS_RATE, _NOISY_MISS_RATE = 0.02, 0.12
-_LOOK_BACK_EVIDENCE = math.log(20)
 
 
 @dataclass
@@ -35,9 +33,7 @@ class Search:
     def __init__(self, cells: Sequence[Cell], threshold: float, relative: bool) -> None:
         self._share, self._relative = threshold, relative
         self._threshold = threshold
-        groups: dict[int, list[Cell]] = {}
-        for cell in cells:
-            groups.setdefault(cell.context_length, []).append(cell)
+        groups = grouped(cells, lambda cell: cell.context_length)
         self._by_tokens = {tokens: _length(tokens, groups[tokens]) for tokens in sorted(groups)}
 
     def take(self) -> Cell | None:
@@ -113,7 +109,7 @@ class Search:
         return self._pick(length, lengths, at_once=max(1, min(to_pass, max(min(to_fail, length.depths), 2 * clean))))
 
     def _look_back(self, lengths: list[_Length], low: int) -> Cell | None:
-        """A sharp step needs no more. Under noise a shorter length may fail too, so they are settled in turn."""
+        """A sharp step needs no more. Under noise, shorter lengths are settled in turn until they prove a pass."""
         passed = [length for length in lengths[: low + 1] if self._outcome(length)]
         missed = [self._missed_depths(length) for length in lengths]
         always = set.intersection(*map(self._missed_depths, passed)) if len(passed) > 1 else set()
@@ -125,16 +121,12 @@ class Search:
         )
         if not recovers and not any(depths - always for depths in missed[: low + 1]):
             return self._repeat_misses(lengths, low + 1, missed)
-        evidence = 0.0
+        samples: list[Sample] = []
         for length in reversed(lengths[: low + 1]):
             if self._outcome(length) is None:
                 return self._settle(length, lengths)
-            scores = [score for depth, group in length.by_depth.items() if depth not in always for score in group]
-            misses = sum(self._misses([score]) for score in scores)
-            evidence += misses * math.log(_CLEAN_MISS_RATE / _NOISY_MISS_RATE)
-            evidence += (len(scores) - misses) * math.log((1 - _CLEAN_MISS_RATE) / (1 - _NOISY_MISS_RATE))
-            evidence = max(0.0, evidence)
-            if evidence >= _LOOK_BACK_EVIDENCE:
+            samples += (Sample(score) for at, own in length.by_depth.items() if at not in always for score in own)
+            if betting.evidence(betting.winnings(samples, self._threshold, above=True)) >= betting.ENOUGH:
                 break
         return None
 
@@ -174,13 +166,15 @@ class Search:
 
 
 def _length(tokens: int, cells: list[Cell]) -> _Length:
+    return _Length(tokens, in_rounds(cells), len({cell.depth_percent for cell in cells}))
+
+
+def in_rounds(cells: Sequence[Cell]) -> dict[Cell, int]:
     """Each round pairs the depths with other seeds and records, so that no single one decides a length."""
-    columns: dict[float, list[Cell]] = {}
-    for cell in sorted(cells, key=lambda cell: (cell.depth_percent, cell.repeat)):
-        columns.setdefault(cell.depth_percent, []).append(cell)
+    columns = grouped(sorted(cells, key=lambda cell: (cell.depth_percent, cell.repeat)), lambda at: at.depth_percent)
     rounds = {
         cell: (position - shift) % len(column)
         for shift, column in enumerate(columns.values())
         for position, cell in enumerate(column)
     }
-    return _Length(tokens, dict(sorted(rounds.items(), key=lambda pair: pair[1])), len(columns))
+    return dict(sorted(rounds.items(), key=lambda pair: pair[1]))

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from evalscope_niah.settings.model import Settings
+from evalscope_niah.settings.model import MAX_TOKENS, Settings
+
+UNKNOWN_WINDOW = 128_000
 
 
 def lengths(settings: Settings) -> list[int]:
@@ -13,6 +15,16 @@ def lengths(settings: Settings) -> list[int]:
         return [low, high]  # Refused later, when the least length that fits is known.
     points = _spread(low, high, settings.context_lengths_num_intervals, settings.context_lengths_scale)
     return sorted({int(point) for point in np.round(points)})
+
+
+def ladder(settings: Settings, window: int | None) -> list[int]:
+    """1k, 1.5k, 2k, 3k, 4k, 6k and so on up to the window, so that two steps are a doubling."""
+    given = settings.model_fields_set
+    top = min(window or MAX_TOKENS, settings.context_lengths_max if "context_lengths_max" in given else MAX_TOKENS)
+    top = top if window or "context_lengths_max" in given else UNKNOWN_WINDOW
+    low = settings.context_lengths_min if "context_lengths_min" in given or top >= 4000 else 500
+    rungs = (max(1, low) * halves * 2**power // 2 for power in range(24) for halves in (2, 3))
+    return [*(rung for rung in rungs if rung * 1.15 < top), top]
 
 
 def depths(settings: Settings) -> list[float]:

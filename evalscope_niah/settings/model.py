@@ -13,6 +13,13 @@ MAX_TOKENS = 16 * 1024**2
 MAX_CELLS = 1_000_000
 TASK_SETTINGS = ("needles", "retrieval_question", "answers")
 """Kept at the top level, as in EvalScope's built-in, though they are one task's arguments."""
+AUTO = {
+    "task": ["multi_key", "latent", "variable_tracking"],
+    "shared_haystack": True,
+    "search": "settle",
+    "max_minutes": 60,
+}
+_LENGTHS_BY_HAND = {"context_lengths", "context_lengths_num_intervals", "context_lengths_scale"}
 
 
 def _within_limit(length: int) -> int:
@@ -41,6 +48,11 @@ Listed = BeforeValidator(values.as_list)
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    auto: bool = Field(
+        False,
+        description="A settled verdict up to the server's window. It only sets defaults: three tasks, "
+        "`shared_haystack`, `search: settle`, `max_minutes: 60` and the lengths.",
+    )
     task: Annotated[list[Text], Field(min_length=1), Listed] = Field(
         ["needle"], description="A task or suite name, `module:Class`, or a list of these."
     )
@@ -94,8 +106,11 @@ class Settings(BaseModel):
     distractors: Annotated[dict[str, Texts], PerSubset] = Field(
         {}, description="Misleading sentences that go in at seeded depths, or a mapping from subset to these."
     )
+    shared_haystack: bool = Field(
+        False, description="Ask all depths of a length and seed over one text, which a prefix cache then holds."
+    )
     unique_prompts: bool = Field(
-        False, description="Start every request with its own tag, so that a server's prefix cache cannot help."
+        False, description="Start every text with its own tag, so that a prefix cache cannot serve it from another."
     )
 
     tokenizer_path: Place = Field(
@@ -126,8 +141,10 @@ class Settings(BaseModel):
         None, description="The name of the environment variable that holds that endpoint's key."
     )
 
-    search: Annotated[Literal["grid", "bisect"], Keyword] = Field(
-        "grid", description="`bisect` finds the effective length and skips the cells that cannot change it."
+    search: Annotated[Literal["grid", "bisect", "settle"], Keyword] = Field(
+        "grid",
+        description="`bisect` finds the effective length and skips the cells that cannot change it. "
+        "`settle` then adds seeds until its range spans at most two steps of the grid.",
     )
     threshold: Annotated[float, Field(gt=0, le=1), BeforeValidator(values.share)] = Field(
         0.85, description="The mean score that a length must reach."
@@ -135,10 +152,23 @@ class Settings(BaseModel):
     threshold_mode: Annotated[Literal["absolute", "relative"], Keyword] = Field(
         "absolute", description="`relative` makes the threshold a share of the shortest length's score."
     )
-    price_input: Dollars | None = Field(None, description="USD per million input tokens.")
+    price_input: Dollars | None = Field(
+        None, description="USD per million input tokens. One price holds at all lengths."
+    )
+    price_cached_input: Dollars | None = Field(
+        None, description="USD per million input tokens that come from the cache. If absent, `price_input`."
+    )
     price_output: Dollars | None = Field(None, description="USD per million output tokens.")
     max_cost_usd: Dollars | None = Field(
         None, description="A cap on the model's cost, resumes included. The judge's cost is not counted."
+    )
+    max_input_tokens: Annotated[int, Field(ge=1), BeforeValidator(values.token_count)] | None = Field(
+        None,
+        description="A cap on the input tokens that do not come from the cache, resumes included. With neither this "
+        "nor `max_cost_usd`, `settle` stops at 100 times the longest length, for each subset and task.",
+    )
+    max_minutes: Annotated[float, Field(gt=0), BeforeValidator(values.not_a_flag)] | None = Field(
+        None, description="No request starts after this long. A resume gets the time anew."
     )
     label: Text | None = Field(None, description="The run's name in a comparison.")
     logprobs: bool = Field(
@@ -171,9 +201,16 @@ class Settings(BaseModel):
             low, high = getattr(self, f"{name}_min"), getattr(self, f"{name}_max")
             if listed is None and low > high:
                 raise ValueError(f"{name}_min: {low:.10g} should be at most {name}_max, which is {high:.10g}")
-        if self.max_cost_usd is not None and self.price_input is None:
-            raise ValueError(f"max_cost_usd: {self.max_cost_usd} needs price_input, in USD per million tokens")
+        for name in ("max_cost_usd", "price_cached_input"):
+            if getattr(self, name) is not None and self.price_input is None:
+                raise ValueError(f"{name}: {getattr(self, name)} needs price_input, in USD per million tokens")
+        if self.search == "settle" and self.threshold == 1:
+            raise ValueError("threshold: no number of cells proves a mean of 1, so search: settle needs a lower one")
         return self
+
+    @property
+    def lengths_from_window(self) -> bool:
+        return self.auto and not self.model_fields_set & _LENGTHS_BY_HAND
 
     @property
     def depths_chosen(self) -> bool:

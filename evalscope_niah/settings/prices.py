@@ -1,9 +1,10 @@
 """What tokens cost."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from evalscope_niah.core.rows import Row
-from evalscope_niah.settings.model import Settings
+from evalscope_niah.core.rows import Usage
 
 
 @dataclass(frozen=True)
@@ -12,17 +13,18 @@ class Prices:
 
     input: float | None = None
     output: float | None = None
+    cached: float | None = None
 
     @classmethod
-    def of(cls, settings: Settings) -> "Prices":
-        return cls(settings.price_input, settings.price_output)
+    def of(cls, settings: Mapping[str, Any]) -> "Prices":
+        return cls(*map(settings.get, ("price_input", "price_output", "price_cached_input")))
 
-    def cost(self, input_tokens: float, output_tokens: float) -> float | None:
+    def cost(self, input_tokens: float, output_tokens: float, cached_tokens: float = 0) -> float | None:
+        """`cached_tokens` are among the input tokens."""
         if self.input is None and self.output is None:
             return None
-        return round((input_tokens * (self.input or 0) + output_tokens * (self.output or 0)) / 1e6, 12)
+        saved = 0 if self.cached is None else min(cached_tokens, input_tokens) * ((self.input or 0) - self.cached)
+        return round((input_tokens * (self.input or 0) - saved + output_tokens * (self.output or 0)) / 1e6, 12)
 
-    def cost_of_row(self, row: Row) -> float | None:
-        """From the reported usage. Where an answer came with none, our own count stands in."""
-        own_count = (row.prompt_tokens or 0) if row.response is not None else 0
-        return self.cost(row.usage.input_tokens or own_count, row.usage.output_tokens or 0)
+    def cost_of(self, usage: Usage) -> float | None:
+        return self.cost(usage.input_tokens or 0, usage.output_tokens or 0, usage.cached_tokens or 0)

@@ -1,6 +1,6 @@
 """What a task is. A user's own task subclasses `Task` and writes `make`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -67,6 +67,17 @@ class Problem:
     """Between the system prompt and the user message that holds the haystack."""
     later_turns: Sequence[Message] = ()
     tools: Sequence[Tool] = ()
+    shared_text: "SharedText | None" = None
+    """Set by the run, under `shared_haystack`."""
+
+
+@dataclass(frozen=True, eq=False)
+class SharedText:
+    """One haystack that holds the needles and decoys of several cells."""
+
+    number: int
+    """Among the texts of its subset, task, length and seed."""
+    problems: Mapping[Cell, Problem]
 
 
 class TaskArgs(BaseModel):
@@ -98,6 +109,10 @@ class Task:
 
     uses_depth: bool = True
     """False where depth means nothing: depths are then repeats, and the picture is a curve."""
+    shares_haystack: bool = False
+    """Whether a question still has one answer when other cells' needles are in the text. See `make_shared`."""
+    most_shared: int = 100
+    """How many cells one text may serve."""
     items: int | None = None
     """How many records or queries are asked at each length and depth."""
     variants: Sequence[str] = ()
@@ -122,6 +137,13 @@ class Task:
     def make(self, cell: Cell, rng: Rng) -> Problem:
         """Draw every value from `rng`, which is seeded by the cell. Must be quick: it runs more than once."""
         raise NotImplementedError
+
+    def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        """A problem for each cell, all of which go into one text. Override it to draw their values together."""
+        problems = [self.make(cell, rng) for cell in cells]
+        if len(cells) == 1:
+            return problems
+        return [replace(problem, chance=(problem.chance or 1) / len(cells)) for problem in problems]
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         """By default, the share of `expected` that the reply gives. `reply` holds no thinking."""
@@ -162,7 +184,7 @@ class Task:
         """The problem that a stored row answers, or None if this task no longer poses it."""
         if (row.item or 0) >= (self.items or 1):
             return None
-        problem = make_problem(self, Cell(**{name: getattr(row, name) for name in Cell.__slots__}))
+        problem = make_problem(self, row.cell)
         posed = problem.question == row.question and list(problem.needles) == [needle.text for needle in row.needles]
         return problem if posed else None
 

@@ -7,6 +7,7 @@ from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.results.intervals import estimate, paired_difference, unpaired_difference
+from evalscope_niah.results.selection import Sample
 from tests.support.cells import LENGTHS, make_row, make_rows, noisy
 
 PASS, FAIL, SKIP = [1] * 10, [0] * 10, ["search"] * 10
@@ -140,9 +141,9 @@ def test_intervals_cover_a_difference(before, after):
     rng, paired, unpaired = random.Random(0), 0, 0
     for _ in range(1000):
         old, new = ([float(rng.random() < chance) for _ in range(10)] for chance in (before, after))
-        found = paired_difference([b - a for a, b in zip(old, new, strict=True)])
+        found = paired_difference([Sample(b - a) for a, b in zip(old, new, strict=True)])
         paired += found.low <= after - before <= found.high
-        found = unpaired_difference(old, new)
+        found = unpaired_difference(list(map(Sample, old)), list(map(Sample, new)))
         unpaired += found.low <= after - before <= found.high
     assert min(paired, unpaired) >= 930
 

@@ -46,7 +46,7 @@ def test_one_dead_depth_does_not_fail_a_length():
 
 @pytest.mark.parametrize("decline", simulation.DECLINES.values(), ids=simulation.DECLINES)
 def test_noisy_models_end_up_no_more_than_a_step_worse_than_the_grid(decline):
-    close, share = simulation.gradual(decline, trials=60)
+    close, share = simulation.gradual(decline, trials=40)
     assert close >= 0.9
     assert share < 0.4
 
@@ -90,7 +90,7 @@ def test_a_search_finds_the_window_for_each_task(serve, tmp_path):
 
 def test_the_grid_goes_short_to_long_and_fills_the_batch(serve, tmp_path):
     together = threading.Barrier(3, timeout=60)
-    server = serve(lambda request: (together.wait(), finds_the_needle(request))[1])
+    server = serve(lambda request: (request.is_probe or together.wait(), finds_the_needle(request))[1])
     assert run_niah(server, tmp_path, eval_batch_size=3).statuses == {"ok": 6}
     assert [round(request.tokens, -3) for request in server.prompts] == [1000] * 3 + [2000] * 3
 

@@ -42,7 +42,7 @@ def plan(extra_params, limit=None, **dataset_args):
         ({"needles": {"englsh": "x"}}, {}, "Did you mean 'english'"),
         ({"needle": "x"}, {}, "'needle' is not a known setting. Did you mean 'needles'"),
         ({"scorer": "judge"}, {}, "needs a judge"),
-        ({"search": "binary"}, {}, "search: 'binary' should be 'grid' or 'bisect'"),
+        ({"search": "binary"}, {}, "search: 'binary' should be 'grid', 'bisect' or 'settle'"),
         ({"threshold": 85}, {}, "threshold: 85 should be above 0 and at most 1"),
         ({"max_cost_usd": 5}, {}, "needs price_input"),
         ({"task": "multikey"}, {}, "Did you mean 'multi_key'"),

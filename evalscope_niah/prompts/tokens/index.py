@@ -34,8 +34,8 @@ class TokenIndex:
         self._starts = array("I")
         self._indexed = 0
         self._exact = tokenizer.exact_offsets
-        # The cells of one length share their first and last seam.
-        self._seam_starts = lru_cache(maxsize=16)(tokenizer.starts)
+        # The cells of one length share their first and last seam, and those of one text all of them.
+        self._seam_starts = lru_cache(maxsize=128)(tokenizer.starts)
 
     def tokens_before(self, offset: int) -> int:
         while self._indexed < offset:

@@ -12,7 +12,7 @@ from evalscope_niah.report.decision import headline
 from evalscope_niah.report.heatmap import DIFFERENCE_SCALE, draw_heatmap
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.score_grid import ScoreGrid, Tile, commonest_gap, places
-from evalscope_niah.results.intervals import Estimate, estimate
+from evalscope_niah.results.intervals import Estimate, mean_score
 from evalscope_niah.results.selection import comparable, grouped, on_same_records, prompt_scores
 
 
@@ -42,7 +42,7 @@ def write_comparison(view: View, folder: Path) -> list[Path]:
 
 def _curve(rows: list[Row]) -> dict[int, Estimate]:
     lengths = sorted(grouped(on_same_records(rows), lambda row: row.context_length).items())
-    return {length: estimate(list(prompt_scores(own).values())) for length, own in lengths}
+    return {length: mean_score(own) for length, own in lengths}
 
 
 def _differences(before: list[Row], after: list[Row], paired: bool) -> ScoreGrid:

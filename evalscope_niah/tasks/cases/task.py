@@ -56,6 +56,8 @@ class CasesTask(Task):
             self._asked = sorted(Rng("cases").sample(self._asked, args.sample))
         self.items = len(self._asked)
         self.uses_depth = any(self.cases[number].context for number in self._asked)
+        # Among documents a record must stand between two of them, which holds for one exact depth only.
+        self.shares_haystack = self.uses_depth and args.haystack != "records"
         if args.controls:
             self.controls = (CONTEXT_ONLY, NO_CONTEXT) if self.uses_depth else (NO_CONTEXT,)
         self.language = args.language or language_of([case.question for case in self.cases])
@@ -116,6 +118,10 @@ class CasesTask(Task):
             private=case._replace(choices=choices, right=order.index(case.right)),
             **shared,
         )
+
+    def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        """Other records add no choice, so the chance stays."""
+        return [self.make(cell, rng) for cell in cells]
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         case: Case = problem.private

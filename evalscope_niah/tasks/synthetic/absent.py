@@ -1,6 +1,7 @@
 """A lookup whose key is missing in half the cells."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from evalscope_niah.core.cell import Cell, Language
@@ -8,7 +9,7 @@ from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.values import Form, whole
 from evalscope_niah.tasks.base import Decoy, Problem
 from evalscope_niah.tasks.synthetic.base import SyntheticTask
-from evalscope_niah.tasks.synthetic.key_value import LookupArgs, ask, code_form, draw_keys, fact
+from evalscope_niah.tasks.synthetic.key_value import LookupArgs, ask, code_form, draw_keys, draw_shared_keys, fact
 from evalscope_niah.tasks.synthetic.placing import scattered
 from evalscope_niah.tasks.synthetic.vocabulary import distinct, draw_value
 from evalscope_niah.text.normalise import canonical
@@ -38,23 +39,37 @@ class AbsentTask(SyntheticTask):
     name = "absent"
     Args = LookupArgs
     args: LookupArgs
+    shares_haystack = True
 
     def draw(self, cell: Cell, rng: Rng) -> Problem:
-        args, language, missing = self.args, cell.subset, _is_missing(cell)
-        keys, rivals = draw_keys(args, language, 1, args.decoys + 1, rng)
+        keys, rivals = draw_keys(self.args, cell.subset, 1, self.args.decoys + 1, rng)
+        return self._problems([cell], keys, rivals, rng)[0]
+
+    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        count = len(cells)
+        keys = draw_shared_keys(self.args, cells[0].subset, count + max(count, self.args.decoys + 1), rng)
+        return self._problems(cells, keys[:count], keys[count:], rng)
+
+    def _problems(self, cells: Sequence[Cell], keys: list[str], rivals: list[str], rng: Rng) -> list[Problem]:
+        args, language = self.args, cells[0].subset
         codes = distinct(lambda: draw_value(args.value_type, language, rng), len(rivals))
-        # One more look-alike takes a missing needle's place, so that counting the codes gives nothing away.
-        owners = rivals if missing else [*keys, *rivals[1:]]
-        first, *others = (fact(language, key, code) for key, code in zip(owners, codes, strict=True))
-        return Problem(
-            question=ask(language, keys) + _WAY_OUT[language],
-            needles=[] if missing else [first],
-            expected=[_NONE[language] if missing else codes[0]],
-            decoys=[*([Decoy(first, cell.depth_percent)] if missing else []), *scattered(others, rng)],
-            chance=0.5,
-            details={"missing": missing},
-            private=_or_none(code_form(args, language, keys, rivals, 1), language),
-        )
+        # A look-alike takes a missing needle's place, so that counting the codes gives nothing away.
+        owners = [rival if _is_missing(cell) else key for cell, key, rival in zip(cells, keys, rivals, strict=False)]
+        facts = [fact(language, *pair) for pair in zip([*owners, *rivals[len(cells) :]], codes, strict=True)]
+        decoys = scattered(facts[len(cells) :], rng)
+        return [
+            Problem(
+                question=ask(language, [key]) + _WAY_OUT[language],
+                needles=[] if missing else [own],
+                expected=[_NONE[language] if missing else code],
+                decoys=[Decoy(own, cell.depth_percent)] * missing + decoys * (cell is cells[0]),
+                chance=0.5,
+                details={"missing": missing},
+                private=_or_none(code_form(args, language, [key], [*keys, *rivals], 1), language),
+            )
+            for cell, key, own, code in zip(cells, keys, facts, codes, strict=False)
+            for missing in [_is_missing(cell)]
+        ]
 
 
 def _is_missing(cell: Cell) -> bool:

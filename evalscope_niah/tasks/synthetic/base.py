@@ -1,5 +1,6 @@
 """What the synthetic tasks share: they ask for an answer line, and their answers have a known form."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -30,8 +31,17 @@ class SyntheticTask(Task):
     def draw(self, cell: Cell, rng: Rng) -> Problem:
         raise NotImplementedError
 
+    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        """The cells' needles are one another's decoys. Any that are still lacking go with the first problem."""
+        raise NotImplementedError
+
     def make(self, cell: Cell, rng: Rng) -> Problem:
-        problem = self.draw(cell, rng)
+        return self._instructed(self.draw(cell, rng), cell)
+
+    def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        return [self._instructed(problem, cells[0]) for problem in self.draw_shared(cells, rng)]
+
+    def _instructed(self, problem: Problem, cell: Cell) -> Problem:
         wording = _ANSWER_LINE_OF_PAIRS if len(problem.details.get("keys", ())) > 1 else _ANSWER_LINE
         return replace(problem, instruction=wording[cell.subset]) if self.version > 1 else problem
 

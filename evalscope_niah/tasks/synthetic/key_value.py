@@ -1,8 +1,9 @@
 """Retrieval of codes by their keys, among keys that look alike."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any, Literal
 
 from pydantic import Field
@@ -71,43 +72,69 @@ def draw_keys(args: LookupArgs, language: Language, asked: int, decoys: int, rng
     return keys, distinct((lambda: alike(next(models))) if args.look_alike else fresh, decoys, keys)
 
 
-def code_form(args: LookupArgs, language: Language, keys: Sequence[str], rivals: Sequence[str], count: int) -> Form:
-    rival = key_words(language).pattern if args.key_type == "word" else one_of(rivals)
-    return Form(value_pattern(args.value_type, language), count, one_of(keys), rival)
+def draw_shared_keys(args: LookupArgs, language: Language, count: int, rng: Rng) -> list[str]:
+    """Any of them may be asked for, so look-alikes come from a small table of first by second halves."""
+    words, side = key_words(language), math.ceil(math.sqrt(count))
+    if not args.look_alike:
+        return draw_keys(args, language, count, 0, rng)[0]
+    if args.key_type == "word":
+        halves = product(rng.sample(words.firsts, side), [words.joint], rng.sample(words.seconds, side))
+    else:
+        halves = product([rng.uuid()[:18] for _ in range(side)], [""], [rng.uuid()[18:] for _ in range(side)])
+    return rng.sample(["".join(parts) for parts in halves], count)
+
+
+def code_form(args: LookupArgs, language: Language, asked: Sequence[str], keys: Sequence[str], count: int) -> Form:
+    rival = key_words(language).pattern if args.key_type == "word" else one_of(k for k in keys if k not in asked)
+    return Form(value_pattern(args.value_type, language), count, one_of(asked), rival)
 
 
 class KeyValueTask(SyntheticTask):
     args: KeyValueArgs
+    shares_haystack = True
 
     def draw(self, cell: Cell, rng: Rng) -> Problem:
+        keys, rivals = draw_keys(self.args, cell.subset, self.args.queries, self.args.decoys, rng)
+        return self._problems(cell, [*keys, *rivals], 1, rng)[0]
+
+    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        count = max(len(cells) * self.args.queries, self.args.queries + self.args.decoys)
+        return self._problems(cells[0], draw_shared_keys(self.args, cells[0].subset, count, rng), len(cells), rng)
+
+    def _problems(self, cell: Cell, keys: list[str], questions: int, rng: Rng) -> list[Problem]:
+        """The questions take the keys in turn, and those that are left are decoys."""
         args, language = self.args, cell.subset
-        keys, rivals = draw_keys(args, language, args.queries, args.decoys, rng)
-        owners = [key for key in (*keys, *rivals) for _ in range(args.values)]
+        owners = [key for key in keys for _ in range(args.values)]
         codes = distinct(lambda: draw_value(args.value_type, language, rng), len(owners))
         facts = [fact(language, key, code, args.values > 1) for key, code in zip(owners, codes, strict=True)]
         count = args.queries * args.values
         # The text's order is not the question's.
-        order = rng.shuffled(range(count))
+        orders = [rng.shuffled(range(number * count, (number + 1) * count)) for number in range(questions)]
         candidates = len(codes) + (cell.context_length // _TOKENS_PER_LINE if args.decoy_haystack else 0)
         spec = {
             "seed": rng.below(2**32),
             "key_type": args.key_type,
             "value_type": args.value_type,
             "one_of_several": args.values > 1,
-            "avoid": [*keys, *codes[:count]],
+            "avoid": [*keys[: questions * args.queries], *codes[: questions * count]],
         }
-        return Problem(
-            question=ask(language, keys, args.values > 1),
-            needles=[facts[index] for index in order],
-            expected=codes[:count],
-            decoys=scattered(rng.shuffled(facts[count:]), rng),
-            filler=spec if args.decoy_haystack else None,
-            layout="lines" if args.decoy_haystack else "prose",
-            # With no decoy there is nothing to guess among: finding the one code is the task.
-            chance=count / candidates if candidates > count else 0.0,
-            details={"keys": keys},
-            private=code_form(args, language, keys, rivals, count),
-        )
+        decoys = scattered(rng.shuffled(facts[questions * count :]), rng)
+        return [
+            Problem(
+                question=ask(language, asked, args.values > 1),
+                needles=[facts[index] for index in order],
+                expected=[codes[index] for index in sorted(order)],
+                decoys=() if number else decoys,
+                filler=spec if args.decoy_haystack else None,
+                layout="lines" if args.decoy_haystack else "prose",
+                # With no decoy there is nothing to guess among: finding the one code is the task.
+                chance=count / candidates if candidates > count else 0.0,
+                details={"keys": asked},
+                private=code_form(args, language, asked, keys, count),
+            )
+            for number, order in enumerate(orders)
+            for asked in [keys[number * args.queries : (number + 1) * args.queries]]
+        ]
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         keys = [key for key in problem.details["keys"] for _ in range(self.args.values)]

@@ -1,5 +1,7 @@
 """Association: the question shares no content word with its needle."""
 
+from collections.abc import Sequence
+
 from pydantic import Field
 
 from evalscope_niah.core.cell import Cell
@@ -28,17 +30,27 @@ class LatentTask(SyntheticTask):
     skill = "association"
     Args = LatentArgs
     args: LatentArgs
+    shares_haystack = True
+    most_shared = min(min(len(PAIRS[language]), len(NAMES[language])) for language in PAIRS)
 
     def draw(self, cell: Cell, rng: Rng) -> Problem:
-        language, people = cell.subset, self.args.decoys + 1
+        return self.draw_shared([cell], rng)[0]
+
+    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        language, people = cells[0].subset, max(len(cells), self.args.decoys + 1)
         pairs, names = rng.sample(PAIRS[language], people), rng.sample(NAMES[language], people)
         facts = [_FACT[language].format(name, pair.fact) for name, pair in zip(names, pairs, strict=True)]
-        topics = [pair.topic for pair in pairs]
-        return Problem(
-            question=_QUESTION[language].format(pairs[0].question),
-            needles=facts[:1],
-            expected=names[:1],
-            decoys=scattered(facts[1:], rng),
-            chance=1 / people if people > 1 else 0.0,
-            private=Form(one_of(NAMES[language]), topic=one_of(topics[:1]), decoy_topic=one_of(topics[1:])),
-        )
+        decoys, any_name = scattered(facts[len(cells) :], rng), one_of(NAMES[language])
+        return [
+            Problem(
+                question=_QUESTION[language].format(pair.question),
+                needles=[facts[number]],
+                expected=[names[number]],
+                decoys=() if number else decoys,
+                chance=1 / people if people > 1 else 0.0,
+                private=Form(
+                    any_name, topic=one_of([pair.topic]), decoy_topic=one_of(p.topic for p in pairs if p is not pair)
+                ),
+            )
+            for number, pair in enumerate(pairs[: len(cells)])
+        ]

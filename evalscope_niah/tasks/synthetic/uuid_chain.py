@@ -1,6 +1,7 @@
 """Multi-hop: links that must be followed to their end."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from pydantic import Field
@@ -39,32 +40,36 @@ class UuidChainTask(SyntheticTask):
     skill = "multi-hop"
     Args = UuidChainArgs
     args: UuidChainArgs
+    shares_haystack = True
+    most_shared = 50
 
     def draw(self, cell: Cell, rng: Rng) -> Problem:
-        args, language = self.args, cell.subset
-        room = (cell.context_length - _TOKENS_AROUND_THE_TEXT) // _TOKENS_PER_LINK[args.value_type] - args.hops
-        decoy_hops = min(args.hops, max(1, room // max(1, args.decoy_chains)))
-        total = args.hops + 1 + args.decoy_chains * (decoy_hops + 1)
-        values = distinct(lambda: draw_value(args.value_type, language, rng), total)
-        chain, others = values[: args.hops + 1], values[args.hops + 1 :]
-        decoys = [
-            link
-            for start in range(0, len(others), decoy_hops + 1)
-            for link in _links(language, others[start : start + decoy_hops + 1])
-        ]
+        return self.draw_shared([cell], rng)[0]
+
+    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        args, language, size = self.args, cells[0].subset, self.args.hops + 1
+        asked, decoy_chains = len(cells) * size, max(0, args.decoy_chains + 1 - len(cells))
+        room = (cells[0].context_length - _TOKENS_AROUND_THE_TEXT) // _TOKENS_PER_LINK[args.value_type]
+        decoy_size = 1 + min(args.hops, max(1, (room - len(cells) * args.hops) // max(1, decoy_chains)))
+        values = distinct(lambda: draw_value(args.value_type, language, rng), asked + decoy_chains * decoy_size)
+        problems = [self._problem(language, values[at : at + size], len(values), rng) for at in range(0, asked, size)]
+        starts = range(asked, len(values), decoy_size)
+        decoys = [link for start in starts for link in _links(language, values[start : start + decoy_size])]
+        return [replace(problems[0], decoys=scattered(rng.shuffled(decoys), rng)), *problems[1:]]
+
+    def _problem(self, language: Language, chain: list[str], values: int, rng: Rng) -> Problem:
         links = _links(language, chain)
         needles = rng.shuffled(links)
-        while needles == links and args.hops > 1:
+        while needles == links and len(links) > 1:
             needles = rng.shuffled(links)
-        form = Form(value_pattern(args.value_type, language), topic=_THE_END, given=one_of(chain[:1]), stepwise=True)
+        pattern = value_pattern(self.args.value_type, language)
         return Problem(
             question=_spaced(_QUESTION[language], chain[:1]),
             needles=needles,
             expected=chain[-1:],
-            decoys=scattered(rng.shuffled(decoys), rng),
-            chance=(args.hops + 1) / 2 / (total - 1),
-            details={"hops": args.hops},
-            private=(chain, links, form),
+            chance=len(chain) / 2 / (values - 1),
+            details={"hops": len(links)},
+            private=(chain, links, Form(pattern, topic=_THE_END, given=one_of(chain[:1]), stepwise=True)),
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:

@@ -1,5 +1,6 @@
 """Multi-hop: a value that is handed from variable to variable."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import ClassVar
 
@@ -36,25 +37,31 @@ class VariableTrackingTask(SyntheticTask):
     skill = "multi-hop"
     Args: ClassVar[type[TaskArgs]] = VariableTrackingArgs
     args: VariableTrackingArgs
+    shares_haystack = True
 
     def draw(self, cell: Cell, rng: Rng) -> Problem:
-        args, language = self.args, cell.subset
-        size, chains = args.hops + 1, args.decoy_chains + 1
-        values = distinct(lambda: draw_value(args.value_type, language, rng), chains)
-        names = distinct(lambda: "".join(rng.sample(_LETTERS, _NAME_LENGTH)), size * chains)
-        needles, *others = (
-            [
-                _ASSIGNMENT[language].format(name, source)
-                for source, name in pairwise([value, *names[index * size : (index + 1) * size]])
-            ]
-            for index, value in enumerate(values)
-        )
+        return self.draw_shared([cell], rng)[0]
+
+    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        args, language = self.args, cells[0].subset
+        size, count = args.hops + 1, max(len(cells), args.decoy_chains + 1)
+        values = distinct(lambda: draw_value(args.value_type, language, rng), count)
+        drawn = distinct(lambda: "".join(rng.sample(_LETTERS, _NAME_LENGTH)), size * count)
+        names = [drawn[at : at + size] for at in range(0, len(drawn), size)]
+        chains = [
+            [_ASSIGNMENT[language].format(name, source) for source, name in pairwise([value, *own])]
+            for value, own in zip(values, names, strict=True)
+        ]
+        decoys = [decoy for chain in chains[len(cells) :] for decoy in scattered(chain, rng)]
         name = whole(f"[{_LETTERS.lower()}]{{{_NAME_LENGTH}}}")
-        return Problem(
-            question=_QUESTION[language].format(values[0]),
-            needles=needles,
-            expected=names[:size],
-            decoys=[decoy for chain in others for decoy in scattered(chain, rng)],
-            chance=1 / chains if others else 0.0,
-            private=Form(name, size, one_of(values[:1]), value_pattern(args.value_type, language)),
-        )
+        return [
+            Problem(
+                question=_QUESTION[language].format(value),
+                needles=chains[number],
+                expected=names[number],
+                decoys=() if number else decoys,
+                chance=1 / count if count > 1 else 0.0,
+                private=Form(name, size, one_of([value]), value_pattern(args.value_type, language)),
+            )
+            for number, value in enumerate(values[: len(cells)])
+        ]

@@ -1,0 +1,100 @@
+"""Which cells share a text: all those of a length and seed, or as many as keep their exact depths in one."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import permutations
+
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.randomness import Rng
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
+from evalscope_niah.prompts.placement import among_others, needles_of
+from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+from evalscope_niah.tasks.base import Problem, SharedText, Task, make_problem
+
+_HAN = re.compile("[\u3400-\u9fff]")
+_CHAT_TEMPLATE_TOKENS = 60
+
+
+class SharedTexts:
+    """It goes by an upper estimate of tokens, so that runs with different tokenizers ask the same questions."""
+
+    def __init__(
+        self, tasks: Mapping[str, Task], depths: Mapping[str, Sequence[float]], options: PromptOptions, reserve: int
+    ) -> None:
+        """`depths` has the tasks that share."""
+        self._tasks, self._depths, self._reserve = tasks, depths, reserve
+        self._frames = PromptBuilder(Tokenizer(), tasks, {}, options)
+        self._texts = lru_cache(maxsize=4096)(self._draw)
+
+    def problem(self, cell: Cell) -> Problem:
+        text = self.text_of(cell)
+        if text is None:
+            return make_problem(self._tasks[cell.task], cell)
+        return replace(text.problems[replace(cell, repeat=0)], shared_text=text)
+
+    def text_of(self, cell: Cell) -> SharedText | None:
+        return self._family(cell).get(replace(cell, repeat=0) if cell.repeat else cell)
+
+    def is_split(self, cell: Cell) -> bool:
+        return len(set(self._family(cell).values())) > 1
+
+    def _family(self, cell: Cell) -> dict[Cell, SharedText]:
+        """The cells that one text would serve if it could."""
+        if cell.task not in self._depths or cell.variant or not cell.context_length:
+            return {}
+        depths, items = self._depths[cell.task], self._tasks[cell.task].items
+        family = 0
+        if items:
+            # Each record stands at one depth of a text. Neighbours in a file often share a context, and are kept apart.
+            family = (cell.item or 0) - depths.index(cell.depth_percent) * max(1, items // len(depths))
+            family %= max(items, len(depths))
+        return self._texts(Cell(cell.subset, cell.task, cell.context_length, 0, cell.seed), family)
+
+    def _draw(self, place: Cell, family: int) -> dict[Cell, SharedText]:
+        task, depths = self._tasks[place.task], self._depths[place.task]
+        cells = [replace(place, depth_percent=depth) for depth in depths]
+        if items := task.items:
+            step, period = max(1, items // len(depths)), max(items, len(depths))
+            cells = [replace(cell, item=(family + at * step) % period) for at, cell in enumerate(cells)]
+            cells = [cell for cell in cells if (cell.item or 0) < items]
+        parts = -(-len(cells) // task.most_shared)
+        while True:
+            texts = []
+            for part in range(parts):
+                own, number = cells[part::parts], family * len(depths) + part
+                rng = Rng("shared", place.subset, place.task, place.context_length, place.seed, number)
+                texts.append(SharedText(number, dict(zip(own, task.make_shared(own, rng), strict=True))))
+                if len(own) > 1 and not (_is_unambiguous(texts[-1]) and self._has_room(texts[-1])):
+                    break
+            else:
+                return {cell: text for text in texts for cell in text.problems}
+            parts = min(len(cells), parts + 1 + parts // 4)
+
+    def _has_room(self, text: SharedText) -> bool:
+        needles = [needle for cell, problem in text.problems.items() for needle in needles_of(cell, problem)]
+        frames = {cell: _at_most("".join(self._frames.frame(cell, problem))) for cell, problem in text.problems.items()}
+        cell, longest = next(iter(text.problems)), max(frames.values())
+        room = cell.context_length - self._reserve - _CHAT_TEMPLATE_TOKENS - longest
+        room -= sum(_at_most(needle.text) for needle in needles)
+        decoys = sum(_at_most(decoy) for decoy, _ in self._frames.decoys(text.problems))
+        spare = {cell: longest - tokens for cell, tokens in frames.items()}
+        return room > decoys and among_others(needles, _at_most, room, spare)[1]
+
+
+def _is_unambiguous(text: SharedText) -> bool:
+    """No question is asked of two needles, no needle stands twice, and all else is the same."""
+    return all(
+        one.question != other.question
+        and (one.layout, one.filler, one.earlier_turns) == (other.layout, other.filler, other.earlier_turns)
+        and one.layout in ("prose", "lines")
+        and not any(needle.strip() in theirs for needle in one.needles for theirs in other.needles)
+        for one, other in permutations(text.problems.values(), 2)
+    )
+
+
+@lru_cache(maxsize=4096)
+def _at_most(text: str) -> int:
+    """Small vocabularies take two tokens for a Chinese character."""
+    return round(1.2 * Tokenizer().count(text)) + len(_HAN.findall(text))
