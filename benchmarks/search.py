@@ -14,7 +14,7 @@ from evalscope_niah.core.rows import Row, Usage
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import Plan, make_plan
 from evalscope_niah.running import lifecycle
-from evalscope_niah.running.schedule import make_schedule
+from evalscope_niah.running.schedules.choice import make_schedule
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 
@@ -61,7 +61,7 @@ def plan_of(search: str, shared: bool, mode: str = "absolute") -> Plan:
 def searched(model: Model, search: str = "bisect", shared: bool = False, mode: str = "absolute") -> Outcome:
     """Ten requests at once, on a server whose cache holds one text."""
     plan = plan_of(search, shared, mode)
-    schedule, cap = make_schedule(plan, plan.cells, {}, one_by_one=False), plan.default_token_cap(None)
+    schedule, cap = make_schedule(plan, plan.cells, {}), plan.default_token_cap(None)
     rows: dict[Cell, Row] = {}
     flying: list[Cell] = []
     tokens, held = 0, None

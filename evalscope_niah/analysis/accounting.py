@@ -105,4 +105,6 @@ def unscored(rows: Iterable[Row]) -> dict[str, Unscored]:
 
 
 def _cause(row: Row) -> str:
+    if row.fault == "shed":
+        return "shed"
     return "cut_by_window" if (row.status, row.cut_by) == ("cut_off", "window") else row.skipped_by or row.status

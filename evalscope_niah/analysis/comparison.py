@@ -106,7 +106,7 @@ def _subset(
         old, new = grouped(before, key), grouped(after, key)
         return {at: (old.get(at, []), new.get(at, [])) for at in sorted(old.keys() | new.keys())}
 
-    whole, tasks = change(before, after, rules.paired), split_by(lambda row: row.task)
+    whole, tasks = change(before, after, rules.paired), split_by(lambda row: row.part)
     return SubsetChange(
         **dict(whole),
         effective_length={

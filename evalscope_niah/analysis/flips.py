@@ -17,6 +17,7 @@ class Flip(Figures):
     depth_percent: int | float
     seed: int
     item: int | None
+    condition: str | None
     baseline: float | str
     """A score, or the status of a cell that the server refused or failed on."""
     candidate: float | str

@@ -7,6 +7,7 @@ from operator import attrgetter
 from statistics import fmean
 
 from evalscope_niah.analysis import accounting, questions, weak_spots
+from evalscope_niah.analysis.audit.verdict import Audit, audit_of
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length, more_seeds
 from evalscope_niah.analysis.lengths import Curve, Length, Outcome, Threshold, measure_curve
 from evalscope_niah.analysis.questions import Label, Question
@@ -134,6 +135,7 @@ class Summary:
     first_garbage: Row | None
     """At the shortest length that has any."""
     subsets: dict[str, SubsetSummary]
+    audit: Audit | None
 
 
 def summarise(
@@ -161,6 +163,7 @@ def summarise(
             (r for r in misses if r.failure == "garbage"), key=attrgetter("context_length"), default=None
         ),
         subsets={name: _subset(rows, bar) for name, rows in grouped(run.rows, lambda row: row.subset).items()},
+        audit=audit_of(run, bar),
     )
 
 
@@ -171,7 +174,7 @@ def insights(rows: Sequence[Row]) -> Insights | None:
 
 
 def _subset(rows: list[Row], threshold: Threshold) -> SubsetSummary:
-    by_task = grouped(rows, lambda row: row.task)
+    by_task = grouped(rows, lambda row: row.part)
     tasks = {
         name: TaskSummary(
             _part(own, threshold, {}), own[0].skill, insights(own), questions.questions(own), questions.labels(own)
@@ -179,7 +182,7 @@ def _subset(rows: list[Row], threshold: Threshold) -> SubsetSummary:
         for name, own in by_task.items()
     }
     if len(tasks) == 1:
-        return SubsetSummary(tasks[rows[0].task].part, tasks)
+        return SubsetSummary(tasks[rows[0].part].part, tasks)
     skills = {skill: _part(own, threshold, tasks) for skill, own in grouped(rows, lambda row: row.skill).items()}
     return SubsetSummary(_part(rows, threshold, tasks), tasks, skills)
 
@@ -191,7 +194,7 @@ def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) 
     of_one_task = compared if len({row.task for row in rows}) == 1 else []
     records, kept = _count_records(on_grid(rows)), _count_records(compared)
     effective = effective_length(rows, threshold)
-    reaches = {row.task: tasks[row.task].part.effective_length.tokens or 0 for row in on_grid(rows) if tasks}
+    reaches = {row.part: tasks[row.part].part.effective_length.tokens or 0 for row in on_grid(rows) if tasks}
     means = {task: score for task in reaches if (score := tasks[task].part.score) is not None}
     lowest = min(means, key=means.__getitem__) if len(set(means.values())) > 1 else None
     return Part(

@@ -91,6 +91,7 @@ def weak_needle(rows: Sequence[Row]) -> WeakNeedle | None:
 def _fully_sampled(rows: Sequence[Row]) -> list[Row]:
     """A search sends the likeliest failures first, so a length that it left early says nothing fair about depth."""
     sampled = {(row.task, row.context_length) for row in rows if gap(row) == "search"}
+    rows = [row for row in rows if row.condition in (None, "cold")]  # The other conditions ask the same again.
     return [row for row in rows if row.uses_depth and (row.task, row.context_length) not in sampled]
 
 

@@ -17,7 +17,8 @@ class Turn:
 class Concurrency:
     """Halves when the server is overloaded, and creeps back."""
 
-    def __init__(self, most: int, on_lowered: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, most: int, on_lowered: Callable[[], None] = lambda: None, least: int = 1) -> None:
+        self._least = least
         self.limit = self._most = most
         self._on_lowered = on_lowered
         self._turns: list[Turn] = []
@@ -46,8 +47,9 @@ class Concurrency:
 
     def overloaded(self, crowd: int) -> None:
         with self._changed:
-            self.limit, self._passes = max(1, min(self.limit, crowd // 2)), 0
-        self._on_lowered()
+            self.limit, self._passes = max(self._least, min(self.limit, crowd // 2)), 0
+        if self._least == 1:
+            self._on_lowered()
 
     def passed(self) -> None:
         with self._changed:

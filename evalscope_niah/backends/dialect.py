@@ -4,7 +4,9 @@ import re
 from typing import Any
 
 from evalscope_niah.backends.failures import Failure
+from evalscope_niah.core.messages import Request
 from evalscope_niah.core.notices import Notices
+from evalscope_niah.core.rows import Row, RunInfo
 
 _NO_TEMPERATURE = re.compile(r"temperature.{0,80}(?:not support|deprecated|only)|unsupported.{0,20}temperature", re.I)
 
@@ -33,6 +35,12 @@ class Dialect:
         else:
             return False
         return True
+
+
+def chat_body(model: str, info: RunInfo, row: Row, request: Request) -> dict[str, Any]:
+    """A stored row's request, for the Chat Completions API."""
+    fields = with_max_tokens(info.request, row.max_tokens) if row.max_tokens else info.request
+    return {"model": model, **with_renamed(fields, info.renamed_fields), **request.as_chat()}
 
 
 def with_renamed(fields: dict[str, Any], renamed: dict[str, str | None]) -> dict[str, Any]:

@@ -64,6 +64,11 @@ class Endpoint:
         """A `too_long` that it raises is confirmed. `tokens` is the prompt's size, where known."""
         return self.retried(lambda: self.attempt(request, max_tokens, tokens))
 
+    def once(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
+        """For a request whose failure under load is itself the result."""
+        with self.concurrency.turn():
+            return self._call(request, max_tokens, tokens)
+
     def retried(self, action: Callable[[], T]) -> T:
         attempt = 1
         while True:

@@ -7,9 +7,11 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from evalscope_niah.analysis.audit.verdict import audit_of
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.report import audit
 from evalscope_niah.report.exports import write_junit
 from evalscope_niah.report.gate import Check, Gate
 from evalscope_niah.report.notices import stale_score_lines
@@ -30,6 +32,10 @@ def run(args: argparse.Namespace) -> int:
     threshold = Threshold.of(candidate, args.threshold, args.threshold_mode)
     gate = Gate(threshold, args.min_score, args.min_effective_length, args.low_end, args.max_unscored)
     checks = gate.check(candidate)
+    if any(row.condition for row in candidate.rows):
+        # Its leaks are found by the prompts' values, which a brief run lacks.
+        found = audit_of(open_run(args.run), threshold)
+        checks += audit.checks(found) if found else []
     notes = [f"Substitution: {text}." for text in candidate.info.substitutions]
     for subset, rows in grouped(candidate.rows, lambda row: row.subset).items():
         lengths = sorted(grouped(rows, lambda row: row.context_length).items())
@@ -42,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         against_baseline, against, pairing_notes = _against(baseline[0], candidate, args)
         checks += against_baseline
         notes += pairing_notes
-    elif args.min_score is None and args.min_effective_length is None:
+    elif args.min_score is None and args.min_effective_length is None and not candidate.rows[0].condition:
         notes.append("Only coverage was checked. Add --min-score, --min-effective-length or --baseline.")
     model = model_label(candidate.model, candidate.info.simulated)
     failed = [check.name for check in checks if not check.passed]

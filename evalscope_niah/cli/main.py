@@ -41,7 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="evalscope-niah",
         description="Up to what context length can you trust this model?",
-        epilog="Exit 0 is success, 1 a failed gate or a run that scored nothing, 2 wrong input.",
+        epilog="Exit 0 is success, 1 a failed gate, an audit's finding or a run that scored nothing, 2 wrong input.",
     )
     parser.add_argument("--version", action="version", version=f"evalscope-niah {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -59,7 +59,14 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--work-dir", default="outputs", metavar="DIR", help="where the run's folder goes")
 
     _add_run_options(command("run", "run the benchmark, as `evalscope eval` does", json=False))
-    _add_run_options(command("plan", "check the settings and show cells, tokens and cost, with no model call"))
+    audit = command("audit", "test a serving build: cold, from its cache, in a later turn and under load")
+    audit.set_defaults(audit=True)
+    audit.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
+    plan = command("plan", "check the settings and show cells, tokens and cost, with no model call")
+    plan.add_argument("--audit", action="store_true", default=None, help="of an audit")
+    for auditing in (audit, plan):
+        auditing.add_argument("--concurrency", metavar="N", help="an audit's requests at once (default 4)")
+        _add_run_options(auditing)
 
     sweep = command("sweep", "run the same cells for each combination of parameters, and rank the runs")
     sweep.add_argument(
@@ -79,6 +86,7 @@ def build_parser() -> argparse.ArgumentParser:
     reconstruct.add_argument("--subset", type=_checked(values.subset_name))
     reconstruct.add_argument("--task", help="the task's name, or `module:Class` for your own")
     reconstruct.add_argument("--seed", type=int)
+    reconstruct.add_argument("--condition", help="in an audit")
     reconstruct.add_argument("--request", action="store_true", help="print the whole chat request as JSON")
     reconstruct.add_argument("--corpus", metavar="PATH", help="the new place of a moved corpus or data file")
 

@@ -54,6 +54,7 @@ def describe(forecast: Forecast) -> str:
         "output tokens": f"at most {forecast.output_tokens_at_most:,}{assumed}",
         "cost": cost_range(forecast.cost_usd) + ", at one price for all lengths" * bool(forecast.cost_usd),
         "search": searches.get(forecast.search),
+        "audit": "each cell under 4 conditions; more cells only to confirm a suspicion" * forecast.audit,
         "cap": "; ".join(cap for cap in caps if cap),
     }
     return "\n".join(

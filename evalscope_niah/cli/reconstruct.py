@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.backends.dialect import with_max_tokens, with_renamed
+from evalscope_niah.backends.dialect import chat_body
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.prompts.reconstruction import reconstruct
@@ -21,9 +21,7 @@ def run(args: argparse.Namespace) -> int:
     request = reconstruct(row.recipe, row.prompt_sha256, moved_to, own_class, stored.info.reading_version)
     text = request.text
     if args.request:
-        fields = with_max_tokens(stored.info.request, row.max_tokens) if row.max_tokens else stored.info.request
-        body = {"model": stored.model, **with_renamed(fields, stored.info.renamed_fields), **request.as_chat()}
-        text = json.dumps(body, ensure_ascii=False) + "\n"
+        text = json.dumps(chat_body(stored.model, stored.info, row, request), ensure_ascii=False) + "\n"
     sys.stdout.buffer.write(text.encode("utf-8", "replace"))
     sys.stdout.buffer.flush()
     return 0
@@ -51,10 +49,11 @@ def _chosen(rows: list[Row], args: argparse.Namespace, task: str | None) -> Row:
         "--length": ("context_length", args.length),
         "--depth": ("depth_percent", args.depth),
         "--seed": ("seed", args.seed),
+        "--condition": ("condition", args.condition),
     }
     matches = [row for row in rows if row.variant is None and not row.repeat]
     for flag, (name, value) in wanted.items():
-        present = sorted({getattr(row, name) for row in matches})
+        present = sorted({getattr(row, name) for row in matches} - {None})
         if value is not None and value not in present:
             raise InputError(f"{flag}: the run has no cell at {value}. It has {', '.join(map(str, present))}.")
         matches = [row for row in matches if value in (None, getattr(row, name))]

@@ -5,6 +5,10 @@ from typing import Literal
 
 Language = Literal["english", "chinese"]
 LANGUAGES: tuple[Language, ...] = ("english", "chinese")
+Condition = Literal["cold", "cached", "follow_up", "concurrent"]
+CONDITIONS: tuple[Condition, ...] = ("cold", "cached", "follow_up", "concurrent")
+AFTER_COLD: tuple[Condition, ...] = ("cached", "follow_up")
+"""These repeat the text of the cold request, straight after it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,3 +25,5 @@ class Cell:
     variant: str | None = None
     """Set on controls and ablations, which stay out of the grid's scores."""
     repeat: int = 0
+    condition: Condition | None = None
+    """In an audit: the state of the server that the request is to meet."""

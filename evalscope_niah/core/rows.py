@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator, model_validator
 
-from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.cell import Cell, Condition
 from evalscope_niah.core.notices import Notice
 
 SCHEMA_VERSION = 1
@@ -13,7 +13,9 @@ READING_VERSION = 2
 left out a damaged book."""
 
 Status = Literal["ok", "too_long", "truncated", "cut_off", "filtered", "error", "skipped"]
-SkippedBy = Literal["search", "budget", "window", "size", "rate_limit", "pending"]
+SkippedBy = Literal["search", "budget", "window", "size", "rate_limit", "pending", "crash"]
+Fault = Literal["shed", "failed", "died"]
+"""The server turned a request away for its load; failed on it but lives; or no longer answers at all."""
 ReadBy = Literal["answer_line", "whole_reply"]
 FailureKind = Literal["garbage", "leak", "near_miss", "decoy", "miss"]
 CutBy = Literal["window", "thinking"]
@@ -21,7 +23,7 @@ Sizing = Literal["tokenizer", "server", "calibration"]
 Stage = Literal["planned", "answered", "scored", "unscored"]
 CONTEXT_ONLY, NO_CONTEXT = "context_only", "no_context"
 """The variants of a question's two controls."""
-RowKey = tuple[str, str, int, float, int, int | None, str | None, int]
+RowKey = tuple[str, str, int, float, int, int | None, str | None, str | None, int]
 
 CUT_REASONS: dict[CutBy | None, str] = {
     None: "The output budget ran out before the answer. Raise max_tokens.",
@@ -155,6 +157,9 @@ class Row(_Stored):
     item: int | None = None
     variant: str | None = None
     repeat: int = 0
+    condition: Condition | None = None
+    confirmation: bool = False
+    """Whether an audit added it, to confirm a suspicion."""
     shared_text: int | None = None
     """Cells of one subset, task, length and seed that have the same number were asked over one text."""
     sequential: bool = False
@@ -165,6 +170,8 @@ class Row(_Stored):
     reason: str | None = None
     """The cause of any status but `ok`."""
     skipped_by: SkippedBy | None = None
+    fault: Fault | None = None
+    """For an audit's `error`."""
     score: float | None = Field(default=None, ge=0, le=1)
     scorer: str | None = None
     rule_score: float | None = None
@@ -191,6 +198,10 @@ class Row(_Stored):
     recipe: dict[str, Any] | None = None
     usage: Usage = Field(default_factory=Usage)
     cost_usd: float | None = None
+    wave: float | None = None
+    """The same for the requests that an audit sent at once: the time at which they went."""
+    ended_at: float | None = None
+    """In an audit: when the reply was complete, in seconds since 1970."""
     duration_seconds: float | None = None
     ttft_seconds: float | None = None
     logprobs: Logprobs | None = None
@@ -238,10 +249,15 @@ class Row(_Stored):
         return self.with_(status=status, reason=reason, skipped_by=skipped_by, needles=needles, **no_score)
 
     @property
+    def part(self) -> str:
+        """Its task as reports name it. In an audit each condition stands apart."""
+        return f"{self.task}-{self.condition}" if self.condition else self.task
+
+    @property
     def cell(self) -> Cell:
         return Cell(**{name: getattr(self, name) for name in Cell.__slots__})
 
     @property
     def key(self) -> RowKey:
         place = (self.subset, self.task, self.context_length, float(self.depth_percent))
-        return (*place, self.seed, self.item, self.variant, self.repeat)
+        return (*place, self.seed, self.item, self.variant, self.condition, self.repeat)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 from evalscope.api.messages.perf_metrics import PerformanceMetrics
 from evalscope.evaluator import DefaultEvaluator
@@ -14,11 +16,13 @@ from evalscope.metrics.semantics import attach_perf_semantics
 from evalscope.report import Report, gen_html_report_file
 from evalscope.utils.tqdm_utils import ProgressTracker
 
+from evalscope_niah.analysis.audit.verdict import Audit
 from evalscope_niah.analysis.summary import Summary, summarise
 from evalscope_niah.backends.concurrency import Concurrency
-from evalscope_niah.backends.dialect import Dialect
+from evalscope_niah.backends.dialect import Dialect, chat_body
 from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.errors import InputError, RunError
+from evalscope_niah.core.rows import Row
 from evalscope_niah.host import console, metrics, run_hooks
 from evalscope_niah.host.client import Client
 from evalscope_niah.host.current_run import OWN_COMMAND
@@ -28,7 +32,9 @@ from evalscope_niah.host.records import write_records
 from evalscope_niah.host.resuming import resume_hint
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
+from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.report.files import preload, write_reports
+from evalscope_niah.report.reproducers import write_reproducers
 from evalscope_niah.report.sentences import coverage, server_line
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.results.cells_file import Run
@@ -71,6 +77,8 @@ class NeedleEvaluator(DefaultEvaluator):
         per_cell = plan.settings.cell_metrics
         del plan, self.benchmark.plan
         summary = summarise(run)
+        if summary.audit:
+            self._write_reproducers(run, summary.audit, folder)
         paths = write_reports(run, summary, folder)
         write_records(run, self.cache_manager)
         report = self._host_report(run, summary, paths, per_cell)
@@ -84,12 +92,25 @@ class NeedleEvaluator(DefaultEvaluator):
             raise without_traceback(stopped_by)
         return report
 
+    def _write_reproducers(self, run: Run, audit: Audit, folder: Path) -> None:
+        def body_of(row: Row) -> dict[str, Any]:
+            # The run has imported a task of the user's own already.
+            own = (row.recipe or {})["haystack"].get("class")
+            request = reconstruct(row.recipe or {}, row.prompt_sha256, None, own, run.info.reading_version)
+            return chat_body(run.model, run.info, row, request)
+
+        parts = urlsplit(self.task_config.api_url or "")
+        url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+        url = Secrets(self.task_config).removed_from_message(url.removesuffix("/chat/completions"))
+        write_reproducers(run, audit, folder, url, body_of)
+
     def _conclude(self, ending: Ending, summary: Summary, paths: list[Path]) -> None:
         rows = ending.run.rows
         print_verdict(ending.run, summary, paths[-1:], said=ending.run.info.notices)
         if ending.resumable:
             logger.warning(resume_hint(self.task_config))
-        if ending.stopped_by is None and not any(row.status == "ok" for row in rows):
+        has_result = any(row.status == "ok" for row in rows) or (summary.audit and summary.audit.findings)
+        if ending.stopped_by is None and not has_result:
             first = next((row for row in rows if row.status != "skipped"), rows[0])
             raise without_traceback(RunError(f"No cell was scored ({coverage(summary.statuses)}). {first.reason}"))
 
@@ -97,9 +118,10 @@ class NeedleEvaluator(DefaultEvaluator):
         config, plan = self.task_config, self.benchmark.plan
         secrets, notices, accepted = Secrets(config), plan.notices, plan.settings.accept_finish_reasons
         dialect, batch = Dialect(notices, logprobs=plan.settings.logprobs), config.eval_batch_size
+        batch, least = (plan.settings.concurrency,) * 2 if plan.settings.audit else (batch, 1)
         client = Client(lambda: self.model, secrets, dialect, accepted, checkpoint_of(config))
         name = f"The model {plan.job.model}" + (f" at {config.api_url}" if config.api_url else "")
-        concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED))
+        concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED), least)
         endpoint = client.endpoint(name, config.generation_config, concurrency)
         endpoint.on_reply = self._record_speed
         return Connections(

@@ -44,7 +44,8 @@ def resume_hint(config: TaskConfig) -> str | None:
     if not _cells(config).is_file():
         return None
     saved = str(Path(config.work_dir, "configs", "task_config.yaml"))
-    command = shlex.join(["evalscope-niah", "run", saved, "--use-cache", config.work_dir])
+    is_audit = ((config.dataset_args.get(NAME) or {}).get("extra_params") or {}).get("audit")
+    command = shlex.join(["evalscope-niah", "audit" if is_audit else "run", saved, "--use-cache", config.work_dir])
     return f"To resume: {command}  (keys come from the environment), or add --use-cache to your own command."
 
 

@@ -32,7 +32,7 @@ def read_prompt_options(dataset_args: Mapping[str, Any], settings: Settings) -> 
         asks = "question" in fields or settings.retrieval_question.get(subset, "\0") in template
         if fields.count("context") != 1 or not asks:
             raise InputError(f"prompt_template: {template[:200]!r} should hold {{context}} once, and {{question}}.")
-    nonce = secrets.token_hex(8) if settings.unique_prompts else None
+    nonce = secrets.token_hex(8) if settings.unique_prompts or settings.audit else None
     return PromptOptions(system, chosen, settings.distractors, settings.shuffle_sentences, nonce)
 
 

@@ -1,6 +1,6 @@
 """What a plan will send and cost."""
 
-from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.cell import AFTER_COLD, Cell
 from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Server
@@ -41,6 +41,7 @@ class Forecast(Figures):
     max_input_tokens: int | None
     max_minutes: float | None
     search: str
+    audit: bool
     scorer: str
     tokenizer: str
     sized_by_server: bool
@@ -81,6 +82,7 @@ def forecast(plan: Plan, server: Server | None = None) -> Forecast:
         max_input_tokens=plan.settings.max_input_tokens or plan.default_token_cap(window),
         max_minutes=plan.settings.max_minutes,
         search=plan.settings.search,
+        audit=plan.settings.audit,
         scorer=plan.scorer,
         tokenizer=plan.builder.tokenizer.name,
         sized_by_server=plan.sized_by_server,
@@ -91,10 +93,13 @@ def forecast(plan: Plan, server: Server | None = None) -> Forecast:
 
 
 def _cached_tokens(plan: Plan, counts: dict[Cell, int]) -> int:
-    """Of every request over a shared text but the first, all that stands before the text's end."""
+    """Of every request that repeats a text, all that stands before the text's end."""
     texts = grouped((cell for cell in counts if plan.texts.text_of(cell)), plan.text_of)
     cached = 0
-    for cell in (cell for own in texts.values() for cell in own[1:]):
+    for cell in [
+        *(at for own in texts.values() for at in own[1:]),
+        *(at for at in counts if at.condition in AFTER_COLD),
+    ]:
         opening, closing = plan.builder.frame(cell, problem := plan.problem(cell))
         if problem.question not in opening:
             cached += counts[cell] - plan.builder.tokenizer.count(closing)

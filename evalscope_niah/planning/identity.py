@@ -3,7 +3,6 @@
 import hashlib
 import json
 import reprlib
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from evalscope_niah.tasks.base import Task
 
 # These change how a reply arrives, or whether it ends in time, but not what the model says.
 _FREE_TO_CHANGE = ("max_tokens", "max_completion_tokens", "max_output_tokens", "stream", "stream_options", "timeout")
+_OFF_IF_ABSENT = ("shared_haystack", "audit")
 
 
 def describe_run(plan: Plan, folder: Path) -> RunInfo:
@@ -74,9 +74,10 @@ def identity(plan: Plan) -> dict[str, Any]:
     for name in ("reserve_tokens", "distractors", "shuffle_sentences", "unique_prompts"):
         named[name] = getattr(settings, name)
     named["calibrate"] = bool(settings.calibrate)
-    # The host's fingerprint covers these, so a run that does not share keeps the one that it was stored with.
-    if settings.shared_haystack:
-        named["shared_haystack"] = True
+    # The host's fingerprint covers these, so a run that has neither keeps the one that it was stored with.
+    named |= {name: True for name in _OFF_IF_ABSENT if getattr(settings, name)}
+    if settings.audit:
+        named["concurrency"] = settings.concurrency
     return dict(json.loads(json.dumps(named)))
 
 
@@ -92,7 +93,7 @@ def adds_seeds(plan: Plan, run: Run) -> bool:
 
 def require_same_test(plan: Plan, run: Run) -> None:
     """Raises if the earlier run was made with other prompts, so that two tests are never mixed."""
-    stored, current = ({"shared_haystack": False} | named for named in (run.info.identity, identity(plan)))
+    stored, current = (dict.fromkeys(_OFF_IF_ABSENT, False) | named for named in (run.info.identity, identity(plan)))
     if adds_seeds(plan, run):
         del current["seeds"]
     changes = [
@@ -100,8 +101,8 @@ def require_same_test(plan: Plan, run: Run) -> None:
         for name, value in current.items()
         if stored.get(name, value) != value
     ]
-    planned = set(map(astuple, plan.cells))
-    if not changes and any(row.status != "skipped" and row.key not in planned for row in run.rows):
+    planned = set(plan.cells)
+    if not changes and any(row.status != "skipped" and row.cell not in planned for row in run.rows):
         changes.append("limit or the grid changed, and would leave out cells that were answered")
     if changes:
         raise InputError(

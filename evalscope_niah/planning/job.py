@@ -30,9 +30,9 @@ class Job:
     task_versions: dict[str, int] = field(default_factory=dict)
     """Those of the run that is resumed."""
     added_cells: tuple[Cell, ...] = ()
-    """What `search: settle` asked in the run that is resumed."""
+    """What `search: settle` or an audit added in the run that is resumed."""
     ladder: tuple[int, ...] = ()
-    """Under `auto`, the lengths of the run that is resumed."""
+    """Under `auto` or `audit`, the lengths of the run that is resumed."""
     find_window: Callable[[], int | None] = lambda: None
     reading_version: int = READING_VERSION
     notes: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Job:
         return replace(
             self,
             task_versions=stored.get("task", {}),
-            added_cells=tuple(row.cell for row in run.rows if row.sequential),
+            added_cells=tuple(row.cell for row in run.rows if row.sequential or row.confirmation),
             ladder=tuple(stored.get("context_lengths", ())),
             reading_version=run.info.reading_version,
         )

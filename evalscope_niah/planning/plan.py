@@ -10,6 +10,7 @@ from evalscope_niah.core.notices import Notice, Notices
 from evalscope_niah.planning import checks
 from evalscope_niah.planning.answer_room import announce_window, default_max_tokens, room_in
 from evalscope_niah.planning.arguments import read_prompt_options, read_subsets
+from evalscope_niah.planning.audit_cells import under_conditions, with_audit_grid
 from evalscope_niah.planning.cells import list_cells
 from evalscope_niah.planning.haystack_choice import HaystackChoice
 from evalscope_niah.planning.job import Job
@@ -65,7 +66,7 @@ class Plan:
         return next(iter(text.problems)) if text else cell
 
     def is_added(self, cell: Cell) -> bool:
-        """By `search: settle`, beyond the grid."""
+        """Beyond the grid: by `search: settle`, or to confirm an audit's suspicion."""
         return cell.seed not in self.settings.seeds
 
     def default_token_cap(self, window: int | None) -> int | None:
@@ -116,6 +117,11 @@ def make_plan(job: Job) -> Plan:
     tasks = create_tasks(settings, job.task_versions, job.reading_version)
     notices = Notices()
     checks.check_grid(settings, notices)
+    seeds_chosen = "seeds" in settings.model_fields_set
+    if settings.audit:
+        if not job.served:
+            raise InputError("audit: it tests a server, so give --api-url.")
+        settings, chosen_subsets = with_audit_grid(settings), chosen_subsets or ["english"]
     if settings.lengths_from_window:
         settings = settings.model_copy(update={"context_lengths": list(job.ladder) or _ladder(job, settings, notices)})
     for note in job.notes:
@@ -128,6 +134,7 @@ def make_plan(job: Job) -> Plan:
     depths = {name: task.depths(axes.depths(settings), settings.depths_chosen) for name, task in tasks.items()}
     seeds = list(dict.fromkeys(settings.seeds))
     cells = list_cells(subsets, tasks, axes.lengths(settings), depths, seeds, job.limit, job.repeats)
+    cells = under_conditions(cells, settings, seeds_chosen) if settings.audit else cells
     sharing = checks.tasks_that_share(tasks, options, notices) if settings.shared_haystack else ()
     texts = SharedTexts(tasks, {name: depths[name] for name in sharing}, options, settings.reserve_tokens)
     checks.check_shared_texts(texts, cells, notices)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
 
-from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.cell import AFTER_COLD, Cell, Language
 from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.randomness import Rng
@@ -73,11 +73,15 @@ class PromptBuilder:
         if layout == "bare":
             return bare
         room = _room(target, bare.tokens)
+        is_follow_up = cell.condition == "follow_up"
         if layout == "fitted":
+            blank = blank.as_later_turn(cell.subset) if is_follow_up else blank
             return self._fitted(cell, problem, blank, target, room, count)
         description, index = self._haystack(cell, problem)
-        return Sizer(self.tokenizer, index, layout, count).sized(
-            replace(blank, haystack=description), inserts, target, room
+        sizer = Sizer(self.tokenizer, index, layout, count)
+        prompt = sizer.sized(replace(blank, haystack=description), inserts, target, room)
+        return (
+            sizer.resized(prompt.recipe.as_later_turn(cell.subset), prompt.placed, target) if is_follow_up else prompt
         )
 
     def frame(self, cell: Cell, problem: Problem) -> tuple[str, str]:
@@ -183,6 +187,7 @@ class PromptBuilder:
     def _blank(self, cell: Cell, problem: Problem) -> Recipe:
         options = self._options
         tagged = next(iter(problem.shared_text.problems)) if problem.shared_text else cell
+        tagged = replace(tagged, condition="cold") if cell.condition in AFTER_COLD else tagged
         return Recipe(
             haystack={"kind": "none"},
             tokenizer={"name": self.tokenizer.name, "sha256": self.tokenizer.sha256},

@@ -1,14 +1,15 @@
 """A prompt in a few hundred bytes. Rendering one needs the haystack's text, but no tokenizer."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
+from evalscope_niah.core.cell import Language
 from evalscope_niah.core.messages import Message, Request, Tool
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import Span
-from evalscope_niah.text.templates import frame
+from evalscope_niah.text.templates import BEFORE_A_LATER_TURN, frame
 
 RECIPE_VERSIONS = (1, 2)
 """Version 2 has further turns or tools. A single turn is stored as version 1."""
@@ -44,6 +45,15 @@ class Recipe:
     def haystack_turn(self) -> int:
         """The position of the message that holds the haystack."""
         return (self.system is not None) + len(self.earlier_turns)
+
+    def as_later_turn(self, language: Language) -> "Recipe":
+        """The same text, with the question a turn later. The turn between holds no answer that a model could repeat."""
+        opening, closing = frame(self.template, self.question)
+        wait, agreed = BEFORE_A_LATER_TURN[language]
+        asked = Message("user", closing.strip() if self.question in closing else self.question)
+        template = opening.replace(self.question, "").replace("{", "{{").replace("}", "}}") + "{context}\n\n{question}"
+        later_turns = (Message("assistant", agreed), asked, *self.later_turns)
+        return replace(self, template=template, question=wait, later_turns=later_turns)
 
     def render(self, stream: Stream) -> tuple[Request, list[Span]]:
         """The request, and where the haystack's slices stand in their message."""

@@ -65,6 +65,7 @@ def _flat(row: Row) -> dict[str, Any]:
         "read_by": row.read_by,
         "cached_tokens": row.usage.cached_tokens,
         "ttft_seconds": row.ttft_seconds,
+        "condition": row.condition,
     }
 
 

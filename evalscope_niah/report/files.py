@@ -40,7 +40,7 @@ def write_reports(run: Run, summary: Summary, folder: Path) -> list[Path]:
         whole = summary.subsets[subset]
         paths.append(_draw(folder, summary, [subset], whole.part, rows))
         if len(whole.tasks) > 1:
-            for task, own in grouped(rows, lambda row: row.task).items():
+            for task, own in grouped(rows, lambda row: row.part).items():
                 paths.append(_draw(folder, summary, [subset, task], whole.tasks[task].part, own))
     return [*paths, write_page(run, summary, folder / PAGE_NAME)]
 
@@ -51,11 +51,11 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: Part, rows: li
     from evalscope_niah.report.heatmap import draw_heatmap
 
     path = folder / f"needle_haystack_heatmap_{file_name(*names)}.png"
-    tasks, effective = list(dict.fromkeys(row.task for row in rows)), part.effective_length
+    tasks, effective = list(dict.fromkeys(row.part for row in rows)), part.effective_length
     score = "no score" if part.score is None else f"score {part.score:.3f}"
     facts = [
         names[0],
-        tasks[0] if len(tasks) == 1 else f"{len(tasks)} tasks",
+        tasks[0] if len(tasks) == 1 else f"{len(tasks)} {'conditions' if rows[0].condition else 'tasks'}",
         f"scorer: {' + '.join(part.scorers) or 'none'}",
         score + (" (sampled cells)" if part.sampled else ""),
     ]

@@ -53,7 +53,9 @@ class Gate:
         """Every subset must meet every minimum, and each of its tasks the minimum length."""
         checks = []
         for subset, rows in grouped(run.rows, lambda row: row.subset).items():
-            checks.append(Check(f"{subset} coverage", *self._coverage(on_grid(rows))))
+            checks.append(
+                Check(f"{subset} coverage", *self._coverage([row for row in on_grid(rows) if row.fault != "shed"]))
+            )
             if self.min_score is not None:
                 checks.append(Check(f"{subset} score", *self._score(rows, self.min_score)))
             if self.min_effective_length is not None:
@@ -105,7 +107,7 @@ class Gate:
         def reach(effective: EffectiveLength) -> int:
             return effective.low if self.low_end else effective.tokens or 0
 
-        tasks = grouped(on_grid(rows), lambda row: row.task)
+        tasks = grouped(on_grid(rows), lambda row: row.part)
         each = {task: effective_length(own, self.threshold) for task, own in tasks.items()} if len(tasks) > 1 else {}
         found = {f"the weakest task, {task}: ": effective for task, effective in each.items()}
         found[""] = effective_length(rows, self.threshold)

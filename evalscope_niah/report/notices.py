@@ -26,6 +26,8 @@ _ADVICE = {
     "rate_limit": "One such request is more than the account's rate limit allows. This is not the model's window.",
     "budget": "A cap on cost, tokens or time was reached. Raise it and resume with --use-cache.",
     "pending": "The run stopped before these were sent. Resume with --use-cache.",
+    "shed": "The server turned these away under load. That is no wrong answer, and no finding.",
+    "crash": "These were not sent, as the server fails at this length.",
     "size": "The data is too long for the length, or too short to fill it.",
 }
 _WIDEN = {
@@ -58,7 +60,7 @@ def warnings(summary: Summary) -> list[Notice]:
                 f"{abs(ratio - 1):.0%}. Set tokenizer_path to the model's own tokenizer, or calibrate: true.",
                 name,
             )
-    if row := summary.first_garbage:
+    if (row := summary.first_garbage) and not summary.audit:
         count = sum(subset.part.failures.get("garbage", 0) for subset in summary.subsets.values())
         warn(
             "garbage",
@@ -66,7 +68,8 @@ def warnings(summary: Summary) -> list[Notice]:
             f"{(row.response or '')[-60:]!r}. Check the serving configuration: RoPE scaling, the cache's precision and "
             "the chat template. A very small model may also loop by itself.",
         )
-    if count := sum(subset.part.failures.get("leak", 0) for subset in summary.subsets.values()):
+    count = sum(subset.part.failures.get("leak", 0) for subset in summary.subsets.values())
+    if count and not summary.audit:
         warn(
             "leak",
             f"{count:,} of the replies hold a value from another request. Check the server's cache and batching.",
@@ -119,7 +122,7 @@ def advice(summary: Summary) -> list[str]:
         widen += " It publishes no window, so start a new run then."
     for cause, text in texts.items():
         if found := summary.unscored.get(cause):
-            reason = found.usual_reason if cause in ("error", "size", "too_long") else None
+            reason = found.usual_reason if cause in ("error", "shed", "size", "too_long") else None
             lines.append(
                 f"{found.cells:,} {found.status}: {text.format(widen=widen)}"
                 + (f" Most often: {reason[:200]}" if reason else "")

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.rows import Row
-from evalscope_niah.report import sentences
+from evalscope_niah.report import audit, sentences
 from evalscope_niah.report.notices import advice, all_notices
 from evalscope_niah.report.page_charts import depth_chart, length_chart
 from evalscope_niah.report.score_grid import ScoreGrid, colours, gap_label
@@ -34,6 +34,7 @@ def write_page(run: Run, summary: Summary, path: Path) -> Path:
         subsets=subsets,
         notices=all_notices(summary),
         advice=advice(summary),
+        audit=audit,
         used={
             **summary.info.model_dump(include={"tokenizer", "haystacks", "judge"}),
             "scorers": summary.scorers,
@@ -87,7 +88,7 @@ def _shown(settings: dict[str, Any], run: Run) -> dict[str, Any]:
 
 
 def _views(rows: Sequence[Row]) -> dict[str, Any]:
-    tasks = grouped(rows, lambda row: row.task)
+    tasks = grouped(rows, lambda row: row.part)
     return {
         "grid": ScoreGrid.of(rows),
         "tasks": {task: ScoreGrid.of(own) for task, own in tasks.items()} if len(tasks) > 1 else {},
@@ -121,7 +122,7 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
                 row.recipe is not None,
             ),
             *map(
-                text, (row.subset, row.task, row.variant, sentences.explained(gap_label(row)), row.reason, row.question)
+                text, (row.subset, row.part, row.variant, sentences.explained(gap_label(row)), row.reason, row.question)
             ),
             *map(text, ("\n".join(row.expected), row.response, grading, _listed(facts), _listed(row.details))),
             [[text(n.before), text(n.text), text(n.after), n.depth_percent, n.found] for n in row.needles],

@@ -15,10 +15,11 @@ COLOUR_MAP = "viridis"
 SKIPS = {
     "search": "skipped by the search",
     "window": "skipped: over the window",
-    "budget": "skipped: spending cap",
+    "budget": "skipped: at a cap",
     "rate_limit": "skipped: over the rate limit",
     "size": "skipped: data too long or short",
     "pending": "skipped: not sent yet",
+    "crash": "skipped: after a crash",
 }
 
 

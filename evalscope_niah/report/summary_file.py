@@ -4,7 +4,7 @@ from typing import Any
 
 from evalscope_niah.analysis.summary import Part, SubsetSummary, Summary, TaskSummary
 from evalscope_niah.core.rows import SCHEMA_VERSION
-from evalscope_niah.report import notices, sentences
+from evalscope_niah.report import audit, notices, sentences
 
 Json = dict[str, Any]
 _FROM_THE_RUN = {
@@ -36,6 +36,7 @@ def summary_json(summary: Summary) -> Json:
         "advice": notices.advice(summary),
         "settings": settings_in_force(summary),
         "subsets": {name: _subset(subset) for name, subset in summary.subsets.items()},
+        **(audit.as_json(summary.audit) if summary.audit else {}),
     }
 
 

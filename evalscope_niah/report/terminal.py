@@ -1,5 +1,6 @@
 """The verdict in the terminal."""
 
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -11,10 +12,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from evalscope_niah.analysis.audit.verdict import Audit
 from evalscope_niah.analysis.summary import SubsetSummary, Summary
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
-from evalscope_niah.report import sentences
+from evalscope_niah.report import audit, sentences
 from evalscope_niah.report.notices import advice, all_notices, stale_score_lines
 from evalscope_niah.report.score_grid import gap_label
 from evalscope_niah.results.cells_file import Run
@@ -43,10 +45,13 @@ def print_verdict(
         say(console, line, "bold yellow")
     model = sentences.model_label(summary.model, summary.info.simulated)
     say(console, f"{model}, {sentences.threshold_label(summary.threshold)}", "bold")
-    for name, subset in summary.subsets.items():
-        _print_subset(console, name, subset)
-    console.print()
-    _print_lengths(console, run.rows)
+    if summary.audit:
+        print_table(console, *audit.table(summary.audit))
+    else:
+        for name, subset in summary.subsets.items():
+            _print_subset(console, name, subset)
+        console.print()
+        _print_lengths(console, run.rows)
     console.print()
     notices = (notice.text for notice in all_notices(summary) if notice not in said)
     for line in [*notices, *advice(summary), *stale_score_lines(run)]:
@@ -54,6 +59,8 @@ def print_verdict(
     say(console, sentences.spending(summary.spending))
     for path in paths:
         say(console, str(path))
+    if summary.audit:
+        _print_audit(console, summary.audit, run.path)
 
 
 def say(console: Console, line: str, style: str = "") -> None:
@@ -68,6 +75,17 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
     for row in rows:
         table.add_row(*(Text(printable(sentences.table_value(value), console.encoding)) for value in row))
     console.print(table)
+
+
+def _print_audit(console: Console, found: Audit, cells: Path | None) -> None:
+    for line in audit.remarks(found):
+        say(console, line)
+    console.print()
+    for line in [audit.outcome(found), *audit.lines(found)]:
+        say(console, line, "bold")
+    for script in (cells.parent / each.reproducer for each in found.findings if cells):
+        if script.is_file():
+            say(console, f"Reproduce: {shlex.join(['sh', str(script)])}")
 
 
 def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:

@@ -47,7 +47,7 @@ def estimate(scores: Sequence[float]) -> Estimate:
 
 def needs_betting(rows: Iterable[Row]) -> bool:
     """The usual intervals take independent cells, in a number that was fixed beforehand."""
-    return any(row.sequential or row.shared_text is not None for row in rows)
+    return any(row.sequential or row.condition or row.shared_text is not None for row in rows)
 
 
 def samples_of(rows: Sequence[Row], scores: Scores | None = None) -> list[Sample]:

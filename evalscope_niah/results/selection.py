@@ -23,6 +23,7 @@ class Prompt(NamedTuple):
     depth_percent: float
     seed: int
     item: int | None
+    condition: str | None
 
 
 class Sample(NamedTuple):
@@ -62,10 +63,9 @@ def prompt_scores(rows: Iterable[Row]) -> Scores:
 
 
 def text_of(row: Row) -> Prompt:
-    """The same for all cells of a shared text."""
-    return (
-        prompt_of(row) if row.shared_text is None else prompt_of(row)._replace(depth_percent=-1, item=row.shared_text)
-    )
+    """The same for all cells of a shared text, and for an audit's cell under all conditions."""
+    prompt = prompt_of(row)._replace(condition=None)
+    return prompt if row.shared_text is None else prompt._replace(depth_percent=-1, item=row.shared_text)
 
 
 def count_texts(rows: Iterable[Row]) -> int:
@@ -74,7 +74,7 @@ def count_texts(rows: Iterable[Row]) -> int:
 
 def by_text(scores: Scores, rows: Iterable[Row]) -> dict[Prompt, Sample]:
     """Answers over one text may rise and fall together, so a shared text is one observation."""
-    texts = {prompt_of(row): text_of(row) for row in rows if row.shared_text is not None}
+    texts = {prompt_of(row): text_of(row) for row in rows if row.shared_text is not None or row.condition}
     if not texts:
         return {prompt: Sample(score) for prompt, score in scores.items()}
     groups = grouped(scores, lambda prompt: texts.get(prompt, prompt))

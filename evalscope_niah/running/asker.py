@@ -11,7 +11,7 @@ from evalscope_niah.backends.outcomes import Outcome, outcome_of_failure, outcom
 from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Server, Usage
+from evalscope_niah.core.rows import Fault, Server, Usage
 from evalscope_niah.grading.thinking import opened_in_prompt
 from evalscope_niah.running.budget import Budget
 
@@ -29,11 +29,11 @@ class Asker:
         self._probe_max_tokens = PROBE_MAX_TOKENS
         self._lock = threading.Lock()
 
-    def ask(self, request: Request, tokens: int, max_tokens: int, budget: int) -> Outcome:
+    def ask(self, request: Request, tokens: int, max_tokens: int, budget: int, once: bool = False) -> Outcome:
         """`max_tokens` is as much of the reply's `budget` as the window holds."""
         started = time.monotonic()
         try:
-            reply = self.endpoint.send(request, max_tokens, tokens)
+            reply = (self.endpoint.once if once else self.endpoint.send)(request, max_tokens, tokens)
         except Failure as failure:
             return outcome_of_failure(failure, time.monotonic() - started)
         self.endpoint.on_reply(reply)
@@ -42,6 +42,21 @@ class Asker:
             self._look_for_thinking()
         outcome = self.read(reply, max_tokens)
         return replace(outcome, cut_by="window") if max_tokens < budget and reply.finish_reason == "length" else outcome
+
+    def diagnose(self, failure: Failure, under_load: bool) -> Fault | None:
+        """What an audit makes of a failed request. A one-line request shows whether the server lives."""
+        if not _is_the_servers(failure):
+            return "shed" if failure.http_status == 429 and failure.kind in ("transient", "overloaded") else None
+        try:
+            self.endpoint.pay(self.endpoint.send(self.endpoint.one_line, PROBE_MAX_TOKENS).usage)
+        except Failure as again:
+            if _is_the_servers(again) or again.kind == "unsent":
+                return "died"
+        if failure.http_status in (503, 529) or (
+            under_load and (failure.http_status or failure.kind not in ("transient", "unreachable"))
+        ):
+            return "shed"
+        return None if failure.kind in ("timeout", "too_long") else "failed"
 
     def read(self, reply: Reply, max_tokens: int) -> Outcome:
         return outcome_of_reply(reply, max_tokens, self.server, bool(self.opens_in_thinking))
@@ -79,3 +94,8 @@ class Asker:
                 self.opens_in_thinking = False
                 with suppress(Failure):
                     self.probe(self.endpoint.one_line, 50, _ROOM_TO_THINK)
+
+
+def _is_the_servers(failure: Failure) -> bool:
+    kinds = ("transient", "unreachable", "timeout", "overloaded", "too_long")
+    return failure.kind in kinds and not failure.is_firm

@@ -10,8 +10,8 @@ from evalscope_niah.backends.failures import Failure
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Row
 from evalscope_niah.running.limits import Limits
-from evalscope_niah.running.pipeline import Pipeline
-from evalscope_niah.running.schedule import Schedule
+from evalscope_niah.running.pipeline import Pipeline, Wave
+from evalscope_niah.running.schedules.queue import Schedule
 
 _UNGRADED_PER_SLOT = 4
 _IDLE_SECONDS = 0.8
@@ -44,6 +44,7 @@ class Dispatcher:
             on_done(cell)
 
         while True:
+            admitted = []
             while self._has_room() and (cell := again[0] if again else schedule.peek()):
                 tokens = self._pipeline.prompts.tokens(cell)
                 ruled_out = self._limits.rules_out(cell, tokens)
@@ -57,7 +58,14 @@ class Dispatcher:
                     done(cell, self._pipeline.skip(cell, *ruled_out))
                 else:
                     self._sending += 1
-                    self._spawn(partial(self._pipeline.run, cell, partial(self._report, cell)), partial(done, cell))
+                    admitted.append(cell)
+            together = [cell for cell in admitted if cell.condition == "concurrent"]
+            wave = Wave(len(together)) if together else None
+            for cell in admitted:
+                work = partial(
+                    self._pipeline.run, cell, partial(self._report, cell), wave if cell in together else None
+                )
+                self._spawn(work, partial(done, cell))
             if not self._open:
                 return
             self._wait()

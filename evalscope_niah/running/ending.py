@@ -12,7 +12,7 @@ from evalscope_niah.results.cells_file import Run
 from evalscope_niah.running import lifecycle
 from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.pipeline import Pipeline
-from evalscope_niah.running.schedule import Schedule
+from evalscope_niah.running.schedules.queue import Schedule
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Ending:
     def resumable(self) -> bool:
         stopped_early = self.stopped_by is not None or any(at.code == "cap_reached" for at in self.run.info.notices)
         return stopped_early or any(
-            row.status == "error"
+            (row.status == "error" and row.fault != "shed")
             or row.skipped_by in ("pending", "budget", "rate_limit")
             or (row.judge and row.judge.error)
             for row in self.run.rows
@@ -59,12 +59,12 @@ def close_rows(pipeline: Pipeline, limits: Limits, schedule: Schedule, stopped_b
     """Gives every row that is still pending its real reason, and every row today's price."""
     rows, finished = pipeline.journal.rows, stopped_by is None and limits.fault is None
     pipeline.grader.interrupted = True
-    may_want = schedule.may_want()
+    passed_over = schedule.passed_over(cell for cell, row in rows.items() if row.stage == "planned")
     for cell, row in rows.items():
         if row.stage == "planned":
             row = lifecycle.posed(pipeline.prompts.plan, cell)
-            if not may_want(cell):
-                row = row.unscored("skipped", "Not sent: the search found the effective length without it.", "search")
+            if cell in passed_over:
+                row = row.unscored("skipped", *passed_over[cell])
             elif finished:
                 row = row.unscored("skipped", f"Not sent: the run stopped at {limits.budget.refusal}.", "budget")
         elif row.stage == "answered" and isinstance(stopped_by, KeyboardInterrupt) and _counts_agree(row):

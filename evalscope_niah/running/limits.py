@@ -48,7 +48,10 @@ class Limits:
 
     def record(self, cell: Cell, row: Row, failure: Failure | None = None) -> None:
         self.budget.pay_for(row, self._held.pop(cell, NOTHING))
-        if row.status == "too_long":
+        if row.fault:
+            if row.fault == "died" and failure and self.fault is None:
+                self._give_up(failure)
+        elif row.status == "too_long":
             self.window.refuse(cell)
         elif row.response is not None:
             self._failures = 0

@@ -1,5 +1,7 @@
 """The one path of a cell: from its request to its outcome, its grade and the journal."""
 
+import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +18,13 @@ from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.journal import Journal
 
 
+class Wave:
+    """Requests that go out at the same moment, once all are built."""
+
+    def __init__(self, size: int) -> None:
+        self.ready, self.began = threading.Barrier(size), round(time.time(), 4)
+
+
 @dataclass(frozen=True)
 class Pipeline:
     prompts: CellPrompts
@@ -24,14 +33,14 @@ class Pipeline:
     grader: Grader
     journal: Journal
 
-    def run(self, cell: Cell, on_outcome: Callable[[Row, Failure | None], None]) -> Row:
+    def run(self, cell: Cell, on_outcome: Callable[[Row, Failure | None], None], wave: Wave | None = None) -> Row:
         """`on_outcome` is called once the server is free. A row that comes back as planned is to be sent again."""
-        row, failure = self._send(cell)
+        row, failure = self._send(cell, wave)
         self.journal.put(cell, row)
         on_outcome(row, failure)
         return self.finish(cell, row) if row.stage == "answered" or row.status == "cut_off" else row
 
-    def _send(self, cell: Cell) -> tuple[Row, Failure | None]:
+    def _send(self, cell: Cell, wave: Wave | None) -> tuple[Row, Failure | None]:
         """The prompt may be megabytes and a judge may be slow, so it does not outlive this."""
         allowance = self.prompts.allowance
         try:
@@ -40,13 +49,21 @@ class Pipeline:
             return lifecycle.posed(self.prompts.plan, cell).unscored(
                 "error", f"The server did not count the prompt. {failure}"
             ), failure
+        finally:
+            if wave:
+                wave.ready.wait()
         if prompt is None or self.asker.endpoint.given_up.is_set():
             return row, None
         self.grader.sent.add(row)
         budget = allowance.budget(cell)
-        outcome = self.asker.ask(prompt.request, row.prompt_tokens or 0, row.max_tokens or budget, budget)
+        outcome = self.asker.ask(prompt.request, row.prompt_tokens or 0, row.max_tokens or budget, budget, bool(wave))
+        ended_at = time.time()
         if outcome.failure and outcome.failure.kind == "unsent":
             return lifecycle.planned(self.prompts.plan, cell), None
+        if cell.condition:
+            row = row.with_(ended_at=round(ended_at, 4), wave=wave and wave.began)
+            if fault := outcome.failure and self.asker.diagnose(outcome.failure, under_load=bool(wave)):
+                return lifecycle.sent(row, outcome).with_(status="error", fault=fault), outcome.failure
         if self.asker.thinks:
             allowance.saw_thinking()
         if allowance.calls_for_another_try(cell, row, outcome):

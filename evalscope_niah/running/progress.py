@@ -7,16 +7,18 @@ from tqdm import tqdm
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.running.budget import Budget
+from evalscope_niah.settings.model import Settings
 
 # Off a terminal every refresh becomes a line of a log.
 _SECONDS_BETWEEN_LOG_LINES = 30
 
 
 class Progress:
-    def __init__(self, tokens: Mapping[Cell, int], budget: Budget, search: str) -> None:
+    def __init__(self, tokens: Mapping[Cell, int], budget: Budget, settings: Settings) -> None:
+        search = settings.search
         self._tokens, self._budget, self._done = tokens, budget, 0
-        # `settle` has no total.
-        self._of = "" if search == "settle" else f"/{sum(cell.variant is None for cell in tokens)}"
+        # These add cells as they go, so they have no total.
+        self._of = "" if search == "settle" or settings.audit else f"/{sum(cell.variant is None for cell in tokens)}"
         bar = (
             "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} tokens, "
             + "at most " * (search != "grid")
@@ -38,7 +40,10 @@ class Progress:
         spent = self._budget.spent
         facts = [f"{self._done}{self._of} cells"]
         if not self._of:
-            facts += [f"{spent.fresh_tokens:,.0f} fresh tokens", f"now {cell.task} at {cell.context_length:,}"]
+            facts += [
+                f"{spent.fresh_tokens:,.0f} fresh tokens",
+                f"last {cell.condition or cell.task} at {cell.context_length:,}",
+            ]
         facts += [f"${spent.usd:.2f} spent"] * (self._budget.prices.input is not None)
         self._bar.set_postfix_str(", ".join(facts), refresh=False)
         self._bar.update(self._tokens.get(cell, 1))

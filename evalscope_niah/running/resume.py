@@ -1,8 +1,8 @@
 """Sorts the rows that an earlier attempt left by what each still needs. A new run is the case with none."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field, replace
 
-from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.cell import AFTER_COLD, Cell
 from evalscope_niah.core.rows import Row, RunInfo, Usage
 from evalscope_niah.grading import GRADER_VERSION
 from evalscope_niah.planning.job import max_tokens_in
@@ -26,13 +26,18 @@ class Backlog:
 
 def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlog:
     left = Backlog()
-    stored = {row.key: row for row in earlier.rows}
+    stored = {row.cell: row for row in earlier.rows}
     grade_all = grade_again or earlier.info.grading not in ({}, now.grading)
 
     for cell in plan.cells:
-        row = stored.get(astuple(cell)) or lifecycle.planned(plan, cell)
+        row = stored.get(cell) or lifecycle.planned(plan, cell)
         row = row.with_(sequential=True) if plan.settings.search == "settle" else row
-        stale = _must_be_sent(row, plan.max_tokens[cell.task], earlier.info, now)
+        # The requests that follow a cold one need its text in the cache again.
+        later = [stored.get(replace(cell, condition=name), row) for name in AFTER_COLD if cell.condition == "cold"]
+        stale = any(
+            _must_be_sent(at, plan.max_tokens[cell.task], earlier.info, now)
+            for at in (row, *(at for at in later if at.stage != "answered"))
+        )
         if row.stage == "answered":
             left.answered.append(cell)
         elif row.stage == "scored" and not stale and (grade_all or _score_is_outdated(row)):
@@ -46,7 +51,8 @@ def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlo
             if reason := plan.records.too_long(cell):
                 row = lifecycle.posed(plan, cell).unscored("skipped", reason, "size")
             else:
-                row = lifecycle.planned(plan, cell)
+                # A crash stays on record until its cell has been asked again.
+                row = row if row.fault else lifecycle.planned(plan, cell)
                 left.unsent.append(cell)
         left.rows[cell] = row
     if left.outdated:
@@ -75,4 +81,4 @@ def _must_be_sent(row: Row, max_tokens: int, earlier: RunInfo, now: RunInfo) -> 
         return new_limit or (new_window and row.cut_by == "window")
     if row.status == "truncated":
         return new_window
-    return row.status in ("error", "skipped") and row.skipped_by != "size"
+    return row.status in ("error", "skipped") and row.skipped_by != "size" and row.fault != "shed"

@@ -36,14 +36,14 @@ from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.pipeline import Pipeline
 from evalscope_niah.running.progress import Progress
 from evalscope_niah.running.resume import backlog
-from evalscope_niah.running.schedule import Schedule, make_schedule
+from evalscope_niah.running.schedules.choice import make_schedule
+from evalscope_niah.running.schedules.queue import Schedule
 from evalscope_niah.running.window import Window
 from evalscope_niah.running.yardstick import Yardstick, choose_yardstick
 from evalscope_niah.tasks.failures import SentValues
 
 # These notices stay true of the stored answers, so a resume keeps them.
 _LASTING = ("truncation_unchecked", "temperature_dropped", "server_changed", "not_calibrated")
-_CACHE_PER_SLOT = ("llama.cpp", "Ollama")
 
 logger = logging.getLogger("evalscope.niah")
 
@@ -98,6 +98,9 @@ class Runner:
         if will_send or (left.answered and yardstick.sizing == "server"):
             with self._refusing_a_dead_server():
                 yardstick = choose_yardstick(plan, asker, yardstick)
+                # An audit blames the server only if it has worked, and times it only once the model is loaded.
+                if plan.settings.audit and not endpoint.has_answered:
+                    asker.probe(endpoint.one_line, 50)
         allowance = Allowance(plan, window, yardstick.sizing == "calibration", before.thinking_tokens)
         if asker.thinks:
             allowance.saw_thinking()
@@ -143,7 +146,7 @@ class Runner:
         plan, endpoint, before = self._plan, self._links.endpoint, earlier.info
         same_limit = max_tokens_in(before.request) == plan.job.max_tokens
         is_whole = len(earlier.rows) == len(plan.cells) and all(row.status == "ok" for row in earlier.rows)
-        if same_limit and is_whole and plan.settings.search != "settle":
+        if same_limit and is_whole and plan.settings.search != "settle" and not plan.settings.audit:
             return Asker(endpoint, budget, before.server or Server(window=before.window))
         asker = Asker(endpoint, budget, endpoint.transport.describe())
         if asker.server.kind == "Ollama":
@@ -176,7 +179,7 @@ class Runner:
             for cell in self._left.unsent
             for tokens in [self._plan.target(cell)]
         }
-        progress = Progress(weights, self._limits.budget, self._plan.settings.search)
+        progress = Progress(weights, self._limits.budget, self._plan.settings)
         self._sending = self._schedule()  # The stored replies have their scores by now.
         try:
             dispatcher.send(self._sending, on_done)
@@ -186,8 +189,7 @@ class Runner:
     def _schedule(self) -> Schedule:
         waiting = set(self._left.unsent)
         done = {cell: row for cell, row in self._left.rows.items() if cell not in waiting}
-        one_by_one = self._asker.server.kind in _CACHE_PER_SLOT
-        return make_schedule(self._plan, self._left.unsent, done, one_by_one)
+        return make_schedule(self._plan, self._left.unsent, done, self._asker.server.kind)
 
     def _reach_scorer(self) -> Scorer | None:
         plan, settings, slots = self._plan, self._plan.settings, threading.Semaphore(self._links.batch)

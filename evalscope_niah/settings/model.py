@@ -19,6 +19,7 @@ AUTO = {
     "search": "settle",
     "max_minutes": 60,
 }
+AUDIT = {"task": "multi_key"}
 _LENGTHS_BY_HAND = {"context_lengths", "context_lengths_num_intervals", "context_lengths_scale"}
 
 
@@ -52,6 +53,10 @@ class Settings(BaseModel):
         False,
         description="A settled verdict up to the server's window. It only sets defaults: three tasks, "
         "`shared_haystack`, `search: settle`, `max_minutes: 60` and the lengths.",
+    )
+    audit: bool = Field(False, description="Ask each cell under four conditions, as `evalscope-niah audit` does.")
+    concurrency: Annotated[int, Field(ge=2, le=256), BeforeValidator(values.not_a_flag)] = Field(
+        4, description="For an audit: how many requests go at once."
     )
     task: Annotated[list[Text], Field(min_length=1), Listed] = Field(
         ["needle"], description="A task or suite name, `module:Class`, or a list of these."
@@ -204,13 +209,15 @@ class Settings(BaseModel):
         for name in ("max_cost_usd", "price_cached_input"):
             if getattr(self, name) is not None and self.price_input is None:
                 raise ValueError(f"{name}: {getattr(self, name)} needs price_input, in USD per million tokens")
+        if self.audit and (self.auto or self.shared_haystack or self.search != "grid"):
+            raise ValueError("audit: it chooses its own cells and texts, so leave out auto, search and shared_haystack")
         if self.search == "settle" and self.threshold == 1:
             raise ValueError("threshold: no number of cells proves a mean of 1, so search: settle needs a lower one")
         return self
 
     @property
     def lengths_from_window(self) -> bool:
-        return self.auto and not self.model_fields_set & _LENGTHS_BY_HAND
+        return (self.auto or self.audit) and not self.model_fields_set & _LENGTHS_BY_HAND
 
     @property
     def depths_chosen(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from evalscope_niah.core.errors import InputError, suggest
-from evalscope_niah.settings.model import AUTO, TASK_SETTINGS, Settings
+from evalscope_niah.settings.model import AUDIT, AUTO, TASK_SETTINGS, Settings
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -19,10 +19,12 @@ def read_settings(extra_params: Any) -> Settings:
     if isinstance(extra_params, Mapping):
         extra_params = {key: value for key, value in extra_params.items() if value is not None}
     settings = validated(Settings, extra_params or {}, "extra_params")
-    if not settings.auto:
+    if not (settings.auto or settings.audit):
         return settings
-    own_needle = any(getattr(settings, name) for name in TASK_SETTINGS)
-    return validated(Settings, {**AUTO, **({"task": "needle"} if own_needle else {}), **extra_params}, "extra_params")
+    defaults = dict(AUTO if settings.auto else AUDIT)
+    if any(getattr(settings, name) for name in TASK_SETTINGS):
+        del defaults["task"]
+    return validated(Settings, defaults | extra_params, "extra_params")
 
 
 def validated(model: type[Model], given: Any, group: str) -> Model:

@@ -29,6 +29,11 @@ class SentValues:
     def among(self, reply: str) -> list[str]:
         return [value for value in _codes([without_digit_groups(reply)]) if value in self._values]
 
+    def foreign_to(self, row: Row) -> list[str]:
+        """Those in its reply that none of its own inserts holds."""
+        own = _codes([row.question, *_inserts(row)])
+        return [value for value in self.among(row.response or "") if value not in own]
+
 
 def name_failure(task: Task, problem: Problem, row: Row, grade: Grade, sent: SentValues) -> FailureKind:
     reply = row.response or ""

@@ -18,6 +18,10 @@ WITHOUT_TEXT: dict[Language, str] = {
     "english": "No text comes with this question. Give your best answer.\n\n{context}Question: {question}",
     "chinese": "这个问题没有附带文本，请给出你认为最可能的答案。\n\n{context}问题：{question}",
 }
+BEFORE_A_LATER_TURN: dict[Language, tuple[str, str]] = {
+    "english": ("My question follows in the next message.", "I have read the text. What is your question?"),
+    "chinese": ("我的问题在下一条消息里。", "我已经读完了，请提问。"),
+}
 
 
 def frame(template: str, question: str) -> tuple[str, str]:

@@ -42,6 +42,17 @@ def test_the_range_covers_the_truth_although_the_search_chose_when_to_stop(share
     assert (covered >= 0.9, narrow >= 0.6) == (True, True)
 
 
+def test_a_model_that_just_fails_the_shortest_length_is_not_sent_to_the_longest():
+    asked = []
+
+    def model(cell):
+        asked.append(cell.context_length)
+        return float(cell.depth_percent > (20 if cell.context_length == 1000 else 50))
+
+    assert simulation.searched(model, "settle", shared=True).found.settled
+    assert max(asked) < 15_000
+
+
 def test_a_relative_threshold_is_settled_too():
     decline = (0.9, 20000, 50000, 0.0)
     found = [

@@ -79,7 +79,8 @@ def replies_line(pair: Comparison) -> str | None:
 
 def flip_place(flip: Flip) -> str:
     record = "" if flip.item is None else f", {flip.record or f'query {flip.item + 1}'}"
-    return f"{flip.task}, {flip.context_length:,} tokens, depth {flip.depth_percent:g}%, seed {flip.seed}{record}"
+    task = f"{flip.task}, {flip.condition}" if flip.condition else flip.task
+    return f"{task}, {flip.context_length:,} tokens, depth {flip.depth_percent:g}%, seed {flip.seed}{record}"
 
 
 def changed(change: ReplyChange | None) -> str | None:

@@ -1,64 +1,20 @@
-"""The order in which cells are handed out."""
+"""Hands out the cells that the searches ask for."""
 
-from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from evalscope_niah.analysis.accounting import sharing
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.rows import Row
-from evalscope_niah.planning.cells import in_sending_order
+from evalscope_niah.core.rows import Row, SkippedBy
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results.selection import grouped
-from evalscope_niah.running.search import Search
-from evalscope_niah.running.settling import Settling
+from evalscope_niah.running.schedules.queue import Schedule
+from evalscope_niah.running.schedules.search import Search
+from evalscope_niah.running.schedules.settling import Settling
 
 Line = tuple[str, str]
 """A subset and a task."""
-
-
-class Schedule:
-    """A queue. A shared text has the server to itself: one question goes alone, and the rest once it is cached."""
-
-    def __init__(self, plan: Plan, cells: Iterable[Cell], one_by_one: bool) -> None:
-        """`one_by_one` is for servers with a cache for each slot, where questions at once would each fill their own."""
-        self._plan, self._one_by_one = plan, one_by_one
-        self._queue: deque[Cell] = deque()
-        self._flying: set[Cell] = set()
-        self._open_text: Cell | None = None
-        self._is_cached = False
-        for own in grouped(in_sending_order(cells), plan.text_of).values():
-            self._queue += own
-
-    def peek(self) -> Cell | None:
-        cell = self._next()
-        if cell is None or not self._flying:
-            return cell
-        text = self._shared_text(cell)
-        return cell if text == self._open_text and (not text or (self._is_cached and not self._one_by_one)) else None
-
-    def started(self, cell: Cell) -> None:
-        if self._queue and self._queue[0] == cell:
-            self._queue.popleft()
-        self._flying.add(cell)
-        if (text := self._shared_text(cell)) != self._open_text:
-            self._open_text, self._is_cached = text, False
-
-    def finished(self, cell: Cell, row: Row) -> None:
-        self._flying.discard(cell)
-        self._is_cached |= row.response is not None
-
-    def may_want(self) -> Callable[[Cell], bool]:
-        """For a run that has stopped: whether it might still have sent a cell."""
-        return lambda cell: True
-
-    def _next(self) -> Cell | None:
-        return self._queue[0] if self._queue else None
-
-    def _shared_text(self, cell: Cell) -> Cell | None:
-        text = self._plan.texts.text_of(cell)
-        return self._plan.text_of(cell) if text and len(text.problems) > 1 else None
 
 
 class SearchSchedule(Schedule):
@@ -104,10 +60,11 @@ class SearchSchedule(Schedule):
             if row.shared_text is not None:
                 self._shared_rows.append(row)
 
-    def may_want(self) -> Callable[[Cell], bool]:
+    def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[str, SkippedBy]]:
         busy = {_line(cell) for cell in self._flying if not self._plan.is_added(cell)}
         busy |= {line for line, search in self._searches.items() if search.take()}
-        return lambda cell: _line(cell) in busy or not cell.context_length or self._plan.is_added(cell)
+        needless = (at for at in cells if _line(at) not in busy and at.context_length and not self._plan.is_added(at))
+        return dict.fromkeys(needless, ("Not sent: the search found the effective length without it.", "search"))
 
     def _next(self) -> Cell | None:
         if self._queue:
@@ -130,12 +87,6 @@ class SearchSchedule(Schedule):
 
     def _is_searched(self, cell: Cell) -> bool:
         return cell.variant is None and self._plan.records.is_compared(cell) and not self._plan.is_added(cell)
-
-
-def make_schedule(plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row], one_by_one: bool) -> Schedule:
-    if plan.settings.search == "grid":
-        return Schedule(plan, unsent, one_by_one)
-    return SearchSchedule(plan, unsent, done, one_by_one)
 
 
 def _line(cell: Cell) -> Line:

@@ -18,7 +18,7 @@ from evalscope_niah.planning.plan import Plan
 from evalscope_niah.results import betting
 from evalscope_niah.results.selection import gap, grouped
 from evalscope_niah.running import lifecycle
-from evalscope_niah.running.search import in_rounds
+from evalscope_niah.running.schedules.search import in_rounds
 
 _WITHIN_REACH = 100
 """In samples."""
@@ -96,13 +96,16 @@ def length_to_sample(curve: Curve) -> int | None:
     def effort(needs: list[tuple[float, Length]]) -> float:
         return sum(samples for samples, _ in needs)
 
+    def tokens(needs: list[tuple[float, Length]]) -> float:
+        return sum(samples * length.tokens for samples, length in needs)
+
     # A narrow range that is far off waits for a wider one, so that a cap leaves the best that the tokens could buy.
     spans = range(SETTLED_STEPS, high - low)
     easiest = [
         min((proofs(at, at + span) for at in range(reached, max(low, reached - span) - 1, -1)), key=effort)
         for span in spans
     ]
-    best = next((needs for needs in easiest if effort(needs) <= _WITHIN_REACH), easiest[-1])
+    best = next((needs for needs in easiest if effort(needs) <= _WITHIN_REACH), min(easiest, key=tokens))
     chosen = [length for _, length in sorted(best, key=lambda need: -need[0]) if _can_be_measured(length)]
     base = next(length for length in tested if length.scores)
     if chosen and curve.threshold.relative and len(base.samples) < _BASE_TIMES * len(chosen[0].samples):
@@ -111,13 +114,14 @@ def length_to_sample(curve: Curve) -> int | None:
 
 
 def _falling_means(lengths: Sequence[Length]) -> list[float]:
-    """The nearest curve that never rises, at every length."""
+    """The nearest curve that never rises. Beyond the scored lengths it is taken to fall by a sixth a doubling."""
     from scipy.optimize import isotonic_regression
 
     scored = {step: length.scores for step, length in enumerate(lengths) if length.scores}
     means, sizes = [fmean(own) for own in scored.values()], [len(own) for own in scored.values()]
     fitted = isotonic_regression(means, weights=sizes, increasing=False).x
-    return [float(mean) for mean in np.interp(range(len(lengths)), list(scored), fitted)]
+    longest, curve = lengths[max(scored)].tokens, np.interp(range(len(lengths)), list(scored), fitted)
+    return [float(mean) * min(1, longest / at.tokens) ** 0.25 for mean, at in zip(curve, lengths, strict=True)]
 
 
 def _samples_needed(length: Length, mean: float, mark: float, above: bool) -> float:

@@ -1,0 +1,151 @@
+"""The figures of an audit, from its cells alone."""
+
+from collections.abc import Sequence
+from statistics import median
+from typing import Literal
+
+from evalscope_niah.analysis.audit.exercise import is_exercised
+from evalscope_niah.analysis.audit.findings import DOUBT, RIGHT, Suspicion, cold_twins, suspicions, twin_key
+from evalscope_niah.analysis.effective import EffectiveLength, effective_length
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.core.cell import CONDITIONS, Condition
+from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.rows import FailureKind, Row, Status
+from evalscope_niah.results.cells_file import Run
+from evalscope_niah.results.intervals import Estimate, mean_score
+from evalscope_niah.results.selection import count_failures, count_statuses, gap, grouped, median_ttft, on_grid
+
+LEAST_RIGHT = 8
+"""With fewer right answers when cold, even their total loss would prove nothing."""
+
+
+class AuditFinding(Figures):
+    condition: Condition
+    kind: FailureKind | Literal["crash"]
+    context_length: int
+    """The shortest at which it shows."""
+    rows: list[int]
+    """The spoilt ones, by their number in the cells file."""
+    of: int
+    """The requests from that length on. For a drop, those that were right cold."""
+    server_died: bool
+
+    @property
+    def reproducer(self) -> str:
+        """Relative to the cells file."""
+        return f"reproduce/{self.condition}_{self.kind}/run.sh"
+
+
+class ConditionLength(Estimate):
+    context_length: int
+    cells: int
+    right: int
+    statuses: dict[Status, int]
+    failures: dict[FailureKind, int]
+    exercised: bool
+    shed: int
+    changed_replies: int
+    """Those with the score of their cold twin, in other words."""
+    ttft_seconds: float | None
+    prefill_tokens_per_second: float | None
+    """Of cold requests only."""
+    decode_tokens_per_second: float | None
+
+
+class ConditionResult(Figures):
+    status: Literal["failed", "passed", "not exercised", "inconclusive"]
+    """`inconclusive`: it lacks cells, the model is too rarely right, or another condition's finding covers it."""
+    effective_length: EffectiveLength
+    by_length: list[ConditionLength]
+
+
+class Audit(Figures):
+    findings: list[AuditFinding]
+    unconfirmed: list[AuditFinding]
+    """Seen, but not again when asked again."""
+    conditions: dict[Condition, ConditionResult]
+    concurrency: int | None
+    right_cold: int
+
+
+def audit_of(run: Run, threshold: Threshold) -> Audit | None:
+    conditions = grouped(on_grid(run.rows), lambda row: row.condition)
+    if "cold" not in conditions:
+        return None
+    suspected = suspicions(run.rows)
+    findings = [_finding(each) for each in suspected if each.is_confirmed]
+    doubted = (each for each in suspected if each.test != "drop" or each.evidence(each.strongest) >= DOUBT)
+    right = sum((row.score or 0) >= RIGHT for row in conditions["cold"])
+    return Audit(
+        findings=findings,
+        unconfirmed=[_finding(each) for each in doubted if not each.is_confirmed],
+        conditions={
+            name: _condition(name, conditions[name], conditions["cold"], findings, right, threshold)
+            for name in CONDITIONS
+            if name in conditions
+        },
+        concurrency=run.info.settings.get("concurrency"),
+        right_cold=right,
+    )
+
+
+def _finding(suspicion: Suspicion) -> AuditFinding:
+    bad = suspicion.bad
+    return AuditFinding(
+        condition=suspicion.condition,
+        kind=suspicion.kind,
+        context_length=bad[0].row.context_length,
+        rows=[trial.number for trial in bad],
+        of=sum(trial.result != "gained" for trial in suspicion.strongest),
+        server_died=any(trial.row.fault == "died" for trial in bad),
+    )
+
+
+def _condition(
+    name: Condition, rows: list[Row], cold: list[Row], findings: list[AuditFinding], right: int, threshold: Threshold
+) -> ConditionResult:
+    lengths = [_length(name, own, cold) for _, own in sorted(grouped(rows, lambda row: row.context_length).items())]
+    at_fault = {found.condition for found in findings}
+    lost = sum(gap(row) == "lost" and row.fault != "shed" for row in rows)
+    is_covered = "cold" in at_fault or (name == "follow_up" and "cached" in at_fault)
+    is_open = is_covered or 4 * lost > len(rows) or any(row.skipped_by in ("pending", "budget") for row in rows)
+    status: Literal["failed", "passed", "not exercised", "inconclusive"] = "passed"
+    if name in at_fault:
+        status = "failed"
+    elif not any(length.exercised for length in lengths):
+        status = "not exercised"
+    elif is_open or (name != "cold" and right < LEAST_RIGHT):
+        status = "inconclusive"
+    return ConditionResult(status=status, effective_length=effective_length(rows, threshold), by_length=lengths)
+
+
+def _length(name: Condition, rows: list[Row], cold: list[Row]) -> ConditionLength:
+    twins = cold_twins(cold)
+    pairs = [(row, twins[twin_key(row)]) for row in rows if row.response is not None and twin_key(row) in twins]
+    timed = [row for row, _ in pairs if row.ttft_seconds]
+    fresh = [row for row in timed if name == "cold" and not row.usage.is_cache_hit]
+    return ConditionLength(
+        **dict(mean_score(rows)),
+        context_length=rows[0].context_length,
+        cells=sum(row.status == "ok" for row in rows),
+        right=sum((row.score or 0) >= RIGHT for row in rows),
+        statuses=count_statuses(rows),
+        failures=count_failures(rows),
+        exercised=is_exercised(name, pairs),
+        shed=sum(row.fault == "shed" for row in rows),
+        changed_replies=sum(row.score == twin.score and row.response != twin.response for row, twin in pairs),
+        ttft_seconds=median_ttft(timed),
+        prefill_tokens_per_second=_rate([(row.billed.fresh_tokens, row.ttft_seconds or 0) for row in fresh]),
+        decode_tokens_per_second=_rate(
+            [
+                ((row.usage.output_tokens or 1) - 1, (row.duration_seconds or 0) - (row.ttft_seconds or 0))
+                for row in timed
+            ]
+        ),
+    )
+
+
+def _rate(measures: Sequence[tuple[int, float]]) -> float | None:
+    """A reply that came in one piece shows no rate."""
+    rates = [tokens / seconds for tokens, seconds in measures if tokens and seconds > 0.001]
+    return median(rates) if rates else None

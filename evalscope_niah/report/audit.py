@@ -1,0 +1,111 @@
+"""An audit in sentences, as a table, and as checks for CI."""
+
+from typing import Any
+
+from evalscope_niah.analysis.audit.verdict import LEAST_RIGHT, Audit, AuditFinding, ConditionLength
+from evalscope_niah.core.cell import Condition
+from evalscope_niah.report.gate import Check
+from evalscope_niah.report.sentences import plural, short_length
+
+_UNPROVEN = {
+    "cold": "the server's cache served these requests",
+    "cached": "neither the server's counts nor its timings show a cache hit",
+    "follow_up": "no request was answered",
+    "concurrent": "the timings do not show that the server worked on two at once",
+}
+_WRONG = {"miss": "wrong", "decoy": "another key's code", "near_miss": "a character or two wrong"}
+
+
+def outcome(audit: Audit) -> str:
+    if audit.findings:
+        return "Not sound."
+    is_proven = all(result.status == "passed" for result in audit.conditions.values())
+    return "Sound." if is_proven else "No finding, but not every condition is proven."
+
+
+def lines(audit: Audit) -> list[str]:
+    return [f"{_name(audit, name)}: {_result(audit, name)}." for name in audit.conditions]
+
+
+def remarks(audit: Audit) -> list[str]:
+    found = [
+        f"Not confirmed when asked again: {_name(audit, at.condition).lower()}, {_describe(at)}."
+        for at in audit.unconfirmed
+    ]
+    if audit.right_cold < LEAST_RIGHT and not audit.findings:
+        found.append(f"Only {audit.right_cold} replies were right cold, so a drop would go unseen. Try --task uuid.")
+    changed = {name: sum(at.changed_replies for at in own.by_length) for name, own in audit.conditions.items()}
+    if counts := [f"{count:,} {name}" for name, count in changed.items() if count]:
+        found.append(
+            f"Replies in other words than when cold, with the same score, are no finding: {', '.join(counts)}."
+        )
+    return found
+
+
+def table(audit: Audit) -> tuple[list[str], list[list[Any]]]:
+    """Right answers by length and condition, and the speed of the cold requests."""
+    by_length = [{at.context_length: at for at in own.by_length} for own in audit.conditions.values()]
+    rows = [
+        [
+            cold.context_length,
+            *(_tally(own.get(cold.context_length)) for own in by_length),
+            cold.ttft_seconds and f"{cold.ttft_seconds:.2f} s",
+            *(rate and f"{rate:,.0f}/s" for rate in (cold.prefill_tokens_per_second, cold.decode_tokens_per_second)),
+        ]
+        for cold in audit.conditions["cold"].by_length
+    ]
+    return ["tokens", *audit.conditions, "first token", "prefill", "decode"], rows
+
+
+def checks(audit: Audit) -> list[Check]:
+    return [
+        Check(f"audit {name}", own.status != "failed", _result(audit, name), own.status not in ("passed", "failed"))
+        for name, own in audit.conditions.items()
+    ]
+
+
+def as_json(audit: Audit) -> dict[str, Any]:
+    findings = [found.model_dump() | {"reproducer": found.reproducer} for found in audit.findings]
+    return {"verdict": " ".join([outcome(audit), *lines(audit)]), **audit.model_dump(), "findings": findings}
+
+
+def _name(audit: Audit, condition: Condition) -> str:
+    names = {"cold": "Cold", "cached": "From the cache", "follow_up": "In a later turn"}
+    return names.get(condition, f"{audit.concurrency or 'Several'} at once")
+
+
+def _result(audit: Audit, condition: Condition) -> str:
+    own = audit.conditions[condition]
+    clauses = [_describe(found) for found in audit.findings if found.condition == condition]
+    answered = [at for at in own.by_length if at.cells]
+    if own.status == "not exercised":
+        clauses.append(f"not exercised, as {_UNPROVEN[condition if answered else 'follow_up']}")
+    elif condition == "cold":
+        tokens = own.effective_length.tokens
+        weak = "no fault, though the model is not reliable at any length"
+        clauses += [f"reliable to {short_length(tokens)}"] if tokens else [] if clauses else [weak]
+    elif own.status != "failed":
+        clauses.append("no worse than cold" if own.status == "passed" else "no finding of its own")
+    if own.status == "passed" and (left := [at for at in answered if not at.exercised]):
+        clauses.append(f"not exercised at {', '.join(short_length(at.context_length) for at in left)}")
+    if shed := [at for at in own.by_length if at.shed]:
+        count = plural(sum(at.shed for at in shed), "request")
+        clauses.append(f"the server shed {count} with an error, from {short_length(shed[0].context_length)}")
+    return "; ".join(clauses)
+
+
+def _describe(found: AuditFinding) -> str:
+    length, count = short_length(found.context_length), f"{len(found.rows):,} of {found.of:,}"
+    if found.kind == "crash":
+        return f"the server died at {length}" if found.server_died else f"the server fails from {length} ({count})"
+    if found.kind == "leak":
+        return f"{count} replies hold another request's code, from {length}"
+    if found.kind == "garbage":
+        return f"garbage from {length} ({count})"
+    return f"{_WRONG[found.kind]} from {length} ({count} that were right cold)"
+
+
+def _tally(at: ConditionLength | None) -> str | None:
+    if at is None or not (at.cells or at.shed):
+        return None
+    return ", ".join([f"{at.right}/{at.cells}"] * bool(at.cells) + [f"{at.shed} shed"] * bool(at.shed))

@@ -1,0 +1,1 @@
+"""Which cell goes next, and with which others."""

@@ -1,0 +1,204 @@
+"""`evalscope-niah audit` on simulated builds, sound and with planted bugs."""
+
+import json
+import os
+import subprocess
+import threading
+from collections import Counter
+from statistics import fmean
+
+import pytest
+
+from benchmarks import audit as simulation
+from evalscope_niah.cli.main import main
+from evalscope_niah.prompts.reconstruction import reconstruct
+from tests.support.builds import Build
+from tests.support.runs import Result
+from tests.support.server import Raw, error, events
+
+WINDOW = {"/v1/models": {"data": [{"id": "m", "max_model_len": 2048}]}}
+CONDITIONS = ["cold", "cached", "follow_up", "concurrent"]
+
+
+@pytest.fixture
+def audit(tmp_path, capsys):
+    def run(server, *flags, name="run"):
+        """Its exit code and its JSON."""
+        config = {"generation_config": {"retries": 2, "retry_interval": 0}, "no_timestamp": True, "seed": None}
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        place = ["--model", "m", "--api-url", server.url, "--work-dir", str(tmp_path / name)]
+        sizes = ["--haystack", "generated", "--tokenizer", "estimate"]
+        code = main(["audit", str(tmp_path / "config.json"), *place, *sizes, "--json", *flags])
+        return code, json.loads(capsys.readouterr().out or "null")
+
+    return run
+
+
+def statuses(result):
+    return [result["conditions"][name]["status"] for name in CONDITIONS]
+
+
+def named(result):
+    return [(found["condition"], found["kind"], found["context_length"]) for found in result["findings"]]
+
+
+def test_a_sound_build_meets_each_condition_and_passes(audit, serve, tmp_path):
+    server = serve(build := Build(), WINDOW)
+    code, result = audit(server, "--junit", str(tmp_path / "audit.xml"))
+    assert (code, statuses(result)) == (0, ["passed"] * 4)
+    assert result["verdict"].startswith("Sound. Cold: reliable to 2Ki.")
+    assert Counter(build.seen) == dict.fromkeys(CONDITIONS, 24)
+    rows = Result(tmp_path / "run").rows
+    assert all(0 <= row["context_length"] - row["reserved_tokens"] - row["prompt_tokens"] <= 16 for row in rows)
+    assert all(reconstruct(row["recipe"], row["prompt_sha256"]) for row in rows)
+    assert all(
+        row["usage"]["cached_tokens"] > row["prompt_tokens"] / 2 for row in rows if row["condition"] == "follow_up"
+    )
+    assert len({tuple(row["expected"]) for row in rows}) == 24
+    assert (tmp_path / "audit.xml").read_text().count("<testcase") == 4
+    assert "Sound." in (Result(tmp_path / "run").reports / "needle_haystack_report.html").read_text("utf-8")
+    sent = len(server.requests)
+    assert audit(server, "--use-cache", str(tmp_path / "run"))[1]["verdict"] == result["verdict"]
+    assert len(server.requests) == sent
+
+
+@pytest.mark.parametrize(
+    ("condition", "kind", "bug"),
+    [
+        ("cold", "garbage", lambda code, foreign: "!" * 60),
+        ("cached", "near_miss", lambda code, foreign: f"Answer: {code[:3]}{code[4:]}"),
+        ("follow_up", "miss", lambda code, foreign: "You gave me no text."),
+        ("concurrent", "leak", lambda code, foreign: f"Answer: {foreign}"),
+        ("concurrent", "crash", lambda code, foreign: None),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_planted_bug_is_named_and_its_reproducer_shows_it(condition, kind, bug, audit, serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-a-bug-report")
+    server = serve(build := Build("perfect", condition, bug, beyond=700))
+    code, result = audit(server, "--lengths", "500,1000")
+    assert (code, named(result)) == (1, [(condition, kind, 1000)])
+    run, [found] = Result(tmp_path / "run"), result["findings"]
+    assert all(run.rows[number]["condition"] == condition and not run.rows[number]["score"] for number in found["rows"])
+    assert any(run.rows[number]["confirmation"] for number in found["rows"])
+    assert main(["check", str(run.folder), "--max-unscored", "1"]) == 1
+
+    script = run.reports / found["reproducer"]
+    assert not any("sk-not" in path.read_text("utf-8") for path in script.parent.iterdir())
+    build.seen.clear()
+    subprocess.run(["sh", script], check=True, capture_output=True, env={"PATH": os.environ["PATH"], "API_KEY": "a b"})
+    assert condition in build.seen
+    assert len(build.seen) <= 6
+    assert server.requests[-1].key == "a b"
+
+
+def test_a_slip_that_does_not_come_again_is_no_finding(audit, serve):
+    slips = iter(["!" * 60])
+    server = serve(Build("perfect", "cached", lambda code, foreign: next(slips, f"Answer: {code}"), share=1))
+    code, result = audit(server, "--lengths", "500")
+    assert (code, [each["kind"] for each in result["unconfirmed"]]) == (0, ["garbage"])
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"cache": "none"}, ["passed", "not exercised", "passed", "passed"]),
+        ({"cache": "unreported"}, ["passed"] * 4),
+        ({"queue": True}, ["passed", "passed", "passed", "not exercised"]),
+    ],
+    ids=["no cache", "hits by their timing", "a queue"],
+)
+def test_a_condition_is_passed_only_if_it_was_met(options, expected, audit, serve):
+    code, result = audit(serve(Build(**options)), "--lengths", "500")
+    assert (code, statuses(result)) == (0, expected)
+    assert result["verdict"].startswith("Sound.") == ("not exercised" not in expected)
+
+
+def test_a_model_that_is_never_right_proves_nothing(audit, serve):
+    code, result = audit(serve(lambda request: "No idea."), "--lengths", "500")
+    assert (code, result["conditions"]["follow_up"]["status"]) == (0, "inconclusive")
+
+
+@pytest.mark.parametrize(
+    "refusal", [error(503, "busy"), error(429, "Slow down"), error(500, "Context size has been exceeded.")]
+)
+def test_shedding_load_is_no_finding(refusal, audit, serve):
+    code, result = audit(serve(Build("perfect", "concurrent", lambda *_: refusal)), "--lengths", "500,600")
+    assert (code, result["findings"]) == (0, [])
+    assert all(at["shed"] for at in result["conditions"]["concurrent"]["by_length"])
+    assert "shed" in result["verdict"]
+
+
+def test_a_server_that_dies_is_a_finding_and_a_resume_goes_on(audit, serve, tmp_path):
+    dead = threading.Event()
+    build = Build("perfect", "cached", lambda *_: dead.set(), beyond=700, share=1)
+    server = serve(lambda request: None if dead.is_set() else build(request))
+    code, result = audit(server, "--lengths", "500,1000")
+    assert (code, named(result), result["statuses"]["ok"]) == (1, [("cached", "crash", 1000)], 33)
+    assert "the server died at 1k" in result["verdict"]
+    server.model = healed = Build()
+    code, result = audit(server, "--lengths", "500,1000", "--use-cache", str(tmp_path / "run"))
+    assert (code, Counter(healed.seen)) == (0, dict.fromkeys(CONDITIONS, 8))
+
+
+def test_a_length_that_always_fails_is_a_crash_and_ends_the_climb(audit, serve):
+    server = serve(Build("perfect", "cold", lambda *_: error(500, "CUDA error"), beyond=700, share=1, cache="none"))
+    code, result = audit(server, "--lengths", "500,1000,2000")
+    assert (code, named(result)) == (1, [("cold", "crash", 1000)])
+    assert max(request.tokens for request in server.requests) <= 1000
+
+
+def test_speeds_come_from_the_stream(audit, serve):
+    def streamed(request):
+        threading.Event().wait(0.1)
+        yield events({"choices": [{"delta": {"content": "No"}}]}).body
+        threading.Event().wait(0.1)
+        usage = {"prompt_tokens": request.tokens, "completion_tokens": 11}
+        yield events({"choices": [{"delta": {"content": " idea."}, "finish_reason": "stop"}], "usage": usage}).body
+
+    server = serve(lambda request: Raw(streamed(request)))
+    conditions = audit(server, "--lengths", "500", "--seeds", "0")[1]["conditions"]
+    [cold], [cached] = conditions["cold"]["by_length"], conditions["cached"]["by_length"]
+    assert cold["prefill_tokens_per_second"] == pytest.approx(495 / cold["ttft_seconds"], rel=0.2)
+    assert (cold["decode_tokens_per_second"] > 0, cached["prefill_tokens_per_second"]) == (True, None)
+    assert server.requests[-1].body["stream"]
+
+
+def test_audits_are_compared_condition_by_condition(audit, serve, tmp_path, capsys):
+    audit(serve(Build()), "--lengths", "500,600", name="good")
+    audit(serve(Build("perfect", "cached", lambda *_: "No idea.", share=0.8)), "--lengths", "500,600", name="bad")
+    assert main(["compare", str(tmp_path / "good"), str(tmp_path / "bad"), "--json", "-o", str(tmp_path / "out")]) == 0
+    compared = json.loads(capsys.readouterr().out)["comparisons"][0]
+    assert compared["outcome"] == "worse"
+    assert {flip["condition"] for flip in compared["subsets"]["english"]["flipped"]} == {"cached"}
+
+
+def test_a_cap_leaves_no_pass(audit, serve):
+    code, result = audit(serve(Build()), "--lengths", "500,1000", "--max-input-tokens", "12k")
+    assert code == 0
+    assert "passed" not in statuses(result)
+
+
+def test_the_default_ladder_costs_under_a_tenth_of_the_sweep(serve, capsys):
+    server = serve(Build(), {"/v1/models": {"data": [{"id": "m", "max_model_len": 131_072}]}})
+    flags = ["--model", "m", "--api-url", server.url, "--haystack", "generated", "--tokenizer", "estimate"]
+    assert main(["plan", "--audit", *flags, "--json"]) == 0
+    forecast = json.loads(capsys.readouterr().out)
+    assert forecast["context_lengths"][-1] == 131_072
+    assert 2 * forecast["fresh_input_tokens"] < 1.01 * forecast["input_tokens"] < 2_580_000
+
+
+@pytest.mark.parametrize("flags", [["--concurrency", "1"], ["--search", "bisect"], ["--shared-haystack"]])
+def test_wrong_input(flags, audit, serve):
+    assert audit(serve(), *flags) == (2, None)
+
+
+def test_an_address_where_nothing_answers_is_wrong_input_and_no_crash(closed_url, tmp_path):
+    flags = ["--haystack", "generated", "--tokenizer", "estimate", "--work-dir", str(tmp_path)]
+    assert main(["audit", "--model", "m", "--api-url", closed_url, *flags]) == 2
+
+
+@pytest.mark.parametrize("model", simulation.MODELS)
+def test_sound_builds_rarely_have_a_finding_and_bugs_are_named(model):
+    assert fmean(bool(simulation.audited(model, trial)[0]) for trial in range(40)) <= 0.05
+    assert fmean(bug in simulation.audited(model, n, bug)[0] for n in range(5) for bug in simulation.BUGS) >= 0.9
