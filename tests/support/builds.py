@@ -18,7 +18,7 @@ MODELS = {
 
 
 class Build:
-    """`bug` takes the right code and another request's, and gives the reply, for a share of one condition's requests."""
+    """`bug` takes the right code and another request's, and gives the reply, to a share of one condition's."""
 
     def __init__(self, model="perfect", condition=None, bug=None, beyond=0, share=0.5, cache="reported", queue=False):
         self.model, self.condition, self.bug, self.beyond, self.share = MODELS[model], condition, bug, beyond, share
