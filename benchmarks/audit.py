@@ -55,7 +55,7 @@ def audited(
     while cell := schedule.peek():
         schedule.started(cell)
         kind = failure(cell)
-        answer = {"status": "ok", "skipped_by": None, "score": float(not kind), "failure": kind, "response": ""}
+        answer = {"status": "ok", "skipped_by": None, "score": float(not kind), "failure": kind, "response": "A reply."}
         rows.append(lifecycle.planned(plan, cell).with_(**answer))
         schedule.finished(cell, rows[-1])
     cost = sum(row.context_length for row in rows) / sum(cell.context_length for cell in plan.cells)

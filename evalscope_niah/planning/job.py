@@ -31,8 +31,8 @@ class Job:
     """Those of the run that is resumed."""
     added_cells: tuple[Cell, ...] = ()
     """What `search: settle` or an audit added in the run that is resumed."""
-    ladder: tuple[int, ...] = ()
-    """Under `auto` or `audit`, the lengths of the run that is resumed."""
+    longest_length: int | None = None
+    """Of the run that is resumed."""
     find_window: Callable[[], int | None] = lambda: None
     reading_version: int = READING_VERSION
     notes: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class Job:
             self,
             task_versions=stored.get("task", {}),
             added_cells=tuple(row.cell for row in run.rows if row.sequential or row.confirmation),
-            ladder=tuple(stored.get("context_lengths", ())),
+            longest_length=max(stored.get("context_lengths", ()), default=None),
             reading_version=run.info.reading_version,
         )
 

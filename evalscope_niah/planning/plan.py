@@ -117,13 +117,16 @@ def make_plan(job: Job) -> Plan:
     tasks = create_tasks(settings, job.task_versions, job.reading_version)
     notices = Notices()
     checks.check_grid(settings, notices)
+    if job.limit and settings.search == "settle":
+        notices.warn("limited", "limit allows no further seeds, so the search only bisects.")
+        settings = settings.model_copy(update={"search": "bisect"})
     seeds_chosen = "seeds" in settings.model_fields_set
     if settings.audit:
         if not job.served:
             raise InputError("audit: it tests a server, so give --api-url.")
         settings, chosen_subsets = with_audit_grid(settings), chosen_subsets or ["english"]
     if settings.lengths_from_window:
-        settings = settings.model_copy(update={"context_lengths": list(job.ladder) or _ladder(job, settings, notices)})
+        settings = settings.model_copy(update={"context_lengths": _ladder(job, settings, notices)})
     for note in job.notes:
         notices.warn("unsent_setting", note)
     languages = {task.language for task in tasks.values()}
@@ -219,8 +222,10 @@ def make_plan(job: Job) -> Plan:
 
 
 def _ladder(job: Job, settings: Settings, notices: Notices) -> list[int]:
-    window = job.find_window()
-    if window is None and "context_lengths_max" not in settings.model_fields_set:
+    has_end = "context_lengths_max" in settings.model_fields_set
+    # A resume keeps its lengths, even if the server's window has changed.
+    window = job.longest_length if job.longest_length and not has_end else job.find_window()
+    if window is None and not has_end:
         notices.warn(
             "window_unknown",
             f"The window is not known, so the lengths go up to {axes.UNKNOWN_WINDOW:,} tokens, or to the first that is "

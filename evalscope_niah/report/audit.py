@@ -13,6 +13,11 @@ _UNPROVEN = {
     "follow_up": "no request was answered",
     "concurrent": "the timings do not show that the server worked on two at once",
 }
+_DOUBTS = {
+    "covered": "not judged apart from the finding above",
+    "incomplete": "not proven, as too many requests have no answer",
+    "weak_model": f"not proven, as fewer than {LEAST_RIGHT} replies were right cold (--task uuid is easier)",
+}
 _WRONG = {"miss": "wrong", "decoy": "another key's code", "near_miss": "a character or two wrong"}
 
 
@@ -20,7 +25,13 @@ def outcome(audit: Audit) -> str:
     if audit.findings:
         return "Not sound."
     is_proven = all(result.status == "passed" for result in audit.conditions.values())
-    return "Sound." if is_proven else "No finding, but not every condition is proven."
+    if audit.earlier_crashes:
+        return "No finding now, but the server died before the resume."
+    return (
+        "Sound."
+        if is_proven and all(at.asked_again for at in audit.unconfirmed)
+        else "No finding, but not every condition is proven."
+    )
 
 
 def lines(audit: Audit) -> list[str]:
@@ -28,12 +39,13 @@ def lines(audit: Audit) -> list[str]:
 
 
 def remarks(audit: Audit) -> list[str]:
-    found = [
-        f"Not confirmed when asked again: {_name(audit, at.condition).lower()}, {_describe(at)}."
-        for at in audit.unconfirmed
-    ]
-    if audit.right_cold < LEAST_RIGHT and not audit.findings:
-        found.append(f"Only {audit.right_cold} replies were right cold, so a drop would go unseen. Try --task uuid.")
+    found = list(audit.earlier_crashes)
+    for at in audit.unconfirmed:
+        state = "Not confirmed when asked again" if at.asked_again else "Seen, but not yet asked again"
+        found.append(f"{state}: {_name(audit, at.condition).lower()}, {_describe(at)}.")
+    blind = [short_length(at.context_length) for at in audit.conditions["cold"].by_length if at.cells and not at.right]
+    if blind and not audit.findings:
+        found.append(f"No reply was right cold at {', '.join(blind)}, so a drop there would go unseen.")
     changed = {name: sum(at.changed_replies for at in own.by_length) for name, own in audit.conditions.items()}
     if counts := [f"{count:,} {name}" for name, count in changed.items() if count]:
         found.append(
@@ -50,11 +62,14 @@ def table(audit: Audit) -> tuple[list[str], list[list[Any]]]:
             cold.context_length,
             *(_tally(own.get(cold.context_length)) for own in by_length),
             cold.ttft_seconds and f"{cold.ttft_seconds:.2f} s",
-            *(rate and f"{rate:,.0f}/s" for rate in (cold.prefill_tokens_per_second, cold.decode_tokens_per_second)),
+            *(
+                rate and (f"{rate / 1000:.0f}k/s" if rate >= 10_000 else f"{rate:.0f}/s")
+                for rate in (cold.prefill_tokens_per_second, cold.decode_tokens_per_second)
+            ),
         ]
         for cold in audit.conditions["cold"].by_length
     ]
-    return ["tokens", *audit.conditions, "first token", "prefill", "decode"], rows
+    return ["tokens", *audit.conditions, "TTFT", "prefill", "decode"], rows
 
 
 def checks(audit: Audit) -> list[Check]:
@@ -83,10 +98,11 @@ def _result(audit: Audit, condition: Condition) -> str:
     elif condition == "cold":
         tokens = own.effective_length.tokens
         weak = "no fault, though the model is not reliable at any length"
-        clauses += [f"reliable to {short_length(tokens)}"] if tokens else [] if clauses else [weak]
+        clauses += [f"reliable to {short_length(tokens)}"] if tokens else [weak] * (own.status == "passed")
+        clauses += [_DOUBTS[own.doubt]] if own.doubt else []
     elif own.status != "failed":
-        clauses.append("no worse than cold" if own.status == "passed" else "no finding of its own")
-    if own.status == "passed" and (left := [at for at in answered if not at.exercised]):
+        clauses.append(_DOUBTS[own.doubt] if own.doubt else "no worse than cold")
+    if own.status == "passed" and (left := [at for at in own.by_length if (at.cells or at.shed) and not at.exercised]):
         clauses.append(f"not exercised at {', '.join(short_length(at.context_length) for at in left)}")
     if shed := [at for at in own.by_length if at.shed]:
         count = plural(sum(at.shed for at in shed), "request")
@@ -106,6 +122,7 @@ def _describe(found: AuditFinding) -> str:
 
 
 def _tally(at: ConditionLength | None) -> str | None:
-    if at is None or not (at.cells or at.shed):
+    if at is None:
         return None
-    return ", ".join([f"{at.right}/{at.cells}"] * bool(at.cells) + [f"{at.shed} shed"] * bool(at.shed))
+    replies = at.cells + at.statuses.get("cut_off", 0)
+    return ", ".join([f"{at.right}/{replies}"] * bool(replies) + [f"{at.shed} shed"] * bool(at.shed)) or None

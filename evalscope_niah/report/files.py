@@ -5,6 +5,7 @@ from pathlib import Path
 
 from evalscope_niah.analysis.summary import Part, Summary
 from evalscope_niah.core.rows import Row
+from evalscope_niah.report import audit
 from evalscope_niah.report.notices import all_notices
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.page import page_template, write_page
@@ -66,6 +67,8 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: Part, rows: li
     if phrases := dict.fromkeys(notice.substitution for notice in all_notices(summary) if notice.substitution):
         notes.append(f"Substitutions: {'; '.join(phrases)}.")
     verdict = f"{headline(part)}; {threshold_label(summary.threshold)}"
+    if summary.audit and len(names) == 1:
+        verdict = " ".join([audit.outcome(summary.audit), *audit.lines(summary.audit)])
     lines = [
         *filter(None, [interruption(summary)]),
         " · ".join(facts),

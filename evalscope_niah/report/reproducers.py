@@ -31,9 +31,12 @@ ask() {{
 
 
 def write_reproducers(run: Run, audit: Audit, folder: Path, url: str, body_of: Callable[[Row], dict[str, Any]]) -> None:
-    shutil.rmtree(folder / "reproduce", ignore_errors=True)
+    for old in folder.glob("reproduce/*"):
+        if not (audit.earlier_crashes and old.name.endswith("_crash")):
+            shutil.rmtree(old, ignore_errors=True)
     for found in audit.findings:
         script = folder / found.reproducer
+        shutil.rmtree(script.parent, ignore_errors=True)
         script.parent.mkdir(parents=True)
         lines: list[str] = []
         observed: dict[str, Any] = {}

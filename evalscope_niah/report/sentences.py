@@ -188,7 +188,7 @@ def caveats(part: Part) -> list[str]:
     """What the scores leave out. Every picture carries these."""
     effective, lines = part.effective_length, []
     if part.sampled:
-        lines.append("The search skipped cells, so the score covers only the sampled ones.")
+        lines.append("A search chose the cells, so the score covers only the sampled ones.")
     if assumed := effective.assumed:
         span = f"{assumed[0]:,}" if len(assumed) == 1 else f"{assumed[0]:,} to {assumed[-1]:,}"
         lines.append(f"Assumed to pass, as a longer one did: {plural(len(assumed), 'length')} ({span} tokens).")
@@ -217,7 +217,7 @@ def remarks(part: Part) -> list[str]:
     if following and following.outcome == "unsettled" and effective.limited_by == "missing":
         lines.append(f"Too few cells at {effective.next_length:,} tokens were sent to settle it at this threshold.")
     if effective.settled is False:
-        lines.append("Not settled: a range still spans more than two steps of the grid. A resume adds more seeds.")
+        lines.append("Not settled: a range still spans more than two steps of the grid. Resume with --search settle.")
     if effective.weakest_task or effective.settled is not None:
         return lines
     unclear = []

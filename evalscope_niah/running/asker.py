@@ -43,18 +43,19 @@ class Asker:
         outcome = self.read(reply, max_tokens)
         return replace(outcome, cut_by="window") if max_tokens < budget and reply.finish_reason == "length" else outcome
 
-    def diagnose(self, failure: Failure, under_load: bool) -> Fault | None:
+    def diagnose(self, failure: Failure, under_load: bool, passed_cold: bool) -> Fault | None:
         """What an audit makes of a failed request. A one-line request shows whether the server lives."""
         if not _is_the_servers(failure):
-            return "shed" if failure.http_status == 429 and failure.kind in ("transient", "overloaded") else None
+            if failure.http_status == 429 and failure.kind in ("transient", "overloaded"):
+                return "shed"
+            return "failed" if failure.kind == "rejected" and passed_cold else None
         try:
             self.endpoint.pay(self.endpoint.send(self.endpoint.one_line, PROBE_MAX_TOKENS).usage)
         except Failure as again:
             if _is_the_servers(again) or again.kind == "unsent":
                 return "died"
-        if failure.http_status in (503, 529) or (
-            under_load and (failure.http_status or failure.kind not in ("transient", "unreachable"))
-        ):
+        is_full = failure.kind in ("overloaded", "too_long") or failure.http_status == 504
+        if failure.http_status in (503, 529) or (under_load and is_full):
             return "shed"
         return None if failure.kind in ("timeout", "too_long") else "failed"
 

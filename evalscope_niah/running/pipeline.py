@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.probes import Counts
@@ -62,7 +62,9 @@ class Pipeline:
             return lifecycle.planned(self.prompts.plan, cell), None
         if cell.condition:
             row = row.with_(ended_at=round(ended_at, 4), wave=wave and wave.began)
-            if fault := outcome.failure and self.asker.diagnose(outcome.failure, under_load=bool(wave)):
+            cold = self.journal.rows.get(replace(cell, condition="cold"))
+            passed_cold = cold is not None and cold.response is not None and cell.condition != "cold"
+            if fault := outcome.failure and self.asker.diagnose(outcome.failure, bool(wave), passed_cold):
                 return lifecycle.sent(row, outcome).with_(status="error", fault=fault), outcome.failure
         if self.asker.thinks:
             allowance.saw_thinking()

@@ -51,6 +51,9 @@ def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlo
             if reason := plan.records.too_long(cell):
                 row = lifecycle.posed(plan, cell).unscored("skipped", reason, "size")
             else:
+                if row.fault == "died":
+                    request = f"a {row.condition} request of {row.context_length:,} tokens"
+                    plan.notices.warn("earlier_crash", f"Before a resume, the server died on {request}.")
                 # A crash stays on record until its cell has been asked again.
                 row = row if row.fault else lifecycle.planned(plan, cell)
                 left.unsent.append(cell)

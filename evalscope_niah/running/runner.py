@@ -43,7 +43,7 @@ from evalscope_niah.running.yardstick import Yardstick, choose_yardstick
 from evalscope_niah.tasks.failures import SentValues
 
 # These notices stay true of the stored answers, so a resume keeps them.
-_LASTING = ("truncation_unchecked", "temperature_dropped", "server_changed", "not_calibrated")
+_LASTING = ("truncation_unchecked", "temperature_dropped", "server_changed", "not_calibrated", "earlier_crash")
 
 logger = logging.getLogger("evalscope.niah")
 

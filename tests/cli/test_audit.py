@@ -14,7 +14,7 @@ from evalscope_niah.cli.main import main
 from evalscope_niah.prompts.reconstruction import reconstruct
 from tests.support.builds import Build
 from tests.support.runs import Result
-from tests.support.server import Raw, error, events
+from tests.support.server import Raw, completion, error, events
 
 WINDOW = {"/v1/models": {"data": [{"id": "m", "max_model_len": 2048}]}}
 CONDITIONS = ["cold", "cached", "follow_up", "concurrent"]
@@ -92,6 +92,27 @@ def test_a_planted_bug_is_named_and_its_reproducer_shows_it(condition, kind, bug
     assert server.requests[-1].key == "a b"
 
 
+@pytest.mark.parametrize(
+    ("condition", "kind", "bug"),
+    [
+        ("cached", "miss", lambda *_: completion("The miller went to the well, and then", 500, "length")),
+        ("cached", "garbage", lambda code, _: completion(f"Answer: {code}\n" + "!" * 99, 500, "length")),
+        (
+            "cold",
+            "garbage",
+            lambda *_: completion(",,,,,,,,\n\nus this,\n land dock land\n,,,,,,,,,,,,,", 500, "length"),
+        ),
+        ("cold", "garbage", lambda *_: ""),
+        ("cached", "crash", lambda *_: error(400, "Invalid block table")),
+        ("concurrent", "crash", lambda *_: error(500, "CUDA error: an illegal memory access")),
+    ],
+    ids=["rambles", "right and then marks", "commas and stray words", "empty", "refused", "an error of no load"],
+)
+def test_faults_that_leave_no_plain_wrong_answer(condition, kind, bug, audit, serve):
+    code, result = audit(serve(Build("perfect", condition, bug, share=0.7)), "--lengths", "500", "--max-tokens", "64")
+    assert (code, named(result)) == (1, [(condition, kind, 500)])
+
+
 def test_a_slip_that_does_not_come_again_is_no_finding(audit, serve):
     slips = iter(["!" * 60])
     server = serve(Build("perfect", "cached", lambda code, foreign: next(slips, f"Answer: {code}"), share=1))
@@ -139,6 +160,8 @@ def test_a_server_that_dies_is_a_finding_and_a_resume_goes_on(audit, serve, tmp_
     server.model = healed = Build()
     code, result = audit(server, "--lengths", "500,1000", "--use-cache", str(tmp_path / "run"))
     assert (code, Counter(healed.seen)) == (0, dict.fromkeys(CONDITIONS, 8))
+    assert "died before the resume" in result["verdict"]
+    assert (Result(tmp_path / "run").reports / "reproduce" / "cached_crash" / "run.sh").is_file()
 
 
 def test_a_length_that_always_fails_is_a_crash_and_ends_the_climb(audit, serve):

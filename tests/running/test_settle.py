@@ -109,6 +109,10 @@ def test_a_score_at_the_threshold_stops_at_the_default_cap(serve, tmp_path):
     assert any("58,000 by default" in note for note in result.summary["notes"])
 
 
+def test_a_limit_adds_no_seeds(serve, tmp_path):
+    assert len(run_niah(serve(Cached(fading)), tmp_path, SETTLE, limit=6).rows) == 6
+
+
 def test_a_cap_in_minutes(serve, tmp_path):
     result = run_niah(serve(Cached(fading, seconds=0.2)), tmp_path, {**SETTLE, "max_minutes": 0.03})
     assert any("max_minutes" in note for note in result.summary["notes"])

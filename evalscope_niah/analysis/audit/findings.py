@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from evalscope_niah.core.cell import CONDITIONS, Condition
 from evalscope_niah.core.rows import FailureKind, Row
+from evalscope_niah.grading.garbage import ends_in_garbage
 from evalscope_niah.results.selection import Prompt, text_of
 from evalscope_niah.tasks.failures import SentValues
 
@@ -16,6 +17,10 @@ PROOF, DOUBT = math.log(100), math.log(10)
 MOST_CELLS = 48
 """Of one condition at one length."""
 RIGHT = 0.5
+COVERED_BY = {"cold": (), "cached": ("cold",), "follow_up": ("cold", "cached"), "concurrent": ("cold",)}
+"""A fault when cold shows everywhere, and one of the cache in later turns too."""
+# A reply that ran out of room had as much as its cold twin, so against that it counts as wrong.
+_REPLIED = ("ok", "cut_off")
 # The rates on a sound server and on a faulty one. A small model loops now and then by itself, and connections drop.
 _RARE, _OCCASIONAL = (0.001, 0.1), (0.03, 0.3)
 # Of the cells on which two conditions differ, the share that a fault would win. On a sound server it is half.
@@ -92,14 +97,12 @@ def twin_key(row: Row) -> tuple[Prompt, int]:
 
 
 def suspicions(rows: Sequence[Row]) -> list[Suspicion]:
-    """Without what a confirmed one explains: a cold fault shows everywhere, and one of the cache in later turns."""
+    """Without what a confirmed one of another condition explains."""
     sent, twins = SentValues(rows), cold_twins(rows)
     found: list[Suspicion] = []
     for condition in CONDITIONS:
         own = [(number, row) for number, row in enumerate(rows) if row.condition == condition]
-        causes = [
-            at for at in found if at.is_confirmed and at.condition in ("cold", "cached" * (condition == "follow_up"))
-        ]
+        causes = [at for at in found if at.is_confirmed and at.condition in COVERED_BY[condition]]
         for test, trials in _trials(own, twins, sent):
             start = min((at.bad[0].row.context_length for at in causes if at.test == test), default=math.inf)
             suspicion = Suspicion(condition, test, [trial for trial in trials if trial.row.context_length < start])
@@ -111,23 +114,23 @@ def _trials(
     own: list[tuple[int, Row]], twins: dict[tuple[Prompt, int], Row], sent: SentValues
 ) -> Iterator[tuple[Test, list[Trial]]]:
     own = sorted(own, key=lambda pair: pair[1].context_length)
-    scored = [(number, row) for number, row in own if row.status == "ok"]
+    replies = [(number, row) for number, row in own if row.status in _REPLIED]
     asked = [(number, row) for number, row in own if row.response is not None or row.fault in ("failed", "died")]
     yield "crash", [Trial(number, row, "bad" if row.fault else "fine") for number, row in asked]
-    yield "garbage", [Trial(number, row, "bad" if row.failure == "garbage" else "fine") for number, row in scored]
+    yield "garbage", [Trial(number, row, "bad" if _is_garbage(row) else "fine") for number, row in replies]
     # A reply may give the right value, and a foreign one beside it.
-    leaks = {number for number, row in scored if row.failure == "leak" or (not row.failure and sent.foreign_to(row))}
-    yield "leak", [Trial(number, row, "bad" if number in leaks else "fine") for number, row in scored]
+    leaks = {number for number, row in replies if row.failure == "leak" or (not row.failure and sent.foreign_to(row))}
+    yield "leak", [Trial(number, row, "bad" if number in leaks else "fine") for number, row in replies]
     pairs = []
-    for number, row in scored:
+    for number, row in replies:
         cold = twins.get(twin_key(row))
-        if (
-            cold
-            and cold is not row
-            and cold.score is not None
-            and not {cold.failure, row.failure} & {"garbage", "leak"}
-        ):
-            change = (row.score or 0) - cold.score
-            if change >= RIGHT or cold.score >= RIGHT:
+        if cold and cold is not row and cold.status in _REPLIED and number not in leaks and not _is_garbage(row):
+            change = (row.score or 0) - (cold.score or 0)
+            if change >= RIGHT or (cold.score or 0) >= RIGHT:
                 pairs.append(Trial(number, row, "bad" if change <= -RIGHT else "gained" if change >= RIGHT else "fine"))
     yield "drop", pairs
+
+
+def _is_garbage(row: Row) -> bool:
+    is_empty = row.status == "ok" and row.response == "" and row.failure is not None
+    return row.failure == "garbage" or is_empty or ends_in_garbage(row.response or "")

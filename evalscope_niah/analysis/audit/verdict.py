@@ -5,7 +5,7 @@ from statistics import median
 from typing import Literal
 
 from evalscope_niah.analysis.audit.exercise import is_exercised
-from evalscope_niah.analysis.audit.findings import DOUBT, RIGHT, Suspicion, cold_twins, suspicions, twin_key
+from evalscope_niah.analysis.audit.findings import COVERED_BY, DOUBT, RIGHT, Suspicion, cold_twins, suspicions, twin_key
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.cell import CONDITIONS, Condition
@@ -13,8 +13,19 @@ from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import FailureKind, Row, Status
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import Estimate, mean_score
-from evalscope_niah.results.selection import count_failures, count_statuses, gap, grouped, median_ttft, on_grid
+from evalscope_niah.results.selection import (
+    count_failures,
+    count_statuses,
+    gap,
+    grouped,
+    is_too_many_lost,
+    median_ttft,
+    on_grid,
+)
 
+Result = Literal["failed", "passed", "not exercised", "inconclusive"]
+Doubt = Literal["covered", "incomplete", "weak_model"]
+_UNSENT = ("pending", "budget")
 LEAST_RIGHT = 8
 """With fewer right answers when cold, even their total loss would prove nothing."""
 
@@ -29,6 +40,7 @@ class AuditFinding(Figures):
     of: int
     """The requests from that length on. For a drop, those that were right cold."""
     server_died: bool
+    asked_again: bool
 
     @property
     def reproducer(self) -> str:
@@ -53,8 +65,9 @@ class ConditionLength(Estimate):
 
 
 class ConditionResult(Figures):
-    status: Literal["failed", "passed", "not exercised", "inconclusive"]
-    """`inconclusive`: it lacks cells, the model is too rarely right, or another condition's finding covers it."""
+    status: Result
+    doubt: Doubt | None
+    """What keeps it from a pass, if it has no finding and was exercised."""
     effective_length: EffectiveLength
     by_length: list[ConditionLength]
 
@@ -62,10 +75,12 @@ class ConditionResult(Figures):
 class Audit(Figures):
     findings: list[AuditFinding]
     unconfirmed: list[AuditFinding]
-    """Seen, but not again when asked again."""
+    """Seen, but too rarely for a finding."""
     conditions: dict[Condition, ConditionResult]
     concurrency: int | None
     right_cold: int
+    earlier_crashes: list[str]
+    """Before a resume, in which the request was sent again."""
 
 
 def audit_of(run: Run, threshold: Threshold) -> Audit | None:
@@ -86,6 +101,7 @@ def audit_of(run: Run, threshold: Threshold) -> Audit | None:
         },
         concurrency=run.info.settings.get("concurrency"),
         right_cold=right,
+        earlier_crashes=[notice.text for notice in run.info.notices if notice.code == "earlier_crash"],
     )
 
 
@@ -97,6 +113,7 @@ def _finding(suspicion: Suspicion) -> AuditFinding:
         context_length=bad[0].row.context_length,
         rows=[trial.number for trial in bad],
         of=sum(trial.result != "gained" for trial in suspicion.strongest),
+        asked_again=any(trial.row.confirmation for trial in suspicion.trials),
         server_died=any(trial.row.fault == "died" for trial in bad),
     )
 
@@ -104,19 +121,25 @@ def _finding(suspicion: Suspicion) -> AuditFinding:
 def _condition(
     name: Condition, rows: list[Row], cold: list[Row], findings: list[AuditFinding], right: int, threshold: Threshold
 ) -> ConditionResult:
-    lengths = [_length(name, own, cold) for _, own in sorted(grouped(rows, lambda row: row.context_length).items())]
+    by_length = grouped(rows, lambda row: row.context_length)
+    lengths = [_length(name, by_length[tokens], cold) for tokens in sorted(by_length)]
     at_fault = {found.condition for found in findings}
-    lost = sum(gap(row) == "lost" and row.fault != "shed" for row in rows)
-    is_covered = "cold" in at_fault or (name == "follow_up" and "cached" in at_fault)
-    is_open = is_covered or 4 * lost > len(rows) or any(row.skipped_by in ("pending", "budget") for row in rows)
-    status: Literal["failed", "passed", "not exercised", "inconclusive"] = "passed"
-    if name in at_fault:
-        status = "failed"
-    elif not any(length.exercised for length in lengths):
-        status = "not exercised"
-    elif is_open or (name != "cold" and right < LEAST_RIGHT):
-        status = "inconclusive"
-    return ConditionResult(status=status, effective_length=effective_length(rows, threshold), by_length=lengths)
+    lost = ([gap(row) == "lost" for row in own if row.fault != "shed"] for own in by_length.values())
+    doubt: Doubt | None = None
+    if at_fault.intersection(COVERED_BY[name]):
+        doubt = "covered"
+    elif any(is_too_many_lost(sum(own), len(own), 0) for own in lost) or any(row.skipped_by in _UNSENT for row in rows):
+        doubt = "incomplete"
+    elif name != "cold" and right < LEAST_RIGHT:
+        doubt = "weak_model"
+    is_met = any(length.exercised for length in lengths)
+    status: Result = "inconclusive" if doubt else "passed"
+    return ConditionResult(
+        status="failed" if name in at_fault else status if is_met else "not exercised",
+        doubt=doubt if is_met and name not in at_fault else None,
+        effective_length=effective_length(rows, threshold),
+        by_length=lengths,
+    )
 
 
 def _length(name: Condition, rows: list[Row], cold: list[Row]) -> ConditionLength:
