@@ -50,7 +50,9 @@ def _of_messages(post: Post, request: Request) -> int:
 
 def _of_text(name: str, post: Post, request: Request) -> int:
     """Older llama.cpp, SGLang and TGI."""
-    return _size(post("/tokenize", {name: "\n".join(message.content for message in request.messages)}))
+    return _size(
+        post("/tokenize", {name: "\n".join([*(each.content for each in request.messages), *request.tool_texts])})
+    )
 
 
 def _size(page: Any) -> int:

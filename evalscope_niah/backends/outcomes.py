@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.replies import Reply
+from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.rows import CUT_REASONS, CutBy, Logprobs, Server, Status, Usage
 from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.grading.thinking import without_thinking
@@ -33,6 +34,7 @@ class Outcome:
     seconds: float = 0.0
     ttft_seconds: float | None = None
     logprobs: Logprobs | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
     failure: Failure | None = None
 
 
@@ -58,13 +60,13 @@ def outcome_of_reply(reply: Reply, max_tokens: int, server: Server, opens_in_thi
     answer, tagged = without_thinking(reply.text)
     if opens_in_thinking and finish == "length" and not (tagged or reply.thought):
         answer, tagged = "", True
+    answer = "\n".join([answer, *(f"{call.name}({call.arguments})" for call in reply.tool_calls)]).strip()
     thinking = reply.thought + (reply.text if tagged else "")
     cut_by = _cut_by(reply, max_tokens, server, len(reply.thought + reply.text) > 2 * len(answer) and bool(thinking))
 
     def outcome(response: str | None, status: Status | None = None, reason: str | None = None) -> Outcome:
-        return Outcome(
-            response, status, reason, finish, cut_by, reply.usage, reply.seconds, reply.ttft_seconds, reply.logprobs
-        )
+        measured = (reply.usage, reply.seconds, reply.ttft_seconds, reply.logprobs)
+        return Outcome(response, status, reason, finish, cut_by, *measured, reply.tool_calls)
 
     if finish == "content_filter":
         return outcome(answer, "filtered", "A content filter blocked the reply.")
@@ -92,4 +94,8 @@ def _cut_by(reply: Reply, max_tokens: int, server: Server, mostly_thinking: bool
     at_most = len((reply.thought + reply.text).encode()) if reply.usage.output_tokens is None else written
     if 0 < at_most < max_tokens - _UNCOUNTED_TOKENS:
         return "window"
-    return "thinking" if mostly_thinking or not reply.text or 2 * reply.reasoning_tokens > written else None
+    return (
+        "thinking"
+        if mostly_thinking or not (reply.text or reply.tool_calls) or 2 * reply.reasoning_tokens > written
+        else None
+    )

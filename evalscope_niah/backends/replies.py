@@ -1,5 +1,6 @@
 """A server's reply. It is complete only if it is known to be."""
 
+import json
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Any
 
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.json_paths import dig, text_at
+from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.rows import Logprobs, Usage
 
 _FINISH_REASONS = {
@@ -35,6 +37,13 @@ class Reply:
     ttft_seconds: float | None = None
     streamed: bool = False
     logprobs: Logprobs | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+
+
+def tool_call(id: Any, name: Any, arguments: Any) -> ToolCall:
+    """Some servers send the arguments as an object."""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
+    return ToolCall(str(id or ""), str(name or ""), text)
 
 
 def logprobs_of(entries: Iterable[Any]) -> Logprobs | None:
@@ -66,7 +75,7 @@ def completed(reply: Reply, also_complete: Collection[str] = ()) -> Reply:
         )
     if meaning == "error":
         raise spoilt(f"The server broke off its reply, with the finish reason {word}.", reply.usage)
-    if meaning == "stop" and not (reply.text or reply.thought or reply.usage.output_tokens):
+    if meaning == "stop" and not (reply.text or reply.thought or reply.tool_calls or reply.usage.output_tokens):
         raise spoilt(
             "The reply is empty, with no output tokens, so the model may never have seen the prompt.", reply.usage
         )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -38,6 +39,29 @@ class Message:
         return {"role": self.role, "content": self.content} | {name: value for name, value in others.items() if value}
 
 
+def turn(role: Literal["user", "assistant", "tool"], opening: str = "") -> str:
+    """In the text of a problem that is `in_turns`: the start of a new message."""
+    return f"␞{role}␟{opening}"
+
+
+def call_turn(call: ToolCall) -> str:
+    """An assistant's message that only calls a tool. The tool's turn must follow."""
+    return f"␞call␟{json.dumps(asdict(call), ensure_ascii=False)}"
+
+
+def split_turns(text: str) -> list[Message]:
+    """The text begins in a user's message."""
+    first, *rest = re.split("␞(user|assistant|tool|call)␟", text)
+    messages = [Message("user", first.strip())]
+    for role, content in zip(rest[::2], rest[1::2], strict=True):
+        if role == "call":
+            messages.append(Message("assistant", "", (ToolCall(**json.loads(content)),)))
+        else:
+            answered = messages[-1].tool_calls[0].id if role == "tool" else None
+            messages.append(Message(role, content.strip(), tool_call_id=answered))  # type: ignore[arg-type]
+    return messages
+
+
 @dataclass(frozen=True)
 class Request:
     messages: tuple[Message, ...]
@@ -58,6 +82,12 @@ class Request:
         if not self.tools and [message.role for message in self.messages] in (["user"], ["system", "user"]):
             return self.messages[-1].content
         return json.dumps(self.as_chat(), ensure_ascii=False)
+
+    @property
+    def tool_texts(self) -> list[str]:
+        """Its calls and tools as text, for counting where there is no chat template."""
+        calls = [call.name + call.arguments for message in self.messages for call in message.tool_calls]
+        return calls + [json.dumps(asdict(tool), ensure_ascii=False) for tool in self.tools]
 
     @property
     def sha256(self) -> str:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator, model_validator
 
 from evalscope_niah.core.cell import Cell, Condition
+from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.notices import Notice
 
 SCHEMA_VERSION = 1
@@ -187,6 +188,8 @@ class Row(_Stored):
     question: str = ""
     expected: list[str] = Field(default_factory=list)
     response: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    """Those that the server sent as calls. `response` ends with them written out."""
     finish_reason: str | None = None
     cut_by: CutBy | None = None
     """What took the answer's room. Such a reply is never scored as a miss."""

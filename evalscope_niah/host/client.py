@@ -16,7 +16,7 @@ from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.backends.endpoint import Endpoint
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.published import checkpoint_window
-from evalscope_niah.backends.replies import Reply, completed
+from evalscope_niah.backends.replies import Reply, completed, tool_call
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Server, Usage
@@ -68,7 +68,11 @@ class Client:
             self._secrets.removed_from_reply(part).encode("utf-8", "replace").decode()
             for part in (reply.text, reply.thought)
         )
-        return replace(reply, text=text, thought=thought)
+        clean = self._secrets.removed_from_reply
+        calls = tuple(
+            replace(call, name=clean(call.name), arguments=clean(call.arguments)) for call in reply.tool_calls
+        )
+        return replace(reply, text=text, thought=thought, tool_calls=calls)
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
         assert self._http
@@ -126,7 +130,9 @@ class Client:
         # The host turns some refusals into answers.
         if output.stop_reason == "model_length" and output.usage is None:
             raise Failure(output.completion, code="context_length_exceeded")
-        reply = replace(_reply_of(output), seconds=time.monotonic() - started)
+        called = output.message.tool_calls or ()
+        calls = tuple(tool_call(call.id, call.function.name, call.function.arguments) for call in called)
+        reply = replace(_reply_of(output), seconds=time.monotonic() - started, tool_calls=calls)
         # A checkpoint's padded batch has the usage and the stop reason of its longest member.
         if self.local and (model.config.batch_size or 1) > 1:
             return replace(reply, finish_reason=None, usage=Usage())

@@ -163,7 +163,7 @@ class PromptBuilder:
                 break
             text = "".join(task.filler(cell.subset, spec))
             recipe = replace(blank, haystack=self._describe_filler(cell, spec), end=len(text))
-            request, _ = recipe.render(Stream([text]))
+            request = recipe.render(Stream([text]))
             ours = self._count_bare(request)
             tokens = count(request) if count else ours
             if tokens > target:
@@ -188,16 +188,18 @@ class PromptBuilder:
         options = self._options
         tagged = next(iter(problem.shared_text.problems)) if problem.shared_text else cell
         tagged = replace(tagged, condition="cold") if cell.condition in AFTER_COLD else tagged
+        users_template = None if problem.in_turns else options.template.get(cell.subset)
         return Recipe(
             haystack={"kind": "none"},
             tokenizer={"name": self.tokenizer.name, "sha256": self.tokenizer.sha256},
-            system=options.system.get(cell.subset, templates.SYSTEM_PROMPTS[cell.subset]) or None,
-            template=options.template.get(cell.subset) or problem.template or templates.TEMPLATES[cell.subset],
+            system=options.system.get(cell.subset, problem.system or templates.SYSTEM_PROMPTS[cell.subset]) or None,
+            template=users_template or problem.template or templates.TEMPLATES[cell.subset],
             question=problem.question + problem.instruction,
             salt=options.nonce and hashlib.sha256(f"{options.nonce}{tagged}".encode()).hexdigest()[:12],
             earlier_turns=tuple(problem.earlier_turns),
             later_turns=tuple(problem.later_turns),
             tools=tuple(problem.tools),
+            in_turns=problem.in_turns,
         )
 
     def _inserts(self, problems: Mapping[Cell, Problem], layout: Layout) -> list[Insert]:

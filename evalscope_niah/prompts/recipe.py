@@ -6,14 +6,14 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from evalscope_niah.core.cell import Language
-from evalscope_niah.core.messages import Message, Request, Tool
+from evalscope_niah.core.messages import Message, Request, Tool, split_turns
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import Span
 from evalscope_niah.text.templates import BEFORE_A_LATER_TURN, frame
 
 RECIPE_VERSIONS = (1, 2)
 """Version 2 has further turns or tools. A single turn is stored as version 1."""
-_CONVERSATION = ("earlier_turns", "later_turns", "tools")
+_CONVERSATION = ("earlier_turns", "later_turns", "tools", "in_turns")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Recipe:
     earlier_turns: tuple[Message, ...] = ()
     later_turns: tuple[Message, ...] = ()
     tools: tuple[Tool, ...] = ()
+    in_turns: bool = False
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Recipe":
@@ -50,13 +51,24 @@ class Recipe:
         """The same text, with the question a turn later. The turn between holds no answer that a model could repeat."""
         opening, closing = frame(self.template, self.question)
         wait, agreed = BEFORE_A_LATER_TURN[language]
-        asked = Message("user", closing.strip() if self.question in closing else self.question)
+        asked = Message("user", closing.strip() if self.question in closing and not self.in_turns else self.question)
         template = opening.replace(self.question, "").replace("{", "{{").replace("}", "}}") + "{context}\n\n{question}"
         later_turns = (Message("assistant", agreed), asked, *self.later_turns)
-        return replace(self, template=template, question=wait, later_turns=later_turns)
+        return replace(
+            self, template=self.template if self.in_turns else template, question=wait, later_turns=later_turns
+        )
 
-    def render(self, stream: Stream) -> tuple[Request, list[Span]]:
-        """The request, and where the haystack's slices stand in their message."""
+    def render(self, stream: Stream) -> Request:
+        return self.split(self.render_joined(stream)[0])
+
+    def split(self, joined: Request) -> Request:
+        if not self.in_turns:
+            return joined
+        at, messages = self.haystack_turn, joined.messages
+        return replace(joined, messages=(*messages[:at], *split_turns(messages[at].content), *messages[at + 1 :]))
+
+    def render_joined(self, stream: Stream) -> tuple[Request, list[Span]]:
+        """The request with its haystack in one message, and where the haystack's slices stand in that."""
         before, after = frame(self.template, self.question)
         tag = f"{self.salt}\n" if self.salt else ""
         system = [] if self.system is None else [Message("system", tag + self.system)]

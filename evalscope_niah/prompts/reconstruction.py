@@ -40,7 +40,7 @@ def reconstruct(
     for encoding in (None, *_ONCE_DETECTED):
         try:
             recipe = Recipe.from_json(stored)
-            request, _ = recipe.render(_stream(recipe.haystack, moved_to, task, encoding, version))
+            request = recipe.render(_stream(recipe.haystack, moved_to, task, encoding, version))
             if request.sha256 == sha256:
                 return request
             raise InputError("The rebuilt prompt does not match prompt_sha256: the recipe or its data has changed.")

@@ -19,4 +19,11 @@ def sample_prompt(
     haystacks = {(language, task.name): Haystack(language, task.haystack or "generated")}
     problem = make_problem(task, cell)
     prompt = PromptBuilder(Tokenizer(), {task.name: task}, haystacks, PromptOptions()).build(cell, problem, length)
-    return prompt.request.text, problem
+    if not problem.in_turns:
+        return prompt.request.text, problem
+    tools = [f"[tool] {tool.name}: {tool.description}" for tool in prompt.request.tools]
+    turns = [
+        f"[{each.role}] {each.content}" + "".join(f"{call.name}({call.arguments})" for call in each.tool_calls)
+        for each in prompt.request.messages
+    ]
+    return "\n".join(tools + turns), problem

@@ -1,8 +1,7 @@
 """Brings a problem to an exact length."""
 
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any
 
@@ -49,8 +48,7 @@ def count_request(
     if tokenizer.template is None:
         texts = [message.content for message in request.messages]
         del texts[turn]
-        texts += [call.name + call.arguments for message in request.messages for call in message.tool_calls]
-        texts += [json.dumps(asdict(tool), ensure_ascii=False) for tool in request.tools]
+        texts += request.tool_texts
         return (index.count(content, spans) if index else tokenizer.count(content)) + sum(map(tokenizer.count, texts))
     text = tokenizer.template.render(request)
     # Many templates trim a message. Its outermost characters lie in seams, which are tokenized anyway.
@@ -68,7 +66,7 @@ def without_haystack(
     placed = [(0, insert) for insert in inserts]
     nothing = Stream([])
     recipe = _with_inserts(blank, nothing, placed, layout)
-    request, _ = recipe.render(nothing)
+    request = recipe.render(nothing)
     needles = [PlacedNeedle(None) for insert in inserts if insert.needle is not None]
     return Prompt(recipe, request, count(request), needles)
 
@@ -135,14 +133,15 @@ class Sizer:
         """The prompt if its length is right, and the haystack's tokens to try next."""
         index = self.index
         recipe = _with_inserts(cut, index.stream, placed, self.layout)
-        request, spans = recipe.render(index.stream)
-        ours = count_request(self.tokenizer, request, index, spans, recipe.haystack_turn)
+        joined, spans = recipe.render_joined(index.stream)
+        request = recipe.split(joined)
+        ours = count_request(self.tokenizer, request, None if cut.in_turns else index, spans, recipe.haystack_turn)
         tokens = self.count(request) if self.count else ours
         shortfall = target - tokens - 2 - attempt % (slack // 2)
         hay = index.tokens_before(cut.end) - index.tokens_before(cut.start) + shortfall * ours // tokens
         if not target - slack <= tokens <= target:
             return None, hay
-        needles = _describe_needles(index, recipe, placed, request.messages[recipe.haystack_turn].content, spans)
+        needles = _describe_needles(index, recipe, placed, joined.messages[recipe.haystack_turn].content, spans)
         return Prompt(recipe, request, tokens, needles, placed=placed), hay
 
 

@@ -30,6 +30,10 @@ SKILLS = {
     "association": "links them by meaning",
     "multi-hop": "follows chains of them",
     "global": "combines them",
+    "conversation": "recalls a turn",
+    "tool use": "calls tools",
+    "code": "copies code",
+    "changing state": "tracks changes",
 }
 _EXPLAINED = {"too_long": "refused for the length", "cut_off": "no room left to answer"}
 KINDS = {
@@ -110,7 +114,8 @@ def reach(effective: EffectiveLength) -> str:
         sent = effective.prompt_tokens
         room = f"; the prompts there had {sent:,} tokens, and the rest was for the answer" if sent else ""
         below = f": {following:,} tokens falls below the threshold" if limit == "score" else ""
-        return f"reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}{below}{room}"
+        doubt = "too few cells to be sure of any length, but so far " * (effective.low == 0)
+        return f"{doubt}reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}{below}{room}"
     if limit == "score":
         return f"not reliable even at the shortest length, {following:,} tokens" + f" ({span})" * (effective.high > 0)
     if limit == "window":

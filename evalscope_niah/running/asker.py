@@ -17,6 +17,7 @@ from evalscope_niah.running.budget import Budget
 
 _ROOM_TO_THINK = 512
 _LONGEST_PROBE_REPLY = 4096
+_NO_TOOLS = "The server or the model's chat template ignores tools, so the model never saw them."
 
 
 class Asker:
@@ -27,6 +28,7 @@ class Asker:
         """Whether the chat template ends in an opening tag. None: still to be found out, once a reply is cut."""
         self._budget = budget
         self._probe_max_tokens = PROBE_MAX_TOKENS
+        self._takes_tools: bool | None = None
         self._lock = threading.Lock()
 
     def ask(self, request: Request, tokens: int, max_tokens: int, budget: int, once: bool = False) -> Outcome:
@@ -41,6 +43,8 @@ class Asker:
         if reply.finish_reason == "length" and not self.thinks:
             self._look_for_thinking()
         outcome = self.read(reply, max_tokens)
+        if request.tools and self._drops_tools(request, reply):
+            return Outcome(status="error", reason=_NO_TOOLS, usage=reply.usage, seconds=reply.seconds)
         return replace(outcome, cut_by="window") if max_tokens < budget and reply.finish_reason == "length" else outcome
 
     def diagnose(self, failure: Failure, under_load: bool, passed_cold: bool) -> Fault | None:
@@ -82,6 +86,19 @@ class Asker:
             self._budget.pay_for_probe(usage, held)
         self._note_thinking(reply)
         return reply
+
+    def _drops_tools(self, request: Request, reply: Reply) -> bool:
+        """Some servers and chat templates ignore tools in silence. A prompt then has no more tokens with them."""
+        called = {call.name for message in request.messages for call in message.tool_calls}
+        with self._lock:
+            if reply.tool_calls or any(tool.name in reply.text for tool in request.tools if tool.name not in called):
+                self._takes_tools = True
+            if self._takes_tools is None:
+                with suppress(Failure):
+                    probes = (replace(self.endpoint.one_line, tools=tools) for tools in ((), request.tools))
+                    without, with_them = (self.probe(each, 400).usage.input_tokens for each in probes)
+                    self._takes_tools = not (without and without == with_them)
+            return self._takes_tools is False
 
     def _note_thinking(self, reply: Reply) -> None:
         if opened_in_prompt(reply.text):

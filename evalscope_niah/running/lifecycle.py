@@ -53,6 +53,7 @@ def built(row: Row, prompt: Prompt, tokens: int, reserved: int, max_tokens: int)
 def sent(row: Row, outcome: Outcome) -> Row:
     row = row.with_(
         response=outcome.response,
+        tool_calls=list(outcome.tool_calls) or None,
         finish_reason=outcome.finish_reason,
         cut_by=outcome.cut_by,
         usage=outcome.usage,

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.figures import Insights
-from evalscope_niah.core.messages import Message, Tool
+from evalscope_niah.core.messages import Message, Tool, ToolCall
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
@@ -67,6 +67,10 @@ class Problem:
     """Between the system prompt and the user message that holds the haystack."""
     later_turns: Sequence[Message] = ()
     tools: Sequence[Tool] = ()
+    in_turns: bool = False
+    """Whether its template, needles and decoys hold `turn` marks, which cut the text into messages."""
+    system: str | None = None
+    """Replaces the default system prompt, but not the user's."""
     shared_text: "SharedText | None" = None
     """Set by the run, under `shared_haystack`."""
 
@@ -150,6 +154,10 @@ class Task:
         self.check_problem(problem)
         grade = grade_text(read(reply, problem.question), problem.question, [[text] for text in problem.expected])
         return grade if len(grade.found) == len(problem.needles) else replace(grade, found=())
+
+    def grade_calls(self, problem: Problem, calls: Sequence[ToolCall], reply: str) -> Grade:
+        """For a reply that calls tools. `reply` is its text, followed by the calls written out."""
+        return self.grade(problem, reply)
 
     def check_problem(self, problem: Problem) -> None:
         if not problem.expected and type(self).grade is Task.grade:

@@ -32,15 +32,23 @@ _RULER = {
     "ruler_fwe": f"{_SYNTHETIC}.ruler:FrequentWords",
 }
 
+_AGENTIC = {
+    "nth_reply": "evalscope_niah.tasks.transcripts.nth_reply:NthReplyTask",
+    "tool_call": "evalscope_niah.tasks.transcripts.tool_call:ToolCallTask",
+    "copy_code": "evalscope_niah.tasks.code.task:CopyCodeTask",
+    "state_tracking": f"{_SYNTHETIC}.state_tracking:StateTrackingTask",
+}
+
 _OWN_DATA = {
     "cases": "evalscope_niah.tasks.cases.task:CasesTask",
     "many_shot": "evalscope_niah.tasks.many_shot.task:ManyShotTask",
 }
 
-BUILT_IN: dict[str, str] = {**_CORE, **_RULER, **_OWN_DATA}
+BUILT_IN: dict[str, str] = {**_CORE, **_RULER, **_AGENTIC, **_OWN_DATA}
 
 SUITES: dict[str, tuple[str, ...]] = {
     "quick": ("multi_key", "latent", "variable_tracking", "sum_above"),
     "ruler": tuple(_RULER),
     "all": tuple(_CORE),
+    "agentic": tuple(_AGENTIC),
 }

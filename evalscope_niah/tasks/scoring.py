@@ -19,6 +19,8 @@ def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> 
             return row
         # It may be the end of the thinking, which the tag keeps from ever being read as an answer.
         row, grade = row.with_(response=f"<think>{reply}" if any(map(str.isalnum, reply)) else reply), Grade(0.0)
+    elif row.tool_calls:
+        grade = task.grade_calls(problem, row.tool_calls, reply)
     else:
         grade = task.grade(problem, without_thinking(reply)[0])
     if not 0 <= grade.score <= 1:

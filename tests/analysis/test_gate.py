@@ -95,7 +95,8 @@ def test_the_minimum_length_holds_for_every_task_on_a_grid_as_after_a_search(uns
     strong = [make_rows(lambda n, _: 1 if n == 10_000 else unsent, task=f"easy{number}") for number in range(9)]
     run = make_run(*strong, make_rows(lambda length, _: length <= 1000, task="sum"))
     reason = failures(Gate(Threshold(), min_effective_length=4000).check(run))["english effective length"]
-    assert reason.startswith("the weakest task, sum: reliable to 1,000 tokens")
+    assert reason.startswith("the weakest task, sum: too few cells")
+    assert "reliable to 1,000 tokens" in reason
     assert failures(Gate(Threshold(), min_effective_length=1000).check(run)) == {}
 
 

@@ -72,7 +72,7 @@ def test_the_seeds_that_are_advised_do_settle_the_length():
 def test_a_search_says_what_it_assumed():
     subset = english(make_rows(lambda length, depth: 1 if length == 4000 else 0 if length == 5000 else "search"))
     assert subset["caveats"] == [
-        "The search skipped cells, so the score covers only the sampled ones.",
+        "A search chose the cells, so the score covers only the sampled ones.",
         "Assumed to pass, as a longer one did: 3 lengths (1,000 to 3,000 tokens).",
     ]
 

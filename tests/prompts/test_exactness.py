@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
-from evalscope_niah.prompts.generated.prose import prose
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import Span, TokenIndex
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+from evalscope_niah.text.generated.prose import prose
 from tests.support.runs import run_niah
 from tests.support.tokenizers import ON_THE_HUB, SMOL, count_chat, measured_depths, write_qwen
 

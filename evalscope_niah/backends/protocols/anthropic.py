@@ -5,7 +5,8 @@ from typing import Any
 
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.backends.replies import Reply, spoilt
+from evalscope_niah.backends.replies import Reply, spoilt, tool_call
+from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.rows import Usage
 
 ASK_FOR_LOGPROBS: dict[str, Any] = {}
@@ -21,7 +22,20 @@ def read(body: Any) -> Reply:
     text, thought = ("".join(text_at(block, name) for block in blocks) for name in ("text", "thinking"))
     if not thought and any(dig(block, "type") in ("thinking", "redacted_thinking") for block in blocks):
         thought = "(hidden)"
-    return Reply(text, text_at(body, "stop_reason") or None, thought, usage)
+    return Reply(text, text_at(body, "stop_reason") or None, thought, usage, tool_calls=_tool_calls(blocks))
+
+
+def _tool_calls(blocks: Sequence[Any]) -> tuple[ToolCall, ...]:
+    """In a stream, a call's arguments follow its block in pieces."""
+    uses: list[tuple[Any, list[str]]] = []
+    for block in blocks:
+        if dig(block, "type") == "tool_use":
+            uses.append((block, []))
+        elif uses:
+            uses[-1][1].append(text_at(block, "partial_json"))
+    return tuple(
+        tool_call(dig(use, "id"), dig(use, "name"), "".join(parts) or dig(use, "input")) for use, parts in uses
+    )
 
 
 def read_stream(events: Sequence[Any]) -> Reply:

@@ -1,11 +1,13 @@
 """OpenAI's Chat Completions, as most servers speak it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.backends.replies import Reply, logprobs_of, meaning_of, spoilt
+from evalscope_niah.backends.replies import Reply, logprobs_of, meaning_of, spoilt, tool_call
+from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.rows import Usage
 
 ASK_FOR_LOGPROBS = {"logprobs": True}
@@ -40,11 +42,33 @@ def read_stream(events: Sequence[Any]) -> Reply:
     seconds = prefill / 1000 if isinstance(prefill, int | float) else None
     logprobs = logprobs_of(entry for choice in choices for entry in list_at(choice, "logprobs", "content"))
     finish = "refusal" if refusal else finish
-    return Reply(refusal or text, finish, thought, usage, reasoning_tokens, ttft_seconds=seconds, logprobs=logprobs)
+    extras: dict[str, Any] = {"ttft_seconds": seconds, "logprobs": logprobs, "tool_calls": _tool_calls(choices)}
+    return Reply(refusal or text, finish, thought, usage, reasoning_tokens, **extras)
 
 
 def has_token(event: Any) -> bool:
-    return any(_piece(dig(event, "choices", 0)))
+    return any(_piece(dig(event, "choices", 0))) or bool(dig(event, "choices", 0, "delta", "tool_calls"))
+
+
+def _tool_calls(choices: Sequence[Any]) -> tuple[ToolCall, ...]:
+    """In a stream, a piece that names a function starts a call, and the others go on with the one at their index."""
+    calls: list[ToolCall] = []
+    latest: dict[Any, int] = {}
+    for choice in choices:
+        for piece in list_at(dig(choice, "message") or dig(choice, "delta"), "tool_calls"):
+            index, name, arguments = (
+                dig(piece, "index"),
+                dig(piece, "function", "name"),
+                dig(piece, "function", "arguments"),
+            )
+            part = tool_call(dig(piece, "id"), name, "" if arguments is None else arguments)
+            known = calls[latest[index]] if index in latest and dig(choice, "delta") else None
+            if known and (not name or part.id == known.id != ""):
+                calls[latest[index]] = replace(known, arguments=known.arguments + part.arguments)
+            else:
+                latest[index] = len(calls)
+                calls.append(part)
+    return tuple(calls)
 
 
 def _piece(choice: Any) -> tuple[str, str, str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.backends.replies import Reply, logprobs_of, spoilt
+from evalscope_niah.backends.replies import Reply, logprobs_of, spoilt, tool_call
 from evalscope_niah.core.rows import Usage
 
 ASK_FOR_LOGPROBS = {"include": ["message.output_text.logprobs"]}
@@ -32,7 +32,9 @@ def read(body: Any) -> Reply:
     reasoning_tokens = count_at(counts, "output_tokens_details", "reasoning_tokens") or 0
     parts = [part for item in list_at(body, "output") for part in list_at(item, "content")]
     logprobs = logprobs_of(entry for part in parts for entry in list_at(part, "logprobs"))
-    return Reply(refusal or text, finish or None, thought, usage, reasoning_tokens, logprobs=logprobs)
+    called = (item for item in list_at(body, "output") if dig(item, "type") == "function_call")
+    calls = tuple(tool_call(*(dig(item, name) for name in ("call_id", "name", "arguments"))) for item in called)
+    return Reply(refusal or text, finish or None, thought, usage, reasoning_tokens, logprobs=logprobs, tool_calls=calls)
 
 
 def read_stream(events: Sequence[Any]) -> Reply:

@@ -6,9 +6,9 @@ from itertools import islice
 import pytest
 
 from evalscope_niah.core.cell import LANGUAGES
-from evalscope_niah.prompts.generated.prose import VERSION, noise, prose
 from evalscope_niah.tasks.synthetic.latent_pairs import NAMES, PAIRS
 from evalscope_niah.tasks.synthetic.vocabulary import list_words
+from evalscope_niah.text.generated.prose import VERSION, noise, prose
 from tests.support.solvers import KNOWLEDGE
 
 both_languages = pytest.mark.parametrize("language", LANGUAGES)

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.prompts.generated.chinese import CHINESE
-from evalscope_niah.prompts.generated.english import ENGLISH
+from evalscope_niah.text.generated.chinese import CHINESE
+from evalscope_niah.text.generated.english import ENGLISH
 
 VERSION = 1
 """Recipes record it. Any change to the text of a seed needs a new one."""

@@ -1,0 +1,106 @@
+"""At which length more cells narrow a range soonest. A poor guess here costs tokens, but never coverage."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from statistics import fmean
+
+import numpy as np
+
+from evalscope_niah.analysis.effective import SETTLED_STEPS, of_curve
+from evalscope_niah.analysis.lengths import Curve, Length
+from evalscope_niah.results import betting
+from evalscope_niah.results.selection import gap
+
+_WITHIN_REACH = 100
+"""In samples."""
+_BASE_TIMES = 3
+"""A relative threshold is only as sure as its base, whose prompts are the cheapest."""
+
+
+def length_to_sample(curve: Curve) -> int | None:
+    """None once the range is narrow, or no length that could narrow it can be measured."""
+    found = of_curve(curve)
+    tested = [length for length in curve.lengths if length.outcome != "untested"]
+    steps = {length.tokens: step for step, length in enumerate(tested, 1)}
+    low, reached, high = (steps.get(tokens or 0, 0) for tokens in (found.low, found.tokens, found.high))
+    following = tested[reached] if reached < len(tested) else None
+    if following and following.outcome == "unsettled" and _can_be_measured(following):
+        return following.tokens
+    if (found.settled and (low or not reached)) or not any(length.scores for length in tested):
+        return None
+    means = _falling_means(tested)
+    looks_better = following and following.outcome == "fail" and not found.settled
+    if following and looks_better and means[reached] >= curve.pass_mark and _can_be_measured(following):
+        return following.tokens
+
+    spread = _spread(tested, means)
+
+    @cache
+    def needed(at: int, above: bool) -> float:
+        return _samples_needed(tested[at], means[at], curve.pass_mark, above, spread)
+
+    if found.settled:
+        # Narrow, but from 0: nothing is proven yet, and the shortest length is the cheapest to prove.
+        return tested[0].tokens if needed(0, True) <= _WITHIN_REACH else None
+
+    def proofs(first: int, last: int) -> list[tuple[float, Length]]:
+        """What a range over these steps still needs: a pass at its start, and a failure just beyond it or sooner."""
+        ends = [(first - 1, True)] * (first > low)
+        if last < high:
+            # A shorter length that looks as bad proves more, for fewer tokens.
+            ends.append((next(at for at in range(reached, last + 1) if means[at] <= means[last] + 0.01), False))
+        return [(needed(at, above), tested[at]) for at, above in ends]
+
+    def effort(needs: list[tuple[float, Length]]) -> float:
+        return sum(samples for samples, _ in needs)
+
+    def tokens(needs: list[tuple[float, Length]]) -> float:
+        return sum(samples * length.tokens for samples, length in needs)
+
+    # A narrow range that is far off waits for a wider one, so that a cap leaves the best that the tokens could buy.
+    spans = range(SETTLED_STEPS, high - low)
+    easiest = [
+        min((proofs(at, at + span) for at in range(reached, max(low, reached - span) - 1, -1)), key=effort)
+        for span in spans
+    ]
+    best = next((needs for needs in easiest if effort(needs) <= _WITHIN_REACH), min(easiest, key=tokens))
+    chosen = [length for _, length in sorted(best, key=lambda need: -need[0]) if _can_be_measured(length)]
+    base = next(length for length in tested if length.scores)
+    if chosen and curve.threshold.relative and len(base.samples) < _BASE_TIMES * len(chosen[0].samples):
+        chosen = [base] * _can_be_measured(base) + chosen
+    return chosen[0].tokens if chosen else None
+
+
+def _falling_means(lengths: Sequence[Length]) -> list[float]:
+    """The nearest curve that never rises. Beyond the scored lengths it is taken to fall by a sixth a doubling."""
+    from scipy.optimize import isotonic_regression
+
+    scored = {step: length.scores for step, length in enumerate(lengths) if length.scores}
+    means, sizes = [fmean(own) for own in scored.values()], [len(own) for own in scored.values()]
+    fitted = isotonic_regression(means, weights=sizes, increasing=False).x
+    longest, curve = lengths[max(scored)].tokens, np.interp(range(len(lengths)), list(scored), fitted)
+    return [float(mean) * min(1, longest / at.tokens) ** 0.25 for mean, at in zip(curve, lengths, strict=True)]
+
+
+def _spread(lengths: Sequence[Length], means: Sequence[float]) -> float:
+    """The samples' variance over that of single cells: 1 where texts fail whole, and far less where they do not."""
+    pairs = [(sample.score, mean) for length, mean in zip(lengths, means, strict=True) for sample in length.samples]
+    within, whole = (sum(value * (1 - value) for value in side) for side in zip(*pairs, strict=True))
+    return max(0.15, 1 - within / whole) if whole else 1.0
+
+
+def _samples_needed(length: Length, mean: float, mark: float, above: bool, spread: float) -> float:
+    """Roughly: evidence grows by the divergence of the mean from the mark, but no faster than a bet of everything."""
+    mean = min(max(mean, 0.01), 0.99)
+    if not _can_be_measured(length) or mark <= 0 or (mean > mark) != above:
+        return 1e9
+    growth = mean * math.log(mean / mark) + (1 - mean) * math.log((1 - mean) / (1 - mark))
+    growth = min(growth / spread, math.log(mean / mark if above else (1 - mean) / (1 - mark)))
+    lacking = betting.ENOUGH - betting.evidence(betting.winnings(length.samples, mark, above))
+    return max(1.0, lacking) / max(growth, 1e-6)
+
+
+def _can_be_measured(length: Length) -> bool:
+    gaps = [gap(row) for row in length.rows]
+    return "window" not in gaps and gaps.count("lost") + gaps.count("size") <= gaps.count(None)

@@ -1,0 +1,1 @@
+"""Copying a function out of many source files."""

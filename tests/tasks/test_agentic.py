@@ -1,0 +1,211 @@
+"""`nth_reply`, `tool_call`, `copy_code` and `state_tracking`, against a solver and against the cheats."""
+
+import json
+from functools import cache
+from statistics import fmean
+
+import pytest
+
+from evalscope_niah import InputError
+from evalscope_niah.backends.protocols import anthropic, chat, responses
+from evalscope_niah.core.cell import LANGUAGES
+from evalscope_niah.core.messages import ToolCall
+from evalscope_niah.planning.job import Job
+from evalscope_niah.planning.plan import make_plan
+from evalscope_niah.prompts.reconstruction import reconstruct
+from evalscope_niah.running import lifecycle
+from evalscope_niah.tasks.catalog import SUITES
+from evalscope_niah.tasks.failures import SentValues
+from evalscope_niah.tasks.scoring import scored_by_rule
+from tests.prompts.test_conversations import GRANITE
+from tests.support.agents import candidates, solver
+from tests.support.runs import run_niah
+from tests.support.server import completion, error
+
+every_task = pytest.mark.parametrize("name", SUITES["agentic"])
+both_languages = pytest.mark.parametrize("language", LANGUAGES)
+
+
+@cache
+def cells_of(name, language, tokenizer="estimate", lengths="1000,3000", **args):
+    extra = {"task": name, "task_args": args, "tokenizer_path": tokenizer, "context_lengths": lengths}
+    plan = make_plan(Job("m", "m", {"subset_list": [language], "extra_params": extra}))
+    return [(plan, cell, plan.builder.build(cell, plan.problem(cell), cell.context_length)) for cell in plan.cells]
+
+
+def graded(plan, cell, prompt, answers):
+    """Several answers are given together."""
+    row = lifecycle.built(lifecycle.posed(plan, cell), prompt, prompt.tokens, 0, 256)
+    calls = [ToolCall("1", *each) for each in answers if isinstance(each, tuple)]
+    row = row.with_(response="\n\n".join(map(str, answers)), tool_calls=calls)
+    return scored_by_rule(plan.tasks[cell.task], plan.problem(cell), row, SentValues())
+
+
+def rows_for(name, language, choose, **options):
+    return [
+        graded(plan, cell, prompt, choose(*candidates(prompt.request.as_chat()["messages"]), prompt.request))
+        for plan, cell, prompt in cells_of(name, language, **options)
+    ]
+
+
+def solving(answers, right, request):
+    return [answers[right]]
+
+
+@every_task
+@both_languages
+def test_a_solver_scores_1_and_the_cheats_do_not(name, language):
+    def mean(choose):
+        return fmean(row.score for row in rows_for(name, language, choose))
+
+    assert mean(solving) == 1
+    assert mean(lambda answers, right, request: [request.messages[-1].content]) < 0.05
+    assert mean(lambda answers, right, request: answers) == 0
+    assert mean(lambda answers, right, request: answers[:1]) <= 0.45
+    assert mean(lambda answers, right, request: answers[-1:]) <= 0.45
+
+
+@every_task
+@both_languages
+def test_another_candidate_is_a_decoy(name, language):
+    rows = rows_for(name, language, lambda answers, right, request: [answers[right - 1 if right else 1]])
+    assert {(row.score, row.failure) for row in rows} == {(0, "decoy")}
+
+
+@every_task
+@both_languages
+def test_length_and_depth_are_exact_through_a_real_chat_template(name, language):
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(GRANITE)
+    for plan, cell, prompt in cells_of(name, language, GRANITE, "2000"):
+        body = prompt.request.as_chat()
+        for call in (call for message in body["messages"] for call in message.get("tool_calls", ())):
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+        text = tokenizer.apply_chat_template(
+            body["messages"], body.get("tools"), add_generation_prompt=True, tokenize=False
+        )
+        assert 1984 <= len(tokenizer.encode(text, add_special_tokens=False)) <= 2000
+        decisive = prompt.needles[plan.problem(cell).details.get("nth", 0) - 1]
+        assert abs(decisive.depth_percent - cell.depth_percent) <= 2.5
+        assert all(message["content"] or message.get("tool_calls") for message in body["messages"])
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        ("nth_reply", {"requests": 2}),
+        ("nth_reply", {"requests": "8"}),
+        ("state_tracking", {"changes": 20, "undone": 9}),
+    ],
+)
+def test_other_arguments_stay_solvable(name, args):
+    assert {row.score for row in rows_for(name, "english", solving, lengths="2500", **args)} == {1}
+
+
+def test_a_reply_needs_its_prefix_and_is_scored_by_its_likeness():
+    def rows(change):
+        return rows_for("nth_reply", "english", lambda answers, right, request: [change(answers[right])])
+
+    assert {row.score for row in rows(lambda reply: reply[7:])} == {0}
+    assert {row.score for row in rows(lambda reply: f"**{reply[:6]}**\n\n{reply[7:]}")} == {1}
+    assert all(0.8 < row.score < 1 for row in rows(lambda reply: reply.replace(" the ", " a ", 1)))
+
+
+def test_a_copy_is_scored_by_its_lines_and_its_wrong_characters_are_counted():
+    def rows(change):
+        return rows_for("copy_code", "english", lambda answers, right, request: [change(answers[right])])
+
+    for frame in ("Here it is:\n```python\n{}\n```\nDone.", "Sure.\n\n{}\n\nThat is all."):
+        assert {(row.score, row.details["wrong_characters_per_1000"]) for row in rows(frame.format)} == {(1, 0)}
+    for row in rows(lambda code: code.replace("sum(", "sun(")):
+        assert (row.score, row.failure) == (pytest.approx(1 - 1 / len(row.expected[0].splitlines())), "near_miss")
+        assert row.details["wrong_characters_per_1000"] == round(1000 / len(row.expected[0]), 1)
+
+
+def test_your_own_repository(serve, tmp_path):
+    code = "@cache\ndef f{0}(x):\n    # é {0}\n    y = x + {0}\n\n    z = y * 2\n    return z\n\n\n"
+    (repository := tmp_path / "repo" / ".venv").mkdir(parents=True)
+    (repository / "a.py").write_text(code.format(1))
+    (tmp_path / "repo" / "broken.py").write_text("def (")
+    with pytest.raises(InputError, match="no Python function"):
+        cells_of("copy_code", "english", path=tmp_path / "repo")
+    (tmp_path / "repo" / "a.py").write_text("".join(map(code.format, range(30))), "utf-8-sig", newline="\r\n")
+    server = serve(solver)
+    result = run_niah(server, tmp_path / "run", {"task": "copy_code", "task_args": {"path": str(tmp_path / "repo")}})
+    assert [row["score"] for row in result.rows] == [1] * 6
+    assert all(sum(request.user.count(row["expected"][0]) == 1 for request in server.prompts) for row in result.rows)
+    assert all(reconstruct(row["recipe"], row["prompt_sha256"]) for row in result.rows)
+    assert any("broken.py" in note for note in result.summary["notes"])
+
+
+@pytest.mark.parametrize("mode", [{}, {"audit": True, "seeds": [0], "concurrency": 2}], ids=["grid", "audit"])
+def test_a_whole_run_of_the_suite(mode, serve, tmp_path):
+    def model(request):
+        """A later turn's question is joined to the text, where the solver looks for it."""
+        if "I have read the text" in request.body["messages"][-2].get("content", ""):
+            *earlier, text, _, question = request.body["messages"]
+            text = text["content"].rpartition("My question follows")[0] + question["content"]
+            request.body["messages"] = [*earlier, {"role": "user", "content": text}]
+        return solver(request)
+
+    grid = {"task": "agentic", "context_lengths": [1200], "document_depth_percents": [0, 100], **mode}
+    rows = run_niah(serve(model), tmp_path, grid).rows
+    assert {(row["status"], row["score"]) for row in rows} == {("ok", 1)}
+    assert all(reconstruct(row["recipe"], row["prompt_sha256"]) for row in rows)
+
+
+def test_a_call_in_plain_text_is_named(serve, tmp_path):
+    def model(request):
+        answers, right = candidates(request.messages)
+        return '<tool_call>{{"name": "{}", "arguments": {}}}</tool_call>'.format(*answers[right])
+
+    task = run_niah(serve(model), tmp_path, {"task": "tool_call"}).summary["subsets"]["english"]["tasks"]["tool_call"]
+    assert (task["score"], task["insights"]["calls_as_text"]) == (0, 6)
+
+
+@pytest.mark.parametrize("way", ["refuses", "ignores", "takes"])
+def test_a_server_without_tools_gives_a_status(way, serve, tmp_path):
+    def model(request):
+        if way == "refuses" and "tools" in request.body:
+            return error(400, "This model does not support tools")
+        return completion("I cannot.", request.tokens + 30 * (way == "takes") * len(request.body.get("tools", ())))
+
+    result = run_niah(serve(model), tmp_path, {"task": ["tool_call", "uuid"], "context_lengths": [1000]})
+    assert {row["status"] for row in result.rows if row["task"] == "tool_call"} == {"ok" if way == "takes" else "error"}
+
+
+def delta(**piece):
+    return {"choices": [{"delta": {"tool_calls": [{"index": 0, **piece}]}}]}
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda: chat.read(
+            {"choices": [{"message": {"tool_calls": [{"id": "1", "function": {"name": "f", "arguments": {"a": 1}}}]}}]}
+        ),
+        lambda: chat.read_stream(
+            [
+                delta(id="1", function={"name": "f"}),
+                delta(function={"arguments": '{"a"'}),
+                delta(function={"arguments": ": 1}"}),
+            ]
+        ),
+        lambda: responses.read(
+            {"output": [{"type": "function_call", "call_id": "1", "name": "f", "arguments": '{"a": 1}'}]}
+        ),
+        lambda: anthropic.read({"content": [{"type": "tool_use", "id": "1", "name": "f", "input": {"a": 1}}]}),
+        lambda: anthropic.read_stream(
+            [
+                {"content_block": {"type": "tool_use", "id": "1", "name": "f", "input": {}}},
+                {"delta": {"partial_json": '{"a"'}},
+                {"delta": {"partial_json": ": 1}"}},
+                {"type": "message_stop"},
+            ]
+        ),
+    ],
+    ids=["chat", "chat stream", "responses", "anthropic", "anthropic stream"],
+)
+def test_every_protocols_calls_are_read(read):
+    assert read().tool_calls == (ToolCall("1", "f", '{"a": 1}'),)
