@@ -1,6 +1,6 @@
 """Measures the harness: python benchmarks/harness.py CORPUS_FOLDER TOKENIZER [PART ...]
 
-Use an environment without torch, which EvalScope imports for every benchmark wherever it is installed.
+EvalScope imports torch for every benchmark wherever it is installed, which adds to both sides.
 """
 
 import argparse

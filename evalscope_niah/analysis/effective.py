@@ -44,7 +44,7 @@ def effective_length(rows: Sequence[Row], threshold: Threshold) -> EffectiveLeng
         return of_curve(measure_curve(rows, threshold))
     # The search sampled each task at other lengths, so a mean over tasks would be biased.
     each = {task: of_curve(measure_curve(own, threshold)) for task, own in tasks.items()}
-    weakest = min(each, key=lambda task: (each[task].tokens or 0, each[task].limited_by == "grid"))
+    weakest = min(each, key=lambda task: (each[task].tokens or 0, each[task].limited_by == "grid", each[task].high))
     low, high = min(found.low for found in each.values()), min(found.high for found in each.values())
     settled = each[weakest].settled and all(found.settled for found in each.values())
     return each[weakest].model_copy(update={"low": low, "high": high, "settled": settled, "weakest_task": weakest})

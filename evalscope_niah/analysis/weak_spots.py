@@ -8,7 +8,7 @@ from pydantic import Field
 
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.intervals import Estimate, estimate, mean_score
+from evalscope_niah.results.intervals import Estimate, mean_score
 from evalscope_niah.results.selection import gap, grouped, prompt_of, prompt_scores
 
 SHUFFLES = 999
@@ -45,8 +45,10 @@ class WeakNeedle(Figures):
 
 def by_depth(rows: Sequence[Row]) -> list[DepthScore]:
     depths = grouped((row for row in rows if row.uses_depth and gap(row) != "search"), lambda row: row.depth_percent)
-    scores = {depth: list(prompt_scores(own).values()) for depth, own in sorted(depths.items())}
-    return [DepthScore(depth_percent=depth, cells=len(own), **dict(estimate(own))) for depth, own in scores.items()]
+    return [
+        DepthScore(depth_percent=depth, cells=len(prompt_scores(own)), **dict(mean_score(own)))
+        for depth, own in sorted(depths.items())
+    ]
 
 
 def weak_depths(rows: Sequence[Row]) -> WeakDepths | None:

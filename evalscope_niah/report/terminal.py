@@ -27,6 +27,7 @@ from evalscope_niah.results.selection import (
     median_ttft,
     on_same_records,
     prompt_scores,
+    was_searched,
 )
 from evalscope_niah.text.printable import printable
 
@@ -116,9 +117,13 @@ def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
 
 
 def _print_lengths(console: Console, rows: list[Row]) -> None:
-    """Neighbouring lengths share a line where there are many, and so do those beyond the window."""
-    lines = []
-    for subset, own in grouped(on_same_records(rows), lambda row: row.subset).items():
+    """Neighbouring lengths share a line where there are many, and so do those beyond the window.
+
+    Searches ask each task at other lengths, so their tasks stand apart, at the lengths that were asked.
+    """
+    lines, by_task = [], was_searched(rows) and len({row.task for row in rows}) > 1
+    rows = [row for row in on_same_records(rows) if not (by_task and row.skipped_by == "search")]
+    for subset, own in grouped(rows, lambda row: f"{row.subset} {row.task}" if by_task else row.subset).items():
         inside = sorted({row.context_length for row in own if row.skipped_by != "window"})
         beyond = sorted({row.context_length for row in own} - {*inside})
         for index, lengths in enumerate([*_bins(inside, MOST_TABLE_ROWS), *_bins(beyond, 1)]):

@@ -57,6 +57,7 @@ def choose_yardstick(plan: Plan, asker: Asker, earlier: Yardstick) -> Yardstick:
         if counter := _counter(plan, asker):
             return Yardstick("server", counter=counter)
         if earlier.sizing:
+            asker.probe(asker.endpoint.one_line, 50)  # A server that is down is the likelier cause.
             raise InputError("use_cache: the run's lengths are in the server's own count, which it no longer gives.")
         prober = Prober(partial(count_request, plan.builder.tokenizer), asker.probe)
         return Yardstick("calibration", Calibration(calibrate(plan, prober, asker.server.window)))

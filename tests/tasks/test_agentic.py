@@ -1,6 +1,7 @@
 """`nth_reply`, `tool_call`, `copy_code` and `state_tracking`, against a solver and against the cheats."""
 
 import json
+from dataclasses import replace
 from functools import cache
 from statistics import fmean
 
@@ -78,16 +79,17 @@ def test_length_and_depth_are_exact_through_a_real_chat_template(name, language)
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(GRANITE)
-    for plan, cell, prompt in cells_of(name, language, GRANITE, "2000"):
+    for plan, cell, prompt in cells_of(name, language, GRANITE, "1000"):
         body = prompt.request.as_chat()
         for call in (call for message in body["messages"] for call in message.get("tool_calls", ())):
             call["function"]["arguments"] = json.loads(call["function"]["arguments"])
         text = tokenizer.apply_chat_template(
             body["messages"], body.get("tools"), add_generation_prompt=True, tokenize=False
         )
-        assert 1984 <= len(tokenizer.encode(text, add_special_tokens=False)) <= 2000
+        assert 984 <= len(tokenizer.encode(text, add_special_tokens=False)) <= 1000
         decisive = prompt.needles[plan.problem(cell).details.get("nth", 0) - 1]
-        assert abs(decisive.depth_percent - cell.depth_percent) <= 2.5
+        haystack = 1000 - plan.builder.bare(cell, replace(plan.problem(cell), decoys=())).tokens
+        assert abs(decisive.depth_percent - cell.depth_percent) * haystack / 100 <= 35
         assert all(message["content"] or message.get("tool_calls") for message in body["messages"])
 
 

@@ -52,7 +52,8 @@ _WORDING = {
         "先写 {prefix}，再把那次回复一字不差地重复一遍，不要写别的内容。",
     ),
 }
-_TOKENS_PER_EXCHANGE, _SENTENCES = 300, 3
+_TOKENS_PER_EXCHANGE = 300
+_SENTENCES = {"english": 3, "chinese": 2}
 _PREFIX_SIGNS = "BCDFGHJKLMNPQRSTVWXZ23456789"
 
 
@@ -94,7 +95,7 @@ class NthReplyTask(Task):
             expected=[f"{prefix} {replies[nth]}"],
             depths=sorted([*elsewhere, cell.depth_percent]),
             decoys=scattered(
-                [other_exchange() for _ in range(turns_in(cell.context_length, _TOKENS_PER_EXCHANGE))], rng
+                [other_exchange() for _ in range(turns_in(cell.context_length, _TOKENS_PER_EXCHANGE) - count)], rng
             ),
             template=exchange(rng.choice(others)) + "{context}" + turn("user", "{question}"),
             in_turns=True,
@@ -123,7 +124,7 @@ class NthReplyTask(Task):
 def _paragraphs(language: Language, count: int, rng: Rng) -> list[str]:
     # Far beyond any seed of a haystack, whose text they would repeat.
     paragraphs = islice(prose(language, 2**32 + rng.below(2**32)), count)
-    return ["".join(re.findall(r"[^.。]+[.。]", paragraph)[:_SENTENCES]) for paragraph in paragraphs]
+    return ["".join(re.findall(r"[^.。]+[.。]", paragraph)[: _SENTENCES[language]]) for paragraph in paragraphs]
 
 
 def _rest(reply: str) -> str:
