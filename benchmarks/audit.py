@@ -67,9 +67,9 @@ def main(trials: int) -> None:
         found, costs = zip(*(audited(model, trial) for trial in range(trials)), strict=True)
         print(f"{model}: a finding on {fmean(map(bool, found)):.1%} of sound builds, at {fmean(costs):.2f}x the plan")
         for where, beyond in {"at all lengths": 0, "at the longest alone": 100_000}.items():
-            named = [fmean(bug in audited(model, n, bug, beyond)[0] for n in range(trials // 2)) for bug in BUGS]
-            print(f"  a bug {where} is named in " + ", ".join(f"{share:.0%}" for share in named))
+            named = fmean(bug in audited(model, n, bug, beyond)[0] for n in range(8) for bug in BUGS)
+            print(f"  a bug {where} is named in {named:.0%}")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)

@@ -17,7 +17,6 @@ from evalscope_niah.running.budget import Budget
 
 _ROOM_TO_THINK = 512
 _LONGEST_PROBE_REPLY = 4096
-_NO_TOOLS = "The server or the model's chat template ignores tools, so the model never saw them."
 
 
 class Asker:
@@ -43,8 +42,6 @@ class Asker:
         if reply.finish_reason == "length" and not self.thinks:
             self._look_for_thinking()
         outcome = self.read(reply, max_tokens)
-        if request.tools and self._drops_tools(request, reply):
-            return Outcome(status="error", reason=_NO_TOOLS, usage=reply.usage, seconds=reply.seconds)
         return replace(outcome, cut_by="window") if max_tokens < budget and reply.finish_reason == "length" else outcome
 
     def diagnose(self, failure: Failure, under_load: bool, passed_cold: bool) -> Fault | None:
@@ -87,11 +84,12 @@ class Asker:
         self._note_thinking(reply)
         return reply
 
-    def _drops_tools(self, request: Request, reply: Reply) -> bool:
+    def drops_tools(self, request: Request, outcome: Outcome) -> bool:
         """Some servers and chat templates ignore tools in silence. A prompt then has no more tokens with them."""
         called = {call.name for message in request.messages for call in message.tool_calls}
+        unused = {tool.name for tool in request.tools} - called
         with self._lock:
-            if reply.tool_calls or any(tool.name in reply.text for tool in request.tools if tool.name not in called):
+            if outcome.tool_calls or any(name in (outcome.response or "") for name in unused):
                 self._takes_tools = True
             if self._takes_tools is None:
                 with suppress(Failure):

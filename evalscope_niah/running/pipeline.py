@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from evalscope_niah.backends.failures import Failure
+from evalscope_niah.backends.outcomes import Outcome
 from evalscope_niah.backends.probes import Counts
 from evalscope_niah.backends.truncation import TruncationCheck
 from evalscope_niah.core.cell import Cell
@@ -16,6 +17,8 @@ from evalscope_niah.running.asker import Asker
 from evalscope_niah.running.cell_prompts import CellPrompts
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.journal import Journal
+
+_NO_TOOLS = "The server or the model's chat template ignores tools, so the model never saw them."
 
 
 class Wave:
@@ -71,6 +74,9 @@ class Pipeline:
         if allowance.calls_for_another_try(cell, row, outcome):
             self.asker.endpoint.pay(outcome.usage)
             return lifecycle.planned(self.prompts.plan, cell), None
+        wants_a_call = self.prompts.plan.tasks[cell.task].answers_by_tool_call and not outcome.status
+        if wants_a_call and self.asker.drops_tools(prompt.request, outcome):
+            outcome = Outcome(status="error", reason=_NO_TOOLS, usage=outcome.usage, seconds=outcome.seconds)
         return lifecycle.sent(row, outcome), outcome.failure
 
     def finish(self, cell: Cell, row: Row) -> Row:

@@ -108,6 +108,8 @@ class Task:
     """The `extra_params` that fill `Args`, in place of `task_args`."""
     fixed_needles: ClassVar[bool] = False
     """Whether all cells of a subset have the same needles and question."""
+    answers_by_tool_call: ClassVar[bool] = False
+    """Whether a server that ignores tools leaves the model no way to answer."""
     gains_with_length: ClassVar[bool] = False
     """Whether a short length may fail where a longer one passes, which misleads a search."""
 

@@ -39,7 +39,7 @@ def test_evalscope_eval_runs_ours_with_no_import_by_the_user(serve, tmp_path):
     done = evalscope_eval(server, tmp_path, context_lengths=["8k", "30k"])
     assert done.returncode == 0, done.stderr
     assert len((done.stdout + done.stderr).splitlines()) < 100
-    assert "english: reliable to 30,000 tokens" in done.stdout
+    assert "but so far reliable to 30,000 tokens" in done.stdout
     assert re.search(r"Context 8000 +100.0% +100.0%", done.stderr)
     result = Result(tmp_path)
     kinds = ["", "_cells", "_heatmap_chinese", "_heatmap_english", "_report", "_summary"]

@@ -13,7 +13,7 @@ from evalscope_niah.results.selection import Prompt, text_of
 from evalscope_niah.tasks.failures import SentValues
 
 Test = Literal["garbage", "leak", "crash", "drop"]
-PROOF, DOUBT = math.log(100), math.log(10)
+PROOF, DOUBT = math.log(200), math.log(10)
 MOST_CELLS = 48
 """Of one condition at one length."""
 RIGHT = 0.5
