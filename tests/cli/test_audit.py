@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import threading
 from collections import Counter
@@ -133,6 +134,16 @@ def test_a_condition_is_passed_only_if_it_was_met(options, expected, audit, serv
     code, result = audit(serve(Build(**options)), "--lengths", "500")
     assert (code, statuses(result)) == (0, expected)
     assert result["verdict"].startswith("Sound.") == ("not exercised" not in expected)
+
+
+def test_a_wrong_code_and_then_a_loop_is_the_models_own(audit, serve):
+    def model(request):
+        asked = re.search(r"code for (\S+)\?", request.user)
+        others = re.findall(r"The code for (\S+) is (\d+)", "".join(each["content"] for each in request.messages))
+        return next((f"The code is {code}. " * 20 for key, code in others if key != asked[1]), "OK")
+
+    code, result = audit(serve(model), "--lengths", "500")
+    assert (code, result["conditions"]["cold"]["by_length"][0]["failures"]) == (0, {"garbage": 8})
 
 
 def test_a_model_that_is_never_right_proves_nothing(audit, serve):

@@ -62,7 +62,7 @@ def test_lengths_are_the_servers_in_both_languages_and_a_larger_budget_asks_agai
 def test_a_shared_text_is_served_by_the_cache(server, tmp_path):
     kind, options = server
     grid = ["--task", "multi_key", "--lengths", "600", "--depths", "4", "--subsets", "english", "--max-tokens", 24]
-    run(options, *grid, "--shared-haystack", "--work-dir", tmp_path)
+    command("run", *options, *grid, "--shared-haystack", "--work-dir", tmp_path)  # Every reply may be cut off.
     hits = 3 if kind == "llama.cpp" else None
     assert Result(tmp_path).summary["sharing"] == {"texts": 1, "later_questions": 3, "cache_hits": hits}
 
@@ -70,8 +70,9 @@ def test_a_shared_text_is_served_by_the_cache(server, tmp_path):
 def test_an_audit_of_a_sound_build_has_no_finding(server, tmp_path):
     kind, options = server
     small = ["--lengths", "400", "--depths", "0,100", "--seeds", "0", "--concurrency", "2", "--max-tokens", 24]
-    done = command("audit", *options, *small, "--json", "--work-dir", tmp_path)
-    assert done.returncode == 0, done.stderr
-    conditions = json.loads(done.stdout)["conditions"]
+    command("audit", *options, *small, "--work-dir", tmp_path)
+    summary = Result(tmp_path).summary
+    assert summary["findings"] == []
+    conditions = summary["conditions"]
     assert conditions["cold"]["by_length"][0]["prefill_tokens_per_second"] > 0
     assert kind == "Ollama" or conditions["cached"]["by_length"][0]["exercised"]

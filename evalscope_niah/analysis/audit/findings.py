@@ -132,5 +132,8 @@ def _trials(
 
 
 def _is_garbage(row: Row) -> bool:
+    """A reply that gives one of its prompt's codes and then loops is a weak model's. The drop test weighs those."""
+    inserts = "".join(text for _, text in (row.recipe or {}).get("inserts", ()))
+    has_read = any(len(str(value)) > 4 and str(value) in inserts for value in row.details.get("stated", ()))
     is_empty = row.status == "ok" and row.response == "" and row.failure is not None
-    return row.failure == "garbage" or is_empty or ends_in_garbage(row.response or "")
+    return (row.failure == "garbage" and not has_read) or is_empty or ends_in_garbage(row.response or "")
