@@ -44,9 +44,23 @@ class TruncationCheck:
         self._notices = notices
         self._window = window
         self._trends: dict[Hashable, _Trend | Failure | None] = {}
+        self._differing: set[Hashable] = set()
         self._ceiling = 0
         """The count at which the server was seen to cut."""
         self._lock = threading.Lock()
+
+    def note(self, text_kind: Hashable, counts: Counts) -> None:
+        """Called as each reply arrives, since its `check` may run after that of a later reply."""
+        if self._differ(counts):
+            self._differing.add(text_kind)
+
+    def _at_a_limit(self, theirs: int) -> bool:
+        return theirs in (self._window, self._ceiling) or 2 ** (theirs - 1).bit_length() - theirs <= 2
+
+    def _differ(self, counts: Counts) -> bool:
+        ours, theirs = counts
+        most = 2 if self._at_a_limit(theirs) else _TEMPLATE_TOKENS
+        return ours > _PROBE_TOKENS and not -2 <= theirs - ours <= most
 
     def check(
         self, text_kind: Hashable, counts: Counts, cached: int, request: Callable[[], Request], max_tokens: int | None
@@ -56,10 +70,10 @@ class TruncationCheck:
         `cached` are reported cache hits, which the server's count may or may not include.
         """
         ours, theirs = counts
-        at_a_limit = theirs in (self._window, self._ceiling) or 2 ** (theirs - 1).bit_length() - theirs <= 2
+        at_a_limit = self._at_a_limit(theirs)
+        self.note(text_kind, counts)
         # Counts that have differed before can agree here only since both are at the window.
-        agree = abs(theirs - ours) <= 2 and not (at_a_limit and text_kind in self._trends)
-        if ours <= _PROBE_TOKENS or agree or (0 < theirs - ours <= _TEMPLATE_TOKENS and not at_a_limit):
+        if not (self._differ(counts) or (at_a_limit and ours > _PROBE_TOKENS and text_kind in self._differing)):
             return None
         with self._lock:
             if text_kind not in self._trends or isinstance(self._trends[text_kind], Failure):

@@ -40,6 +40,8 @@ class Pipeline:
         """`on_outcome` is called once the server is free. A row that comes back as planned is to be sent again."""
         row, failure = self._send(cell, wave)
         self.journal.put(cell, row)
+        if counts := self._counts(cell, row):
+            self.truncation.note((cell.subset, cell.task), counts)
         on_outcome(row, failure)
         return self.finish(cell, row) if row.stage == "answered" or row.status == "cut_off" else row
 
@@ -106,11 +108,13 @@ class Pipeline:
             assert prompt
             return prompt.request
 
-        if self.asker.endpoint.transport.local or not row.usage.input_tokens:
+        if not (counts := self._counts(cell, row)):
             return None
-        counts = Counts(
-            self.prompts.yardstick.calibration.to_ours(cell, row.prompt_tokens or 0), row.usage.input_tokens
-        )
         return self.truncation.check(
             (cell.subset, cell.task), counts, row.usage.cached_tokens or 0, request, row.max_tokens
         )
+
+    def _counts(self, cell: Cell, row: Row) -> Counts | None:
+        if self.asker.endpoint.transport.local or not row.usage.input_tokens:
+            return None
+        return Counts(self.prompts.yardstick.calibration.to_ours(cell, row.prompt_tokens or 0), row.usage.input_tokens)

@@ -170,10 +170,12 @@ def test_the_verdict_names_prompts_that_are_much_shorter_than_their_label(serve,
 @pytest.mark.parametrize(("ratio", "kept"), [(1, lambda limit: 4096 - limit), (1.1, lambda _: 4096)])
 def test_a_cut_is_seen_at_a_length_equal_to_an_unpublished_window(ratio, kept, serve, tmp_path):
     def model(request):
+        # The second cell is answered while the first one's count is still being probed.
+        time.sleep(1 if request.is_probe else 0.5 * (request.tokens > 3000))
         return completion("No.", min(round(request.tokens * ratio), kept(request.body["max_tokens"])))
 
     extra = {"context_lengths": [2000, 4096], "document_depth_percents": [50]}
-    rows = run_niah(serve(model), tmp_path, extra, eval_batch_size=1, **DEFAULTS).rows
+    rows = run_niah(serve(model), tmp_path, extra, eval_batch_size=2, **DEFAULTS).rows
     assert [row["status"] for row in rows] == ["ok", "truncated"]
 
 
