@@ -74,8 +74,8 @@ def searched(model: Model, search: str = "bisect", shared: bool = False, mode: s
         if not flying:
             break
         cell = flying.pop(0)
-        cached = cell.context_length - QUESTION_TOKENS if plan.text_of(cell) == held else 0
-        usage, held = Usage(input_tokens=cell.context_length, cached_tokens=cached), plan.text_of(cell)
+        cached = cell.context_length - QUESTION_TOKENS if plan.first_of_its_text(cell) == held else 0
+        usage, held = Usage(input_tokens=cell.context_length, cached_tokens=cached), plan.first_of_its_text(cell)
         answer = {"status": "ok", "skipped_by": None, "score": model(cell), "response": "", "usage": usage}
         rows[cell] = lifecycle.planned(plan, cell).with_(**answer)
         tokens += usage.fresh_tokens + JUDGE_TOKENS * (not shared)

@@ -19,12 +19,7 @@ class Tokens(Figures):
 
     @classmethod
     def of(cls, usages: Sequence[Usage]) -> "Tokens":
-        hits = [usage.cached_tokens for usage in usages if usage.cached_tokens is not None]
-        return cls(
-            cached_tokens=sum(hits) if hits else None,
-            input_tokens=sum(usage.input_tokens or 0 for usage in usages),
-            output_tokens=sum(usage.output_tokens or 0 for usage in usages),
-        )
+        return cls(**dict(Usage.total(usages)))
 
 
 class Spending(Figures):

@@ -28,7 +28,7 @@ Code = Literal[
     "lacking",
     "unsent",
 ]
-RIGHT, MOSTLY_RIGHT, WRONG = 0.75, 0.6, 0.25
+CLEARLY_RIGHT, MOSTLY_RIGHT, WRONG = 0.75, 0.6, 0.25
 COLLAPSE_FALSE_ALARMS = 0.012
 
 
@@ -58,10 +58,12 @@ def collapses(old: dict[Place, list[float]], new: dict[Place, list[float]]) -> I
 
     if old and max(map(max, new.values())) <= WRONG:
         whole = finding(list(old))
-        if (whole.before or 0) >= (RIGHT if whole.cells < 4 else MOSTLY_RIGHT):
+        if (whole.before or 0) >= (CLEARLY_RIGHT if whole.cells < 4 else MOSTLY_RIGHT):
             yield whole
             return
-    for (part, fell), stretch in groupby(old, lambda at: (at[:2], min(old[at]) >= RIGHT and max(new[at]) <= WRONG)):
+    for (part, fell), stretch in groupby(
+        old, lambda at: (at[:2], min(old[at]) >= CLEARLY_RIGHT and max(new[at]) <= WRONG)
+    ):
         places = list(stretch)
         # With the chance of a right answer that makes this likeliest for equal runs, and a start at any place.
         log_chance = sum(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import reduce
 from itertools import combinations, count
 from typing import Any
 
@@ -115,7 +114,7 @@ def _merged_info(infos: Sequence[RunInfo], notes: list[str]) -> RunInfo:
         "identity": common("identity"),
         "haystacks": {subset: name for info in infos for subset, name in info.haystacks.items()},
         "notices": list(dict.fromkeys([*(notice for info in infos for notice in info.notices), *merging])),
-        "probe_usage": reduce(Usage.plus, (info.probe_usage for info in infos)),
-        "judge_probe_usage": reduce(Usage.plus, (info.judge_probe_usage for info in infos)),
+        "probe_usage": Usage.total([info.probe_usage for info in infos]),
+        "judge_probe_usage": Usage.total([info.judge_probe_usage for info in infos]),
     }
     return first.model_copy(update=changes)

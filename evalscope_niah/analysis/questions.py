@@ -8,9 +8,8 @@ from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT, Row
-from evalscope_niah.results.selection import grouped, on_grid
+from evalscope_niah.results.selection import RIGHT, grouped, on_grid
 
-RIGHT = 0.5
 Kind = Literal["lost", "missed", "never_could", "knew_anyway", "read", "right"]
 """`missed` and `right` are for records that have no control to tell more."""
 _WORST_FIRST: tuple[Kind, ...] = ("lost", "missed", "never_could", "knew_anyway", "read", "right")

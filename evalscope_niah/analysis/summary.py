@@ -16,6 +16,7 @@ from evalscope_niah.core.rows import FailureKind, ReadBy, Row, RunInfo, Status
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import Estimate, mean_score, unpaired_difference
 from evalscope_niah.results.selection import (
+    RIGHT,
     count_failures,
     count_statuses,
     grouped,
@@ -144,7 +145,7 @@ def summarise(
     """The options default to the run's own settings."""
     bar = Threshold.of(run, threshold, threshold_mode)
     scored = [row for row in run.rows if row.status == "ok"]
-    misses = [row for row in on_grid(scored) if (row.score or 0) < 0.5]
+    misses = [row for row in on_grid(scored) if (row.score or 0) < RIGHT]
     return Summary(
         model=run.model,
         info=run.info,

@@ -16,7 +16,7 @@ from evalscope_niah.report.exports import write_junit
 from evalscope_niah.report.gate import Check, Gate
 from evalscope_niah.report.notices import stale_score_lines
 from evalscope_niah.report.output import writing
-from evalscope_niah.report.sentences import coverage, failure_counts, model_label, threshold_label
+from evalscope_niah.report.wording import coverage, failure_counts, model_label, threshold_label
 from evalscope_niah.results.cells_file import Run, open_run
 from evalscope_niah.results.selection import count_failures, count_statuses, grouped
 from evalscope_niah.text.printable import printable

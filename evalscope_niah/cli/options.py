@@ -6,6 +6,7 @@ from typing import Any
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.settings.config_file import fill_keys, read_config
+from evalscope_niah.settings.model import Settings
 
 _CONFIG_KEYS = {"batch_size": "eval_batch_size"} | {
     name: name for name in ("model", "api_url", "limit", "work_dir", "use_cache", "rerun_review")
@@ -15,28 +16,8 @@ _EXTRA_PARAMS = {
     "needle": "needles",
     "question": "retrieval_question",
     "tokenizer": "tokenizer_path",
-} | {
-    name: name
-    for name in (
-        "seeds",
-        "task",
-        "haystack",
-        "search",
-        "threshold",
-        "price_input",
-        "price_output",
-        "price_cached_input",
-        "max_cost_usd",
-        "max_input_tokens",
-        "max_minutes",
-        "shared_haystack",
-        "auto",
-        "audit",
-        "concurrency",
-        "label",
-        "logprobs",
-    )
-}
+} | {name: name for name in Settings.model_fields}
+"""By flag. Any flag that is named like a setting sets it."""
 
 
 def config_from(args: argparse.Namespace, needs_keys: bool = True) -> dict[str, Any]:

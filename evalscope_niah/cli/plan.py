@@ -4,7 +4,7 @@ from contextlib import redirect_stdout
 
 from evalscope_niah.cli.options import config_from
 from evalscope_niah.planning.forecast import CostRange, Forecast
-from evalscope_niah.report.sentences import server_identity
+from evalscope_niah.report.wording import server_identity
 from evalscope_niah.text.printable import printable
 
 

@@ -1,5 +1,6 @@
 """The format of a cells file's rows. Fields beyond a cell's place and status are optional when read."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator, model_validator
@@ -56,13 +57,17 @@ class Usage(_Stored):
         """Nearly every request finds its system prompt in the cache, which is no hit."""
         return (self.cached_tokens or 0) > 0.2 * (self.input_tokens or 0)
 
-    def plus(self, other: "Usage") -> "Usage":
-        hits = [count for count in (self.cached_tokens, other.cached_tokens) if count is not None]
-        return Usage(
+    @classmethod
+    def total(cls, usages: Sequence["Usage"]) -> "Usage":
+        hits = [usage.cached_tokens for usage in usages if usage.cached_tokens is not None]
+        return cls(
+            input_tokens=sum(usage.input_tokens or 0 for usage in usages),
+            output_tokens=sum(usage.output_tokens or 0 for usage in usages),
             cached_tokens=sum(hits) if hits else None,
-            input_tokens=(self.input_tokens or 0) + (other.input_tokens or 0),
-            output_tokens=(self.output_tokens or 0) + (other.output_tokens or 0),
         )
+
+    def plus(self, other: "Usage") -> "Usage":
+        return self.total([self, other])
 
 
 class Logprobs(_Stored):

@@ -35,8 +35,8 @@ from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.report.files import preload, write_reports
 from evalscope_niah.report.reproducers import write_reproducers
-from evalscope_niah.report.sentences import coverage, server_line
 from evalscope_niah.report.terminal import print_verdict
+from evalscope_niah.report.wording import coverage, server_line
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.running.ending import Ending
 from evalscope_niah.running.runner import Connections, Runner

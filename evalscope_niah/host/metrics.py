@@ -14,7 +14,7 @@ from evalscope.report import ExecutionSubset, ExecutionSummary, Report
 
 from evalscope_niah.analysis.summary import Part, Summary
 from evalscope_niah.host.names import NAME
-from evalscope_niah.report.sentences import coverage
+from evalscope_niah.report.wording import coverage
 from evalscope_niah.results.cells_file import Run
 
 # Every metric costs the console table several lines.

@@ -41,6 +41,12 @@ def list_cells(
     return [replace(cell, repeat=repeat) if repeat else cell for cell in cells for repeat in range(repeats)]
 
 
+def still_planned(added: Iterable[Cell], cells: Iterable[Cell], seeds: Sequence[int]) -> list[Cell]:
+    """Of the cells that an earlier attempt added, those on this grid that have not become its own."""
+    places = {(cell.subset, cell.task, cell.context_length) for cell in cells}
+    return [at for at in added if at.seed not in seeds and (at.subset, at.task, at.context_length) in places]
+
+
 def in_sending_order(cells: Iterable[Cell]) -> list[Cell]:
     """Short to long. Cells on one haystack are neighbours, deepest needle first: its prefix then serves the rest."""
     return sorted(cells, key=lambda cell: (cell.context_length, cell.subset, cell.seed, cell.task, -cell.depth_percent))

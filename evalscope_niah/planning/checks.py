@@ -1,6 +1,5 @@
 """Checks that the cells fit their lengths, and that the test means something."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -15,8 +14,8 @@ from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.tasks.base import Task, make_problem
 from evalscope_niah.text import templates
+from evalscope_niah.text.normalise import count_han
 
-_HAN = re.compile("[\u4e00-\u9fff]")
 _CELLS_TRIED = 20
 _CHARACTERS_PER_TOKEN = {"english": 5, "chinese": 2}
 _SEARCHED_CHARACTERS = 8_000_000
@@ -114,7 +113,7 @@ def check_haystacks(
         if text:
             sample = "".join(text[at : at + 400] for at in range(0, len(text), max(400, len(text) // 40)))
             tokens = round(builder.tokenizer.count(sample) * len(text) / len(sample))
-            if (len(_HAN.findall(sample)) > len(sample) / 5) != (subset == "chinese"):
+            if (count_han(sample) > len(sample) / 5) != (subset == "chinese"):
                 notices.warn(
                     "haystack_language",
                     f"The {subset} subset's haystack does not look {subset.title()}, so a needle stands out in it. "

@@ -94,7 +94,7 @@ def forecast(plan: Plan, server: Server | None = None) -> Forecast:
 
 def _cached_tokens(plan: Plan, counts: dict[Cell, int]) -> int:
     """Of every request that repeats a text, all that stands before the text's end."""
-    texts = grouped((cell for cell in counts if plan.texts.text_of(cell)), plan.text_of)
+    texts = grouped((cell for cell in counts if plan.texts.of(cell)), plan.first_of_its_text)
     cached = 0
     for cell in [
         *(at for own in texts.values() for at in own[1:]),

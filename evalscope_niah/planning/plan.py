@@ -10,8 +10,9 @@ from evalscope_niah.core.notices import Notice, Notices
 from evalscope_niah.planning import checks
 from evalscope_niah.planning.answer_room import announce_window, default_max_tokens, room_in
 from evalscope_niah.planning.arguments import read_prompt_options, read_subsets
-from evalscope_niah.planning.audit_cells import under_conditions, with_audit_grid
-from evalscope_niah.planning.cells import list_cells
+from evalscope_niah.planning.audit_cells import under_conditions
+from evalscope_niah.planning.cells import list_cells, still_planned
+from evalscope_niah.planning.derived_settings import in_force
 from evalscope_niah.planning.haystack_choice import HaystackChoice
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.records import RecordFit, fit_records
@@ -60,9 +61,9 @@ class Plan:
     def problem(self, cell: Cell) -> Problem:
         return self.texts.problem(cell)
 
-    def text_of(self, cell: Cell) -> Cell:
-        """The first cell of the text that this one is asked over."""
-        text = self.texts.text_of(cell)
+    def first_of_its_text(self, cell: Cell) -> Cell:
+        """The cell itself, unless it shares a text."""
+        text = self.texts.of(cell)
         return next(iter(text.problems)) if text else cell
 
     def is_added(self, cell: Cell) -> bool:
@@ -117,16 +118,9 @@ def make_plan(job: Job) -> Plan:
     tasks = create_tasks(settings, job.task_versions, job.reading_version)
     notices = Notices()
     checks.check_grid(settings, notices)
-    if job.limit and settings.search == "settle":
-        notices.warn("limited", "limit allows no further seeds, so the search only bisects.")
-        settings = settings.model_copy(update={"search": "bisect"})
     seeds_chosen = "seeds" in settings.model_fields_set
-    if settings.audit:
-        if not job.served:
-            raise InputError("audit: it tests a server, so give --api-url.")
-        settings, chosen_subsets = with_audit_grid(settings), chosen_subsets or ["english"]
-    if settings.lengths_from_window:
-        settings = settings.model_copy(update={"context_lengths": _ladder(job, settings, notices)})
+    settings = in_force(job, settings, notices)
+    chosen_subsets = chosen_subsets or (["english"] if settings.audit else None)
     for note in job.notes:
         notices.warn("unsent_setting", note)
     languages = {task.language for task in tasks.values()}
@@ -140,11 +134,8 @@ def make_plan(job: Job) -> Plan:
     cells = under_conditions(cells, settings, seeds_chosen) if settings.audit else cells
     sharing = checks.tasks_that_share(tasks, options, notices) if settings.shared_haystack else ()
     texts = SharedTexts(tasks, {name: depths[name] for name in sharing}, options, settings.reserve_tokens)
-    checks.check_shared_texts(texts, cells, notices)
-    places = {(cell.subset, cell.task, cell.context_length) for cell in cells}
-    cells += [
-        at for at in job.added_cells if at.seed not in seeds and (at.subset, at.task, at.context_length) in places
-    ]
+    checks.check_shared_texts(texts, [cell for cell in cells if cell.task in sharing], notices)
+    cells += still_planned(job.added_cells, cells, seeds)
 
     choice = TokenizerChoice(
         settings.tokenizer_path,
@@ -182,23 +173,11 @@ def make_plan(job: Job) -> Plan:
     checks.check_haystacks(tasks, cells, haystacks, builder, notices)
     records = fit_records(tasks, cells, builder, settings.reserve_tokens, notices)
 
-    # Records may mix free text with multiple choice, so the first one does not speak for all.
-    asked = {(cell.task, cell.item): cell for cell in cells if cell.variant is None}
-    if not any(make_problem(tasks[cell.task], cell).free_text for cell in asked.values()):
-        scorer = "rule"
-    elif scorer == "rule":
-        notices.warn(
-            "lower_bound",
-            "With no judge, a free-text score is a lower bound: the rule misses right answers in other words.",
-        )
-    max_tokens = {
-        name: job.max_tokens
-        or job.thinking_budget
-        + default_max_tokens(
-            task, [problems[subset, name] for subset in subsets if (subset, name) in problems], tokenizer
-        )
-        for name, task in tasks.items()
-    }
+    scorer = _scorer_needed(scorer, tasks, cells, notices)
+    max_tokens = {}
+    for name, task in tasks.items():
+        own = [problem for (_, of), problem in problems.items() if of == name]
+        max_tokens[name] = job.max_tokens or job.thinking_budget + default_max_tokens(task, own, tokenizer)
     stand_in = _stand_in(tokenizer, choice)
     plan = Plan(
         job,
@@ -221,19 +200,6 @@ def make_plan(job: Job) -> Plan:
     return plan
 
 
-def _ladder(job: Job, settings: Settings, notices: Notices) -> list[int]:
-    has_end = "context_lengths_max" in settings.model_fields_set
-    # A resume keeps its lengths, even if the server's window has changed.
-    window = job.longest_length if job.longest_length and not has_end else job.find_window()
-    if window is None and not has_end:
-        notices.warn(
-            "window_unknown",
-            f"The window is not known, so the lengths go up to {axes.UNKNOWN_WINDOW:,} tokens, or to the first that is "
-            "refused. Set context_lengths_max for another end.",
-        )
-    return axes.ladder(settings, window)
-
-
 def _scorer(job: Job, settings: Settings) -> Scorer:
     if settings.scorer == "auto":
         return "judge" if job.judges else "rule"
@@ -242,6 +208,17 @@ def _scorer(job: Job, settings: Settings) -> Scorer:
             f"scorer: {settings.scorer!r} needs a judge in the config's judge.models. Else choose auto or rule."
         )
     return settings.scorer
+
+
+def _scorer_needed(chosen: Scorer, tasks: dict[str, Task], cells: list[Cell], notices: Notices) -> Scorer:
+    # Records may mix free text with multiple choice, so the first one does not speak for all.
+    asked = {(cell.task, cell.item): cell for cell in cells if cell.variant is None}
+    if not any(make_problem(tasks[cell.task], cell).free_text for cell in asked.values()):
+        return "rule"
+    if chosen == "rule":
+        text = "With no judge, a free-text score is a lower bound: the rule misses right answers in other words."
+        notices.warn("lower_bound", text)
+    return chosen
 
 
 def _stand_in(tokenizer: Tokenizer, choice: TokenizerChoice) -> Notice | None:

@@ -1,6 +1,5 @@
 """Which cells share a text: all those of a length and seed, or as many as keep their exact depths in one."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -12,8 +11,8 @@ from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.placement import among_others, needles_of
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import Problem, SharedText, Task, make_problem
+from evalscope_niah.text.normalise import count_han
 
-_HAN = re.compile("[\u3400-\u9fff]")
 _CHAT_TEMPLATE_TOKENS = 60
 
 
@@ -29,12 +28,12 @@ class SharedTexts:
         self._texts = lru_cache(maxsize=4096)(self._draw)
 
     def problem(self, cell: Cell) -> Problem:
-        text = self.text_of(cell)
+        text = self.of(cell)
         if text is None:
             return make_problem(self._tasks[cell.task], cell)
         return replace(text.problems[replace(cell, repeat=0)], shared_text=text)
 
-    def text_of(self, cell: Cell) -> SharedText | None:
+    def of(self, cell: Cell) -> SharedText | None:
         return self._family(cell).get(replace(cell, repeat=0) if cell.repeat else cell)
 
     def is_split(self, cell: Cell) -> bool:
@@ -44,19 +43,25 @@ class SharedTexts:
         """The cells that one text would serve if it could."""
         if cell.task not in self._depths or cell.variant or not cell.context_length:
             return {}
-        depths, items = self._depths[cell.task], self._tasks[cell.task].items
         family = 0
-        if items:
-            # Each record stands at one depth of a text. Neighbours in a file often share a context, and are kept apart.
-            family = (cell.item or 0) - depths.index(cell.depth_percent) * max(1, items // len(depths))
-            family %= max(items, len(depths))
+        if self._tasks[cell.task].items:
+            step, period = self._rotation(cell.task)
+            family = ((cell.item or 0) - self._depths[cell.task].index(cell.depth_percent) * step) % period
         return self._texts(Cell(cell.subset, cell.task, cell.context_length, 0, cell.seed), family)
+
+    def _rotation(self, task: str) -> tuple[int, int]:
+        """From one depth of a text to the next, the record moves on by a step, within a period.
+
+        Neighbours in a file often share a context, and the step keeps them apart.
+        """
+        items, depths = self._tasks[task].items or 1, len(self._depths[task])
+        return max(1, items // depths), max(items, depths)
 
     def _draw(self, place: Cell, family: int) -> dict[Cell, SharedText]:
         task, depths = self._tasks[place.task], self._depths[place.task]
         cells = [replace(place, depth_percent=depth) for depth in depths]
         if items := task.items:
-            step, period = max(1, items // len(depths)), max(items, len(depths))
+            step, period = self._rotation(place.task)
             cells = [replace(cell, item=(family + at * step) % period) for at, cell in enumerate(cells)]
             cells = [cell for cell in cells if (cell.item or 0) < items]
         parts = -(-len(cells) // task.most_shared)
@@ -97,4 +102,4 @@ def _is_unambiguous(text: SharedText) -> bool:
 @lru_cache(maxsize=4096)
 def _at_most(text: str) -> int:
     """Small vocabularies take two tokens for a Chinese character."""
-    return round(1.2 * Tokenizer().count(text)) + len(_HAN.findall(text))
+    return round(1.2 * Tokenizer().count(text)) + count_han(text)

@@ -5,7 +5,7 @@ from typing import Any
 from evalscope_niah.analysis.audit.verdict import LEAST_RIGHT, Audit, AuditFinding, ConditionLength
 from evalscope_niah.core.cell import Condition
 from evalscope_niah.report.gate import Check
-from evalscope_niah.report.sentences import plural, short_length
+from evalscope_niah.report.wording import plural, short_length
 
 _UNPROVEN = {
     "cold": "the server's cache served these requests",
@@ -46,6 +46,9 @@ def remarks(audit: Audit) -> list[str]:
     blind = [short_length(at.context_length) for at in audit.conditions["cold"].by_length if at.cells and not at.right]
     if blind and not audit.findings:
         found.append(f"No reply was right cold at {', '.join(blind)}, so a drop there would go unseen.")
+    reach = audit.conditions["cold"].effective_length
+    if reach.tokens and not reach.low:
+        found.append("An audit asks too few cells to be sure of the model's own length. `run --auto` settles that.")
     changed = {name: sum(at.changed_replies for at in own.by_length) for name, own in audit.conditions.items()}
     if counts := [f"{count:,} {name}" for name, count in changed.items() if count]:
         found.append(

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from evalscope_niah.report.canvas import GREY, Caption, label_lengths, picture
 from evalscope_niah.report.heatmap import hatching
-from evalscope_niah.report.sentences import explained, length_labels
+from evalscope_niah.report.wording import explained, length_labels
 from evalscope_niah.results.intervals import Estimate
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalscope_niah.analysis.decision import Decision
 from evalscope_niah.analysis.losses import Finding
-from evalscope_niah.report.sentences import plural, span
+from evalscope_niah.report.wording import plural, span
 
 MOST_NAMED = 3
 WORDS = {"worse": "Worse", "no_worse": "No worse", "inconclusive": "Inconclusive"}

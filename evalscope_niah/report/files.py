@@ -10,16 +10,9 @@ from evalscope_niah.report.notices import all_notices
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.page import page_template, write_page
 from evalscope_niah.report.score_grid import ScoreGrid, Tile
-from evalscope_niah.report.sentences import (
-    caveats,
-    coverage,
-    failures_line,
-    headline,
-    interruption,
-    model_label,
-    threshold_label,
-)
+from evalscope_niah.report.sentences import caveats, failures_line, headline, interruption
 from evalscope_niah.report.summary_file import summary_json
+from evalscope_niah.report.wording import coverage, model_label, threshold_label
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import grouped, on_same_records
 
@@ -78,7 +71,12 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: Part, rows: li
     caption = Caption(model_label(summary.model, summary.info.simulated), lines, notes)
 
     grid = ScoreGrid.of(rows)
-    if part.uses_depth and grid.at:
+    if effective.weakest_task:
+        # Each task's search chose its own lengths, so a mean over them would rise where a weak task was left out.
+        own = {task: summary.subsets[names[0]].tasks[task].part.by_length for task in tasks}
+        curves = {task: {at.context_length: at for at in lengths if at.cells} for task, lengths in own.items()}
+        draw_curves(path, curves, caption, None if summary.threshold.relative else effective.pass_mark)
+    elif part.uses_depth and grid.at:
         draw_heatmap(path, grid, caption, summary.show_score, effective.tokens)
     else:
         lengths = {n: Tile.of(own) for n, own in grouped(on_same_records(rows), lambda r: r.context_length).items()}

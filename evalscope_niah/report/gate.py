@@ -7,7 +7,7 @@ from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
-from evalscope_niah.report import sentences
+from evalscope_niah.report import sentences, wording
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import mean_score
 from evalscope_niah.results.selection import (
@@ -65,10 +65,10 @@ class Gate:
     def _coverage(self, rows: list[Row]) -> tuple[bool, str]:
         scored, lost = sum(row.status == "ok" for row in rows), sum(gap(row) == "lost" for row in rows)
         if not scored:
-            return False, f"nothing was scored: {sentences.coverage(count_statuses(rows))}"
+            return False, f"nothing was scored: {wording.coverage(count_statuses(rows))}"
         share = lost / (scored + lost)
         limit = f"errors and unsent cells are {share:.1%}, and at most {self.max_unscored * 100:g}% may be"
-        covered = sentences.coverage(count_statuses(rows))
+        covered = wording.coverage(count_statuses(rows))
         if share > self.max_unscored + TOLERANCE:
             return False, f"{covered}; {limit}"
         hole = self._first_hole(rows)

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.rows import Row
-from evalscope_niah.report import audit, sentences
+from evalscope_niah.report import audit, sentences, tables, wording
 from evalscope_niah.report.notices import advice, all_notices
 from evalscope_niah.report.page_charts import depth_chart, length_chart
 from evalscope_niah.report.score_grid import ScoreGrid, colours, gap_label
@@ -38,7 +38,7 @@ def write_page(run: Run, summary: Summary, path: Path) -> Path:
         used={
             **summary.info.model_dump(include={"tokenizer", "haystacks", "judge"}),
             "scorers": summary.scorers,
-            "server": sentences.server_identity(summary.info.server),
+            "server": wording.server_identity(summary.info.server),
         },
         settings=_shown(settings_in_force(summary), run),
         cells=_embedded(_cells(run, path.parent)),
@@ -61,9 +61,15 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     pages.globals.update(
-        sentences=sentences, colours=colours, length_chart=length_chart, depth_chart=depth_chart, most_rows=MOST_ROWS
+        sentences=sentences,
+        wording=wording,
+        tables=tables,
+        colours=colours,
+        length_chart=length_chart,
+        depth_chart=depth_chart,
+        most_rows=MOST_ROWS,
     )
-    pages.filters.update(value=sentences.table_value, setting=_setting)
+    pages.filters.update(value=wording.table_value, setting=_setting)
     pages.globals["parts"] = pages.get_template("parts.html").module
     return pages
 
@@ -107,7 +113,7 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
         judge = row.judge
         grading = (f"The judge failed: {judge.error}" if judge.error else judge.reason) if judge else None
         if judge and judge.disagrees:
-            grading = f"{grading or ''} (The rule disagrees: it gives {sentences.table_value(row.rule_score)}.)"
+            grading = f"{grading or ''} (The rule disagrees: it gives {wording.table_value(row.rule_score)}.)"
         facts = {"seed": row.seed, "record": row.item, "repeat": row.repeat or None, "scorer": row.scorer}
         facts |= {"failure": row.failure, "read by": row.read_by}
         facts |= {"prompt tokens": row.prompt_tokens, "finish reason": row.finish_reason}
@@ -122,7 +128,7 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
                 row.recipe is not None,
             ),
             *map(
-                text, (row.subset, row.part, row.variant, sentences.explained(gap_label(row)), row.reason, row.question)
+                text, (row.subset, row.part, row.variant, wording.explained(gap_label(row)), row.reason, row.question)
             ),
             *map(text, ("\n".join(row.expected), row.response, grading, _listed(facts), _listed(row.details))),
             [[text(n.before), text(n.text), text(n.after), n.depth_percent, n.found] for n in row.needles],

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from evalscope_niah.analysis.summary import LengthScore
 from evalscope_niah.analysis.weak_spots import DepthScore
-from evalscope_niah.report.sentences import depth_label, length_labels
+from evalscope_niah.report.wording import depth_label, length_labels
 from evalscope_niah.results.intervals import Estimate
 
 LEFT, RIGHT, TOP, BOTTOM = 38, 470, 10, 180

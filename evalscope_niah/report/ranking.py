@@ -5,7 +5,7 @@ from typing import Any
 from evalscope_niah.analysis.decision import Decision
 from evalscope_niah.analysis.ranking import Ranking
 from evalscope_niah.report.decision import headline
-from evalscope_niah.report.sentences import coverage, plural
+from evalscope_niah.report.wording import coverage, plural
 
 
 def ranking_json(ranking: Ranking, runs: list[dict[str, Any]]) -> dict[str, Any]:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from evalscope_niah.analysis.accounting import Spending, Tokens
 from evalscope_niah.analysis.effective import EffectiveLength
-from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.core.rows import FailureKind, Server, Status
-from evalscope_niah.results.intervals import Estimate
+from evalscope_niah.report.wording import (
+    coverage,
+    depth_label,
+    plural,
+    short_length,
+)
 
 # `check` words its reasons here, and need not wait for the summary's NumPy.
 if TYPE_CHECKING:
-    from evalscope_niah.analysis.decision import Change
-    from evalscope_niah.analysis.summary import Part, SubsetSummary, Summary
+    from evalscope_niah.analysis.summary import Part, Summary
 
 MOST_NAMES = 3
 NEXT_TO_NOTHING = 0.2
@@ -24,7 +25,6 @@ LIMITS = {
     "grid": "the longest length tested",
     "missing": "limited by missing cells",
 }
-NEXT_LENGTH = {"score": "fails", "window": "over the window", "grid": "not tested", "missing": "lacks cells"}
 SKILLS = {
     "retrieval": "finds facts",
     "association": "links them by meaning",
@@ -35,7 +35,6 @@ SKILLS = {
     "code": "copies code",
     "changing state": "tracks changes",
 }
-_EXPLAINED = {"too_long": "refused for the length", "cut_off": "no room left to answer"}
 KINDS = {
     "lost": "lost in the long context",
     "never_could": "never could answer",
@@ -46,48 +45,8 @@ KINDS = {
 }
 
 
-def short_length(tokens: int) -> str:
-    """Such as 32k, 32Ki, 7.7k or 1.28M."""
-    if tokens % 1000 and tokens % 1024 == 0:
-        return f"{tokens // 1024}Ki" if tokens % 1024**2 else f"{tokens // 1024**2}Mi"
-    if tokens >= 999_500:
-        return f"{tokens / 1e6:.3g}M"
-    return f"{round(tokens / 1000, 1 if tokens < 100_000 else 0):g}k" if tokens >= 1000 else str(tokens)
-
-
-def length_labels(lengths: Sequence[int]) -> list[str]:
-    """Short labels, unless two lengths would share one."""
-    labels = [short_length(tokens) for tokens in lengths]
-    return labels if len(set(labels)) == len(labels) else [f"{tokens:,}" for tokens in lengths]
-
-
-def depth_label(depth: float) -> str:
-    return f"{round(depth, 2):g}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def explained(status: str) -> str:
-    """A status keeps its code, by which the files and the docs name it."""
-    return f"{status} ({_EXPLAINED[status]})" if status in _EXPLAINED else status
-
-
 def skill_name(skill: str) -> str:
     return SKILLS[skill].replace("them", "facts") if skill in SKILLS else skill
-
-
-def coverage(statuses: Mapping[Status, int], explain: bool = True) -> str:
-    """Such as "372 of 400 scored, 28 too_long"."""
-    others = (
-        f"{count:,} {explained(status) if explain else status}" for status, count in statuses.items() if status != "ok"
-    )
-    return ", ".join([f"{statuses.get('ok', 0):,} of {sum(statuses.values()):,} scored", *others])
-
-
-def failure_counts(failures: Mapping[FailureKind, int]) -> str | None:
-    return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in failures.items()) or None
 
 
 def failures_line(part: Part) -> str | None:
@@ -107,7 +66,7 @@ def reading_line(part: Part) -> str | None:
     return f"Replies read by their answer line: {lines:,}. Read whole: {sum(part.read_by.values()) - lines:,}."
 
 
-def reach(effective: EffectiveLength) -> str:
+def reach(effective: EffectiveLength, scope: str = "") -> str:
     tokens, limit, following = effective.tokens, effective.limited_by, effective.next_length
     span = f"95% range {effective.low:,} to {effective.high:,}"
     if tokens is not None:
@@ -115,12 +74,14 @@ def reach(effective: EffectiveLength) -> str:
         room = f"; the prompts there had {sent:,} tokens, and the rest was for the answer" if sent else ""
         below = f": {following:,} tokens falls below the threshold" if limit == "score" else ""
         doubt = "too few cells to be sure of any length, but so far " * (effective.low == 0)
-        return f"{doubt}reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}{below}{room}"
+        return f"{doubt}{scope}reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}{below}{room}"
     if limit == "score":
-        return f"not reliable even at the shortest length, {following:,} tokens" + f" ({span})" * (effective.high > 0)
+        return f"{scope}not reliable even at the shortest length, {following:,} tokens" + f" ({span})" * (
+            effective.high > 0
+        )
     if limit == "window":
-        return f"no effective length: the shortest length, {following:,} tokens, is over the server's window"
-    return "no effective length: the shortest length is not measured"
+        return f"{scope}no effective length: the shortest length, {following:,} tokens, is over the server's window"
+    return f"{scope}no effective length: the shortest length is not measured"
 
 
 def headline(part: Part) -> str:
@@ -131,14 +92,15 @@ def headline(part: Part) -> str:
         which = f"That is on the {own.kept:,} of {asked} that the model answers from their context alone"
         aside = f"{own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside"
         return f"{reach(own.effective_length)}. {which}; {aside} (with all of them, {_briefly(effective)})"
+    on_average = reach(effective, "on average ")
     if effective.tokens is None and part.reliable_tasks and not effective.weakest_task:
-        line = f"on average {line}, though it is on {part.reliable_tasks:,} of its tasks"
+        line = f"{on_average}, though it is on {part.reliable_tasks:,} of its tasks"
     if weakest := part.weakest_tasks:
         tasks = weakest.tasks
         names = ", ".join(tasks[:MOST_NAMES]) + f" and {len(tasks) - MOST_NAMES} more" * (len(tasks) > MOST_NAMES)
         subject, has = ("task", "has") if len(tasks) == 1 else ("tasks", "have")
         length = f"only to {weakest.tokens:,} tokens" if weakest.tokens else f"{has} no effective length"
-        line = f"on average {line}, but the weakest {subject}, {names}, {length}"
+        line = f"{on_average}, but the weakest {subject}, {names}, {length}"
     elif effective.weakest_task and effective.limited_by != "grid":
         line += f"; the weakest task is {effective.weakest_task}"
     elif part.lowest_task:
@@ -281,101 +243,7 @@ def interruption(summary: Summary) -> str | None:
     )
 
 
-def model_label(model: str, simulated: bool) -> str:
-    return f"{model} (simulated model)" if simulated else model
-
-
-def server_identity(server: Server | None) -> str:
-    if server is None:
-        return ""
-    program = " ".join(filter(None, (server.kind, server.build)))
-    unknown = "window not known until the model is loaded" if server.kind == "Ollama" else None
-    window = f"window {server.window:,} tokens" if server.window else unknown
-    return ", ".join(filter(None, (program, server.model_file, server.quantisation, window)))
-
-
-def server_line(server: Server) -> str:
-    known = server_identity(server)
-    if not known:
-        return "Server: it publishes no window, so its refusals will show where that ends."
-    return f"Server: {known}."
-
-
-def threshold_label(threshold: Threshold) -> str:
-    if threshold.relative:
-        return f"threshold {threshold.value * 100:g}% of the shortest length's score"
-    return f"threshold {threshold.value:g}"
-
-
 def score_line(part: Part) -> str:
     if part.score is None:
         return f"No score: {coverage(part.statuses)}."
     return f"Score {part.score:.3f} (95% interval {part.low:.3f} to {part.high:.3f}); {coverage(part.statuses)}."
-
-
-def spending(spent: Spending) -> str:
-    def tokens(usage: Tokens) -> str:
-        hits = usage.cached_tokens
-        apart = f" ({usage.input_tokens - hits:,} fresh, {hits:,} cached)" if hits else ""
-        return f"{usage.input_tokens:,} in{apart}, {usage.output_tokens:,} out"
-
-    clauses = [f"Tokens: {tokens(spent.usage)}"]
-    if counted := spent.unreported_input_tokens:
-        ours = f"{counted:,} in by our own count"
-        reported = spent.usage.input_tokens or spent.usage.output_tokens
-        clauses = [f"{clauses[0]}, and {ours} where none was reported" if reported else f"Tokens: {ours}, out unknown"]
-    if (cost := spent.cost_usd) is not None:
-        clauses.append(f"cost ${cost:,.{2 if cost >= 1 else 4}f}")
-    for name, usage in (("judge", spent.judge_usage), ("probe", spent.probe_usage)):
-        if usage.input_tokens or usage.output_tokens:
-            clauses.append(f"{name} tokens, apart: {tokens(usage)}")
-    if spent.probe_cost_usd:
-        clauses.append(f"the probes cost ${spent.probe_cost_usd:,.4f}")
-    if spent.token_ratio:
-        clauses.append(f"the server counts {spent.token_ratio:.2f} tokens for each of ours")
-    return "; ".join(clauses) + "."
-
-
-def task_table(subset: SubsetSummary) -> tuple[list[str], list[list[Any]]]:
-    """The columns and rows that list each skill of a subset, followed by its tasks."""
-
-    def row(name: str, part: Part) -> list[Any]:
-        effective = part.effective_length
-        tokens = f"{effective.tokens:,}" if effective.tokens else "none"
-        span = f"{short_length(effective.low)} to {short_length(effective.high)}" if effective.high else None
-        scored = f"{part.statuses.get('ok', 0)}/{sum(part.statuses.values())}"
-        return [name, part.score, tokens, span, NEXT_LENGTH[effective.limited_by], scored]
-
-    rows = []
-    for skill, part in subset.skills.items():
-        rows += [
-            row(skill_name(skill), part),
-            *(row(f"  {task}", subset.tasks[task].part) for task in subset.tasks_of(skill)),
-        ]
-    return ["skill, task", "score", "reliable to", "95% range", "next length", "scored"], rows
-
-
-def length_table(part: Part) -> tuple[list[str], list[list[Any]]]:
-    rows = [
-        [
-            entry.context_length,
-            entry.score,
-            span(entry),
-            "assumed to pass" if entry.context_length in part.effective_length.assumed else entry.outcome,
-            ", ".join(f"{count:,} {explained(status)}" for status, count in entry.statuses.items()),
-            failure_counts(entry.failures),
-            "over 100" if entry.more_seeds is None and entry.outcome in ("pass", "fail") else entry.more_seeds,
-        ]
-        for entry in part.by_length
-    ]
-    return ["tokens", "score", "95% interval", "outcome", "cells", "failures", "more seeds to be sure"], rows
-
-
-def span(entry: Estimate | Change, sign: str = "") -> str | None:
-    return None if entry.low is None else f"{entry.low:{sign}.3f} to {entry.high:{sign}.3f}"
-
-
-def table_value(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.3f}"
-    return "-" if value is None else f"{value:,}" if type(value) is int else str(value)

@@ -4,7 +4,7 @@ from typing import Any
 
 from evalscope_niah.analysis.summary import Part, SubsetSummary, Summary, TaskSummary
 from evalscope_niah.core.rows import SCHEMA_VERSION
-from evalscope_niah.report import audit, notices, sentences
+from evalscope_niah.report import audit, notices, sentences, wording
 
 Json = dict[str, Any]
 _FROM_THE_RUN = {
@@ -26,7 +26,7 @@ def summary_json(summary: Summary) -> Json:
         "model": summary.model,
         **summary.info.model_dump(include=_FROM_THE_RUN),
         "grader_versions": summary.grader_versions,
-        "coverage": sentences.coverage(summary.statuses, explain=False),
+        "coverage": wording.coverage(summary.statuses, explain=False),
         "statuses": summary.statuses,
         "scorers": summary.scorers,
         **summary.spending.model_dump(),
@@ -71,6 +71,6 @@ def _part(part: Part) -> Json:
         "verdict": sentences.verdict(part),
         "caveats": sentences.caveats(part),
         "remarks": sentences.remarks(part),
-        "coverage": sentences.coverage(part.statuses, explain=False),
+        "coverage": wording.coverage(part.statuses, explain=False),
         **part.model_dump(),
     }

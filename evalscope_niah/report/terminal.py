@@ -16,7 +16,7 @@ from evalscope_niah.analysis.audit.verdict import Audit
 from evalscope_niah.analysis.summary import SubsetSummary, Summary
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
-from evalscope_niah.report import audit, sentences
+from evalscope_niah.report import audit, sentences, tables, wording
 from evalscope_niah.report.notices import advice, all_notices, stale_score_lines
 from evalscope_niah.report.score_grid import gap_label
 from evalscope_niah.results.cells_file import Run
@@ -44,8 +44,8 @@ def print_verdict(
     console.print()
     if line := sentences.interruption(summary):
         say(console, line, "bold yellow")
-    model = sentences.model_label(summary.model, summary.info.simulated)
-    say(console, f"{model}, {sentences.threshold_label(summary.threshold)}", "bold")
+    model = wording.model_label(summary.model, summary.info.simulated)
+    say(console, f"{model}, {wording.threshold_label(summary.threshold)}", "bold")
     if summary.audit:
         print_table(console, *audit.table(summary.audit))
     else:
@@ -57,7 +57,7 @@ def print_verdict(
     notices = (notice.text for notice in all_notices(summary) if notice not in said)
     for line in [*notices, *advice(summary), *stale_score_lines(run)]:
         say(console, line, "yellow")
-    say(console, sentences.spending(summary.spending))
+    say(console, wording.spending(summary.spending))
     for path in paths:
         say(console, str(path))
     if summary.audit:
@@ -74,7 +74,7 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
     for column in columns:
         table.add_column(Text(printable(column, console.encoding)), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(sentences.table_value(value), console.encoding)) for value in row))
+        table.add_row(*(Text(printable(wording.table_value(value), console.encoding)) for value in row))
     console.print(table)
 
 
@@ -99,7 +99,7 @@ def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
     if read := sentences.reading_line(part):
         say(console, f"  {read}")
     if subset.skills:
-        print_table(console, *sentences.task_table(subset))
+        print_table(console, *tables.task_table(subset))
     for task, own in subset.tasks.items():
         for line in own.insights.lines() if own.insights else ():
             say(console, f"  {task}: {line}")
@@ -131,7 +131,7 @@ def _print_lengths(console: Console, rows: list[Row]) -> None:
             scores, statuses = prompt_scores(at).values(), count_statuses(at)
             wait = median_ttft(at)
             gaps = Counter(gap_label(row) for row in at if row.status != "ok")
-            failures = [sentences.failure_counts(count_failures(at)), *(f"{n:,} {gap}" for gap, n in gaps.items())]
+            failures = [wording.failure_counts(count_failures(at)), *(f"{n:,} {gap}" for gap, n in gaps.items())]
             lines.append(
                 [
                     "" if index else subset,

@@ -11,6 +11,8 @@ from evalscope_niah.core.rows import FailureKind, Row, Status
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 MOST_LOST_AT_A_LENGTH = 0.25
+RIGHT = 0.5
+"""From this score on, a reply counts as right where right and wrong are counted."""
 Gap = Literal["window", "search", "size", "lost"]
 
 

@@ -11,7 +11,7 @@ from evalscope_niah.backends.outcomes import Outcome, outcome_of_failure, outcom
 from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Fault, Server, Usage
+from evalscope_niah.core.rows import Server, Usage
 from evalscope_niah.grading.thinking import opened_in_prompt
 from evalscope_niah.running.budget import Budget
 
@@ -43,22 +43,6 @@ class Asker:
             self._look_for_thinking()
         outcome = self.read(reply, max_tokens)
         return replace(outcome, cut_by="window") if max_tokens < budget and reply.finish_reason == "length" else outcome
-
-    def diagnose(self, failure: Failure, under_load: bool, passed_cold: bool) -> Fault | None:
-        """What an audit makes of a failed request. A one-line request shows whether the server lives."""
-        if not _is_the_servers(failure):
-            if failure.http_status == 429 and failure.kind in ("transient", "overloaded"):
-                return "shed"
-            return "failed" if failure.kind == "rejected" and passed_cold else None
-        try:
-            self.endpoint.pay(self.endpoint.send(self.endpoint.one_line, PROBE_MAX_TOKENS).usage)
-        except Failure as again:
-            if _is_the_servers(again) or again.kind == "unsent":
-                return "died"
-        is_full = failure.kind in ("overloaded", "too_long") or failure.http_status == 504
-        if failure.http_status in (503, 529) or (under_load and is_full):
-            return "shed"
-        return None if failure.kind in ("timeout", "too_long") else "failed"
 
     def read(self, reply: Reply, max_tokens: int) -> Outcome:
         return outcome_of_reply(reply, max_tokens, self.server, bool(self.opens_in_thinking))
@@ -110,8 +94,3 @@ class Asker:
                 self.opens_in_thinking = False
                 with suppress(Failure):
                     self.probe(self.endpoint.one_line, 50, _ROOM_TO_THINK)
-
-
-def _is_the_servers(failure: Failure) -> bool:
-    kinds = ("transient", "unreachable", "timeout", "overloaded", "too_long")
-    return failure.kind in kinds and not failure.is_firm

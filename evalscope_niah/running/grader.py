@@ -86,9 +86,7 @@ class Grader:
 
 
 def _judgement(verdicts: Sequence[Verdict], earlier: Judgement | None, rule_found: Sequence[bool]) -> Judgement:
-    usage = earlier.usage if earlier else Usage()
-    for verdict in verdicts:
-        usage = usage.plus(verdict.usage)
+    usage = Usage.total([each.usage for each in (earlier, *verdicts) if each is not None])
     failed = next((verdict for verdict in verdicts if verdict.score is None), None)
     if failed:
         return Judgement(error=failed.reason, usage=usage)

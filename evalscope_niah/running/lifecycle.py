@@ -11,7 +11,7 @@ from evalscope_niah.tasks.base import Problem
 
 
 def planned(plan: Plan, cell: Cell) -> Row:
-    task, text = plan.tasks[cell.task], plan.texts.text_of(cell)
+    task, text = plan.tasks[cell.task], plan.texts.of(cell)
     return Row(
         model=plan.job.model_id,
         **asdict(cell),

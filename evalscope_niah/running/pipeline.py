@@ -11,10 +11,11 @@ from evalscope_niah.backends.probes import Counts
 from evalscope_niah.backends.truncation import TruncationCheck
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Row, SkippedBy
+from evalscope_niah.core.rows import Fault, Row, SkippedBy
 from evalscope_niah.running import lifecycle
 from evalscope_niah.running.asker import Asker
 from evalscope_niah.running.cell_prompts import CellPrompts
+from evalscope_niah.running.faults import diagnose
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.journal import Journal
 
@@ -51,9 +52,8 @@ class Pipeline:
         try:
             row, prompt = self.prompts.build(cell)
         except Failure as failure:
-            return lifecycle.posed(self.prompts.plan, cell).unscored(
-                "error", f"The server did not count the prompt. {failure}"
-            ), failure
+            reason = f"The server did not count the prompt. {failure}"
+            return lifecycle.posed(self.prompts.plan, cell).unscored("error", reason), failure
         finally:
             if wave:
                 wave.ready.wait()
@@ -67,9 +67,7 @@ class Pipeline:
             return lifecycle.planned(self.prompts.plan, cell), None
         if cell.condition:
             row = row.with_(ended_at=round(ended_at, 4), wave=wave and wave.began)
-            cold = self.journal.rows.get(replace(cell, condition="cold"))
-            passed_cold = cold is not None and cold.response is not None and cell.condition != "cold"
-            if fault := outcome.failure and self.asker.diagnose(outcome.failure, bool(wave), passed_cold):
+            if fault := outcome.failure and self._fault(cell, outcome.failure, bool(wave)):
                 return lifecycle.sent(row, outcome).with_(status="error", fault=fault), outcome.failure
         if self.asker.thinks:
             allowance.saw_thinking()
@@ -80,6 +78,11 @@ class Pipeline:
         if wants_a_call and self.asker.drops_tools(prompt.request, outcome):
             outcome = Outcome(status="error", reason=_NO_TOOLS, usage=outcome.usage, seconds=outcome.seconds)
         return lifecycle.sent(row, outcome), outcome.failure
+
+    def _fault(self, cell: Cell, failure: Failure, under_load: bool) -> Fault | None:
+        cold = self.journal.rows.get(replace(cell, condition="cold"))
+        passed_cold = cold is not None and cold.response is not None and cell.condition != "cold"
+        return diagnose(self.asker.endpoint, failure, under_load, passed_cold)
 
     def finish(self, cell: Cell, row: Row) -> Row:
         """Checks an answered row for truncation, and grades it."""

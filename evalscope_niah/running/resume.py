@@ -29,15 +29,16 @@ def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlo
     stored = {row.cell: row for row in earlier.rows}
     grade_all = grade_again or earlier.info.grading not in ({}, now.grading)
 
+    def is_stale(cell: Cell, row: Row) -> bool:
+        # The requests that follow a cold one need its text in the cache again.
+        later = [stored.get(replace(cell, condition=name), row) for name in AFTER_COLD if cell.condition == "cold"]
+        rows = [row, *(at for at in later if at.stage != "answered")]
+        return any(_must_be_sent(at, plan.max_tokens[cell.task], earlier.info, now) for at in rows)
+
     for cell in plan.cells:
         row = stored.get(cell) or lifecycle.planned(plan, cell)
         row = row.with_(sequential=True) if plan.settings.search == "settle" else row
-        # The requests that follow a cold one need its text in the cache again.
-        later = [stored.get(replace(cell, condition=name), row) for name in AFTER_COLD if cell.condition == "cold"]
-        stale = any(
-            _must_be_sent(at, plan.max_tokens[cell.task], earlier.info, now)
-            for at in (row, *(at for at in later if at.stage != "answered"))
-        )
+        stale = is_stale(cell, row)
         if row.stage == "answered":
             left.answered.append(cell)
         elif row.stage == "scored" and not stale and (grade_all or _score_is_outdated(row)):
@@ -51,16 +52,20 @@ def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlo
             if reason := plan.records.too_long(cell):
                 row = lifecycle.posed(plan, cell).unscored("skipped", reason, "size")
             else:
-                if row.fault == "died":
-                    request = f"a {row.condition} request of {row.context_length:,} tokens"
-                    plan.notices.warn("earlier_crash", f"Before a resume, the server died on {request}.")
-                # A crash stays on record until its cell has been asked again.
-                row = row if row.fault else lifecycle.planned(plan, cell)
+                row = _to_be_sent(plan, cell, row)
                 left.unsent.append(cell)
         left.rows[cell] = row
     if left.outdated:
         plan.notices.warn("regraded", f"{len(left.outdated):,} stored replies are graded again, so scores may change.")
     return left
+
+
+def _to_be_sent(plan: Plan, cell: Cell, row: Row) -> Row:
+    """An audit's fault stays on record until its cell has been asked again."""
+    if row.fault == "died":
+        request = f"a {row.condition} request of {row.context_length:,} tokens"
+        plan.notices.warn("earlier_crash", f"Before a resume, the server died on {request}.")
+    return row if row.fault else lifecycle.planned(plan, cell)
 
 
 def _score_is_outdated(row: Row) -> bool:

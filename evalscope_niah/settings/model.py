@@ -1,7 +1,6 @@
 """Every `extra_params` key: its default, limits and description."""
 
 import codecs
-import os
 import re
 from typing import Annotated, Any, Literal
 
@@ -29,10 +28,6 @@ def _within_limit(length: int) -> int:
     return length
 
 
-def _path_as_text(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
 # Whether a length is long enough depends on the task, which is asked once these are valid.
 Length = Annotated[int, BeforeValidator(values.token_count), AfterValidator(_within_limit)]
 Depth = Annotated[float, Field(ge=0, le=100), BeforeValidator(values.percent)]
@@ -40,7 +35,7 @@ Points = Annotated[int, Field(ge=1, le=MAX_CELLS), BeforeValidator(values.not_a_
 Dollars = Annotated[float, Field(ge=0), BeforeValidator(values.not_a_flag)]
 Text = Annotated[str, BeforeValidator(values.text)]
 Texts = Annotated[list[Text], Field(min_length=1), BeforeValidator(values.text_list)]
-Place = Annotated[Text, BeforeValidator(_path_as_text)]
+Place = Annotated[Text, BeforeValidator(values.path_as_text)]
 Keyword = BeforeValidator(values.keyword)
 PerSubset = BeforeValidator(values.per_subset)
 Listed = BeforeValidator(values.as_list)

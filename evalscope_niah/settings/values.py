@@ -1,6 +1,7 @@
 """Values as people type them."""
 
 import math
+import os
 import re
 import unicodedata
 from itertools import pairwise
@@ -43,6 +44,10 @@ def not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("should be a number")
     return value
+
+
+def path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def keyword(value: Any) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
@@ -17,6 +17,7 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.free_text import grade_text
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
+from evalscope_niah.settings.values import path_as_text
 
 Layout = Literal["prose", "lines", "documents", "fitted", "bare"]
 DOCUMENT_BREAK = "\n\n---\n\n"
@@ -82,6 +83,10 @@ class SharedText:
     number: int
     """Among the texts of its subset, task, length and seed."""
     problems: Mapping[Cell, Problem]
+
+
+PathAsText = BeforeValidator(path_as_text)
+"""For an argument that may be given as a `Path`."""
 
 
 class TaskArgs(BaseModel):

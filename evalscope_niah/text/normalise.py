@@ -13,13 +13,17 @@ _PLAIN = str.maketrans(
 )
 _LIST_NUMBER = re.compile(r"^[ \t*#]{0,8}(\d{1,2})(?:[.)]\**[ \t]|、)(?=[ \t]{0,8}\S)", re.MULTILINE)
 _SPELT_OUT = re.compile(r"(?<![0-9A-Za-z-])\d(?:-\d){3,12}(?![0-9A-Za-z-])")
-_HAS_HAN = re.compile("[\u3400-\u9fff]")
+_HAN = re.compile("[\u3400-\u9fff]")
 _GROUPED_NUMBER = re.compile(r"(?<![0-9A-Za-z])(?<!\d,)(?:\d{1,3}(?:(?:,|\\,)\d{3})+|\d \d{3} \d{3})(?!\d)")
 _MARKUP = re.compile(r"\\(?:text\w*|math\w+)|\\[()\[\]]|[*`\\{}]|(?<![^\W_])_+|_+(?![^\W_])|</?(?:b|strong|em|u)>")
 
 
+def count_han(text: str) -> int:
+    return len(_HAN.findall(text))
+
+
 def has_han(text: str) -> bool:
-    return _HAS_HAN.search(text) is not None
+    return _HAN.search(text) is not None
 
 
 @cache

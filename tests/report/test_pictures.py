@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -148,3 +149,13 @@ def test_our_own_count_stands_in_where_the_server_reports_no_usage():
     assert "Tokens: 1,000 in by our own count, out unknown." in printed(make_run(silent))
     mixed = printed(make_run(silent, [make_row(2000, 0, 1)]))
     assert "Tokens: 2,000 in, 10 out, and 1,000 in by our own count" in mixed
+
+
+def test_tasks_that_were_searched_apart_are_not_pooled_in_a_picture(tmp_path):
+    hard = make_rows(lambda length, _: 0 if length == 1000 else "search", [1000, 2000], task="hard")
+    run = make_run(make_rows(lambda *_: 1, [1000, 2000], task="easy"), hard)
+    _, pooled, easy, *_, page = report(run, tmp_path)
+    assert share(pooled, BEST) == 0 < share(easy, BEST)
+    assert share(pooled, (0x00, 0x72, 0xB2))
+    assert share(pooled, (0xE6, 0x9F, 0x00))
+    assert re.findall(r'<table class="heatmap[^>]*data-task="(\w*)"', page.read_text()) == ["easy", "hard"]

@@ -1,6 +1,7 @@
 """`nth_reply`, `tool_call`, `copy_code` and `state_tracking`, against a solver and against the cheats."""
 
 import json
+import shutil
 from dataclasses import replace
 from functools import cache
 from statistics import fmean
@@ -133,6 +134,8 @@ def test_your_own_repository(serve, tmp_path):
     with pytest.raises(InputError, match="no Python function"):
         cells_of("copy_code", "english", path=tmp_path / "repo")
     (tmp_path / "repo" / "a.py").write_text("".join(map(code.format, range(30))), "utf-8-sig", newline="\r\n")
+    shutil.copytree(tmp_path / "repo", tmp_path / "built")
+    (tmp_path / "built").rename(tmp_path / "repo" / "_build")
     server = serve(solver)
     result = run_niah(server, tmp_path / "run", {"task": "copy_code", "task_args": {"path": str(tmp_path / "repo")}})
     assert [row["score"] for row in result.rows] == [1] * 6

@@ -7,13 +7,13 @@ from evalscope_niah.core.cell import Condition
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.selection import grouped
 
-Pair = tuple[Row, Row]
+Twins = tuple[Row, Row]
 """An answered row, and its cold twin."""
 # Below this, a difference in time may be the client's own.
 _JITTER_SECONDS = 0.03
 
 
-def is_exercised(condition: Condition, pairs: Sequence[Pair]) -> bool:
+def is_exercised(condition: Condition, pairs: Sequence[Twins]) -> bool:
     if condition == "concurrent":
         return _overlapped(pairs)
     if condition == "cold":
@@ -21,7 +21,7 @@ def is_exercised(condition: Condition, pairs: Sequence[Pair]) -> bool:
     return bool(pairs) if condition == "follow_up" else 2 * sum(map(_came_from_the_cache, pairs)) > len(pairs)
 
 
-def _came_from_the_cache(pair: Pair) -> bool:
+def _came_from_the_cache(pair: Twins) -> bool:
     row, cold = pair
     if row.usage.cached_tokens is not None:
         return row.usage.is_cache_hit
@@ -30,7 +30,7 @@ def _came_from_the_cache(pair: Pair) -> bool:
     return warm < 0.6 * alone - _JITTER_SECONDS
 
 
-def _overlapped(pairs: Sequence[Pair]) -> bool:
+def _overlapped(pairs: Sequence[Twins]) -> bool:
     """Being sent together proves nothing, as a server may queue them.
 
     From a queue, replies come a whole request's time apart, and the first is as quick as it is alone.
@@ -43,7 +43,7 @@ def _overlapped(pairs: Sequence[Pair]) -> bool:
     return 2 * sum(proofs) >= len(proofs) > 0
 
 
-def _ended_too_soon_for_a_queue(earlier: Pair, later: Pair) -> bool:
+def _ended_too_soon_for_a_queue(earlier: Twins, later: Twins) -> bool:
     row, cold = later
     writing = _took(row) - (row.ttft_seconds or _took(row))
     at_work = max(writing - _JITTER_SECONDS, 0.4 * min(_took(cold), _took(earlier[1])) - _JITTER_SECONDS / 10)

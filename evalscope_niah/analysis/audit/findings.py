@@ -3,20 +3,20 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean, mode
 from typing import Literal, NamedTuple
 
 from evalscope_niah.core.cell import CONDITIONS, Condition
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.grading.garbage import ends_in_garbage
-from evalscope_niah.results.selection import Prompt, text_of
+from evalscope_niah.results.selection import RIGHT, Prompt, text_of
 from evalscope_niah.tasks.failures import SentValues
 
 Test = Literal["garbage", "leak", "crash", "drop"]
 PROOF, DOUBT = math.log(200), math.log(10)
 MOST_CELLS = 48
 """Of one condition at one length."""
-RIGHT = 0.5
 COVERED_BY = {"cold": (), "cached": ("cold",), "follow_up": ("cold", "cached"), "concurrent": ("cold",)}
 """A fault when cold shows everywhere, and one of the cache in later turns too."""
 # A reply that ran out of room had as much as its cold twin, so against that it counts as wrong.
@@ -40,7 +40,7 @@ class Suspicion:
     test: Test
     trials: list[Trial]
 
-    @property
+    @cached_property
     def strongest(self) -> list[Trial]:
         """The one length, or all from some length on, that speaks most against the server."""
         starts = sorted({at.row.context_length for at in self.trials if at.result == "bad"}, reverse=True)

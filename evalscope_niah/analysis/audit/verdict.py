@@ -5,7 +5,7 @@ from statistics import median
 from typing import Literal
 
 from evalscope_niah.analysis.audit.exercise import is_exercised
-from evalscope_niah.analysis.audit.findings import COVERED_BY, DOUBT, RIGHT, Suspicion, cold_twins, suspicions, twin_key
+from evalscope_niah.analysis.audit.findings import COVERED_BY, DOUBT, Suspicion, cold_twins, suspicions, twin_key
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.cell import CONDITIONS, Condition
@@ -14,6 +14,8 @@ from evalscope_niah.core.rows import FailureKind, Row, Status
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import Estimate, mean_score
 from evalscope_niah.results.selection import (
+    RIGHT,
+    Prompt,
     count_failures,
     count_statuses,
     gap,
@@ -122,7 +124,8 @@ def _condition(
     name: Condition, rows: list[Row], cold: list[Row], findings: list[AuditFinding], right: int, threshold: Threshold
 ) -> ConditionResult:
     by_length = grouped(rows, lambda row: row.context_length)
-    lengths = [_length(name, by_length[tokens], cold) for tokens in sorted(by_length)]
+    twins = cold_twins(cold)
+    lengths = [_length(name, by_length[tokens], twins) for tokens in sorted(by_length)]
     at_fault = {found.condition for found in findings}
     lost = ([gap(row) == "lost" for row in own if row.fault != "shed"] for own in by_length.values())
     doubt: Doubt | None = None
@@ -142,8 +145,7 @@ def _condition(
     )
 
 
-def _length(name: Condition, rows: list[Row], cold: list[Row]) -> ConditionLength:
-    twins = cold_twins(cold)
+def _length(name: Condition, rows: list[Row], twins: dict[tuple[Prompt, int], Row]) -> ConditionLength:
     pairs = [(row, twins[twin_key(row)]) for row in rows if row.response is not None and twin_key(row) in twins]
     timed = [row for row, _ in pairs if row.ttft_seconds]
     fresh = [row for row in timed if name == "cold" and not row.usage.is_cache_hit]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.report.sentences import model_label
+from evalscope_niah.report.wording import model_label
 from evalscope_niah.results.cells_file import CELLS_NAME, Run
 
 _IDENTITY = ("kind", "build", "model_file", "quantisation", "window", "digest")

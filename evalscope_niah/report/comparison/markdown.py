@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from evalscope_niah.report import sentences
+from evalscope_niah.report import wording
 from evalscope_niah.report.comparison.view import View, flip_place, replies_line
 from evalscope_niah.report.decision import headline
 from evalscope_niah.text.printable import printable
@@ -21,7 +21,7 @@ def markdown(view: View) -> str:
         [
             _code(label),
             _text(subset),
-            *map(sentences.table_value, (part.baseline, part.candidate, sentences.span(part, "+"))),
+            *map(wording.table_value, (part.baseline, part.candidate, wording.span(part, "+"))),
             " to ".join(f"{effective.tokens or 0:,}" for effective in part.effective_length.values()),
         ]
         for _, label, pair in view.candidates
@@ -38,8 +38,8 @@ def markdown(view: View) -> str:
             [
                 _text(f"{flip.subset}, {flip_place(flip)}"),
                 str(flip.candidate_row),
-                f"{_text(sentences.table_value(flip.baseline))} {_code(flip.baseline_response or '')}",
-                f"{_text(sentences.table_value(flip.candidate))} {_code(flip.candidate_response or '')}",
+                f"{_text(wording.table_value(flip.baseline))} {_code(flip.baseline_response or '')}",
+                f"{_text(wording.table_value(flip.candidate))} {_code(flip.candidate_response or '')}",
             ]
             for flip in flips[:MOST_FLIPS]
         ]

@@ -5,7 +5,7 @@ from pathlib import Path
 from rich.console import Console
 
 from evalscope_niah.analysis.flips import Flip
-from evalscope_niah.report import sentences
+from evalscope_niah.report import sentences, wording
 from evalscope_niah.report.comparison.view import View, difference_line, flip_place, replies_line, tables
 from evalscope_niah.report.decision import headline
 from evalscope_niah.report.terminal import print_table, say
@@ -43,7 +43,7 @@ def print_comparison(view: View, page: Path) -> None:
 
 def _print_flips(console: Console, flipped: list[Flip]) -> None:
     if flipped:
-        say(console, f"  {sentences.plural(len(flipped), 'cell')} flipped. The page has the replies.")
+        say(console, f"  {wording.plural(len(flipped), 'cell')} flipped. The page has the replies.")
     for flip in flipped[:MOST_FLIPS]:
-        results = " -> ".join(sentences.table_value(side) for side in (flip.baseline, flip.candidate))
+        results = " -> ".join(wording.table_value(side) for side in (flip.baseline, flip.candidate))
         say(console, f"    {flip_place(flip)}: {results} (row {flip.candidate_row})")

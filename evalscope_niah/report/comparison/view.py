@@ -11,7 +11,7 @@ from evalscope_niah.analysis.flips import Flip
 from evalscope_niah.analysis.speed import Timing
 from evalscope_niah.core.figures import Table
 from evalscope_niah.core.rows import SCHEMA_VERSION
-from evalscope_niah.report import sentences
+from evalscope_niah.report import wording
 from evalscope_niah.report.decision import headline
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import count_statuses
@@ -34,7 +34,7 @@ class View:
 
     def describe(self, index: int) -> str:
         run = self.runs[index]
-        facts = [_coverage(run), run.model, sentences.server_identity(run.info.server), *run.info.substitutions]
+        facts = [_coverage(run), run.model, wording.server_identity(run.info.server), *run.info.substitutions]
         return f"{self.labels[index]}: {'; '.join(fact for fact in facts if fact not in self.labels[index])}"
 
     def notes(self, index: int) -> list[str]:
@@ -62,9 +62,7 @@ class View:
 def difference_line(part: Change) -> str:
     if part.low is None:
         return "nothing was scored by both runs"
-    return (
-        f"{part.difference:+.3f} (95% interval {sentences.span(part, '+')}) on {sentences.plural(part.cells, 'cell')}"
-    )
+    return f"{part.difference:+.3f} (95% interval {wording.span(part, '+')}) on {wording.plural(part.cells, 'cell')}"
 
 
 def replies_line(pair: Comparison) -> str | None:
@@ -93,7 +91,7 @@ def drift(change: ReplyChange | None) -> str | None:
         return None
     interval = "" if found.low is None else f" ({found.low:.4f} to {found.high:.4f})"
     # Replies that part at their first token have no drift.
-    some = f" on {sentences.plural(found.cells, 'cell')}" if change and found.cells < change.compared else ""
+    some = f" on {wording.plural(found.cells, 'cell')}" if change and found.cells < change.compared else ""
     return f"{found.mean:.4f}{interval}{some}"
 
 
@@ -123,7 +121,7 @@ def tables(part: SubsetChange) -> list[Table]:
         Table(
             "Failures",
             ["length", "baseline's failures", "candidate's failures"],
-            [[at.context_length, *map(sentences.failure_counts, at.failures.values())] for at in lengths],
+            [[at.context_length, *map(wording.failure_counts, at.failures.values())] for at in lengths],
         ),
         Table("Median seconds a request", ["length", "requests", *SIDES], [row for row in speeds if any(row[2:])]),
     ]
@@ -139,7 +137,7 @@ def _without_blanks(table: Table) -> Table:
 
 
 def _scores(at: Change) -> list[Any]:
-    return [at.baseline, at.candidate, at.difference, sentences.span(at, "+"), at.cells]
+    return [at.baseline, at.candidate, at.difference, wording.span(at, "+"), at.cells]
 
 
 def _timing(timing: Timing | None) -> str | None:
@@ -149,4 +147,4 @@ def _timing(timing: Timing | None) -> str | None:
 
 
 def _coverage(run: Run) -> str:
-    return sentences.coverage(count_statuses(run.rows))
+    return wording.coverage(count_statuses(run.rows))

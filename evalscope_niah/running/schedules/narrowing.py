@@ -12,6 +12,9 @@ from evalscope_niah.analysis.lengths import Curve, Length
 from evalscope_niah.results import betting
 from evalscope_niah.results.selection import gap
 
+Proofs = list[tuple[float, Length]]
+"""The ends of a range that are not yet proven, each with the samples that it looks to need."""
+
 _WITHIN_REACH = 100
 """In samples."""
 _BASE_TIMES = 3
@@ -44,7 +47,7 @@ def length_to_sample(curve: Curve) -> int | None:
         # Narrow, but from 0: nothing is proven yet, and the shortest length is the cheapest to prove.
         return tested[0].tokens if needed(0, True) <= _WITHIN_REACH else None
 
-    def proofs(first: int, last: int) -> list[tuple[float, Length]]:
+    def proofs(first: int, last: int) -> Proofs:
         """What a range over these steps still needs: a pass at its start, and a failure just beyond it or sooner."""
         ends = [(first - 1, True)] * (first > low)
         if last < high:
@@ -52,24 +55,29 @@ def length_to_sample(curve: Curve) -> int | None:
             ends.append((next(at for at in range(reached, last + 1) if means[at] <= means[last] + 0.01), False))
         return [(needed(at, above), tested[at]) for at, above in ends]
 
-    def effort(needs: list[tuple[float, Length]]) -> float:
-        return sum(samples for samples, _ in needs)
-
-    def tokens(needs: list[tuple[float, Length]]) -> float:
-        return sum(samples * length.tokens for samples, length in needs)
-
-    # A narrow range that is far off waits for a wider one, so that a cap leaves the best that the tokens could buy.
-    spans = range(SETTLED_STEPS, high - low)
-    easiest = [
-        min((proofs(at, at + span) for at in range(reached, max(low, reached - span) - 1, -1)), key=effort)
-        for span in spans
+    ranges_by_width = [
+        [proofs(at, at + width) for at in range(reached, max(low, reached - width) - 1, -1)]
+        for width in range(SETTLED_STEPS, high - low)
     ]
-    best = next((needs for needs in easiest if effort(needs) <= _WITHIN_REACH), min(easiest, key=tokens))
-    chosen = [length for _, length in sorted(best, key=lambda need: -need[0]) if _can_be_measured(length)]
+    chosen = _hardest_end_first(ranges_by_width)
     base = next(length for length in tested if length.scores)
     if chosen and curve.threshold.relative and len(base.samples) < _BASE_TIMES * len(chosen[0].samples):
         chosen = [base] * _can_be_measured(base) + chosen
     return chosen[0].tokens if chosen else None
+
+
+def _hardest_end_first(ranges_by_width: list[list[Proofs]]) -> list[Length]:
+    """A narrow range that is far off waits for a wider one, so that a cap leaves the best that the tokens could buy."""
+
+    def samples(proofs: Proofs) -> float:
+        return sum(count for count, _ in proofs)
+
+    def tokens(proofs: Proofs) -> float:
+        return sum(count * length.tokens for count, length in proofs)
+
+    easiest = [min(ranges, key=samples) for ranges in ranges_by_width]
+    best = next((proofs for proofs in easiest if samples(proofs) <= _WITHIN_REACH), min(easiest, key=tokens))
+    return [length for _, length in sorted(best, key=lambda proof: -proof[0]) if _can_be_measured(length)]
 
 
 def _falling_means(lengths: Sequence[Length]) -> list[float]:

@@ -20,7 +20,7 @@ class Schedule:
         self._flying: set[Cell] = set()
         self._open_text: Cell | None = None
         self._is_cached = False
-        for own in grouped(in_sending_order(cells), plan.text_of).values():
+        for own in grouped(in_sending_order(cells), plan.first_of_its_text).values():
             self._queue += own
 
     def peek(self) -> Cell | None:
@@ -49,5 +49,5 @@ class Schedule:
         return self._queue[0] if self._queue else None
 
     def _shared_text(self, cell: Cell) -> Cell | None:
-        text = self._plan.texts.text_of(cell)
-        return self._plan.text_of(cell) if text and len(text.problems) > 1 else None
+        text = self._plan.texts.of(cell)
+        return self._plan.first_of_its_text(cell) if text and len(text.problems) > 1 else None

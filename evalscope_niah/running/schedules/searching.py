@@ -28,7 +28,7 @@ class SearchSchedule(Schedule):
         self._searches = {line: Search(cells, threshold.value, threshold.relative) for line, cells in lines.items()}
         settles = plan.settings.search == "settle"
         self._settlings = {line: Settling(plan, cells, threshold) for line, cells in lines.items() if settles}
-        self._texts = grouped((cell for cell in searched if plan.texts.text_of(cell)), plan.text_of)
+        self._texts = grouped((cell for cell in searched if plan.texts.of(cell)), plan.first_of_its_text)
         self._awake, self._unsettled = dict.fromkeys(self._searches), dict.fromkeys(self._settlings)
         self._unsent = set(unsent)
         self._shared_rows: list[Row] = []
@@ -44,7 +44,7 @@ class SearchSchedule(Schedule):
         if self._is_searched(cell):
             self._searches[_line(cell)].started(cell)
         variants = [replace(cell, variant=name) for name in self._plan.tasks[cell.task].variants if not cell.variant]
-        followers = [] if is_queued else self._texts.get(self._plan.text_of(cell), [])
+        followers = [] if is_queued else self._texts.get(self._plan.first_of_its_text(cell), [])
         self._queue += (other for other in (*followers, *variants) if other in self._unsent)
 
     def finished(self, cell: Cell, row: Row) -> None:

@@ -43,7 +43,7 @@ class Settling:
         while True:
             batch = next(self._batches[length])
             left = [cell for cell in batch if cell not in rows or rows[cell].skipped_by == "search"]
-            if not cache_serves and self._plan.is_added(batch[0]) and self._plan.texts.text_of(batch[0]):
+            if not cache_serves and self._plan.is_added(batch[0]) and self._plan.texts.of(batch[0]):
                 left = [Rng("settle", batch[0]).choice(batch)] if left == batch else []
             if left:
                 return left
@@ -55,4 +55,4 @@ class Settling:
         added = ([replace(cell, seed=seed) for cell in pattern] for seed in count() if seed not in plan.settings.seeds)
         for cells in chain([planned], added):
             rounds = in_rounds(cells)
-            yield from grouped(rounds, plan.text_of if plan.texts.text_of(cells[0]) else rounds.get).values()
+            yield from grouped(rounds, plan.first_of_its_text if plan.texts.of(cells[0]) else rounds.get).values()

@@ -1,12 +1,11 @@
 """The `task_args` of `cases`."""
 
-from os import PathLike, fspath
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from evalscope_niah.sources.tables.options import TableOptions
-from evalscope_niah.tasks.base import TaskArgs
+from evalscope_niah.tasks.base import PathAsText, TaskArgs
 
 
 class CaseColumns(TaskArgs):
@@ -25,7 +24,7 @@ class CaseColumns(TaskArgs):
 
 
 class CasesArgs(TaskArgs, TableOptions):
-    path: str | None = Field(
+    path: Annotated[str | None, PathAsText] = Field(
         None, description="A JSON, JSON Lines, CSV, TSV or xlsx file, or a data set's folder or id."
     )
     records: list[dict[str, Any]] | None = Field(None, description="The records themselves, in place of `path`.")
@@ -40,11 +39,6 @@ class CasesArgs(TaskArgs, TableOptions):
     haystack: Literal["default", "records"] = Field(
         "default", description="`records` buries each context among the other records' contexts."
     )
-
-    @field_validator("path", mode="before")
-    @classmethod
-    def _path_object(cls, value: Any) -> Any:
-        return fspath(value) if isinstance(value, PathLike) else value
 
     @field_validator("records", mode="before")
     @classmethod

@@ -9,9 +9,7 @@ from pydantic import Field
 from evalscope_niah.core.figures import Figures, Insights, Table, optional
 from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT, Row
 from evalscope_niah.results.intervals import Estimate, estimate
-from evalscope_niah.results.selection import grouped, on_grid, on_same_records
-
-_RIGHT = 0.5
+from evalscope_niah.results.selection import RIGHT, grouped, on_grid, on_same_records
 
 
 class Outcomes(Figures):
@@ -94,9 +92,9 @@ def case_insights(rows: Sequence[Row]) -> CaseInsights:
     shared = {(row.item, row.seed) for row in compared}.intersection(*controls.values())
 
     def outcome(row: Row) -> str:
-        if (row.score or 0) >= _RIGHT:
-            return "knew_anyway" if blind[row.item, row.seed] >= _RIGHT else "read"
-        return "lost" if alone[row.item, row.seed] >= _RIGHT else "never_could"
+        if (row.score or 0) >= RIGHT:
+            return "knew_anyway" if blind[row.item, row.seed] >= RIGHT else "read"
+        return "lost" if alone[row.item, row.seed] >= RIGHT else "never_could"
 
     explained = [row for row in compared if alone and blind and (row.item, row.seed) in shared]
     outcomes = [

@@ -36,7 +36,9 @@ def read_repository(location: str) -> Repository:
     root, found = Path(location).expanduser(), Repository()
     if not root.exists():
         raise InputError(f"task_args.path: {location!r} does not exist. Give a folder of Python files.")
-    for name, file in sorted(_python_files(root).items()):
+    # Shallow files come first, so that of a file and its copy under build/ the original is kept.
+    seen = {""}
+    for name, file in sorted(_python_files(root).items(), key=lambda pair: (pair[0].count("/"), pair[0])):
         try:
             with tokenize.open(file) as source, warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -44,8 +46,10 @@ def read_repository(location: str) -> Repository:
         except (OSError, SyntaxError, ValueError):
             found.unreadable.append(name)
             continue
-        lines = text.split("\n")
-        found.files |= {name: lines} if text.strip() else {}
+        if text.strip() in seen:
+            continue
+        seen.add(text.strip())
+        found.files[name] = lines = text.split("\n")
         for node in ast.walk(tree):
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 start, end = min(each.lineno for each in (node, *node.decorator_list)) - 1, node.end_lineno or 0

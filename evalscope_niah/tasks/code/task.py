@@ -9,7 +9,7 @@ from statistics import fmean
 from textwrap import dedent
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 from rapidfuzz.distance import LCSseq, Levenshtein
 
 from evalscope_niah.core.cell import Cell, Language
@@ -18,7 +18,7 @@ from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.results.selection import grouped
-from evalscope_niah.tasks.base import DOCUMENT_BREAK, Problem, Task, TaskArgs
+from evalscope_niah.tasks.base import DOCUMENT_BREAK, PathAsText, Problem, Task, TaskArgs
 from evalscope_niah.tasks.code import generated
 from evalscope_niah.tasks.code.repository import read_repository
 
@@ -35,8 +35,8 @@ _RATE = "wrong_characters_per_1000"
 
 
 class CopyCodeArgs(TaskArgs):
-    path: Annotated[str, BeforeValidator(lambda at: os.fspath(at) if isinstance(at, os.PathLike) else at)] | None = (
-        Field(None, description="A folder of your own Python files, in place of generated ones.")
+    path: Annotated[str | None, PathAsText] = Field(
+        None, description="A folder of your own Python files, in place of generated ones."
     )
 
 

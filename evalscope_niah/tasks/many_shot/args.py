@@ -1,13 +1,12 @@
 """The `task_args` of `many_shot`."""
 
-from os import PathLike, fspath
-from typing import Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from evalscope_niah.sources.tables.options import TableOptions
 from evalscope_niah.sources.tables.reading import Source
-from evalscope_niah.tasks.base import TaskArgs
+from evalscope_niah.tasks.base import PathAsText, TaskArgs
 
 
 class ExampleColumns(TaskArgs):
@@ -16,8 +15,12 @@ class ExampleColumns(TaskArgs):
 
 
 class ManyShotArgs(TaskArgs, TableOptions):
-    train: Source | None = Field(None, description="The demonstrations: a file, a data set, or inline records.")
-    test: Source | None = Field(None, description="Where the queries come from. Default: the training data.")
+    train: Annotated[Source | None, PathAsText] = Field(
+        None, description="The demonstrations: a file, a data set, or inline records."
+    )
+    test: Annotated[Source | None, PathAsText] = Field(
+        None, description="Where the queries come from. Default: the training data."
+    )
     queries: int = Field(50, ge=1, description="How many queries are asked at each length.")
     train_split: str | None = Field(None, description="A data set's split for `train`. Default: train.")
     test_split: str | None = Field(None, description="Its split for `test`. Default: test, else validation.")
@@ -37,8 +40,3 @@ class ManyShotArgs(TaskArgs, TableOptions):
     embedding_api_key_env: str | None = Field(
         None, pattern=r"^[A-Z_][A-Z0-9_]*$", description="The environment variable that holds that endpoint's key."
     )
-
-    @field_validator("train", "test", mode="before")
-    @classmethod
-    def _path_object(cls, value: Any) -> Any:
-        return fspath(value) if isinstance(value, PathLike) else value

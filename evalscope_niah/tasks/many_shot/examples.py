@@ -8,42 +8,15 @@ from typing import NamedTuple
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.sources.tables.table import Table
 from evalscope_niah.tasks.many_shot.args import ExampleColumns
+from evalscope_niah.text.grammar import phrases
 
-INPUT_NAMES = (
-    "input",
-    "text",
-    "sentence",
-    "utterance",
-    "question",
-    "query",
-    "content",
-    "review",
-    "文本",
-    "输入",
-    "内容",
-    "句子",
-    "评论",
-    "问题",
-    "题目",
-    "原文",
+INPUT_NAMES = phrases(
+    """input | text | sentence | utterance | question | query | content | review
+    文本 | 输入 | 内容 | 句子 | 评论 | 问题 | 题目 | 原文"""
 )
-LABEL_NAMES = (
-    "label_text",
-    "label",
-    "category",
-    "intent",
-    "class",
-    "output",
-    "target",
-    "answer",
-    "标签",
-    "类别",
-    "输出",
-    "分类",
-    "意图",
-    "答案",
-    "标准答案",
-    "参考答案",
+LABEL_NAMES = phrases(
+    """label_text | label | category | intent | class | output | target | answer
+    标签 | 类别 | 输出 | 分类 | 意图 | 答案 | 标准答案 | 参考答案"""
 )
 
 

@@ -1,0 +1,44 @@
+"""The verdict's tables, as columns and rows for the terminal and the page."""
+
+from typing import Any
+
+from evalscope_niah.analysis.summary import Part, SubsetSummary
+from evalscope_niah.report.sentences import skill_name
+from evalscope_niah.report.wording import explained, failure_counts, short_length, span
+
+NEXT_LENGTH = {"score": "fails", "window": "over the window", "grid": "not tested", "missing": "lacks cells"}
+
+
+def task_table(subset: SubsetSummary) -> tuple[list[str], list[list[Any]]]:
+    """The columns and rows that list each skill of a subset, followed by its tasks."""
+
+    def row(name: str, part: Part) -> list[Any]:
+        effective = part.effective_length
+        tokens = f"{effective.tokens:,}" if effective.tokens else "none"
+        span = f"{short_length(effective.low)} to {short_length(effective.high)}" if effective.high else None
+        scored = f"{part.statuses.get('ok', 0)}/{sum(part.statuses.values())}"
+        return [name, part.score, tokens, span, NEXT_LENGTH[effective.limited_by], scored]
+
+    rows = []
+    for skill, part in subset.skills.items():
+        rows += [
+            row(skill_name(skill), part),
+            *(row(f"  {task}", subset.tasks[task].part) for task in subset.tasks_of(skill)),
+        ]
+    return ["skill, task", "score", "reliable to", "95% range", "next length", "scored"], rows
+
+
+def length_table(part: Part) -> tuple[list[str], list[list[Any]]]:
+    rows = [
+        [
+            entry.context_length,
+            entry.score,
+            span(entry),
+            "assumed to pass" if entry.context_length in part.effective_length.assumed else entry.outcome,
+            ", ".join(f"{count:,} {explained(status)}" for status, count in entry.statuses.items()),
+            failure_counts(entry.failures),
+            "over 100" if entry.more_seeds is None and entry.outcome in ("pass", "fail") else entry.more_seeds,
+        ]
+        for entry in part.by_length
+    ]
+    return ["tokens", "score", "95% interval", "outcome", "cells", "failures", "more seeds to be sure"], rows

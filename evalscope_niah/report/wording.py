@@ -1,0 +1,116 @@
+"""How lengths, counts, servers and spending are written, in every view."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from evalscope_niah.analysis.accounting import Spending, Tokens
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.core.rows import FailureKind, Server, Status
+from evalscope_niah.results.intervals import Estimate
+
+# `check` need not wait for the decision's NumPy.
+if TYPE_CHECKING:
+    from evalscope_niah.analysis.decision import Change
+
+_EXPLAINED = {"too_long": "refused for the length", "cut_off": "no room left to answer"}
+
+
+def short_length(tokens: int) -> str:
+    """Such as 32k, 32Ki, 7.7k or 1.28M."""
+    if tokens % 1000 and tokens % 1024 == 0:
+        return f"{tokens // 1024}Ki" if tokens % 1024**2 else f"{tokens // 1024**2}Mi"
+    if tokens >= 999_500:
+        return f"{tokens / 1e6:.3g}M"
+    return f"{round(tokens / 1000, 1 if tokens < 100_000 else 0):g}k" if tokens >= 1000 else str(tokens)
+
+
+def length_labels(lengths: Sequence[int]) -> list[str]:
+    """Short labels, unless two lengths would share one."""
+    labels = [short_length(tokens) for tokens in lengths]
+    return labels if len(set(labels)) == len(labels) else [f"{tokens:,}" for tokens in lengths]
+
+
+def depth_label(depth: float) -> str:
+    return f"{round(depth, 2):g}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def explained(status: str) -> str:
+    """A status keeps its code, by which the files and the docs name it."""
+    return f"{status} ({_EXPLAINED[status]})" if status in _EXPLAINED else status
+
+
+def coverage(statuses: Mapping[Status, int], explain: bool = True) -> str:
+    """Such as "372 of 400 scored, 28 too_long"."""
+    others = (
+        f"{count:,} {explained(status) if explain else status}" for status, count in statuses.items() if status != "ok"
+    )
+    return ", ".join([f"{statuses.get('ok', 0):,} of {sum(statuses.values()):,} scored", *others])
+
+
+def failure_counts(failures: Mapping[FailureKind, int]) -> str | None:
+    return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in failures.items()) or None
+
+
+def model_label(model: str, simulated: bool) -> str:
+    return f"{model} (simulated model)" if simulated else model
+
+
+def server_identity(server: Server | None) -> str:
+    if server is None:
+        return ""
+    program = " ".join(filter(None, (server.kind, server.build)))
+    unknown = "window not known until the model is loaded" if server.kind == "Ollama" else None
+    window = f"window {server.window:,} tokens" if server.window else unknown
+    return ", ".join(filter(None, (program, server.model_file, server.quantisation, window)))
+
+
+def server_line(server: Server) -> str:
+    known = server_identity(server)
+    if not known:
+        return "Server: it publishes no window, so its refusals will show where that ends."
+    return f"Server: {known}."
+
+
+def threshold_label(threshold: Threshold) -> str:
+    if threshold.relative:
+        return f"threshold {threshold.value * 100:g}% of the shortest length's score"
+    return f"threshold {threshold.value:g}"
+
+
+def spending(spent: Spending) -> str:
+    def tokens(usage: Tokens) -> str:
+        hits = usage.cached_tokens
+        apart = f" ({usage.input_tokens - hits:,} fresh, {hits:,} cached)" if hits else ""
+        return f"{usage.input_tokens:,} in{apart}, {usage.output_tokens:,} out"
+
+    clauses = [f"Tokens: {tokens(spent.usage)}"]
+    if counted := spent.unreported_input_tokens:
+        ours = f"{counted:,} in by our own count"
+        reported = spent.usage.input_tokens or spent.usage.output_tokens
+        clauses = [f"{clauses[0]}, and {ours} where none was reported" if reported else f"Tokens: {ours}, out unknown"]
+    if (cost := spent.cost_usd) is not None:
+        clauses.append(f"cost ${cost:,.{2 if cost >= 1 else 4}f}")
+    for name, usage in (("judge", spent.judge_usage), ("probe", spent.probe_usage)):
+        if usage.input_tokens or usage.output_tokens:
+            clauses.append(f"{name} tokens, apart: {tokens(usage)}")
+    if spent.probe_cost_usd:
+        clauses.append(f"the probes cost ${spent.probe_cost_usd:,.4f}")
+    if spent.token_ratio:
+        clauses.append(f"the server counts {spent.token_ratio:.2f} tokens for each of ours")
+    return "; ".join(clauses) + "."
+
+
+def span(entry: Estimate | Change, sign: str = "") -> str | None:
+    return None if entry.low is None else f"{entry.low:{sign}.3f} to {entry.high:{sign}.3f}"
+
+
+def table_value(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "-" if value is None else f"{value:,}" if type(value) is int else str(value)
