@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from evalscope_niah.backends.replies import Reply
@@ -36,10 +37,20 @@ def probe(system: str | None, text: str = "") -> Request:
     return Request.single_turn(system, f"{text}\n\n{_INSTRUCTION}".lstrip())
 
 
-def lengthened(request: Request, text: str) -> Request:
-    """With the text at its very end, so that a prefix cache serves all the rest."""
-    *earlier, last = request.messages
-    return replace(request, messages=(*earlier, replace(last, content=f"{last.content}\n\n{text}\n\n{_INSTRUCTION}")))
+def lengthened(request: Request, tokens: int) -> Request:
+    """With so many more at its very end, so that a prefix cache serves all the rest.
+
+    In a conversation they are spread over the messages by their size, since a server may drop whole messages.
+    """
+    sizes = [len(message.content) * (message.role != "system") for message in request.messages]
+    if not request.is_conversation:
+        sizes = [0] * (len(sizes) - 1) + [1]
+    ends = [round(tokens * size / sum(sizes)) for size in accumulate(sizes, initial=0)]
+    *earlier, last = (
+        replace(message, content=message.content + " and" * (end - start))
+        for message, (start, end) in zip(request.messages, pairwise(ends), strict=True)
+    )
+    return replace(request, messages=(*earlier, replace(last, content=f"{last.content}\n\n{_INSTRUCTION}")))
 
 
 def sample_of(text: str, characters: int) -> str:

@@ -12,8 +12,9 @@ from evalscope_niah.backends.json_paths import dig, text_at
 from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.rows import Logprobs, Usage
 
+_CALLED = ("tool_calls", "tool_use", "function_call")
 _FINISH_REASONS = {
-    "stop": "stop end_turn stop_sequence eos eos_token completed tool_calls tool_use function_call",
+    "stop": "stop end_turn stop_sequence eos eos_token completed " + " ".join(_CALLED),
     # vLLM can end a loop early, and calls that "repetition".
     "length": "length max_tokens max_output_tokens repetition",
     "window": "model_length model_context_window_exceeded",
@@ -75,6 +76,10 @@ def completed(reply: Reply, also_complete: Collection[str] = ()) -> Reply:
         )
     if meaning == "error":
         raise spoilt(f"The server broke off its reply, with the finish reason {word}.", reply.usage)
+    if word in _CALLED and not (reply.tool_calls or reply.text.strip()):
+        raise spoilt(
+            "The reply ended with a tool call, but holds none. Check the server's tool-call parser.", reply.usage
+        )
     if meaning == "stop" and not (reply.text or reply.thought or reply.tool_calls or reply.usage.output_tokens):
         raise spoilt(
             "The reply is empty, with no output tokens, so the model may never have seen the prompt.", reply.usage

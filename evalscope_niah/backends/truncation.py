@@ -18,7 +18,6 @@ _PROBE_TOKENS = 400
 _TEMPLATE_TOKENS = 48
 _SUSPECT_SHORTFALL, _SUSPECT_SHORTFALL_UNPROBED = 0.025, 0.4
 _ADDED_TOKENS = 200
-_ADDED = " ".join(["and"] * _ADDED_TOKENS)
 
 
 @dataclass
@@ -105,11 +104,13 @@ class TruncationCheck:
         It goes with the cell's own `max_tokens`, since some servers cut a prompt to the window less that.
         """
         try:
-            longer = self._prober.measure(lengthened(request, _ADDED), max_tokens)
+            longer = self._prober.measure(lengthened(request, _ADDED_TOKENS), max_tokens)
         except Failure as failure:
             if failure.kind != "too_long":
                 raise
             return True  # This server refuses what does not fit.
+        if longer and request.is_conversation:
+            return longer.theirs - theirs > 0.85 * _ADDED_TOKENS  # Each message that was dropped lacks its share.
         return longer is None or abs(longer.theirs - theirs) > _ADDED_TOKENS / 4
 
     def _measure(self, request: Request, ours: int) -> _Trend | Failure | None:

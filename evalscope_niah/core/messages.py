@@ -77,9 +77,13 @@ class Request:
         return self.messages[0].content if self.messages[0].role == "system" else None
 
     @property
+    def is_conversation(self) -> bool:
+        return [message.role for message in self.messages] not in (["user"], ["system", "user"])
+
+    @property
     def text(self) -> str:
         """What the digest covers and `reconstruct` prints: a single turn's user message, else the request as JSON."""
-        if not self.tools and [message.role for message in self.messages] in (["user"], ["system", "user"]):
+        if not (self.tools or self.is_conversation):
             return self.messages[-1].content
         return json.dumps(self.as_chat(), ensure_ascii=False)
 

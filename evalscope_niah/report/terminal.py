@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evalscope_niah.analysis.audit.verdict import Audit
-from evalscope_niah.analysis.summary import SubsetSummary, Summary
+from evalscope_niah.analysis.summary import SubsetSummary, Summary, TaskSummary
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report import audit, sentences, tables, wording
@@ -48,6 +48,9 @@ def print_verdict(
     say(console, f"{model}, {wording.threshold_label(summary.threshold)}", "bold")
     if summary.audit:
         print_table(console, *audit.table(summary.audit))
+        for subset in summary.subsets.values():
+            for task, own in subset.tasks.items():
+                _print_insights(console, task, own)
     else:
         for name, subset in summary.subsets.items():
             _print_subset(console, name, subset)
@@ -101,8 +104,7 @@ def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
     if subset.skills:
         print_table(console, *tables.task_table(subset))
     for task, own in subset.tasks.items():
-        for line in own.insights.lines() if own.insights else ():
-            say(console, f"  {task}: {line}")
+        _print_insights(console, task, own)
         for question in [each for each in own.questions if each.kind in _FAILED][:MOST_QUESTIONS]:
             kind, text = (
                 sentences.KINDS[question.kind or ""],
@@ -114,6 +116,11 @@ def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
             print_table(console, table.columns, table.rows[:MOST_TABLE_ROWS])
             if len(table.rows) > MOST_TABLE_ROWS:
                 say(console, f"  The page has all {len(table.rows):,} rows.")
+
+
+def _print_insights(console: Console, task: str, summary: TaskSummary) -> None:
+    for line in summary.insights.lines() if summary.insights else ():
+        say(console, f"  {task}: {line}")
 
 
 def _print_lengths(console: Console, rows: list[Row]) -> None:

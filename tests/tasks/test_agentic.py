@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from functools import cache
 from statistics import fmean
+from textwrap import indent
 
 import pytest
 
@@ -17,12 +18,14 @@ from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.running import lifecycle
 from evalscope_niah.tasks.catalog import SUITES
+from evalscope_niah.tasks.code.repository import read_repository
 from evalscope_niah.tasks.failures import SentValues
 from evalscope_niah.tasks.scoring import scored_by_rule
+from evalscope_niah.tasks.transcripts.tool_call import ToolCallTask
 from tests.prompts.test_conversations import GRANITE
 from tests.support.agents import candidates, solver
 from tests.support.runs import run_niah
-from tests.support.server import completion, error
+from tests.support.server import completion, error, estimate
 
 every_task = pytest.mark.parametrize("name", SUITES["agentic"])
 both_languages = pytest.mark.parametrize("language", LANGUAGES)
@@ -111,7 +114,10 @@ def test_a_reply_needs_its_prefix_and_is_scored_by_its_likeness():
         return rows_for("nth_reply", "english", lambda answers, right, request: [change(answers[right])])
 
     assert {row.score for row in rows(lambda reply: reply[7:])} == {0}
-    assert {row.score for row in rows(lambda reply: f"**{reply[:6]}**\n\n{reply[7:]}")} == {1}
+    for frame in ("**{}**\n\n{}", "```text\n{} {}\n```", '_{}_ "{}"'):
+        assert {row.score for row in rows(lambda reply: frame.format(reply[:6], reply[7:]))} == {1}  # noqa: B023
+    assert all(row.score < 1 for row in rows(lambda reply: reply.replace(" the ", " the \ufffd ")))
+    assert all(row.score < 0.85 for row in rows(lambda reply: reply + "!" * 40))
     assert all(0.8 < row.score < 1 for row in rows(lambda reply: reply.replace(" the ", " a ", 1)))
 
 
@@ -119,8 +125,16 @@ def test_a_copy_is_scored_by_its_lines_and_its_wrong_characters_are_counted():
     def rows(change):
         return rows_for("copy_code", "english", lambda answers, right, request: [change(answers[right])])
 
-    for frame in ("Here it is:\n```python\n{}\n```\nDone.", "Sure.\n\n{}\n\nThat is all."):
-        assert {(row.score, row.details["wrong_characters_per_1000"]) for row in rows(frame.format)} == {(1, 0)}
+    frames = [
+        "Here it is:\n```python\n{0}\n```\nDone.",
+        "Sure.\n\n{0}\n\nNotes:\n  - It is as it was.",
+        "I found\n```\n{0}\n```\nSo the answer is\n```python\n{0}```",
+        "```python\n@cache\n{0}\n```\nCall it so:\n```python\nprint(f([1]))\n```",
+        "Here it is: {0}",
+    ]
+    in_a_list = [lambda code: "1. The code:\n" + indent(f"```python\n{code}\n```", "   ") + "\n2. That is all."]
+    for framed in [frame.format for frame in frames] + in_a_list:
+        assert {(row.score, row.details["wrong_characters_per_1000"]) for row in rows(framed)} == {(1, 0)}
     for row in rows(lambda code: code.replace("sum(", "sun(")):
         assert (row.score, row.failure) == (pytest.approx(1 - 1 / len(row.expected[0].splitlines())), "near_miss")
         assert row.details["wrong_characters_per_1000"] == round(1000 / len(row.expected[0]), 1)
@@ -131,7 +145,7 @@ def test_your_own_repository(serve, tmp_path):
     (repository := tmp_path / "repo" / ".venv").mkdir(parents=True)
     (repository / "a.py").write_text(code.format(1))
     (tmp_path / "repo" / "broken.py").write_text("def (")
-    with pytest.raises(InputError, match="no Python function"):
+    with pytest.raises(InputError, match=r"no Python function.*Not valid Python: broken.py.*line 1"):
         cells_of("copy_code", "english", path=tmp_path / "repo")
     (tmp_path / "repo" / "a.py").write_text("".join(map(code.format, range(30))), "utf-8-sig", newline="\r\n")
     shutil.copytree(tmp_path / "repo", tmp_path / "built")
@@ -141,7 +155,35 @@ def test_your_own_repository(serve, tmp_path):
     assert [row["score"] for row in result.rows] == [1] * 6
     assert all(sum(request.user.count(row["expected"][0]) == 1 for request in server.prompts) for row in result.rows)
     assert all(reconstruct(row["recipe"], row["prompt_sha256"]) for row in result.rows)
+    assert all(request.user.count(".py\n@cache") > 5 for request in server.prompts)  # The asked one is not alone.
     assert any("broken.py" in note for note in result.summary["notes"])
+
+
+def test_only_functions_whose_perfect_copy_scores_1_are_asked(tmp_path):
+    body = "        a = 1\n        b = 2\n        c = 3\n        return {}\n"
+    values = {"plain": "a", "thinks": "'<think>'", "fenced": '"""\n```\n"""'}
+    methods = (f"    def {name}(\n        self,\n    ):\n" + body.format(value) for name, value in values.items())
+    (tmp_path / "a.py").write_text("class A:\n" + "".join(methods))
+    assert [function.name for function in read_repository(tmp_path).functions] == ["plain"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The balance is {right}, because the last change ({undone}) was undone.",
+        "先被改为 {undone}，随后撤销，恢复为 {right}。",
+        "The final balance is **{right}**.\n\nAfter that came {undone}, and then its undoing.",
+    ],
+)
+def test_a_value_that_is_called_undone_is_not_given(reply):
+    def explained(answers, right, request):
+        return [reply.format(right=answers[right], undone=answers[-1])]
+
+    assert {row.score for row in rows_for("state_tracking", "english", explained)} == {1}
+
+
+def test_the_last_value_of_a_log_is_never_its_answer():
+    assert {row.score for row in rows_for("state_tracking", "english", lambda answers, *_: answers[-1:])} == {0}
 
 
 @pytest.mark.parametrize("mode", [{}, {"audit": True, "seeds": [0], "concurrency": 2}], ids=["grid", "audit"])
@@ -169,6 +211,38 @@ def test_a_call_in_plain_text_is_named(serve, tmp_path):
     assert (task["score"], task["insights"]["calls_as_text"]) == (0, 6)
 
 
+def without_tool_results(request):
+    return request.tokens - sum(estimate(each["content"]) for each in request.messages if each["role"] == "tool")
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"),
+    [
+        (lambda request: completion("No such order.", without_tool_results(request)), "truncated"),
+        (lambda request: completion("", request.tokens, "tool_calls", usage={"completion_tokens": 24}), "error"),
+        (
+            lambda request: completion("Page 1 has", request.tokens, "length", usage={"completion_tokens": 64}),
+            "cut_off",
+        ),
+    ],
+    ids=["results dropped", "call swallowed", "no room"],
+)
+def test_a_servers_fault_with_tools_is_no_miss(fault, status, serve, tmp_path):
+    def model(request):
+        if any(message["role"] == "tool" for message in request.messages):
+            return fault(request)
+        return completion("OK", request.tokens + 30 * len(request.body.get("tools", ())))
+
+    result = run_niah(serve(model), tmp_path, {"task": ["tool_call", "uuid"], "context_lengths": [2000]})
+    assert {row["status"] for row in result.rows if row["task"] == "tool_call"} == {status}
+
+
+@pytest.mark.parametrize("call", [("ship_order", ""), ("ship_order", "{}{}"), ("ship_order<|channel|>", "{}")])
+def test_a_malformed_call_is_named(call):
+    rows = rows_for("tool_call", "english", lambda *_: [call])
+    assert ToolCallTask.insights(rows).malformed_calls == len(rows)
+
+
 @pytest.mark.parametrize("way", ["refuses", "ignores", "takes"])
 def test_a_server_without_tools_gives_a_status(way, serve, tmp_path):
     def model(request):
@@ -194,7 +268,7 @@ def delta(**piece):
             [
                 delta(id="1", function={"name": "f"}),
                 delta(function={"arguments": '{"a"'}),
-                delta(function={"arguments": ": 1}"}),
+                delta(function={"name": "f", "arguments": ": 1}"}),
             ]
         ),
         lambda: responses.read(

@@ -51,7 +51,7 @@ def has_token(event: Any) -> bool:
 
 
 def _tool_calls(choices: Sequence[Any]) -> tuple[ToolCall, ...]:
-    """In a stream, a piece that names a function starts a call, and the others go on with the one at their index."""
+    """In a stream, a piece goes on with the call at its index, unless it starts another. Some repeat the name."""
     calls: list[ToolCall] = []
     latest: dict[Any, int] = {}
     for choice in choices:
@@ -63,7 +63,7 @@ def _tool_calls(choices: Sequence[Any]) -> tuple[ToolCall, ...]:
             )
             part = tool_call(dig(piece, "id"), name, "" if arguments is None else arguments)
             known = calls[latest[index]] if index in latest and dig(choice, "delta") else None
-            if known and (not name or part.id == known.id != ""):
+            if known and (not name or (part.id == known.id if part.id else not known.arguments.rstrip().endswith("}"))):
                 calls[latest[index]] = replace(known, arguments=known.arguments + part.arguments)
             else:
                 latest[index] = len(calls)

@@ -1,12 +1,14 @@
 """Seeded Python functions, whose numbers and names cannot be guessed from their first lines."""
 
+from itertools import product
+
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.text.grammar import phrases
 
 _VERBS = {
     "estimate": "估算", "adjust": "调整", "compute": "计算", "scale": "换算",
-    "average": "平滑", "limit": "限制", "correct": "校正", "forecast": "预测",
+    "total": "汇总", "limit": "限制", "correct": "校正", "forecast": "预测",
 }  # fmt: skip
 _OWNERS = {
     "batch": "批次", "route": "线路", "sensor": "传感器", "invoice": "发票", "pump": "水泵", "shift": "班次",
@@ -17,7 +19,7 @@ _QUANTITIES = {
     "drift": "偏差", "score": "得分", "quota": "配额", "loss": "损耗",
 }  # fmt: skip
 _INPUTS = phrases("values | samples | readings | amounts | weights | prices")
-_NAMES = phrases("base | offset | factor | ceiling | floor | bonus | step | spread | bias | rate | reserve | slack")
+_VARIABLES = phrases("base | offset | factor | ceiling | floor | bonus | step | spread | bias | rate | reserve | slack")
 _STATEMENTS = (
     "{new} = {old} * {small} + {large}",
     "{new} = max({old}, {large}) - {small}",
@@ -28,8 +30,7 @@ _STATEMENTS = (
 )
 
 
-def draw_name(rng: Rng) -> str:
-    return "_".join(rng.choice(list(words)) for words in (_VERBS, _OWNERS, _QUANTITIES))
+NAMES = ["_".join(words) for words in product(_VERBS, _OWNERS, _QUANTITIES)]
 
 
 def function(name: str, language: Language, rng: Rng) -> str:
@@ -38,7 +39,7 @@ def function(name: str, language: Language, rng: Rng) -> str:
         "english": f"{verb.title()} the {quantity} of one {owner}.",
         "chinese": f"{_VERBS[verb]}{_OWNERS[owner]}的{_QUANTITIES[quantity]}。",
     }
-    items, names = rng.choice(_INPUTS), rng.sample(_NAMES, rng.between(4, 6))
+    items, names = rng.choice(_INPUTS), rng.sample(_VARIABLES, rng.between(4, 6))
     body = [f'"""{purpose[language]}"""', f"{names[0]} = sum({items}[:{rng.between(2, 99)}])"]
     for at, new in enumerate(names[1:]):
         numbers = {"small": rng.between(2, 97), "large": rng.between(100, 9999)}

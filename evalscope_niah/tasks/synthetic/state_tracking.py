@@ -7,7 +7,7 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.values import Form, one_of
+from evalscope_niah.grading.values import Form, one_of, whole
 from evalscope_niah.tasks.base import Decoy, Problem, TaskArgs
 from evalscope_niah.tasks.synthetic.base import SyntheticTask
 from evalscope_niah.tasks.synthetic.placing import scattered, spread
@@ -19,7 +19,14 @@ _QUESTION = {
     "english": "The log runs from oldest to newest. What is the balance of {} at its end?",
     "chinese": "日志按时间先后排列。到日志结束时，账户“{}”的余额是多少？",
 }
+_AT_THE_END = whole("final") + "|最终"
+_CALLED_UNDONE = (
+    r"\d{5,}(?=\W{0,3}(?:(?:(?:which|but|and|that|this|it|was|is|got|then|later),? )*(?:undone|reverted)(?! change)"
+    r"|(?:随后|之后|但|又|已|被|的修改)+撤销))"
+)
 _OTHER_RECORDS, _UNDONE_ONE_IN = 40, 5
+# From this depth on, placement may move a later decoy in front of the needle.
+_NEAR_THE_END = 90
 
 
 class StateTrackingArgs(TaskArgs):
@@ -44,17 +51,29 @@ class StateTrackingTask(SyntheticTask):
         changes = [_SET[language].format(record, value) for value in values]
         undone = [f"{change}\n{_UNDO[language].format(record)}" for change in changes[args.changes :]]
         # One follows the last lasting change, so that the last value in the log is not the answer.
-        late = [Decoy(text, depth + rng.random() * (100 - depth)) for text in undone[:1]]
+        needles, late = (
+            changes[: args.changes],
+            [Decoy(text, depth + rng.random() * (100 - depth)) for text in undone[:1]],
+        )
+        if late and depth > _NEAR_THE_END:
+            needles[-1] += "\n" + late.pop().text
         return Problem(
             question=_QUESTION[language].format(record),
-            needles=changes[: args.changes],
+            needles=needles,
             expected=[values[args.changes - 1]],
             depths=[*(at * depth / 100 for at in spread(args.changes - 1, rng)), depth],
             decoys=[*late, *scattered(undone[1:], rng)],
             filler={"seed": rng.below(2**32), "record": record},
             layout="lines",
             chance=1 / len(values) if len(values) > 1 else 0.0,
-            private=Form(value_pattern("number", language), 1, one_of([record]), names.pattern, stepwise=True),
+            private=Form(
+                value_pattern("number", language),
+                1,
+                f"{one_of([record])}|{_AT_THE_END}",
+                names.pattern,
+                _CALLED_UNDONE,
+                stepwise=True,
+            ),
         )
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:

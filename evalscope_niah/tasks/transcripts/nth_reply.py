@@ -1,6 +1,7 @@
 """A long chat in which one request was made several times."""
 
 import re
+from collections.abc import Sequence
 from itertools import islice, product
 from typing import Annotated, Literal, NamedTuple
 
@@ -9,8 +10,10 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel
 
 from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.figures import Insights
 from evalscope_niah.core.messages import turn
 from evalscope_niah.core.randomness import Rng
+from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.tasks.base import Problem, Task, TaskArgs
 from evalscope_niah.tasks.synthetic.placing import scattered
@@ -58,9 +61,17 @@ _PREFIX_SIGNS = "BCDFGHJKLMNPQRSTVWXZ23456789"
 
 
 class NthReplyArgs(TaskArgs):
-    requests: Annotated[Literal[2, 4, 8], BeforeValidator(lambda n: int(n) if isinstance(n, str) else n)] = Field(
+    requests: Annotated[Literal[2, 4, 8], BeforeValidator(lambda n: int(n) if str(n).isdecimal() else n)] = Field(
         4, description="How often the one request was made."
     )
+
+
+class PrefixInsights(Insights):
+    without_prefix: int
+
+    def lines(self) -> list[str]:
+        count = self.without_prefix
+        return [f"{count:,} of the replies do not begin with the prefix, and score 0."] if count else []
 
 
 class NthReplyTask(Task):
@@ -108,7 +119,7 @@ class NthReplyTask(Task):
     def grade(self, problem: Problem, reply: str) -> Grade:
         """The replies share their opening and many words, so similarity counts from that of the nearest rival."""
         prefix, right, rivals = problem.private
-        given = re.fullmatch(rf"\W*{prefix}[\s:：*`]*(.*)", reply, re.DOTALL)
+        given = re.fullmatch(rf"(?:```[a-z]+\n)?[\W_]*{prefix}[\s:：*`_]*(.*)", reply, re.DOTALL)
         if given is None:
             return Grade(0.0, details={"prefix": False})
         text = given[1]
@@ -119,6 +130,10 @@ class NthReplyTask(Task):
         floor = max(_similarity(rival, right) for rival in rivals)
         score = 0.0 if copied else max(0.0, (_similarity(text, right) - floor) / (1 - floor))
         return Grade(score, answered=len(text) >= len(right), details={"prefix": True}, wrong=copied or [reply])
+
+    @staticmethod
+    def insights(rows: Sequence[Row]) -> PrefixInsights:
+        return PrefixInsights(without_prefix=sum(row.details.get("prefix") is False for row in rows))
 
 
 def _paragraphs(language: Language, count: int, rng: Rng) -> list[str]:
@@ -132,5 +147,7 @@ def _rest(reply: str) -> str:
 
 
 def _similarity(one: str, other: str) -> float:
-    """By words, or in Chinese by characters."""
-    return Indel.normalized_similarity(*(re.findall(r"[a-z]+|\w", normalise(text).lower()) for text in (one, other)))
+    """By words, or in Chinese by characters, and by marks other than quotes and Markdown's."""
+    return Indel.normalized_similarity(
+        *(re.findall(r"[a-z]+|[^\s\"'*`_>]", normalise(text).lower()) for text in (one, other))
+    )

@@ -60,17 +60,20 @@ _TOKENS_PER_PAGE, _TOKENS_PER_LINE = 600, 24
 
 
 class ToolCallArgs(TaskArgs):
-    decoys: int = Field(5, ge=0, le=100, description="Orders of customers whose name shares a half with the asked one.")
+    decoys: int = Field(5, ge=0, le=100, description="Added customers whose name shares a half with the asked one.")
 
 
 class CallInsights(Insights):
     calls_as_text: int
+    malformed_calls: int
 
     def lines(self) -> list[str]:
-        text = (
-            f"{self.calls_as_text:,} of the replies wrote the call as plain text. Check the server's tool-call parser."
-        )
-        return [text] if self.calls_as_text else []
+        faults = {"wrote the call as plain text": self.calls_as_text, "hold a malformed call": self.malformed_calls}
+        return [
+            f"{count:,} of the replies {fault}. Check the server's tool-call parser."
+            for fault, count in faults.items()
+            if count
+        ]
 
 
 class ToolCallTask(Task):
@@ -120,8 +123,11 @@ class ToolCallTask(Task):
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         """For a reply with no call. An agent's loop would do nothing with it, however right its words."""
-        as_text = any(tool.name in reply for tool in problem.tools) and bool(re.search(r"[({<]", reply))
-        return Grade(0.0, details={"call_as_text": as_text})
+        names = "|".join(tool.name for tool in problem.tools)
+        as_text = re.search(
+            rf"(?:{names})(?:\(|\W*[{{<]|\W*(?:arguments|parameters|order_id))|[{{<].*(?:{names})", reply
+        )
+        return Grade(0.0, answered=False, details={"call_as_text": bool(as_text)})
 
     def grade_calls(self, problem: Problem, calls: Sequence[ToolCall], reply: str) -> Grade:
         try:
@@ -129,14 +135,19 @@ class ToolCallTask(Task):
                 (call.name, {name: str(value) for name, value in json.loads(call.arguments).items()}) for call in calls
             ]
         except (ValueError, AttributeError):
-            return Grade(0.0, answered=False)
+            made = []
+        if not made or {call.name for call in calls} - {tool.name for tool in problem.tools}:
+            return Grade(0.0, answered=False, details={"malformed_call": True})
         right = made == [(problem.details["tool"], {"order_id": problem.expected[0]})]
         ids = [arguments.get("order_id") for _, arguments in made]
         return Grade(float(right), wrong=[each for each in ids if each and each != problem.expected[0]])
 
     @staticmethod
     def insights(rows: Sequence[Row]) -> CallInsights:
-        return CallInsights(calls_as_text=sum(bool(row.details.get("call_as_text")) for row in rows))
+        as_text, malformed = (
+            sum(bool(row.details.get(key)) for row in rows) for key in ("call_as_text", "malformed_call")
+        )
+        return CallInsights(calls_as_text=as_text, malformed_calls=malformed)
 
 
 def _order(customer: str, order: str) -> str:
