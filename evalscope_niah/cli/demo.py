@@ -1,8 +1,8 @@
 import argparse
 from typing import Any
 
-# Small enough for a 135M model on two cores.
-_REAL = {"context_lengths": [500, 1000, 2000], "document_depth_percents": [0, 50, 100]}
+# With eight depths one miss does not fail a length. A 135M model needs about 3 minutes on two cores.
+_REAL = {"context_lengths": [500, 1000, 2000], "document_depth_percent_intervals": 8}
 _SIMULATED = {"tokenizer_path": "estimate"}
 
 
@@ -15,7 +15,9 @@ def run(args: argparse.Namespace) -> int:
         # With a seed EvalScope would import torch.
         config.update(model="simulated-model", eval_type=SIMULATED_EVAL_TYPE, seed=None)
     extra_params = {"haystack": "generated", "show_score": True, **(_SIMULATED if args.fake else _REAL)}
-    folder = launch.run({**config, "work_dir": args.work_dir, "dataset_args": {NAME: {"extra_params": extra_params}}})
+    subsets = args.subsets or ("english,chinese" if args.fake else "english")
+    ours = {"subset_list": subsets, "extra_params": extra_params}
+    folder = launch.run({**config, "work_dir": args.work_dir, "dataset_args": {NAME: ours}})
     print("\nHeatmaps of a simulated model:" if args.fake else "\nHeatmaps:")
     for path in sorted(folder.glob("*_heatmap_*.png")):
         print(path)

@@ -56,6 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     model = demo.add_mutually_exclusive_group()
     model.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a hub id or a folder")
     model.add_argument("--fake", action="store_true", help="a simulated model: no download and no torch")
+    demo.add_argument("--subsets", metavar="english,chinese", help="default: english, and both with --fake")
     demo.add_argument("--work-dir", default="outputs", metavar="DIR", help="where the run's folder goes")
 
     _add_run_options(command("run", "run the benchmark, as `evalscope eval` does", json=False))

@@ -31,6 +31,11 @@ def test_the_simulated_demo_is_labelled_and_ends_with_its_heatmaps(tmp_path):
     assert all(subset["effective_length"]["limited_by"] == "score" for subset in summary["subsets"].values())
 
 
+def test_the_demo_takes_a_choice_of_subsets(tmp_path):
+    assert command("demo", "--fake", "--subsets", "chinese").returncode == 0
+    assert list(Result(tmp_path).summary["subsets"]) == ["chinese"]
+
+
 def test_help_loads_nothing_heavy():
     loaded = command("--help", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
     assert "reconstruct" in loaded.stdout
