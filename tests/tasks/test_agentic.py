@@ -121,6 +121,16 @@ def test_a_reply_needs_its_prefix_and_is_scored_by_its_likeness():
     assert all(0.8 < row.score < 1 for row in rows(lambda reply: reply.replace(" the ", " a ", 1)))
 
 
+@both_languages
+def test_a_prefix_with_no_reply_behind_it_is_a_plain_miss(language):
+    def failures(change):
+        rows = rows_for("nth_reply", language, lambda answers, right, request: [change(answers[right], request)])
+        return {row.failure for row in rows}
+
+    assert failures(lambda reply, request: reply[:6]) == {"miss"}
+    assert failures(lambda reply, request: reply[:6] + request.messages[-1].content.split(reply[:6])[1]) == {"miss"}
+
+
 def test_a_copy_is_scored_by_its_lines_and_its_wrong_characters_are_counted():
     def rows(change):
         return rows_for("copy_code", "english", lambda answers, right, request: [change(answers[right])])

@@ -129,7 +129,9 @@ class NthReplyTask(Task):
         ]
         floor = max(_similarity(rival, right) for rival in rivals)
         score = 0.0 if copied else max(0.0, (_similarity(text, right) - floor) / (1 - floor))
-        return Grade(score, answered=len(text) >= len(right), details={"prefix": True}, wrong=copied or [reply])
+        # Only an attempt at the right reply can be a near miss. A bare prefix, being in the prompt, would be a decoy.
+        wrong = [reply] if score else copied
+        return Grade(score, answered=len(text) >= len(right), details={"prefix": True}, wrong=wrong)
 
     @staticmethod
     def insights(rows: Sequence[Row]) -> PrefixInsights:
