@@ -17,8 +17,9 @@ class Limits:
     def __init__(
         self, endpoint: Endpoint, window: Window, budget: Budget, cap_for: Callable[[Cell], int | None]
     ) -> None:
-        """`cap_for` gives the cap on fresh tokens that holds for a cell by default."""
+        """`cap_for` gives the default cap on fresh tokens that a cell brings in. It then holds for all later cells."""
         self._cap_for = cap_for
+        self._cap: int | None = None
         self.window, self.budget = window, budget
         self.fault: Failure | None = None
         """Set where the server stopped answering, or never did."""
@@ -40,7 +41,8 @@ class Limits:
         return None
 
     def admit(self, cell: Cell, tokens: int, max_tokens: int) -> bool:
-        held = self.budget.hold(tokens, max_tokens, cell.subset, self._cap_for(cell))
+        self._cap = self._cap or self._cap_for(cell)
+        held = self.budget.hold(tokens, max_tokens, cell.subset, self._cap)
         self.capped = held is None
         if held is not None:
             self._held[cell] = held

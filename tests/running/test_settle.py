@@ -101,10 +101,11 @@ def test_where_no_cache_serves_a_text_it_is_asked_once(serve, tmp_path):
     assert set(Counter((row["context_length"], row["seed"]) for row in result.rows if row["seed"]).values()) == {1}
 
 
-def test_a_score_at_the_threshold_stops_at_the_default_cap(serve, tmp_path):
-    model = Cached(lambda request: solver(request) if len(server.prompts) % 7 else "No idea.")
-    server = serve(model)
-    result = run_niah(server, tmp_path, {**SETTLE, "context_lengths": "500,520,540,560,580", "shared_haystack": False})
+@pytest.mark.parametrize("luck", [0, 45], ids=["at an added seed", "at a cell of the grid"])
+def test_a_score_at_the_threshold_stops_at_the_default_cap(serve, tmp_path, luck):
+    model = Cached(lambda request: solver(request) if Rng(luck, request.user).random() < 0.87 else "No idea.")
+    params = {**SETTLE, "context_lengths": list(range(500, 581, 10)), "shared_haystack": False}
+    result = run_niah(serve(model), tmp_path, params, eval_batch_size=1)
     assert 57_000 - 4 * 580 < model.fresh <= 58_000
     assert any("58,000 by default" in note for note in result.summary["notes"])
 
