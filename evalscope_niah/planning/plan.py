@@ -71,7 +71,7 @@ class Plan:
         return cell.seed not in self.settings.seeds
 
     def default_token_cap(self, window: int | None) -> int | None:
-        """On the fresh input tokens. It holds from the first added seed on, so the boundary is always found."""
+        """On the fresh input tokens. It holds from the first added seed on."""
         settings = self.settings
         if settings.search != "settle" or settings.max_input_tokens or settings.max_cost_usd is not None:
             return None
