@@ -10,13 +10,14 @@ from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.outcomes import Outcome, outcome_of_failure, outcome_of_reply, shows_thinking
 from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.backends.replies import Reply
-from evalscope_niah.core.messages import Request
+from evalscope_niah.core.messages import Request, Tool, ToolCall
 from evalscope_niah.core.rows import Server, Usage
 from evalscope_niah.grading.thinking import opened_in_prompt
 from evalscope_niah.running.budget import Budget
 
 _ROOM_TO_THINK = 512
 _LONGEST_PROBE_REPLY = 4096
+_ABOUT_TOOLS = "Call the first of your tools now, with any arguments."
 
 
 class Asker:
@@ -69,18 +70,24 @@ class Asker:
         return reply
 
     def drops_tools(self, request: Request, outcome: Outcome) -> bool:
-        """Some servers and chat templates ignore tools in silence. A prompt then has no more tokens with them."""
-        called = {call.name for message in request.messages for call in message.tool_calls}
-        unused = {tool.name for tool in request.tools} - called
+        """Some servers and chat templates ignore tools in silence."""
         with self._lock:
-            if outcome.tool_calls or any(name in (outcome.response or "") for name in unused):
+            if _knows_tools(request, outcome.response or "", outcome.tool_calls):
                 self._takes_tools = True
             if self._takes_tools is None:
                 with suppress(Failure):
-                    probes = (replace(self.endpoint.one_line, tools=tools) for tools in ((), request.tools))
-                    without, with_them = (self.probe(each, 400).usage.input_tokens for each in probes)
-                    self._takes_tools = not (without and without == with_them)
+                    self._takes_tools = self._tools_arrive(request.tools)
             return self._takes_tools is False
+
+    def _tools_arrive(self, tools: tuple[Tool, ...]) -> bool:
+        """They add tokens to a prompt. Not every server counts those, so the model is asked as well."""
+        probes = (replace(self.endpoint.one_line, tools=each) for each in ((), tools))
+        without, with_them = (self.probe(each, 400).usage.input_tokens for each in probes)
+        if without and with_them != without:
+            return True
+        question = replace(Request.single_turn(None, _ABOUT_TOOLS), tools=tools)
+        reply = self.probe(question, 400, _ROOM_TO_THINK)
+        return _knows_tools(question, reply.thought + reply.text, reply.tool_calls)
 
     def _note_thinking(self, reply: Reply) -> None:
         if opened_in_prompt(reply.text):
@@ -94,3 +101,9 @@ class Asker:
                 self.opens_in_thinking = False
                 with suppress(Failure):
                     self.probe(self.endpoint.one_line, 50, _ROOM_TO_THINK)
+
+
+def _knows_tools(request: Request, reply: str, calls: tuple[ToolCall, ...]) -> bool:
+    """The name of a tool that was called earlier proves nothing, since the transcript holds it."""
+    called = {call.name for message in request.messages for call in message.tool_calls}
+    return bool(calls) or any(tool.name in reply for tool in request.tools if tool.name not in called)

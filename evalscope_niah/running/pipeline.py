@@ -19,7 +19,7 @@ from evalscope_niah.running.faults import diagnose
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.journal import Journal
 
-_NO_TOOLS = "The server or the model's chat template ignores tools, so the model never saw them."
+_NO_TOOLS = "The server or the model's chat template ignores tools: asked to call any of them, the model knows none."
 
 
 class Wave:
