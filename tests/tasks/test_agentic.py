@@ -1,7 +1,6 @@
 """`nth_reply`, `tool_call`, `copy_code` and `state_tracking`, against a solver and against the cheats."""
 
 import json
-import shutil
 from dataclasses import replace
 from functools import cache
 from statistics import fmean
@@ -9,7 +8,6 @@ from textwrap import indent
 
 import pytest
 
-from evalscope_niah import InputError
 from evalscope_niah.backends.protocols import anthropic, chat, responses
 from evalscope_niah.core.cell import LANGUAGES
 from evalscope_niah.core.messages import ToolCall
@@ -18,7 +16,6 @@ from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.running import lifecycle
 from evalscope_niah.tasks.catalog import SUITES
-from evalscope_niah.tasks.code.repository import read_repository
 from evalscope_niah.tasks.failures import SentValues
 from evalscope_niah.tasks.scoring import scored_by_rule
 from evalscope_niah.tasks.transcripts.tool_call import ToolCallTask
@@ -150,33 +147,6 @@ def test_a_copy_is_scored_by_its_lines_and_its_wrong_characters_are_counted():
         assert row.details["wrong_characters_per_1000"] == round(1000 / len(row.expected[0]), 1)
 
 
-def test_your_own_repository(serve, tmp_path):
-    code = "@cache\ndef f{0}(x):\n    # é {0}\n    y = x + {0}\n\n    z = y * 2\n    return z\n\n\n"
-    (repository := tmp_path / "repo" / ".venv").mkdir(parents=True)
-    (repository / "a.py").write_text(code.format(1))
-    (tmp_path / "repo" / "broken.py").write_text("def (")
-    with pytest.raises(InputError, match=r"no Python function.*Not valid Python: broken.py.*line 1"):
-        cells_of("copy_code", "english", path=tmp_path / "repo")
-    (tmp_path / "repo" / "a.py").write_text("".join(map(code.format, range(30))), "utf-8-sig", newline="\r\n")
-    shutil.copytree(tmp_path / "repo", tmp_path / "built")
-    (tmp_path / "built").rename(tmp_path / "repo" / "_build")
-    server = serve(solver)
-    result = run_niah(server, tmp_path / "run", {"task": "copy_code", "task_args": {"path": str(tmp_path / "repo")}})
-    assert [row["score"] for row in result.rows] == [1] * 6
-    assert all(sum(request.user.count(row["expected"][0]) == 1 for request in server.prompts) for row in result.rows)
-    assert all(reconstruct(row["recipe"], row["prompt_sha256"]) for row in result.rows)
-    assert all(request.user.count(".py\n@cache") > 5 for request in server.prompts)  # The asked one is not alone.
-    assert any("broken.py" in note for note in result.summary["notes"])
-
-
-def test_only_functions_whose_perfect_copy_scores_1_are_asked(tmp_path):
-    body = "        a = 1\n        b = 2\n        c = 3\n        return {}\n"
-    values = {"plain": "a", "thinks": "'<think>'", "fenced": '"""\n```\n"""'}
-    methods = (f"    def {name}(\n        self,\n    ):\n" + body.format(value) for name, value in values.items())
-    (tmp_path / "a.py").write_text("class A:\n" + "".join(methods))
-    assert [function.name for function in read_repository(tmp_path).functions] == ["plain"]
-
-
 @pytest.mark.parametrize(
     "reply",
     [
@@ -253,15 +223,31 @@ def test_a_malformed_call_is_named(call):
     assert ToolCallTask.insights(rows).malformed_calls == len(rows)
 
 
-@pytest.mark.parametrize("way", ["refuses", "ignores", "takes"])
-def test_a_server_without_tools_gives_a_status(way, serve, tmp_path):
+@pytest.mark.parametrize(
+    ("way", "usage", "status"),
+    [
+        ("refuses", "whole", "error"),
+        ("ignores", "messages only", "error"),
+        ("ignores", None, "error"),
+        ("takes", "whole", "ok"),
+        ("takes", "messages only", "ok"),
+        ("takes", None, "ok"),
+    ],
+)
+def test_a_server_without_tools_gives_a_status(way, usage, status, serve, tmp_path):
     def model(request):
-        if way == "refuses" and "tools" in request.body:
+        """It is lost in a long transcript, but can make a call."""
+        tools = request.body.get("tools", ())
+        if way == "refuses" and tools:
             return error(400, "This model does not support tools")
-        return completion("I cannot.", request.tokens + 30 * (way == "takes") * len(request.body.get("tools", ())))
+        tokens = usage and request.tokens + 30 * len(tools) * (usage == "whole")
+        if way == "takes" and tools and len(request.messages) == 1:
+            call = {"id": "1", "function": {"name": tools[0]["function"]["name"], "arguments": "{}"}}
+            return completion(None, tokens, "tool_calls", tool_calls=[call])
+        return completion("I cannot.", tokens)
 
     result = run_niah(serve(model), tmp_path, {"task": ["tool_call", "uuid"], "context_lengths": [1000]})
-    assert {row["status"] for row in result.rows if row["task"] == "tool_call"} == {"ok" if way == "takes" else "error"}
+    assert {row["status"] for row in result.rows if row["task"] == "tool_call"} == {status}
 
 
 def delta(**piece):

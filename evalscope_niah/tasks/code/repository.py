@@ -1,4 +1,4 @@
-"""A user's own Python files, cut into excerpts, and the functions among them that can be asked for by name."""
+"""A user's own source files, cut into excerpts, and the functions among them that can be asked for by name."""
 
 import ast
 import os
@@ -13,10 +13,14 @@ from typing import NamedTuple
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.grading.thinking import without_thinking
+from evalscope_niah.sources.decoding import read_text
+from evalscope_niah.tasks.code import braces
 from evalscope_niah.tasks.code.copies import functions_in, tidied
 
 _LINES, _MOST_CHARACTERS = range(5, 26), 1200
-_NOT_THE_USERS = ("node_modules", "site-packages", "__pycache__")
+_SUFFIXES = (".py", *braces.SUFFIXES)
+_NOT_THE_USERS = ("node_modules", "site-packages", "__pycache__", "vendor", "dist")
+_MINIFIED_LINE = 2000
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -38,45 +42,49 @@ class Repository:
     unreadable: list[str] = field(default_factory=list)
 
 
+class _Source(NamedTuple):
+    text: str
+    functions: list[tuple[str, int, int, int]]
+    """Of the outermost ones: the name, and the lines at which the decorators start, the code starts and it ends."""
+    names: list[str]
+    """Of all functions, nested ones and one-liners too."""
+
+
 def read_repository(location: str) -> Repository:
     root, found = Path(location).expanduser(), Repository()
     if not root.exists():
-        raise InputError(f"task_args.path: {location!r} does not exist. Give a folder of Python files.")
+        raise InputError(f"task_args.path: {location!r} does not exist. Give a folder of source files.")
     seen, names = set(), Counter[str]()
     # Shallow files come first, so that of a file and its copy under build/ the original is kept.
-    for path, file in sorted(_python_files(root).items(), key=lambda pair: (pair[0].count("/"), pair[0])):
+    for path, file in sorted(_source_files(root).items(), key=lambda pair: (pair[0].count("/"), pair[0])):
         try:
-            with tokenize.open(file) as source, warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                tree = ast.parse(text := source.read(), path)
+            source = _read_braced(file) if path.endswith(braces.SUFFIXES) else _read_python(file)
         except (OSError, SyntaxError, ValueError) as error:
             found.unreadable.append(f"{path} ({error})")
             continue
-        if text not in seen:
-            seen.add(text)
-            names.update(node.name for node in ast.walk(tree) if isinstance(node, Definition))
-            found.excerpts += (each for each in _excerpts(path, text.split("\n"), tree) if each.text.strip())
-    found.functions = [each for each in found.excerpts if names[each.name or ""] == 1 and _can_be_copied(each.code)]
+        if source.text not in seen:
+            seen.add(source.text)
+            names.update(source.names)
+            found.excerpts += (each for each in _excerpts(path, source) if each.text.strip())
+    found.functions = [each for each in found.excerpts if names[each.name or ""] == 1 and _can_be_copied(each)]
     if not found.functions or len(found.excerpts) < 2:
         raise InputError(
-            f"task_args.path: {location!r} holds no Python function of {_LINES.start} to {_LINES[-1]} lines "
-            "with a name of its own, beside other code."
-            + "".join(f" Not valid Python: {cause}." for cause in found.unreadable[:1])
+            f"task_args.path: {location!r} holds no function of {_LINES.start} to {_LINES[-1]} lines with a name of "
+            f"its own, beside other code. These files are read: {' '.join(_SUFFIXES)}."
+            + "".join(f" Left out: {cause}." for cause in found.unreadable[:1])
         )
     return found
 
 
-def _excerpts(path: str, lines: list[str], tree: ast.AST) -> Iterator[Excerpt]:
-    def text(start: int, end: int | None) -> str:
-        return dedent("\n".join(lines[start:end])).strip("\n")
-
-    done = 0
-    for node in _outermost(tree):
-        start, end = min(each.lineno for each in (node, *node.decorator_list)) - 1, node.end_lineno or 0
-        yield Excerpt(path, text(done, start))
-        yield Excerpt(path, text(start, end), node.name, text(node.lineno - 1, end))
-        done = end
-    yield Excerpt(path, text(done, None))
+def _read_python(file: Path) -> _Source:
+    with tokenize.open(file) as source, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse(text := source.read(), file.name)
+    functions = [
+        (node.name, min(at.lineno for at in (node, *node.decorator_list)) - 1, node.lineno - 1, node.end_lineno or 0)
+        for node in _outermost(tree)
+    ]
+    return _Source(text, functions, [node.name for node in ast.walk(tree) if isinstance(node, Definition)])
 
 
 def _outermost(node: ast.AST) -> Iterator[Definition]:
@@ -87,16 +95,48 @@ def _outermost(node: ast.AST) -> Iterator[Definition]:
             yield from _outermost(child)
 
 
-def _can_be_copied(code: str) -> bool:
+def _read_braced(file: Path) -> _Source:
+    try:
+        lines = (text := read_text(file, None, "", lambda _: None)).split("\n")
+    except InputError:
+        raise ValueError("not readable as text") from None
+    if max(map(len, lines)) > _MINIFIED_LINE:
+        raise ValueError("minified or generated")
+    functions, starts = [], set()
+    for name, start, end, is_closed in braces.spans(lines):
+        # Its comments and annotations, and a return type on a line of its own, stand right above it.
+        lead = start
+        while lead and lines[lead - 1].strip() and not lines[lead - 1].rstrip(" \t;,").endswith(("{", "}")):
+            lead -= 1
+        functions += [(name, lead, start, end)] * is_closed
+        starts.add(start)
+    heads = (line for at, line in enumerate(lines) if at in starts or "{" in "".join(lines[at : at + 2]))
+    return _Source(text, functions, list(filter(None, map(braces.name_in, heads))))
+
+
+def _excerpts(path: str, source: _Source) -> Iterator[Excerpt]:
+    def text(start: int, end: int | None) -> str:
+        return dedent("\n".join(lines[start:end])).strip("\n")
+
+    lines, done = source.text.split("\n"), 0
+    for name, lead, start, end in source.functions:
+        yield Excerpt(path, text(done, lead))
+        yield Excerpt(path, text(lead, end), name, text(start, end))
+        done = end
+    yield Excerpt(path, text(done, None))
+
+
+def _can_be_copied(function: Excerpt) -> bool:
     """A function may hold text, such as a fence or a thinking tag, that would spoil the reading of a perfect copy."""
-    fits = code.count("\n") + 1 in _LINES and len(code) <= _MOST_CHARACTERS
-    return fits and functions_in(without_thinking(code)[0]) == [tidied(code)]
+    path, text, _, code = function
+    fits = code.count("\n") + 1 in _LINES and len(code) <= _MOST_CHARACTERS and len(text) <= 2 * _MOST_CHARACTERS
+    return fits and list(functions_in(without_thinking(text)[0], path)) == [tidied(code)]
 
 
-def _python_files(root: Path) -> dict[str, Path]:
+def _source_files(root: Path) -> dict[str, Path]:
     files = {root.name: root} if root.is_file() else {}
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_THE_USERS]
-        paths = (Path(folder, name) for name in names if name.endswith(".py") and not name.startswith("."))
+        paths = (Path(folder, name) for name in names if name.endswith(_SUFFIXES) and not name.startswith("."))
         files |= {path.relative_to(root).as_posix(): path for path in paths}
     return files

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -36,7 +35,7 @@ _RATE = "wrong_characters_per_1000"
 
 class CopyCodeArgs(TaskArgs):
     path: Annotated[str | None, PathAsText] = Field(
-        None, description="A folder of your own Python files, in place of generated ones."
+        None, description="A folder of your own source files, in place of generated ones."
     )
 
 
@@ -63,7 +62,9 @@ class CopyCodeTask(Task):
         if self._own:
             self.fingerprint = hashlib.sha256(repr(self._own.excerpts).encode()).hexdigest()
             if left := self._own.unreadable:
-                self.notes = [f"{len(left):,} of the files are not valid Python, and are left out, such as {left[0]}."]
+                self.notes = [
+                    f"{len(left):,} of the files cannot be read as source code, and are left out, such as {left[0]}."
+                ]
 
     def make(self, cell: Cell, rng: Rng) -> Problem:
         if self._own:
@@ -80,7 +81,7 @@ class CopyCodeTask(Task):
             layout="documents",
             template=_TEMPLATE[cell.subset],
             chance=0.0,
-            private=name,
+            private=(path, name),
         )
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
@@ -93,13 +94,17 @@ class CopyCodeTask(Task):
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         """The share of its lines that stand in order. Each line too many cancels one."""
-        code, copy = tidied(problem.expected[0]), "\n".join(functions_in(reply))
-        defined = re.findall(r"\bdef (\w+)", copy)
+        path, name = problem.private
+        code, functions = tidied(problem.expected[0]), functions_in(reply, path)
+        copy, defined = "\n".join(functions), list(functions.values())
         if not defined:
             return Grade(0.0, answered=False)
-        if problem.private not in defined and Levenshtein.distance(defined[0], problem.private) > 2:
+        if name not in defined and Levenshtein.distance(defined[0], name) > 2:
             return Grade(0.0, wrong=defined[:1])
-        right, given = code.split("\n"), copy.split("\n")
+        right = code.split("\n")
+        # Words may stand before it on its first line.
+        copy = copy[max(0, copy.partition("\n")[0].find(right[0])) :]
+        given = copy.split("\n")
         score = max(0, LCSseq.similarity(right, given) - max(0, len(given) - len(right))) / len(right)
         details = {_RATE: round(1000 * min(1, Levenshtein.distance(code, copy) / len(code)), 1)}
         has_ended = len(given) > len(right) or given[-1] == right[-1]

@@ -1,0 +1,99 @@
+"""`copy_code` on a folder of the user's own."""
+
+import shutil
+from textwrap import indent
+
+import pytest
+
+from evalscope_niah import InputError
+from evalscope_niah.prompts.reconstruction import reconstruct
+from evalscope_niah.tasks.code.repository import read_repository
+from tests.support.agents import solver
+from tests.support.runs import run_niah
+from tests.tasks.test_agentic import cells_of, graded
+
+BODY = "\n  a = g(1);\n  if (a) {\n    b = 2;\n  }\n\n  return a;\n}"
+# By suffix: what stands right above a function, and its signature.
+SIGNATURES = [
+    ("c", "static int\n", "NAME(char *s,\n     int n)\n{"),
+    ("cpp", "template <class T>\n", "std::vector<T> Box<T>::NAME(int n) const {"),
+    ("cs", "[Obsolete]\n", "public async Task<int> NAME<T>(T n)\n{"),
+    ("go", "// It counts.\n", "func (b *Box) NAME(n int) (int, error) {"),
+    ("java", '/**\n * Counts (all).\n */\n@Named("n")\n', "List<String> NAME(int n)\n    throws IOException {"),
+    ("js", "", "export const NAME = async (n) => {"),
+    ("kt", "", "private fun NAME(n: Int): Int {"),
+    ("rs", "#[inline(always)]\n", "pub(crate) fn NAME<T>(\n  n: T,\n) -> T\nwhere\n  T: Copy,\n{"),
+    ("tsx", "", "function NAME({\n  n,\n}: Props) {"),
+]
+
+
+def test_your_own_repository(serve, tmp_path):
+    code = "@cache\ndef f{0}(x):\n    # é {0}\n    y = x + {0}\n\n    z = y * 2\n    return z\n\n\n"
+    (repository := tmp_path / "repo" / ".venv").mkdir(parents=True)
+    (repository / "a.py").write_text(code.format(1))
+    (tmp_path / "repo" / "broken.py").write_text("def (")
+    with pytest.raises(InputError, match=r"no function.*Left out: broken.py.*line 1"):
+        cells_of("copy_code", "english", path=tmp_path / "repo")
+    (tmp_path / "repo" / "a.py").write_text("".join(map(code.format, range(30))), "utf-8-sig", newline="\r\n")
+    shutil.copytree(tmp_path / "repo", tmp_path / "built")
+    (tmp_path / "built").rename(tmp_path / "repo" / "_build")
+    server = serve(solver)
+    result = run_niah(server, tmp_path / "run", {"task": "copy_code", "task_args": {"path": str(tmp_path / "repo")}})
+    assert [row["score"] for row in result.rows] == [1] * 6
+    assert all(sum(request.user.count(row["expected"][0]) == 1 for request in server.prompts) for row in result.rows)
+    assert all(reconstruct(row["recipe"], row["prompt_sha256"]) for row in result.rows)
+    assert all(request.user.count(".py\n@cache") > 5 for request in server.prompts)  # The asked one is not alone.
+    assert any("broken.py" in note for note in result.summary["notes"])
+
+
+def test_only_functions_whose_perfect_copy_scores_1_are_asked(tmp_path):
+    body = "        a = 1\n        b = 2\n        c = 3\n        return {}\n"
+    values = {"plain": "a", "thinks": "'<think>'", "fenced": '"""\n```\n"""'}
+    methods = (f"    def {name}(\n        self,\n    ):\n" + body.format(value) for name, value in values.items())
+    (tmp_path / "a.py").write_text("class A:\n" + "".join(methods))
+    assert [function.name for function in read_repository(tmp_path).functions] == ["plain"]
+
+
+@pytest.mark.parametrize(("suffix", "above", "signature"), SIGNATURES, ids=[each[0] for each in SIGNATURES])
+def test_a_language_with_braces(suffix, above, signature, tmp_path):
+    functions = {name: signature.replace("NAME", name) + BODY for name in ("parse", "render", "count", "submit")}
+    members = "\n\n".join(above + code for code in functions.values())
+    (tmp_path / f"a.{suffix}").write_text(
+        f"class Box(n) {{\n{indent(members, '  ')}\n}}\n", "utf-8-sig", newline="\r\n"
+    )
+    assert {each.name: each.code for each in read_repository(tmp_path).functions} == functions
+
+    plan, cell, prompt = cells_of("copy_code", "english", path=tmp_path)[0]
+    [code] = plan.problem(cell).expected
+    assert prompt.request.text.count(code) == prompt.request.text.count(above + code) == 1
+
+    def row(*replies):
+        return graded(plan, cell, prompt, replies)
+
+    in_a_list = "1. This is it(), as asked:\n" + indent(f"```\n{code}\n```", "   ")
+    for reply in (code, f"Sure.\n```{suffix}\n{above}{code}```\nIt calls g(1).", f"Here it is: {code}", in_a_list):
+        assert (row(reply).score, row(reply).details["wrong_characters_per_1000"]) == (1, 0)
+    one_line_less = pytest.approx(1 - 1 / len([line for line in code.split("\n") if line]))
+    assert row(code.replace("b = 2", "b = 3")).score == row(code.removesuffix("}")).score == one_line_less
+    other = next(each for each in functions.values() if each != code)
+    assert (row(other).score, row(other).failure) == (0, "decoy")
+    assert row(*functions.values()).score == row(prompt.request.text).score == 0
+
+
+def test_only_a_function_with_a_name_of_its_own_is_asked(tmp_path):
+    heads = ["int sole()", "int twice()", "if (ready(1))", "int bound<F: Fn(T)>()", "it('works', function ()"]
+    (tmp_path / "a.cpp").write_text(
+        "\n".join(f"{head} {{{BODY}" for head in heads) + ");\nint twice(int n) { return n; }"
+    )
+    (tmp_path / "bundle.js").write_text(f"function packed() {{{BODY}\n" + "a=1;" * 600)
+    (tmp_path / "binary.ts").write_bytes(bytes(range(256)))
+    found = read_repository(tmp_path)
+    assert [function.name for function in found.functions] == ["sole"]
+    assert [cause.split()[0] for cause in found.unreadable] == ["binary.ts", "bundle.js"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
+def test_chinese_comments_are_read_as_they_were_saved(encoding, tmp_path):
+    code = "int total(int n) {\n  // 先计算所有订单的总金额，再减去已经退款的部分。" + BODY
+    (tmp_path / "a.c").write_text(f"#include <stdio.h>\n\n{code}\n", encoding)
+    assert [function.code for function in read_repository(tmp_path).functions] == [code]
