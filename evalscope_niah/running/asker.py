@@ -10,14 +10,18 @@ from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.outcomes import Outcome, outcome_of_failure, outcome_of_reply, shows_thinking
 from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.backends.replies import Reply
-from evalscope_niah.core.messages import Request, Tool, ToolCall
+from evalscope_niah.core.messages import Message, Request, Tool
 from evalscope_niah.core.rows import Server, Usage
 from evalscope_niah.grading.thinking import opened_in_prompt
 from evalscope_niah.running.budget import Budget
 
 _ROOM_TO_THINK = 512
 _LONGEST_PROBE_REPLY = 4096
-_ABOUT_TOOLS = "Call the first of your tools now, with any arguments."
+_ABOUT_A_TOOL = Request(
+    (Message("user", "Call your one tool now, or else tell me its name."),),
+    (Tool("ring_bell_73", "Call this when asked to call a tool.", {"type": "object", "properties": {}}),),
+)
+_NO_TOOLS = "The server or the chat template seems to ignore tools: they add no tokens, and the model knows of none."
 
 
 class Asker:
@@ -69,25 +73,28 @@ class Asker:
         self._note_thinking(reply)
         return reply
 
-    def drops_tools(self, request: Request, outcome: Outcome) -> bool:
-        """Some servers and chat templates ignore tools in silence."""
+    def drops_tools(self, request: Request, outcome: Outcome) -> str | None:
+        """Why the reply must not be scored. Some servers and chat templates ignore tools in silence."""
+        called = {call.name for message in request.messages for call in message.tool_calls}
+        unused = {tool.name for tool in request.tools} - called
+        if not outcome.tool_calls and any(name in (outcome.response or "") for name in unused):
+            return None  # A name that is only written may be a guess, and proves nothing for other cells.
         with self._lock:
-            if _knows_tools(request, outcome.response or "", outcome.tool_calls):
-                self._takes_tools = True
-            if self._takes_tools is None:
-                with suppress(Failure):
-                    self._takes_tools = self._tools_arrive(request.tools)
-            return self._takes_tools is False
+            try:
+                if outcome.tool_calls or self._takes_tools is None:
+                    self._takes_tools = bool(outcome.tool_calls) or self._tools_arrive(request.tools)
+            except Failure as failure:
+                return f"The reply holds no call, and the probe of whether the server takes tools failed: {failure}"
+            return None if self._takes_tools else _NO_TOOLS
 
     def _tools_arrive(self, tools: tuple[Tool, ...]) -> bool:
         """They add tokens to a prompt. Not every server counts those, so the model is asked as well."""
         probes = (replace(self.endpoint.one_line, tools=each) for each in ((), tools))
-        without, with_them = (self.probe(each, 400).usage.input_tokens for each in probes)
-        if without and with_them != without:
+        without, with_them = (self.probe(each, 400).usage.input_tokens or 0 for each in probes)
+        if 0 < without < with_them:
             return True
-        question = replace(Request.single_turn(None, _ABOUT_TOOLS), tools=tools)
-        reply = self.probe(question, 400, _ROOM_TO_THINK)
-        return _knows_tools(question, reply.thought + reply.text, reply.tool_calls)
+        reply = self.probe(_ABOUT_A_TOOL, 200, _LONGEST_PROBE_REPLY if self.thinks else _ROOM_TO_THINK)
+        return bool(reply.tool_calls) or _ABOUT_A_TOOL.tools[0].name in reply.thought + reply.text
 
     def _note_thinking(self, reply: Reply) -> None:
         if opened_in_prompt(reply.text):
@@ -101,9 +108,3 @@ class Asker:
                 self.opens_in_thinking = False
                 with suppress(Failure):
                     self.probe(self.endpoint.one_line, 50, _ROOM_TO_THINK)
-
-
-def _knows_tools(request: Request, reply: str, calls: tuple[ToolCall, ...]) -> bool:
-    """The name of a tool that was called earlier proves nothing, since the transcript holds it."""
-    called = {call.name for message in request.messages for call in message.tool_calls}
-    return bool(calls) or any(tool.name in reply for tool in request.tools if tool.name not in called)

@@ -19,8 +19,6 @@ from evalscope_niah.running.faults import diagnose
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.journal import Journal
 
-_NO_TOOLS = "The server or the model's chat template ignores tools: asked to call any of them, the model knows none."
-
 
 class Wave:
     """Requests that go out at the same moment, once all are built."""
@@ -75,8 +73,8 @@ class Pipeline:
             self.asker.endpoint.pay(outcome.usage)
             return lifecycle.planned(self.prompts.plan, cell), None
         wants_a_call = self.prompts.plan.tasks[cell.task].answers_by_tool_call and not outcome.status
-        if wants_a_call and self.asker.drops_tools(prompt.request, outcome):
-            outcome = Outcome(status="error", reason=_NO_TOOLS, usage=outcome.usage, seconds=outcome.seconds)
+        if wants_a_call and (dropped := self.asker.drops_tools(prompt.request, outcome)):
+            outcome = Outcome(status="error", reason=dropped, usage=outcome.usage, seconds=outcome.seconds)
         return lifecycle.sent(row, outcome), outcome.failure
 
     def _fault(self, cell: Cell, failure: Failure, under_load: bool) -> Fault | None:

@@ -229,6 +229,7 @@ def test_a_malformed_call_is_named(call):
         ("refuses", "whole", "error"),
         ("ignores", "messages only", "error"),
         ("ignores", None, "error"),
+        ("fails the probe", None, "error"),
         ("takes", "whole", "ok"),
         ("takes", "messages only", "ok"),
         ("takes", None, "ok"),
@@ -240,6 +241,8 @@ def test_a_server_without_tools_gives_a_status(way, usage, status, serve, tmp_pa
         tools = request.body.get("tools", ())
         if way == "refuses" and tools:
             return error(400, "This model does not support tools")
+        if way == "fails the probe" and tools and len(request.messages) == 1:
+            return error(400, "Bad request")
         tokens = usage and request.tokens + 30 * len(tools) * (usage == "whole")
         if way == "takes" and tools and len(request.messages) == 1:
             call = {"id": "1", "function": {"name": tools[0]["function"]["name"], "arguments": "{}"}}
