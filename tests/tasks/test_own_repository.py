@@ -20,8 +20,11 @@ SIGNATURES = [
     ("cs", "[Obsolete]\n", "public async Task<int> NAME<T>(T n)\n{"),
     ("go", "// It counts.\n", "func (b *Box) NAME(n int) (int, error) {"),
     ("java", '/**\n * Counts (all).\n */\n@Named("n")\n', "List<String> NAME(int n)\n    throws IOException {"),
+    ("cu", "", "__global__ void __launch_bounds__(256) NAME(int n) {"),
+    ("cs", "", "public static (bool, string) NAME(int n)\n{"),
+    ("swift", "", "@objc class func NAME<T>(_ n: T) -> Int {"),
     ("js", "", "export const NAME = async (n) => {"),
-    ("kt", "", "private fun NAME(n: Int): Int {"),
+    ("kt", "", "private fun <T> List<T>.NAME(n: Int): Int {"),
     ("rs", "#[inline(always)]\n", "pub(crate) fn NAME<T>(\n  n: T,\n) -> T\nwhere\n  T: Copy,\n{"),
     ("tsx", "", "function NAME({\n  n,\n}: Props) {"),
 ]
@@ -70,13 +73,28 @@ def test_a_language_with_braces(suffix, above, signature, tmp_path):
     def row(*replies):
         return graded(plan, cell, prompt, replies)
 
-    in_a_list = "1. This is it(), as asked:\n" + indent(f"```\n{code}\n```", "   ")
-    for reply in (code, f"Sure.\n```{suffix}\n{above}{code}```\nIt calls g(1).", f"Here it is: {code}", in_a_list):
-        assert (row(reply).score, row(reply).details["wrong_characters_per_1000"]) == (1, 0)
+    name = next(name for name in functions if functions[name] == code)
+    replies = [
+        code,
+        f"Sure.\n```{suffix}\n{above}{code}```\nIt calls g(1).",
+        f"The code for `{name}` is: `{code}`",
+        f"1. This is {name}(), as asked:\n" + indent(f"```\n{code}\n```", "   "),
+        f"<answer>{code};</answer>",
+        code.replace("  ", "\t").replace("\n", "\r\n"),
+        indent(code, "    "),
+        f"```\n{code}\n```\nUse it so:\n```\n{signature.replace('NAME', 'main')}\n  {name}(1);\n}}\n```",
+    ]
+    for reply in replies:
+        assert (row(reply).score, row(reply).details["wrong_characters_per_1000"]) == (1, 0), reply
+    task, problem = plan.tasks["copy_code"], plan.problem(cell)
+    assert not any(task.grade(problem, code[:cut]).answered for cut in range(len(code)))
+    assert row(f"I cannot find {name}().").failure == "miss"
     one_line_less = pytest.approx(1 - 1 / len([line for line in code.split("\n") if line]))
     assert row(code.replace("b = 2", "b = 3")).score == row(code.removesuffix("}")).score == one_line_less
+    assert row(code.replace("b = 2", "b = 3")).failure == row(code.replace(name, name + "s")).failure == "near_miss"
     other = next(each for each in functions.values() if each != code)
-    assert (row(other).score, row(other).failure) == (0, "decoy")
+    for reply in (other, other.replace("g(1)", f"{name}(1)"), f"Here is {name}():\n{other}"):
+        assert (row(reply).score, row(reply).failure) == (0, "decoy"), reply
     assert row(*functions.values()).score == row(prompt.request.text).score == 0
 
 
@@ -97,3 +115,16 @@ def test_chinese_comments_are_read_as_they_were_saved(encoding, tmp_path):
     code = "int total(int n) {\n  // 先计算所有订单的总金额，再减去已经退款的部分。" + BODY
     (tmp_path / "a.c").write_text(f"#include <stdio.h>\n\n{code}\n", encoding)
     assert [function.code for function in read_repository(tmp_path).functions] == [code]
+
+
+@pytest.mark.parametrize(
+    "twin", ["synchronized void run(int n) {", "@Override public void run() {", "View.prototype.run = function () {"]
+)
+def test_a_name_that_is_defined_twice_in_any_form_is_not_asked(twin, tmp_path):
+    (tmp_path / "A.java").write_text(f"void run() {{{BODY}\nvoid sole() {{{BODY}\n{twin} g(); }}")
+    assert [function.name for function in read_repository(tmp_path).functions] == ["sole"]
+
+
+def test_a_call_with_a_trailing_block_is_no_function(tmp_path):
+    (tmp_path / "a.swift").write_text(f"VStack(spacing: 8) {{{BODY}\nfunc sole() {{{BODY}")
+    assert [function.name for function in read_repository(tmp_path).functions] == ["sole"]

@@ -1,59 +1,85 @@
-"""Finds the functions of languages with braces by their layout, in a file and in a reply alike.
+"""Finds the functions of languages with braces, by their layout.
 
 A parser library would cut files differently from one release to the next, and a recipe must rebuild the same bytes.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
+_WITH_A_KEYWORD = (".go", ".kt", ".kts", ".php", ".rs", ".scala", ".swift")
 SUFFIXES = (
-    ".c", ".cc", ".cpp", ".cs", ".cu", ".dart", ".go", ".h", ".hpp", ".java",
-    ".js", ".jsx", ".kt", ".mjs", ".php", ".rs", ".scala", ".swift", ".ts", ".tsx",
+    ".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".cs", ".dart", ".java",
+    ".js", ".cjs", ".mjs", ".jsx", ".ts", ".mts", ".tsx", *_WITH_A_KEYWORD,
 )  # fmt: skip
+_LONGEST_LINE = 300
+# A receiver or type parameters may stand between the keyword and the name.
+_AFTER_A_KEYWORD = re.compile(r"\b(?:func|fun|fn|def|function) (?:\([^()]*\) |<[^()]*> )?(?:\S+\.)?&?(\w+)\s*[(<\[]")
 # A name before its type parameters and bracket, or one to which a function is assigned.
-_NAME = re.compile(
-    r"(?<![\w$.@\]])(?!(?:func|function|pub|async)\b)([A-Za-z_$][\w$]*)"
-    r"(?:(?:<(?:[^<>()]|<[^<>()]*>)*>|\[[^()]+\])?\s*\("
-    r"|(?:: (?!.*\b(?:const|let|var) )[^=()]+)? = (?:async )?(?:function\b|\((?=[^()]*(?:$|\).*=>))))"
+_BEFORE_A_BRACKET = re.compile(
+    r"(?<![\w$.@])(?!(?:[fF]unction|async|public|private|protected|internal|static|__\w+__)\b)([A-Za-z_$][\w$]*)"
+    r"(?:(?:<(?:[^<>()]|<[^<>()]*>)*>)?\s*\("
+    r"|(?:: [^=()]+)? = (?:async )?(?:function\b|\w+ =>|\((?=[^()]*(?:$|\).*=>))))"
 )
-# What stands before the bracket of a comment, a statement, a call or a type, but not of a function.
-_NO_FUNCTION = re.compile(
-    r"^\s*[/*#}@]|[\"'`=]|<[^>]*$|\b(?:if|else|for|foreach|while|switch|when|match|case|try|catch|using|lock|synchronized"
-    r"|return|class|record|interface|object|impl)\s|\b(?:if|for|foreach|while|switch|catch|using|lock)$"
+_COMMENT_OR_STATEMENT = re.compile(
+    r"[/*#]|(?:\} *)?(?:if|else|for|foreach|while|switch|when|match|case|try|catch|return)\b"
+    r"|(?:using|lock|synchronized) *\("
 )
+# Before the name of a call or a type, but not of a function.
+_NO_DEFINITION = re.compile(r"[\"'`=]|<[^>]*$|\b(?:class|record|interface) |\bstruct \w+$")
 _GOES_ON = re.compile(r"[\s){>]|where\b|\}.*[{(]\s*$")
 
 
 class Span(NamedTuple):
+    """A function's lines in its file."""
+
     name: str
+    lead: int
+    """Where its decorators begin. With braces: its comments, annotations, and a return type on a line of its own."""
     start: int
     end: int
-    is_closed: bool
 
 
-def spans(lines: Sequence[str]) -> Iterator[Span]:
-    """The outermost functions of several lines. A body is indented, and ends in a brace below the signature."""
+def spans(lines: Sequence[str], path: str) -> Iterator[Span]:
+    """The outermost functions whose body is indented, and ends in a lone brace below the signature."""
     start = 0
     while start < len(lines):
-        end = start + 1
-        if name := name_in(lines[start]):
-            indent = lines[start].removesuffix(lines[start].lstrip())
-            while end < len(lines) and (not lines[end].strip() or _goes_on(lines[end], indent)):
-                end += 1
-            is_closed = end < len(lines) and lines[end].rstrip(" \t;,") == indent + "}"
-            if end > start + 1 and any(re.search(r"\{\s*(/[/*].*)?$", line) for line in lines[start:end]):
-                yield Span(name, start, end + is_closed, is_closed)
-            else:
-                end = start + 1
-        start = end
+        name = _name_in(lines[start].strip(), path)
+        if name and (end := _end(lines, start)):
+            lead = start
+            while lead and lines[lead - 1].strip() and not lines[lead - 1].rstrip(" \t;,").endswith(("{", "}")):
+                lead -= 1
+            yield Span(name, lead, start, end)
+            start = end
+        else:
+            start += 1
 
 
-def name_in(line: str) -> str | None:
-    """Of the function that the line may begin."""
-    found = None if line.rstrip().endswith((":", "：", ".", "。")) else _NAME.search(line)
-    return found[1] if found and not _NO_FUNCTION.search(line[: found.end(1)]) else None
+def defined_names(lines: Sequence[str], functions: Sequence[Span]) -> Iterator[str]:
+    """Once for each line that may define a function. A name too many is only never asked, so it errs that way."""
+    named = {span.start: span.name for span in functions}
+    for at, (line, following) in enumerate(pairwise(map(str.strip, [*lines, ""]))):
+        opens = "{" in line or line.count("(") > line.count(")") or following.startswith(("{", "throws"))
+        if at in named:
+            yield named[at]
+        elif opens and not _COMMENT_OR_STATEMENT.match(line):
+            yield from set(re.findall(r"([\w$]+)(?:<[^()]*>)? ?(?:\(|[=:] (?:async|function|\(|\w+ =>))", line))
 
 
-def _goes_on(line: str, indent: str) -> bool:
-    return line.startswith(indent) and bool(_GOES_ON.match(line, len(indent)))
+def _name_in(line: str, path: str) -> str | None:
+    if len(line) > _LONGEST_LINE or _COMMENT_OR_STATEMENT.match(line) or _GOES_ON.match(line):
+        return None
+    if path.endswith(_WITH_A_KEYWORD):
+        found = _AFTER_A_KEYWORD.search(line)
+        return found[1] if found and not re.search('["=]', line[: found.start()]) else None
+    found = _BEFORE_A_BRACKET.search(line)
+    return found[1] if found and not _NO_DEFINITION.search(line[: found.end(1)]) else None
+
+
+def _end(lines: Sequence[str], start: int) -> int | None:
+    indent = lines[start].removesuffix(lines[start].lstrip())
+    for at in range(start + 1, len(lines)):
+        if lines[at].strip() and not (lines[at].startswith(indent) and _GOES_ON.match(lines[at], len(indent))):
+            return at + 1 if lines[at].rstrip(" \t;,") == indent + "}" else None
+    return None

@@ -1,27 +1,91 @@
-"""Finds the functions in a reply, whatever prose and fences stand around them."""
+"""Finds the copy of a function in a reply, whatever prose and fences stand around it."""
 
 import re
+from collections.abc import Container, Sequence
 from textwrap import dedent
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
 
 from evalscope_niah.tasks.code import braces
 
-_FENCE = re.compile(r"```\w*[ \t]*$", re.MULTILINE)
+_FENCE = re.compile(r"```\w*[ \t\r]*$", re.MULTILINE)
 # A definition goes on through deeper lines, and through a bracket that closes its signature.
 _DEFINITION = re.compile(
     r"^(?P<indent>[ \t]*)(?:\S.*?[ :：])??(?P<code>(?:async )?def (?P<name>\w+).*"
     r"(?:(?:\n[ \t]*$)*\n(?P=indent)[ \t)].*)+)",
     re.MULTILINE,
 )
+_NEAR_NAME, _MOST_STARTS = 2, 20
 
 
-def functions_in(reply: str, path: str) -> dict[str, str]:
-    """Their names by their code, less decorators, blank lines and trailing spaces. `path` tells the language."""
+class Function(NamedTuple):
+    path: str
+    name: str
+    code: str
+
+
+class Copy(NamedTuple):
+    """Both sides' lines, without decorators, blank lines and spaces that mean nothing."""
+
+    right: list[str]
+    given: list[str]
+    """Those of the asked function and of every other that the reply gives. Empty if it lacks the asked one."""
+    instead: list[str]
+    """The names of the functions that a reply gives in its place."""
+    has_ended: bool
+
+
+def read_copy(reply: str, asked: Function, known: Container[str] = ()) -> Copy:
+    """`known` names the repository's functions, as a reply may add one of its own to show a call."""
     text = _FENCE.sub("", reply)
-    if path.endswith(braces.SUFFIXES):
-        lines = text.split("\n")
-        return {tidied("\n".join(lines[span.start : span.end])): span.name for span in braces.spans(lines)}
-    return {tidied(match["indent"] + match["code"]): match["name"] for match in _DEFINITION.finditer(text)}
+    return _with_braces(text, asked, known) if asked.path.endswith(braces.SUFFIXES) else _in_python(text, asked)
 
 
-def tidied(code: str) -> str:
-    return dedent("\n".join(line.rstrip() for line in code.split("\n") if line.strip()))
+def _in_python(text: str, asked: Function) -> Copy:
+    def tidied(code: str) -> str:
+        return dedent("\n".join(line.expandtabs(4).rstrip() for line in code.split("\n") if line.strip()))
+
+    names = {tidied(match["indent"] + match["code"]): match["name"] for match in _DEFINITION.finditer(text)}
+    right, given, defined = tidied(asked.code).split("\n"), "\n".join(names).split("\n"), list(names.values())
+    if asked.name not in defined and not (defined and Levenshtein.distance(defined[0], asked.name) <= _NEAR_NAME):
+        return Copy(right, [], defined, bool(defined))
+    return Copy(right, given, [], len(given) > len(right) or given[-1] == right[-1])
+
+
+def _with_braces(text: str, asked: Function, known: Container[str]) -> Copy:
+    """Layout means nothing here, so the copy is the stretch of the reply that is most like the function."""
+    raw = [line.rstrip() for line in text.split("\n") if line.strip()]
+    right, lines = _closed(_bare(asked.code.split("\n"))), _bare(raw)
+    spans = list(braces.spans(raw, asked.path))
+    others = [span for span in spans if span.name in known and span.name != asked.name]
+    near = (span for span in spans if Levenshtein.distance(span.name, asked.name) <= _NEAR_NAME)
+    names = {asked.name, *(span.name for span in near)}
+    starts = [
+        at
+        for at, line in enumerate(lines)
+        if names & set(re.findall(r"[\w$]+", line)) and not any(span.start <= at < span.end for span in others)
+    ]
+    stretches = [
+        (at, _closed([lines[at][max(0, lines[at].find(right[0])) :], *lines[at + 1 : at + size]]))
+        for at in starts[:_MOST_STARTS]
+        for size in range(1, 2 * len(right))
+    ]
+    at, given = min(stretches, key=lambda each: Levenshtein.distance(each[1], right), default=(0, []))
+    # Words that name the asked function may stand above another.
+    is_another = given[:1] != right[:1] and any(at < span.start < at + len(given) <= span.end for span in others)
+    if is_another or "{" not in "".join(given):
+        return Copy(right, [], [span.name for span in others], bool(others))
+    surplus = [
+        line for span in others if not at < span.start < at + len(given) for line in lines[span.start : span.end]
+    ]
+    return Copy(right, given + surplus, [], len(lines) - at >= len(right))
+
+
+def _bare(lines: Sequence[str]) -> list[str]:
+    return [" ".join(line.split()) for line in lines if line.strip()]
+
+
+def _closed(lines: list[str]) -> list[str]:
+    """What follows the last brace, such as a comma or a closing tag, is no part of the function."""
+    return [*lines[:-1], "}"] if lines[-1].startswith("}") else lines

@@ -15,7 +15,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.grading.thinking import without_thinking
 from evalscope_niah.sources.decoding import read_text
 from evalscope_niah.tasks.code import braces
-from evalscope_niah.tasks.code.copies import functions_in, tidied
+from evalscope_niah.tasks.code.copies import Function, read_copy
 
 _LINES, _MOST_CHARACTERS = range(5, 26), 1200
 _SUFFIXES = (".py", *braces.SUFFIXES)
@@ -39,13 +39,14 @@ class Excerpt(NamedTuple):
 class Repository:
     excerpts: list[Excerpt] = field(default_factory=list)
     functions: list[Excerpt] = field(default_factory=list)
+    names: Counter[str] = field(default_factory=Counter)
     unreadable: list[str] = field(default_factory=list)
 
 
 class _Source(NamedTuple):
     text: str
-    functions: list[tuple[str, int, int, int]]
-    """Of the outermost ones: the name, and the lines at which the decorators start, the code starts and it ends."""
+    functions: list[braces.Span]
+    """The outermost ones."""
     names: list[str]
     """Of all functions, nested ones and one-liners too."""
 
@@ -54,7 +55,7 @@ def read_repository(location: str) -> Repository:
     root, found = Path(location).expanduser(), Repository()
     if not root.exists():
         raise InputError(f"task_args.path: {location!r} does not exist. Give a folder of source files.")
-    seen, names = set(), Counter[str]()
+    seen, names = set(), found.names
     # Shallow files come first, so that of a file and its copy under build/ the original is kept.
     for path, file in sorted(_source_files(root).items(), key=lambda pair: (pair[0].count("/"), pair[0])):
         try:
@@ -70,7 +71,8 @@ def read_repository(location: str) -> Repository:
     if not found.functions or len(found.excerpts) < 2:
         raise InputError(
             f"task_args.path: {location!r} holds no function of {_LINES.start} to {_LINES[-1]} lines with a name of "
-            f"its own, beside other code. These files are read: {' '.join(_SUFFIXES)}."
+            f"its own, beside other code. These files are read: {' '.join(_SUFFIXES)}; "
+            f"but none in a hidden folder or in {', '.join(_NOT_THE_USERS)}."
             + "".join(f" Left out: {cause}." for cause in found.unreadable[:1])
         )
     return found
@@ -80,10 +82,10 @@ def _read_python(file: Path) -> _Source:
     with tokenize.open(file) as source, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tree = ast.parse(text := source.read(), file.name)
-    functions = [
-        (node.name, min(at.lineno for at in (node, *node.decorator_list)) - 1, node.lineno - 1, node.end_lineno or 0)
-        for node in _outermost(tree)
-    ]
+    functions = []
+    for node in _outermost(tree):
+        lead = min(each.lineno for each in (node, *node.decorator_list))
+        functions.append(braces.Span(node.name, lead - 1, node.lineno - 1, node.end_lineno or 0))
     return _Source(text, functions, [node.name for node in ast.walk(tree) if isinstance(node, Definition)])
 
 
@@ -102,16 +104,8 @@ def _read_braced(file: Path) -> _Source:
         raise ValueError("not readable as text") from None
     if max(map(len, lines)) > _MINIFIED_LINE:
         raise ValueError("minified or generated")
-    functions, starts = [], set()
-    for name, start, end, is_closed in braces.spans(lines):
-        # Its comments and annotations, and a return type on a line of its own, stand right above it.
-        lead = start
-        while lead and lines[lead - 1].strip() and not lines[lead - 1].rstrip(" \t;,").endswith(("{", "}")):
-            lead -= 1
-        functions += [(name, lead, start, end)] * is_closed
-        starts.add(start)
-    heads = (line for at, line in enumerate(lines) if at in starts or "{" in "".join(lines[at : at + 2]))
-    return _Source(text, functions, list(filter(None, map(braces.name_in, heads))))
+    functions = list(braces.spans(lines, file.name))
+    return _Source(text, functions, list(braces.defined_names(lines, functions)))
 
 
 def _excerpts(path: str, source: _Source) -> Iterator[Excerpt]:
@@ -128,9 +122,11 @@ def _excerpts(path: str, source: _Source) -> Iterator[Excerpt]:
 
 def _can_be_copied(function: Excerpt) -> bool:
     """A function may hold text, such as a fence or a thinking tag, that would spoil the reading of a perfect copy."""
-    path, text, _, code = function
-    fits = code.count("\n") + 1 in _LINES and len(code) <= _MOST_CHARACTERS and len(text) <= 2 * _MOST_CHARACTERS
-    return fits and list(functions_in(without_thinking(text)[0], path)) == [tidied(code)]
+    path, text, name, code = function
+    if code.count("\n") + 1 not in _LINES or len(code) > _MOST_CHARACTERS or len(text) > 2 * _MOST_CHARACTERS:
+        return False
+    copy = read_copy(without_thinking(text)[0], Function(path, name or "", code))
+    return copy.given == copy.right
 
 
 def _source_files(root: Path) -> dict[str, Path]:

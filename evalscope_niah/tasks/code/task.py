@@ -19,7 +19,7 @@ from evalscope_niah.grading.grade import Grade
 from evalscope_niah.results.selection import grouped
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, PathAsText, Problem, Task, TaskArgs
 from evalscope_niah.tasks.code import generated
-from evalscope_niah.tasks.code.copies import functions_in, tidied
+from evalscope_niah.tasks.code.copies import Function, read_copy
 from evalscope_niah.tasks.code.repository import read_repository
 
 _TEMPLATE = {
@@ -62,13 +62,12 @@ class CopyCodeTask(Task):
         if self._own:
             self.fingerprint = hashlib.sha256(repr(self._own.excerpts).encode()).hexdigest()
             if left := self._own.unreadable:
-                self.notes = [
-                    f"{len(left):,} of the files cannot be read as source code, and are left out, such as {left[0]}."
-                ]
+                self.notes = [f"{len(left):,} of the files are left out, such as {left[0]}."]
 
     def make(self, cell: Cell, rng: Rng) -> Problem:
         if self._own:
             path, text, name, code = rng.choice(self._own.functions)
+            assert name
         else:
             name = rng.choice(generated.NAMES)
             path, code = generated.path_of(name), generated.function(name, cell.subset, rng)
@@ -81,7 +80,7 @@ class CopyCodeTask(Task):
             layout="documents",
             template=_TEMPLATE[cell.subset],
             chance=0.0,
-            private=(path, name),
+            private=Function(path, name, code),
         )
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
@@ -94,20 +93,12 @@ class CopyCodeTask(Task):
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         """The share of its lines that stand in order. Each line too many cancels one."""
-        path, name = problem.private
-        code, functions = tidied(problem.expected[0]), functions_in(reply, path)
-        copy, defined = "\n".join(functions), list(functions.values())
-        if not defined:
-            return Grade(0.0, answered=False)
-        if name not in defined and Levenshtein.distance(defined[0], name) > 2:
-            return Grade(0.0, wrong=defined[:1])
-        right = code.split("\n")
-        # Words may stand before it on its first line.
-        copy = copy[max(0, copy.partition("\n")[0].find(right[0])) :]
-        given = copy.split("\n")
+        right, given, instead, has_ended = read_copy(reply, problem.private, self._own.names if self._own else ())
+        if not given:
+            return Grade(0.0, answered=has_ended, wrong=instead[:1])
+        code, copy = "\n".join(right), "\n".join(given)
         score = max(0, LCSseq.similarity(right, given) - max(0, len(given) - len(right))) / len(right)
         details = {_RATE: round(1000 * min(1, Levenshtein.distance(code, copy) / len(code)), 1)}
-        has_ended = len(given) > len(right) or given[-1] == right[-1]
         return Grade(score, answered=has_ended, details=details, wrong=[] if copy in code else [copy])
 
     def portable_args(self, folder: Path) -> dict[str, Any]:
