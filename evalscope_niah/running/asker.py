@@ -77,14 +77,16 @@ class Asker:
         """Why the reply must not be scored. Some servers and chat templates ignore tools in silence."""
         called = {call.name for message in request.messages for call in message.tool_calls}
         unused = {tool.name for tool in request.tools} - called
-        if not outcome.tool_calls and any(name in (outcome.response or "") for name in unused):
-            return None  # A name that is only written may be a guess, and proves nothing for other cells.
         with self._lock:
-            try:
-                if outcome.tool_calls or self._takes_tools is None:
-                    self._takes_tools = bool(outcome.tool_calls) or self._tools_arrive(request.tools)
-            except Failure as failure:
-                return f"The reply holds no call, and the probe of whether the server takes tools failed: {failure}"
+            if outcome.tool_calls:
+                self._takes_tools = True
+            elif any(name in (outcome.response or "") for name in unused):
+                return None  # A name that is only written may be a guess, and proves nothing for other cells.
+            elif self._takes_tools is None:
+                try:
+                    self._takes_tools = self._tools_arrive(request.tools)
+                except Failure as failure:
+                    return f"The reply holds no call, and the probe of whether the server takes tools failed: {failure}"
             return None if self._takes_tools else _NO_TOOLS
 
     def _tools_arrive(self, tools: tuple[Tool, ...]) -> bool:

@@ -66,20 +66,25 @@ def _with_braces(text: str, asked: Function, known: Container[str]) -> Copy:
         for at, line in enumerate(lines)
         if names & set(re.findall(r"[\w$]+", line)) and not any(span.start <= at < span.end for span in others)
     ]
-    stretches = [
-        (at, _closed([lines[at][max(0, lines[at].find(right[0])) :], *lines[at + 1 : at + size]]))
-        for at in starts[:_MOST_STARTS]
-        for size in range(1, 2 * len(right))
-    ]
-    at, given = min(stretches, key=lambda each: Levenshtein.distance(each[1], right), default=(0, []))
+    at, given = _likest_stretch(lines, starts[:_MOST_STARTS], right)
+    end = at + len(given)
+    inside = [span for span in others if at < span.start < end]
     # Words that name the asked function may stand above another.
-    is_another = given[:1] != right[:1] and any(at < span.start < at + len(given) <= span.end for span in others)
+    is_another = given[:1] != right[:1] and any(end <= span.end for span in inside)
     if is_another or "{" not in "".join(given):
         return Copy(right, [], [span.name for span in others], bool(others))
-    surplus = [
-        line for span in others if not at < span.start < at + len(given) for line in lines[span.start : span.end]
-    ]
+    surplus = [line for span in others if span not in inside for line in lines[span.start : span.end]]
     return Copy(right, given + surplus, [], len(lines) - at >= len(right))
+
+
+def _likest_stretch(lines: list[str], starts: list[int], right: list[str]) -> tuple[int, list[str]]:
+    """Its start and its lines, without any words before the signature."""
+    stretches = (
+        (at, _closed([lines[at][max(0, lines[at].find(right[0])) :], *lines[at + 1 : at + size]]))
+        for at in starts
+        for size in range(1, 2 * len(right))
+    )
+    return min(stretches, key=lambda each: Levenshtein.distance(each[1], right), default=(0, []))
 
 
 def _bare(lines: Sequence[str]) -> list[str]:
