@@ -2,13 +2,69 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 import yaml
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.sources.nesting import MOST_LEVELS, TOO_DEEP
 
 _TEXT = "tag:yaml.org,2002:str"
+_MOST_REPEATED_VALUES, _MOST_REPEATED_CHARACTERS = 250_000, 100_000_000
+
+
+class _Size(NamedTuple):
+    """Of a node with its aliases written out."""
+
+    values: int
+    characters: int
+    levels: int
+
+
+class _BoundedLoader(yaml.SafeLoader):
+    """Aliases of aliases multiply, so a few lines can stand for gigabytes. It refuses those as it reads."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        super().__init__(text)
+        self._path = path
+        self._sizes: dict[int, _Size] = {}
+        self._level = self._repeated_values = self._repeated_characters = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        if self._level > MOST_LEVELS:
+            self._refuse(event, TOO_DEEP)
+        self._level += 1
+        node = super().compose_node(parent, index)
+        self._level -= 1
+        if not isinstance(event, yaml.AliasEvent):
+            self._sizes[id(node)] = self._size_of(node)
+            return node
+        size = self._sizes.get(id(node))
+        if size is None:
+            self._refuse(event, "an alias stands inside its own anchor, so it never ends")
+        if self._level + size.levels > MOST_LEVELS:
+            self._refuse(event, TOO_DEEP)
+        self._repeated_values += size.values
+        self._repeated_characters += size.characters
+        if self._repeated_values > _MOST_REPEATED_VALUES or self._repeated_characters > _MOST_REPEATED_CHARACTERS:
+            limit = f"{_MOST_REPEATED_VALUES:,} values and {_MOST_REPEATED_CHARACTERS:,} characters"
+            self._refuse(event, f"its aliases repeat too much: the limit is {limit}")
+        return node
+
+    def _size_of(self, node: Any) -> _Size:
+        if isinstance(node, yaml.ScalarNode):
+            return _Size(1, len(node.value), 0)
+        children = [each for pair in node.value for each in pair] if isinstance(node, yaml.MappingNode) else node.value
+        sizes = [self._sizes[id(child)] for child in children]
+        return _Size(
+            values=1 + sum(size.values for size in sizes),
+            characters=sum(size.characters for size in sizes),
+            levels=1 + max((size.levels for size in sizes), default=0),
+        )
+
+    def _refuse(self, event: Any, cause: str) -> NoReturn:
+        raise InputError(f"{self._path}, line {event.start_mark.line + 1}: {cause}.")
 
 
 def load_yaml(text: str, path: Path, text_under: Collection[str] | None) -> Any:
@@ -29,7 +85,7 @@ def load_yaml(text: str, path: Path, text_under: Collection[str] | None) -> Any:
             node.tag = _TEXT
 
     try:
-        loader = yaml.SafeLoader(text)
+        loader = _BoundedLoader(text, path)
         root = loader.get_single_node()
         if root is None:
             return None

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.sources.nesting import TOO_DEEP, is_too_deep
 from evalscope_niah.sources.tables.table import Table, Unreadable, column_key
 
 _GAP = re.compile(r"[\s\ufeff,]*")
@@ -29,6 +30,8 @@ def table_from_objects(source: str, objects: Sequence[Any]) -> Table:
 def _table(source: str, placed: list[tuple[str, Any]]) -> Table:
     table = Table(source)
     for place, value in placed:
+        if is_too_deep(value):
+            raise InputError(f"{source}, {place}: {TOO_DEEP}.")
         if not isinstance(value, Mapping):
             raise InputError(f"{source}, {place}: expected an object with named fields, not {str(value)[:60]!r}.")
         table.add(place, value.items())
@@ -51,7 +54,7 @@ def _values(source: str, text: str) -> Iterator[tuple[int, Any]]:
                 f"{source}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}).{opened}"
             ) from None
         except RecursionError:
-            raise InputError(f"{source}, line {line}: the JSON is nested too deeply.") from None
+            raise InputError(f"{source}, line {line}: {TOO_DEEP}.") from None
         yield line, value
 
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from evalscope_niah.sources.nesting import is_too_deep
+
 _TEXT_FIELDS = ("text", "input_text")
 _WRITTEN = re.compile(r"""\s*(\[\s*(["'\d\[\]{-]|array)|\{\s*["']).*(?<=[\]}])\s*""", re.DOTALL)
 _LITERAL = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""", re.DOTALL)
@@ -16,11 +18,16 @@ def parsed(value: Any) -> Any:
     """Any other value stays as it is."""
     if not isinstance(value, str) or not _WRITTEN.fullmatch(value):
         return value
+    found = _from_text(value)
+    return value if is_too_deep(found) else found
+
+
+def _from_text(value: str) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(value, parse_float=str, parse_int=str)
     pieces = _LITERAL.split(value.strip())
     pieces[::2] = map(_as_python, pieces[::2])
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return ast.literal_eval("".join(pieces))
     return value
 
