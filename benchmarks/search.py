@@ -1,20 +1,27 @@
-"""The searches on simulated models, through the run's own schedule: python benchmarks/search.py [TRIALS] [PART ...]"""
+"""The searches on simulated models, through the run's own loop: python benchmarks/search.py [TRIALS] [PART ...]"""
 
 import sys
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
+from types import SimpleNamespace
 
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.backends.concurrency import Concurrency
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row, Usage
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import Plan, make_plan
 from evalscope_niah.running import lifecycle
+from evalscope_niah.running.budget import Budget
+from evalscope_niah.running.dispatch import Dispatcher
+from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.schedules.choice import make_schedule
+from evalscope_niah.running.window import Window
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 
@@ -24,6 +31,7 @@ THRESHOLD = Threshold().value
 # The built-in sends every prompt twice: to the model, and to the judge.
 BUILT_IN_TOKENS = 2 * len(DEPTHS) * sum(LENGTHS)
 JUDGE_TOKENS = 250
+AT_ONCE = 10
 QUESTION_TOKENS = 60
 """What the cache cannot serve of a later question."""
 BANDS = {"all depths": (0, 100), "depths 30-70": (30, 70), "depths 40-60": (40, 60), "depths 10-35": (10, 35)}
@@ -58,28 +66,51 @@ def plan_of(search: str, shared: bool, mode: str = "absolute") -> Plan:
     return make_plan(Job("simulated", "simulated", {"subset_list": ["english"], "extra_params": extra}))
 
 
+class SimulatedPipeline:
+    """Stands in for a server whose cache holds one text, and for the grading."""
+
+    def __init__(self, plan: Plan, model: Model) -> None:
+        self.prompts = SimpleNamespace(tokens=plan.target, max_tokens=lambda cell, tokens: 0)
+        self.rows: dict[Cell, Row] = {}
+        self._plan, self._model, self._held = plan, model, None
+
+    def run(self, cell: Cell, on_outcome: Callable, wave: None) -> Row:
+        text, tokens = self._plan.first_of_its_text(cell), cell.context_length
+        usage = Usage(input_tokens=tokens, cached_tokens=tokens - QUESTION_TOKENS if text == self._held else 0)
+        self._held = text
+        answer = {"status": "ok", "skipped_by": None, "score": self._model(cell), "response": "", "usage": usage}
+        row = self.rows[cell] = lifecycle.planned(self._plan, cell).with_(**answer, prompt_tokens=tokens)
+        on_outcome(row, None)
+        return row
+
+
+class InOrder(Dispatcher):
+    """The run's own loop, with replies that come in the order of their requests, so that a trial can be repeated."""
+
+    def __init__(self, pipeline: SimulatedPipeline, limits: Limits) -> None:
+        super().__init__(pipeline, limits, AT_ONCE, on_idle=lambda: None)
+        self._waiting = deque()
+
+    def _spawn(self, work: Callable, then: Callable) -> None:
+        self._open += 1
+        self._waiting.append((work, then))
+
+    def _wait(self) -> None:
+        work, then = self._waiting.popleft()
+        row = work()
+        super()._wait()
+        self._open -= 1
+        then(row)
+
+
 def searched(model: Model, search: str = "bisect", shared: bool = False, mode: str = "absolute") -> Outcome:
-    """Ten requests at once, on a server whose cache holds one text."""
     plan = plan_of(search, shared, mode)
-    schedule, cap = make_schedule(plan, plan.cells, {}), plan.default_token_cap(None)
-    rows: dict[Cell, Row] = {}
-    flying: list[Cell] = []
-    tokens, held = 0, None
-    while True:
-        while len(flying) < 10 and (cell := schedule.peek()):
-            if plan.is_added(cell) and tokens + cell.context_length * (1 + len(flying)) > cap:
-                break
-            schedule.started(cell)
-            flying.append(cell)
-        if not flying:
-            break
-        cell = flying.pop(0)
-        cached = cell.context_length - QUESTION_TOKENS if plan.first_of_its_text(cell) == held else 0
-        usage, held = Usage(input_tokens=cell.context_length, cached_tokens=cached), plan.first_of_its_text(cell)
-        answer = {"status": "ok", "skipped_by": None, "score": model(cell), "response": "", "usage": usage}
-        rows[cell] = lifecycle.planned(plan, cell).with_(**answer)
-        tokens += usage.fresh_tokens + JUDGE_TOKENS * (not shared)
-        schedule.finished(cell, rows[cell])
+    endpoint, cap = SimpleNamespace(concurrency=Concurrency(AT_ONCE)), plan.default_token_cap(None)
+    limits = Limits(endpoint, Window(None), Budget(plan.settings), lambda cell: cap if plan.is_added(cell) else None)
+    pipeline = SimulatedPipeline(plan, model)
+    InOrder(pipeline, limits).send(make_schedule(plan, plan.cells, {}), lambda cell: None)
+    rows = pipeline.rows
+    tokens = sum(row.usage.fresh_tokens + JUDGE_TOKENS * (not shared) for row in rows.values())
     left = [
         lifecycle.planned(plan, cell).unscored("skipped", None, "search") for cell in plan.cells if cell not in rows
     ]

@@ -15,7 +15,7 @@ _PUBLIC = {
     "sweep": "host.sweep",
 }
 __all__ = list(_PUBLIC)
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> object:

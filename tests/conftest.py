@@ -1,5 +1,6 @@
 import os
 import socket
+from importlib import import_module
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +19,34 @@ CLOSED_URL = f"http://127.0.0.1:{_closed.getsockname()[1]}"
 os.environ["MODELSCOPE_ENDPOINT"] = CLOSED_URL
 for name in ("EVALSCOPE_NIAH", "EVALSCOPE_API_KEY", "OPENAI_API_KEY", "JUDGE_API_KEY"):
     os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def _runs_without_pictures(request, monkeypatch):
+    """The heatmaps, EvalScope's page and its closing collection take nine tenths of a small run's time."""
+    if request.node.get_closest_marker("pictures") or "serve" not in request.fixturenames:
+        return
+    for module in ("host.evaluator", "report.comparison.files"):  # Or they would keep the stand-ins for good.
+        import_module(f"evalscope_niah.{module}")
+    for name in ("heatmap.draw_heatmap", "curves.draw_curves"):
+        monkeypatch.setattr(f"evalscope_niah.report.{name}", lambda path, *_: path.write_bytes(b""))
+    monkeypatch.setattr("evalscope.report.gen_html_report_file", lambda folder: None)
+    monkeypatch.setattr("gc.collect", lambda *_: 0)
+
+
+@pytest.fixture
+def captions(monkeypatch):
+    """Those of the heatmaps that are drawn."""
+    from evalscope_niah.report import heatmap
+
+    seen, draw = [], heatmap.draw_heatmap
+
+    def drawing(path, grid, caption, *more):
+        seen.append(caption)
+        draw(path, grid, caption, *more)
+
+    monkeypatch.setattr(heatmap, "draw_heatmap", drawing)
+    return seen
 
 
 @pytest.fixture

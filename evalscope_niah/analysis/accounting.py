@@ -63,7 +63,7 @@ def sharing(rows: Iterable[Row]) -> Sharing | None:
 def account(run: Run) -> Spending:
     costs = [row.cost_usd for row in run.rows if row.cost_usd is not None]
     verdicts = [row.judge for row in run.rows if row.judge]
-    answered = (row for row in run.rows if row.status in ("ok", "truncated", "cut_off"))
+    answered = (row for row in run.rows if row.status in ("ok", "truncated", "cut_off", "ungraded"))
     prices, probes = Prices.of(run.info.settings), run.info.probe_usage
     return Spending(
         usage=Tokens.of([row.usage for row in run.rows]),

@@ -10,12 +10,11 @@ from evalscope_niah.analysis.drift import Pair, ReplyChange, reply_change
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.flips import Flip, flipped
 from evalscope_niah.analysis.pairing import PairingKind, pair_runs
-from evalscope_niah.analysis.questions import set_aside
 from evalscope_niah.analysis.speed import Speed, speed
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import count_failures, grouped, on_grid
+from evalscope_niah.results.selection import count_failures, grouped, on_grid, set_aside
 
 Key = TypeVar("Key", int, str)
 SIDES = ("baseline", "candidate")

@@ -12,13 +12,20 @@ from evalscope_niah.analysis.drift import drift_findings
 from evalscope_niah.analysis.drops import Drop, Place, by_place, find_drops
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.losses import Finding
-from evalscope_niah.analysis.questions import set_aside
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import Difference, paired_difference, unpaired_difference
-from evalscope_niah.results.selection import Sample, by_text, comparable, on_grid, prompt_scores, was_searched
+from evalscope_niah.results.selection import (
+    Sample,
+    by_text,
+    comparable,
+    on_grid,
+    prompt_scores,
+    set_aside,
+    was_searched,
+)
 
 Outcome = Literal["no_worse", "inconclusive", "worse"]
 FALSE_ALARMS = 0.03

@@ -11,7 +11,7 @@ from evalscope_niah.core.figures import Figures, optional
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results import betting
 from evalscope_niah.results.intervals import interval, needs_betting
-from evalscope_niah.results.selection import grouped, on_grid, prompt_of, was_searched
+from evalscope_niah.results.selection import grouped, prompt_of, was_searched
 
 MOST_SEEDS = 100
 SETTLED_STEPS = 2
@@ -39,7 +39,7 @@ class EffectiveLength(Figures):
 
 def effective_length(rows: Sequence[Row], threshold: Threshold) -> EffectiveLength:
     """For the rows of one subset, or of some of its tasks."""
-    tasks = grouped(on_grid(rows), lambda row: row.task)
+    tasks = grouped(rows, lambda row: row.task)
     if len(tasks) < 2 or not was_searched(rows):
         return of_curve(measure_curve(rows, threshold))
     # The search sampled each task at other lengths, so a mean over tasks would be biased.

@@ -11,7 +11,15 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.intervals import samples_of
-from evalscope_niah.results.selection import Sample, gap, grouped, on_same_records, prompt_of, prompt_scores
+from evalscope_niah.results.selection import (
+    Sample,
+    gap,
+    grouped,
+    is_withheld,
+    on_measured_records,
+    prompt_of,
+    prompt_scores,
+)
 from evalscope_niah.results.sequential_test import outcome
 
 Outcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
@@ -68,7 +76,7 @@ class Curve:
 
 
 def measure_curve(rows: Sequence[Row], threshold: Threshold) -> Curve:
-    return curve_of(grouped(on_same_records(rows), lambda row: row.context_length), threshold, {})
+    return curve_of(grouped(on_measured_records(rows), lambda row: row.context_length), threshold, {})
 
 
 def curve_of(groups: Mapping[int, list[Row]], threshold: Threshold, known: Mapping[int, Length]) -> Curve:
@@ -96,11 +104,13 @@ def _outcome(rows: list[Row], scores: list[float], mark: float, base: float) -> 
         return "fail"
     if not scores and not gaps.keys() - {"size"}:
         return "untested"
-    passes = outcome(scores, gaps["search"] + gaps["unsent"], gaps["lost"], mark)
+    passes = outcome(scores, gaps["search"] + gaps["unsent"], gaps["lost"] + gaps["withheld"], mark, gaps["withheld"])
     if passes is None:
         return "unsettled" if gaps["search"] else "missing"
     return "pass" if passes else "fail"
 
 
 def _gap(row: Row) -> str | None:
+    if is_withheld(row):
+        return "withheld"
     return "unsent" if row.skipped_by in ("budget", "pending") else gap(row)

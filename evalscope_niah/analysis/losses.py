@@ -145,7 +145,7 @@ def lost_cells(before: list[Row], after: list[Row], max_unscored: float) -> Iter
 
 
 def unsent(after: list[Row], max_unscored: float) -> Iterator[Finding]:
-    left = [row for row in after if row.skipped_by in ("budget", "pending")]
+    left = [row for row in after if row.skipped_by in ("budget", "pending") or row.status == "ungraded"]
     if len(left) > max_unscored * len(after):
         yield _of_rows("unsent", left)
 

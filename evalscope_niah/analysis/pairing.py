@@ -11,7 +11,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.results.selection import on_grid, prompt_of
-from evalscope_niah.tasks.registry import built_in
+from evalscope_niah.tasks.base import reworded
 
 PairingKind = Literal["identical", "by_cell", "unpaired"]
 TOKENIZER, SHARED = "tokenizer", "shared_haystack"
@@ -34,6 +34,8 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
                 "Only one run has shared_haystack, whose texts hold other decoys. That alone can move a score."
             )
         return Pairing("unpaired", ["Unpaired: a difference may come from the prompts as well as the models.", *notes])
+    if names := reworded(*(run.info.identity.get("task", {}) for run in (first, second))):
+        raise InputError(f"The runs ask {names} in different wordings, whose scores differ. Run the older one again.")
     theirs = {prompt_of(row): row for row in on_grid(first.rows)}
     pairs = [(twin, row) for row in on_grid(second.rows) if (twin := theirs.get(prompt_of(row)))]
     if not pairs:
@@ -51,15 +53,12 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
     tokenizers = differences.pop(TOKENIZER, None) or differing(_tokenizer(first), _tokenizer(second)).get(TOKENIZER)
     if changed:
         differences |= differing(prompt_settings(first), prompt_settings(second))
-    reworded = [task for task in _reworded(first, second) if differences.pop(f"{task}'s version", None)]
     if differences:
         # Sharing changes the questions and needles too, and is the one thing to correct.
         raise _unlike({SHARED: differences[SHARED]} if SHARED in differences else differences)
     if not changed:
         return Pairing("identical", notes)
-    if reworded:
-        cause = f"the runs word {', '.join(reworded)} differently, as one is from an older release"
-    elif tokenizers:
+    if tokenizers:
         cause = f"the tokenizers differ ({tokenizers}), so the haystacks are cut at other places"
     elif first.info.calibration != second.info.calibration:
         cause = "the prompts were calibrated to each server's token counts"
@@ -71,17 +70,11 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
         cause = "the prompts that fill a window leave different room for the answer"
     elif salted:
         cause = "each prompt starts with a tag of its own"
+    elif first.info.plugin_version != second.info.plugin_version:
+        cause = "the runs are from two releases, which set a needle off from its text differently"
     else:
         raise _unlike({"prompt_sha256": f"{changed:,} of {len(pairs):,} shared cells"})
     return Pairing("by_cell", [f"Paired by cell, not by identical prompt: {cause}.", *notes])
-
-
-def _reworded(first: Run, second: Run) -> list[str]:
-    """The tasks whose two versions, if they differ, pose the same problems."""
-    old, new = (run.info.identity.get("task", {}) for run in (first, second))
-    return [
-        name for name in old if (task := built_in(name)) and task.serves(old[name]) and task.serves(new.get(name, 0))
-    ]
 
 
 def traits(row: Row) -> dict[str, Any]:
@@ -97,7 +90,7 @@ def traits(row: Row) -> dict[str, Any]:
 
 def prompt_settings(run: Run) -> dict[str, Any]:
     known = {name: run.info.settings[name] for name in PROMPT_SETTINGS if name in run.info.settings}
-    for entry, name in (("task_args", "task_args or data"), ("task", "version")):
+    for entry, name in (("task_args", "task_args or data"), ("task", "wording")):
         if isinstance(tasks := run.info.identity.get(entry), dict):
             known |= {f"{task}'s {name}": value for task, value in tasks.items()}
     return known

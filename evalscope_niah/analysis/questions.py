@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal
 
-from evalscope_niah.analysis.effective import EffectiveLength, effective_length
-from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.core.figures import Figures
-from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT, Row
-from evalscope_niah.results.selection import RIGHT, grouped, on_grid
+from evalscope_niah.core.rows import NO_CONTEXT, Row
+from evalscope_niah.results.selection import RIGHT, grouped, is_context_only, on_grid, record_of, set_aside
 
 Kind = Literal["lost", "missed", "never_could", "knew_anyway", "read", "right"]
 """`missed` and `right` are for records that have no control to tell more."""
@@ -38,11 +37,14 @@ class Label(Scored):
 
 
 class Answerable(Figures):
-    """The questions that the model answers from their context alone."""
+    """The questions that the effective length is measured on."""
 
     kept: int
     set_aside: int
-    effective_length: EffectiveLength | None
+    never_could: int
+    """Those that fail from their context alone. They are set aside unless they are the majority."""
+    effective_length: EffectiveLength
+    """The same as its part's."""
 
 
 def questions(rows: Sequence[Row]) -> list[Question]:
@@ -60,31 +62,23 @@ def labels(rows: Sequence[Row]) -> list[Label]:
     return sorted(found, key=lambda each: (each.score is None, each.score or 0, each.label))
 
 
-def answerable(rows: Sequence[Row], threshold: Threshold) -> Answerable | None:
+def answerable(rows: Sequence[Row], effective: EffectiveLength) -> Answerable | None:
     """None where no question was asked with its context alone."""
-    if not any(map(_is_context_only, rows)):
+    controls = grouped(filter(is_context_only, rows), record_of)
+    if not controls:
         return None
     aside = set_aside(rows)
-    kept = [row for row in on_grid(rows) if (row.subset, row.task, row.item) not in aside]
     return Answerable(
-        kept=len({(row.task, row.item) for row in kept if row.item is not None}),
+        kept=len({record_of(row) for row in on_grid(rows) if row.item is not None} - aside),
         set_aside=len(aside),
-        effective_length=effective_length(kept, threshold) if kept else None,
+        never_could=sum((_mean(own) or 0) < RIGHT for own in controls.values()),
+        effective_length=effective,
     )
-
-
-def set_aside(rows: Sequence[Row]) -> set[tuple[str, str, int | None]]:
-    controls = grouped(filter(_is_context_only, rows), lambda row: (row.subset, row.task, row.item))
-    return {record for record, own in controls.items() if (_mean(own) or 0) < RIGHT}
-
-
-def _is_context_only(row: Row) -> bool:
-    return row.variant == CONTEXT_ONLY and row.score is not None and bool(row.needles)
 
 
 def _question(item: int, rows: list[Row]) -> Question:
     scored, first = _scored(rows), next((row for row in rows if row.question), rows[0])
-    alone = _mean([row for row in rows if _is_context_only(row)])
+    alone = _mean([row for row in rows if is_context_only(row)])
     blind = _mean([row for row in rows if row.variant == NO_CONTEXT])
     kind: Kind | None = None
     if any(row.score is not None and row.score < RIGHT for row in on_grid(rows)):

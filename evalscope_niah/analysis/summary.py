@@ -9,6 +9,7 @@ from statistics import fmean
 from evalscope_niah.analysis import accounting, questions, weak_spots
 from evalscope_niah.analysis.audit.verdict import Audit, audit_of
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length, more_seeds
+from evalscope_niah.analysis.judge_faults import JudgeFault, judge_fault
 from evalscope_niah.analysis.lengths import Curve, Length, Outcome, Threshold, measure_curve
 from evalscope_niah.analysis.questions import Label, Question
 from evalscope_niah.core.figures import Figures, Insights
@@ -22,6 +23,7 @@ from evalscope_niah.results.selection import (
     grouped,
     median_ttft,
     on_grid,
+    on_measured_records,
     on_same_records,
     was_searched,
 )
@@ -74,6 +76,7 @@ class Part(Estimate):
 
     effective_length: EffectiveLength
     answerable: questions.Answerable | None
+    judge_fault: JudgeFault | None
     weakest_tasks: WeakestTasks | None
     lowest_task: TaskScore | None
     """The task with the lowest score, where the tasks' scores differ."""
@@ -190,10 +193,10 @@ def _subset(rows: list[Row], threshold: Threshold) -> SubsetSummary:
 
 def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) -> Part:
     """`tasks` holds the single tasks, where the rows are of several."""
-    compared = on_same_records(rows)
+    compared = on_measured_records(rows)
     curve = measure_curve(rows, threshold)
     of_one_task = compared if len({row.task for row in rows}) == 1 else []
-    records, kept = _count_records(on_grid(rows)), _count_records(compared)
+    records, kept = _count_records(on_grid(rows)), _count_records(on_same_records(rows))
     effective = effective_length(rows, threshold)
     reaches = {row.part: tasks[row.part].part.effective_length.tokens or 0 for row in on_grid(rows) if tasks}
     means = {task: score for task in reaches if (score := tasks[task].part.score) is not None}
@@ -201,7 +204,8 @@ def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) 
     return Part(
         **dict(mean_score(rows)),
         effective_length=effective,
-        answerable=questions.answerable(rows, threshold),
+        answerable=questions.answerable(rows, effective),
+        judge_fault=judge_fault(rows),
         weakest_tasks=_weakest_tasks(
             dict(sorted(reaches.items(), key=lambda at: means.get(at[0], 0))), effective.tokens or 0
         ),

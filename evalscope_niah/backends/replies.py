@@ -23,6 +23,8 @@ _FINISH_REASONS = {
     "error": "error abort aborted cancelled failed network_error insufficient_system_resource",
 }
 _MEANING = {word: meaning for meaning, words in _FINISH_REASONS.items() for word in words.split()}
+# Far above any tokenizer's mean, with room for a server that ignores a small budget.
+_CHARACTERS_PER_TOKEN, _SPARE_CHARACTERS = 32, 200_000
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,17 @@ def completed(reply: Reply, also_complete: Collection[str] = ()) -> Reply:
             "The reply is empty, with no output tokens, so the model may never have seen the prompt.", reply.usage
         )
     return replace(reply, finish_reason=meaning)
+
+
+def require_within_budget(reply: Reply, max_tokens: int | None) -> None:
+    """Raises `Failure` for a text that the model cannot have written within `max_tokens`."""
+    size = len(reply.text) + sum(len(call.arguments) for call in reply.tool_calls)
+    if max_tokens and size > (most := _SPARE_CHARACTERS + _CHARACTERS_PER_TOKEN * max_tokens):
+        raise spoilt(
+            f"The reply has {size:,} characters, and the limit for max_tokens {max_tokens:,} is {most:,}. "
+            "The server seems to ignore max_tokens.",
+            reply.usage,
+        )
 
 
 def spoilt(message: str, usage: Usage) -> Failure:

@@ -1,4 +1,4 @@
-"""`evalscope-niah audit`: exits with 1 on a finding."""
+"""`evalscope-niah audit`: exits with 1 on a finding, and where it could not tell."""
 
 import argparse
 import json
@@ -20,15 +20,24 @@ def run(args: argparse.Namespace) -> int:
     from evalscope_niah.analysis.summary import summarise
     from evalscope_niah.report import audit
     from evalscope_niah.report.exports import write_junit
+    from evalscope_niah.report.gate import Gate
     from evalscope_niah.report.output import writing
     from evalscope_niah.report.summary_file import summary_json
     from evalscope_niah.results.cells_file import open_run
 
-    summary = summarise(open_run(folder))
+    result = open_run(folder)
+    summary = summarise(result)
     assert summary.audit
+    # As in `check`, too many cells with no score fail it, whatever their conditions.
+    checks = [check for check in Gate(summary.threshold).check(result) if not check.passed]
+    checks += audit.checks(summary.audit, args.strict)
     if args.json:
         print(json.dumps({**summary_json(summary), "folder": str(folder)}, indent=2))
     if args.junit:
         with writing():
-            write_junit(summary.model, audit.checks(summary.audit), args.junit)
-    return 1 if summary.audit.findings else 0
+            write_junit(summary.model, checks, args.junit)
+    failed = [check for check in checks if not check.passed]
+    if failed and not summary.audit.findings:
+        names = ", ".join(check.name.removeprefix("audit ") for check in failed)
+        print(f"evalscope-niah: The audit fails, as these are not proven: {names}.", file=sys.stderr)
+    return 1 if failed else 0

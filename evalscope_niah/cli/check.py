@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -13,7 +12,7 @@ from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report import audit
 from evalscope_niah.report.exports import write_junit
-from evalscope_niah.report.gate import Check, Gate
+from evalscope_niah.report.gate import Check, Gate, judge_checks
 from evalscope_niah.report.notices import stale_score_lines
 from evalscope_niah.report.output import writing
 from evalscope_niah.report.wording import coverage, failure_counts, model_label, threshold_label
@@ -23,7 +22,7 @@ from evalscope_niah.text.printable import printable
 
 
 def run(args: argparse.Namespace) -> int:
-    for flag in ("unpaired", "strict", "max_drift"):
+    for flag in ("unpaired", "max_drift"):
         if not args.baseline and getattr(args, flag) is not None:
             raise InputError(f"--{flag.replace('_', '-')} needs --baseline.")
     candidate, *baseline = with_one_grader(
@@ -35,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if any(row.condition for row in candidate.rows):
         # Its leaks are found by the prompts' values, which a brief run lacks.
         found = audit_of(open_run(args.run), threshold)
-        checks += audit.checks(found) if found else []
+        checks += audit.checks(found, args.strict) if found else []
     notes = [f"Substitution: {text}." for text in candidate.info.substitutions]
     for subset, rows in grouped(candidate.rows, lambda row: row.subset).items():
         lengths = sorted(grouped(rows, lambda row: row.context_length).items())
@@ -65,14 +64,12 @@ def run(args: argparse.Namespace) -> int:
         lines = [f"{check.word} {check.name}: {check.reason}" for check in checks]
         outcome = f"fails the gate: {', '.join(failed)}" if failed else "passes the gate"
         if against["outcome"] == "inconclusive" and not failed:
-            outcome = "is not shown to be safe. The exit code is 0, and would be 1 with --strict"
+            outcome = "is not shown to be safe. The exit code is 0 only because of --no-strict"
         notes += [against["headline"]] if baseline else []
         source = "the run's own" if threshold == Threshold.of(candidate) else "as given"
         lines += [f"Effective lengths use {threshold_label(threshold)} ({source}).", *notes, f"{model} {outcome}."]
         text = "\n".join(printable(line, sys.stdout.encoding or "utf-8") for line in lines)
-    # A reader that has gone must not turn a failure into a success.
-    with suppress(BrokenPipeError):
-        print(text)
+    print(text)
     return 1 if failed else 0
 
 
@@ -90,7 +87,7 @@ def _against(baseline: Run, run: Run, args: argparse.Namespace) -> tuple[list[Ch
     notes = pair_runs(baseline, run, not rules.paired).notes
     decision = decide(baseline, run, rules)
     return (
-        baseline_checks(decision, rules, bool(args.strict)),
+        [*judge_checks(baseline, "baseline "), *baseline_checks(decision, rules, args.strict)],
         {**decision.model_dump(), "headline": headline(decision)},
         notes,
     )

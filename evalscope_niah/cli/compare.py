@@ -33,4 +33,4 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.buffer.write(f"{markdown(view)}\n".encode())
     else:
         print_comparison(view, paths[-1])
-    return int(bool(args.strict) and view.outcome != "no_worse")
+    return int(args.strict and view.outcome != "no_worse")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evalscope_niah import __version__
+from evalscope_niah.cli.streams import ignoring_closed_pipes
 from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.settings import values
 
@@ -16,7 +17,11 @@ _RUN = "an outputs folder, a model's reports folder or a cells file"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+    with ignoring_closed_pipes():
+        return _run(build_parser().parse_args(argv))
+
+
+def _run(args: argparse.Namespace) -> int:
     # These hold every row to the end, and the collector would walk them all again and again.
     if args.command in ("check", "compare"):
         gc.disable()
@@ -25,9 +30,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, RunError) as error:
         print(f"evalscope-niah: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except BrokenPipeError:
-        sys.stderr.close()
-        return 0
     except OSError as error:
         print(f"evalscope-niah: {error.filename or 'Error'}: {error.strerror or error}.", file=sys.stderr)
         return 2
@@ -41,7 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="evalscope-niah",
         description="Up to what context length can you trust this model?",
-        epilog="Exit 0 is success, 1 a failed gate, an audit's finding or a run that scored nothing, 2 wrong input.",
+        epilog="Exit 0 is success, 1 a failed gate or audit, or a run that scored nothing, 2 wrong input.",
     )
     parser.add_argument("--version", action="version", version=f"evalscope-niah {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -63,6 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
     audit = command("audit", "test a serving build: cold, from its cache, in a later turn and under load")
     audit.set_defaults(audit=True)
     audit.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
+    _add_strict(audit, False, "also exit 1 when a condition was not exercised")
     plan = command("plan", "check the settings and show cells, tokens and cost, with no model call")
     plan.add_argument("--audit", action="store_true", default=None, help="of an audit")
     for auditing in (audit, plan):
@@ -118,11 +121,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_threshold(check)
     check.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
+    _add_strict(check, True, "fail what is not proven; --no-strict lets an inconclusive comparison through")
+    _add_strict(compare, False, "exit 1 unless the outcome is no_worse")
     for pairing in (compare, check):
         pairing.add_argument("--unpaired", action="store_true", default=None, help="allow runs with different prompts")
-        pairing.add_argument(
-            "--strict", action="store_true", default=None, help="exit 1 unless the outcome is no_worse"
-        )
         pairing.add_argument("--max-drift", type=float, metavar="D", help="a larger drift in log-probability is worse")
     for deciding in (compare, check, sweep):
         deciding.add_argument(
@@ -181,6 +183,13 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     outputs.add_argument("--work-dir", metavar="DIR", help="default: outputs")
     outputs.add_argument("--use-cache", metavar="DIR", help="resume the run in this folder")
     outputs.add_argument("--rerun-review", action="store_true", default=None, help="also grade its answers again")
+
+
+def _add_strict(parser: argparse.ArgumentParser, default: bool, purpose: str) -> None:
+    state = "on" if default else "off"
+    parser.add_argument(
+        "--strict", action=argparse.BooleanOptionalAction, default=default, help=f"{purpose} ({state} by default)"
+    )
 
 
 def _add_threshold(parser: argparse.ArgumentParser) -> None:

@@ -24,9 +24,10 @@ def config_from(args: argparse.Namespace, needs_keys: bool = True) -> dict[str, 
     config = read_config(args.config) if args.config else {}
     config.update(_given(args, _CONFIG_KEYS))
     if args.max_tokens is not None:
-        _generation(config)["max_tokens"] = args.max_tokens
+        _section(config, "generation_config")["max_tokens"] = args.max_tokens
     if getattr(args, "audit", None):
-        _generation(config).setdefault("stream", True)  # Only a stream shows the first token's time.
+        # Only a stream shows the first token's time.
+        _section(config, "generation_config").setdefault("stream", True)
     if args.judge_model:
         if not (url := args.judge_api_url or config.get("api_url")):
             raise InputError("--judge-model needs --judge-api-url.")
@@ -67,13 +68,6 @@ def typed(text: str) -> Any:
         return json.loads(text)
     except ValueError:
         return text
-
-
-def _generation(config: dict[str, Any]) -> dict[str, Any]:
-    """With the host's defaults, which it applies only where there are no generation settings at all."""
-    greedy = {"temperature": 0.0} if config.get("api_url") else {"do_sample": False}
-    config.setdefault("generation_config", {} if config.get("eval_type") == "anthropic_api" else greedy)
-    return _section(config, "generation_config")
 
 
 def _given(args: argparse.Namespace, keys: dict[str, str]) -> dict[str, Any]:

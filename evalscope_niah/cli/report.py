@@ -2,18 +2,30 @@
 
 import argparse
 import json
+import sys
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
+from typing import Any
 
+from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.merging import merge
 from evalscope_niah.analysis.regrading import with_one_grader
-from evalscope_niah.analysis.summary import summarise
+from evalscope_niah.analysis.summary import Summary, summarise
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.exports import write_csv
 from evalscope_niah.report.files import write_reports
-from evalscope_niah.report.output import file_name, fresh_folder, writing
+from evalscope_niah.report.output import file_name, fresh_folder, holding, writing
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.report.terminal import print_verdict
-from evalscope_niah.results.cells_file import CELLS_NAME, Run, find_cells, open_run, read_cells, write_cells
+from evalscope_niah.results.cells_file import (
+    CELLS_NAME,
+    Run,
+    find_cells,
+    open_run,
+    read_cells,
+    store_settings,
+    write_cells,
+)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -25,8 +37,9 @@ def run(args: argparse.Namespace) -> int:
     summary = summarise(result, args.threshold, args.threshold_mode, args.show_score)
     with writing():
         if result.path:
-            paths = write_reports(result, summary, args.output or result.path.parent)[-1:]
+            paths = _rewrite(result, summary, result.path, args.output or result.path.parent)[-1:]
         else:
+            result.info.settings.update(_threshold_settings(summary))
             folder = args.output or fresh_folder(prefix="merged_") / "reports" / file_name(result.model)
             paths = [_save_merged(result, folder / CELLS_NAME, set(files)), write_reports(result, summary, folder)[-1]]
         if args.csv:
@@ -36,6 +49,26 @@ def run(args: argparse.Namespace) -> int:
     else:
         print_verdict(result, summary, paths)
     return 0 if "ok" in summary.statuses else 1
+
+
+def _rewrite(result: Run, summary: Summary, cells: Path, folder: Path) -> list[Path]:
+    """In the run's own folder a new threshold becomes the run's, so that `check` and EvalScope's report use it too."""
+    if summary.threshold == Threshold.of(result) or folder.resolve() != cells.parent.resolve():
+        return write_reports(result, summary, folder)
+    outputs = folder.resolve().parent.parent
+    with holding(outputs, folder.resolve().name) if (outputs / "logs").is_dir() else nullcontext():
+        store_settings(cells, _threshold_settings(summary))
+        paths = write_reports(result, summary, folder)
+        if (folder / "needle_haystack.json").is_file():
+            with redirect_stdout(sys.stderr):
+                from evalscope_niah.host.metrics import rewrite_host_report
+
+                rewrite_host_report(result, summary, paths)
+    return paths
+
+
+def _threshold_settings(summary: Summary) -> dict[str, Any]:
+    return {"threshold": summary.threshold.value, "threshold_mode": summary.threshold.mode}
 
 
 def _save_merged(merged: Run, path: Path, sources: set[Path]) -> Path:

@@ -14,7 +14,7 @@ READING_VERSION = 2
 """Of how users' files are read. Version 1 took the first of two columns, kept a written list of passages as text, and
 left out a damaged book."""
 
-Status = Literal["ok", "too_long", "truncated", "cut_off", "filtered", "error", "skipped"]
+Status = Literal["ok", "too_long", "truncated", "cut_off", "filtered", "error", "ungraded", "skipped"]
 SkippedBy = Literal["search", "budget", "window", "size", "rate_limit", "pending", "crash"]
 Fault = Literal["shed", "failed", "died"]
 """The server turned a request away for its load; failed on it but lives; or no longer answers at all."""
@@ -88,7 +88,7 @@ class Needle(_Stored):
 class Judgement(_Stored):
     reason: str | None = None
     error: str | None = None
-    """Why the judge gave no grade. The row's score is then the rule's."""
+    """Why the judge gave no grade. The row is then `ungraded`."""
     disagrees: bool = False
     """Whether the judge and the rule are far apart."""
     usage: Usage = Field(default_factory=Usage)
@@ -119,6 +119,8 @@ class RunInfo(_Stored):
     judge: str | None = None
     window: int | None = None
     server: Server | None = None
+    address_checksum: str | None = None
+    """Of `api_url`, which may hold a key and is not stored. A resume notices a change by it."""
     sizing: Sizing | None = None
     """Whose count the lengths are in."""
     request: dict[str, Any] = Field(default_factory=dict)
@@ -197,7 +199,7 @@ class Row(_Stored):
     """Those that the server sent as calls. `response` ends with them written out."""
     finish_reason: str | None = None
     cut_by: CutBy | None = None
-    """What took the answer's room. Such a reply is never scored as a miss."""
+    """What took the answer's room."""
     max_tokens: int | None = None
     reserved_tokens: int | None = None
     """Taken off the prompt, to leave room for the answer."""
@@ -234,10 +236,10 @@ class Row(_Stored):
 
     @property
     def stage(self) -> Stage:
-        """Where the cell is in its life. The format has no status for the first two: both are stored as pending."""
+        """Where the cell is in its life."""
         if self.status == "ok":
             return "scored"
-        if self.response is not None and self.status in ("skipped", "error"):
+        if self.status == "ungraded":
             return "answered"
         return "planned" if self.skipped_by == "pending" else "unscored"
 

@@ -1,4 +1,4 @@
-"""Whether a mention is denied by the words beside it."""
+"""Whether a mention is denied by the words beside it, and whether a reply is nothing but a denial."""
 
 import re
 
@@ -21,6 +21,20 @@ _AFTER = re.compile(
     r"|\(no\)|(?:选?项)?(?:不对|不正确|错误|是错|不是(?:正确)?答案))",
     re.IGNORECASE,
 )
+_NO_ANSWER = re.compile(
+    rf"\b(?:unknown|unanswerable|n/a|no (?:idea|answer|information|mention))\b|\A\W*(?:none|nothing)\W*\Z"
+    rf"|(?:\b(?:not|cannot|unable to)|n't) (?:\w+ly |be )?(?:{_TELLING}|said|know\w*|answer\w*|determin\w*|tell|sure)"
+    r"|不知道|不清楚|未知|找不到|无法(?:回答|确定|找到|得知)|(?:没有?|未)(?:提[到及供]|找到|给出|说|相关)",
+    re.IGNORECASE,
+)
+_GOES_ON = re.compile(r"\b(?:but|however|though|although|except|only)\b|但|不过|只|[.!?。]\s*\S.{12}", re.IGNORECASE)
+_LONGEST_DENIAL = 200
+
+
+def is_plain_denial(reply: str) -> bool:
+    """True of "unknown" and "The text does not say.", but not where an answer may follow."""
+    found = _NO_ANSWER.search(reply) if len(reply) <= _LONGEST_DENIAL else None
+    return found is not None and found.start() < 60 and not _GOES_ON.search(reply, found.end())
 
 
 def is_denied(text: str, start: int, end: int) -> bool:

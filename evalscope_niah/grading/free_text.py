@@ -6,8 +6,8 @@ from itertools import pairwise
 from operator import attrgetter
 
 from evalscope_niah.grading.grade import Grade
-from evalscope_niah.grading.needles import repeats
-from evalscope_niah.grading.reading import Reading, before_aside
+from evalscope_niah.grading.needles import is_distinctive, repeats
+from evalscope_niah.grading.reading import Reading, before_aside, has_a_whole_statement, opens_with_working
 from evalscope_niah.grading.rivals import Rivals
 from evalscope_niah.grading.terms import Term, Text, terms_of
 from evalscope_niah.text import lexicon, numerals
@@ -23,7 +23,9 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _UNDECIDED = re.compile(r"whether|mention|specif|unclear|not say|是否|提[到及]|确定", re.IGNORECASE)
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s|[。\n]")
 _NEARBY = 24
+_OPENING = 500
 _LAST_SENTENCES = 3
 
 
@@ -60,7 +62,9 @@ def _grade_text(reply: Text, reading: Reading, question: str, answers: Sequence[
         reply = _conclusion(reply, question)
     rivals = Rivals(reply, [text for accepted in answers for text in accepted], known, bool(reading.lines))
     found = [any(_gives(reply, answer, question, rivals) for answer in accepted) for accepted in answers]
-    return Grade(sum(found) / len(found), found, read_by=reading.read_by, wrong=rivals.values())
+    return Grade(
+        sum(found) / len(found), found, _has_answered(reading, question), read_by=reading.read_by, wrong=rivals.values()
+    )
 
 
 def _grade_needles(
@@ -75,12 +79,38 @@ def _grade_needles(
         else repeats(reply, needle, question, [other for other in needles if other != needle], rivals)
         for needle, own in zip(needles, answers, strict=True)
     ]
-    return Grade(sum(found) / len(found), found, read_by=reading.read_by, wrong=rivals.values())
+    return Grade(
+        sum(found) / len(found), found, _has_answered(reading, question), read_by=reading.read_by, wrong=rivals.values()
+    )
+
+
+def _has_answered(reading: Reading, question: str) -> bool:
+    """Free text has no form to know an answer by, so this goes by the reply's course. It never asks what is right."""
+    asked = Text(question)
+
+    def says_something(text: str) -> bool:
+        new = [term for term in terms_of(text[:_OPENING]) if not asked.places(term)]
+        return len(new) > 1 or any(map(is_distinctive, new)) or has_a_whole_statement(text)
+
+    if reading.moved_on:
+        return True
+    if reading.lines:
+        return says_something(reading.sections[-1])
+    if not opens_with_working(reading.whole):
+        return says_something(reading.whole)
+    # Working has come to its result where a later, finished sentence takes up the question.
+    topic = terms_of(question)
+    later = _BETWEEN_SENTENCES.split(reading.whole)[1:-1]
+    return any(
+        2 * sum(bool(Text(sentence).places(term)) for term in topic) > len(topic) or "answer is" in sentence
+        for sentence in later
+        if not opens_with_working(sentence)
+    )
 
 
 def _conclusion(reply: Text, question: str) -> Text:
     """Working passes through many numbers. The last sentence that restates the question with a number is the result."""
-    for sentence in map(Text, reversed(re.split(r"(?<=[.!?])\s|[。\n]", reply.text)[-_LAST_SENTENCES:])):
+    for sentence in map(Text, reversed(_BETWEEN_SENTENCES.split(reply.text)[-_LAST_SENTENCES:])):
         if any(token.kind == "number" for token in sentence.tokens) and all(map(sentence.places, terms_of(question))):
             return sentence if terms_of(question) else reply
     return reply

@@ -13,7 +13,7 @@ class Grade:
     found: Sequence[bool] = ()
     """Per needle. Left empty, every needle is found just when the score is 1."""
     answered: bool = True
-    """False when the reply lacks the final answer that was asked for: if it was cut short, it is `cut_off`."""
+    """Whether the reply has given its answer, right or wrong. One that was cut before that has no score."""
     details: dict[str, Any] = field(default_factory=dict)
     read_by: ReadBy | None = None
     wrong: Sequence[str] = ()

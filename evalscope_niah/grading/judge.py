@@ -1,21 +1,35 @@
 """An LLM judge of free-text replies."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from itertools import cycle, islice
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.notices import Notices
 from evalscope_niah.core.rows import Usage
+from evalscope_niah.grading.denial import is_plain_denial
 from evalscope_niah.grading.rubric import FOUND_FROM, judge_request
 
-_TRIALS: dict[Language, tuple[str, str, str, str]] = {
-    "english": ("What colour is the gate?", "The gate is green.", "It is green.", "Trains leave every hour."),
-    "chinese": ("大门是什么颜色的？", "大门是绿色的。", "是绿色的。", "火车每小时一班。"),
+Question = tuple[str, Sequence[Sequence[str]]]
+"""A question, and for each fact that it asks for, the accepted answers."""
+
+_RIGHT: dict[Language, tuple[str, ...]] = {
+    "english": ("{}", "According to the text: {}", "{}\nThat is what the text says."),
+    "chinese": ("{}", "根据文中内容：{}", "{}\n文中就是这样写的。"),
 }
+_WRONG: dict[Language, tuple[str, ...]] = {
+    "english": ("The text does not say.", "unknown", "Trains leave every hour."),
+    "chinese": ("文中没有提到。", "不知道", "火车每小时一班。"),
+}
+# For a run whose questions come with no answers.
+_STAND_IN: dict[Language, Question] = {
+    "english": ("What colour is the gate?", [["The gate is green."]]),
+    "chinese": ("大门是什么颜色的？", [["大门是绿色的。"]]),
+}
+_MOST_QUESTIONS_LOOKED_AT = 200
 
 
 @dataclass(frozen=True)
@@ -35,23 +49,19 @@ class Judge:
         self._verdicts: dict[Request, Future[Verdict]] = {}
         self._lock = threading.Lock()
 
-    def try_out(self, language: Language, notices: Notices) -> Usage:
-        question, reference, *replies = _TRIALS[language]
-        scores, usage = [], Usage()
-        for reply in replies:
-            verdict = self._ask(judge_request(language, question, [reference], reply, of_several=False))
-            if not verdict.reached:
-                raise InputError(f"judge: {verdict.reason} Check its address, key, name and rate limit.")
-            scores.append(verdict.score)
-            usage = usage.plus(verdict.usage)
-        right, wrong = scores
-        if right is None or wrong is None or not wrong < FOUND_FROM <= right:
-            grades = " and ".join("no grade" if score is None else f"{10 * score:g}/10" for score in scores)
-            notices.warn(
-                "weak_judge",
-                f"The judge cannot tell a plainly right answer from a plainly wrong one: it gave {grades}. "
-                "Choose a stronger judge, or scorer: rule.",
-            )
+    def try_out(self, language: Language, questions: Iterable[Question]) -> Usage:
+        """Raises `InputError` unless it tells plainly right replies to one of the questions from plainly wrong ones."""
+        usable = filter(_has_a_plain_answer, islice(questions, _MOST_QUESTIONS_LOOKED_AT))
+        question, facts = next(usable, _STAND_IN[language])
+        usage = Usage()
+        for accepted, right, wrong in zip(cycle(facts), _RIGHT[language], _WRONG[language]):
+            for reply, is_right in ((right.format(accepted[0].strip()), True), (wrong, False)):
+                verdict = self._ask(judge_request(language, question, accepted, reply, len(facts) > 1))
+                usage = usage.plus(verdict.usage)
+                if not verdict.reached:
+                    raise InputError(f"judge: {verdict.reason} Check its address, key, name and rate limit.")
+                if verdict.score is None or (verdict.score >= FOUND_FROM) != is_right:
+                    raise _unfit(verdict, reply, is_right)
         return usage
 
     def verdict(
@@ -72,3 +82,18 @@ class Judge:
             with self._lock:
                 del self._verdicts[request]
         return verdict
+
+
+def _has_a_plain_answer(question: Question) -> bool:
+    """To a question that has no answer, a denial is right."""
+    answers = [text for accepted in question[1] for text in accepted]
+    return bool(answers) and not any(map(is_plain_denial, answers))
+
+
+def _unfit(verdict: Verdict, reply: str, is_right: bool) -> InputError:
+    grade = "no grade" if verdict.score is None else f"{10 * verdict.score:g} of 10"
+    cause = f" {verdict.reason.rstrip('.')}." if verdict.score is None else ""
+    return InputError(
+        f"judge: it failed its try-out, so its scores could not be trusted. It gave {grade} to the plainly "
+        f"{'right' if is_right else 'wrong'} reply {reply[:120]!r}.{cause} Choose a stronger judge, or scorer: rule."
+    )

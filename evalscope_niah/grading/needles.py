@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from evalscope_niah.grading.rivals import Rivals
-from evalscope_niah.grading.terms import Term, Text, same_form, terms_of
-from evalscope_niah.text.lexicon import MONTH_NAMES
+from evalscope_niah.grading.terms import Term, Text, may_be_a_name, same_form, terms_of
+from evalscope_niah.text.lexicon import MEASURE_WORDS, MONTH_NAMES, UNITS
 
 _GAP = 3
 """The most tokens between two terms that still make a phrase."""
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。\n]|\Z)", re.DOTALL)
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _CALENDAR = [set(Text(names).stems) - {"may"} for names in (_WEEKDAYS, " ".join(MONTH_NAMES))]
+_BARE_TERMS = 3
+"""A reply of so few terms, such as "Zurich, 2011", has no wording to place its name by."""
+# Between the parts of one value: a time, a date, a phone number.
+_ONE_VALUE = re.compile(r"[-:/. ]")
+_NAMES_A_SOURCE = re.compile(r"according to|based on|\b(?:essay|author|article)s?\b|根据|作者", re.IGNORECASE)
 _CLAUSE = re.compile(r"[^.,;。\n]+")
 
 
@@ -42,6 +47,10 @@ def repeats(reply: Text, needle: str, question: str, others: Sequence[str] = (),
     missing = [term for term in places if not places[term]]
     if not given or _swaps_a_number(reply, needle, question, missing) or _swaps_a_day(reply, needle, missing):
         return False
+    if _swaps_a_name(reply, needle, "\n".join([question, *others]), missing):
+        return False
+    if rivals and rivals.is_a_list_of_guesses:
+        return False
     if rivals and any(
         all(rivals.cancel(place, place) for place in places[term]) for term in filter(is_distinctive, given)
     ):
@@ -70,6 +79,67 @@ def _swaps_a_number(reply: Text, needle: str, question: str, missing: Sequence[T
     return False
 
 
+def has_other_number(reply: str, answer: str, question: str) -> bool:
+    """Whether the reply lacks one of the answer's numbers, and gives one that neither it nor the question holds."""
+    given, right, asked = ({text.stems[at] for at in text.numbers()} for text in map(Text, (reply, answer, question)))
+    return bool(right - given - asked) and bool(given - right - asked)
+
+
+def _swaps_a_name(reply: Text, needle: str, elsewhere: str, missing: Sequence[Term]) -> bool:
+    """Whether a name of the needle is missing, and a new one stands in its place or among the needle's facts."""
+    lacking = [term for term in missing if may_be_a_name(term) and not reply.places(term)]
+    if not lacking:
+        return False
+    source, known, terms = Text(needle), Text(f"{needle}\n{elsewhere}"), terms_of(reply.text[:2000])
+    slots = {side for old in lacking for at in source.places(old) for side in _neighbours(source, at, old)}
+    # "Lopez" for "Maria Lopez" has shortened a name, and not lost it.
+    given = {term.stems[0] for term in terms_of(needle) if term.is_name and reply.places(term)}
+    is_lost = any(
+        not given & {stem for at in source.places(old) for _, stem in _neighbours(source, at, old)} for old in lacking
+    )
+    for new in (term for term in terms if not known.places(term) and may_be_a_name(term)):
+        for at in reply.places(new):
+            clause = _clause_at(reply, at)
+            if reply.is_denied(at, len(new.stems)) or _NAMES_A_SOURCE.search(clause):
+                continue
+            among_facts = new.is_name and any(source.places(term) for term in terms_of(clause))
+            around = _neighbours(reply, at, new)
+            is_a_title = any(side == "after" and stem in given for side, stem in around)
+            if slots & around or (is_lost and not is_a_title and (among_facts or len(terms) <= _BARE_TERMS)):
+                return True
+    return False
+
+
+def _clause_at(reply: Text, at: int) -> str:
+    return next((match[0] for match in _CLAUSE.finditer(reply.text) if match.end() > reply.tokens[at].start), "")
+
+
+def _neighbours(text: Text, at: int, term: Term) -> set[tuple[str, str]]:
+    """The token before a term and the one after it."""
+    before, after = text.stems[max(0, at - 1) : at], text.stems[at + len(term.stems) :][:1]
+    return {*(("before", stem) for stem in before), *(("after", stem) for stem in after)}
+
+
+def rival_values(needle: str, question: str, others: Sequence[str] = ()) -> list[str]:
+    """Its values of one form, such as an old and a new code, of which the question can ask for only one."""
+    source = Text(needle)
+    numbers = {term.stems[0]: term for term in own_terms(needle, question, others) if term.is_number}
+    telling = [term for term in numbers.values() if is_distinctive(term)]
+    for first, second in combinations(telling, 2):
+        places = sorted(source.places(term)[0] for term in (first, second))
+        between = source.text[source.tokens[places[0]].end : source.tokens[places[1]].start]
+        if _ONE_VALUE.fullmatch(between) or not same_form(first.stems[0], second.stems[0]):
+            continue
+        if len({_unit_after(source, at) for at in places} - {None}) < 2:
+            return [first.text, second.text]
+    return []
+
+
+def _unit_after(text: Text, at: int) -> str | None:
+    following = [token.text for token in text.tokens[at + 1 : at + 2]]
+    return next((word for word in following if word in UNITS or word in MEASURE_WORDS or word in "年月日号点分"), None)
+
+
 def _is_an_aside(reply: Text, at: int, known: set[str]) -> bool:
     """Whether the token's sentence is about something else than the needle and the question."""
     sentence = next(match[0] for match in _SENTENCE.finditer(reply.text) if match.end() > reply.tokens[at].start)
@@ -88,8 +158,7 @@ def _misattributed(reply: Text, at: int, needle: str, question: str, others: Seq
     if not others:
         return False
     ours, theirs = ({term.stems for term in terms_of(text)} for text in (needle, "\n".join(others)))
-    start = reply.tokens[at].start
-    clause = Text(next((match[0] for match in _CLAUSE.finditer(reply.text) if match.end() > start), ""))
+    clause = Text(_clause_at(reply, at))
     named = {term.stems for term in terms_of(question) if clause.places(term)}
     subjects = {term.stems for term in terms_of(question)} & (ours - theirs)
     return bool(subjects and named & (theirs - ours) and not named & subjects)

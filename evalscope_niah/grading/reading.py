@@ -35,6 +35,14 @@ _NEXT_QUESTION = re.compile(
     r"|Read the text below|请阅读下面的文本).*",
     re.MULTILINE,
 )
+_ANNOUNCES_WORK = re.compile(
+    r"\W*(?:(?:ok(?:ay)?|alright|well|so|sure|hmm+|now)\W+)*"
+    r"(?:let(?:'s| me| us)|(?:i|we)(?:'ll| will| need| must| should| have to| am going| can start)|i'm going"
+    r"|first\b|step \d|to (?:answer|find|determine|solve|work)|the (?:user|question) (?:asks|is asking|wants))"
+    r"|\W*(?:好的\W*)?(?:让我|我们?(?:先|来|需要|要)|首先|第一步|为了回答|要回答)",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"[^\W\d][\"')]?[.!?](?!\w)|\d[.!?]\s+\S|[。！？]|[^\s:,]\n")
 
 
 class Reading(NamedTuple):
@@ -66,6 +74,15 @@ def read(reply: str, question: str) -> Reading:
         if re.search(r"\w", line := _first_line(text)) and not _POINTS_ELSEWHERE.fullmatch(line)
     ]
     return Reading(whole.strip(), list(map(_first_line, sections)), sections, own != text)
+
+
+def opens_with_working(text: str) -> bool:
+    """Whether it begins as "Let me look through the text" does, and so has its answer further on."""
+    return bool(_ANNOUNCES_WORK.match(text))
+
+
+def has_a_whole_statement(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text))
 
 
 def before_aside(line: str) -> str:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from evalscope_niah.grading.denial import is_denied
 from evalscope_niah.text import lexicon
-from evalscope_niah.text.normalise import without_markup
+from evalscope_niah.text.normalise import has_han, without_markup
 from evalscope_niah.text.tokens import Token, tokenise
-from evalscope_niah.text.words import split_words, stem
+from evalscope_niah.text.words import is_chinese_name, split_words, stem
+
+_NO_NAMES = {*lexicon.MONTH_NAMES, *lexicon.UNITS, *lexicon.OPENERS, *lexicon.ABBREVIATIONS}
 
 
 class Term(NamedTuple):
@@ -62,6 +64,15 @@ def terms_of(text: str) -> tuple[Term, ...]:
             if is_name or "".join(token.text for token in tokens) not in lexicon.STOP_WORDS:
                 found.append(Term(tuple(stem(token.text) for token in tokens), written, is_name))
     return tuple(found)
+
+
+def may_be_a_name(term: Term) -> bool:
+    """Wider than `is_name`: it also takes Chinese names, and the first word of a sentence where that could be one."""
+    if term.is_number or term.text.lower() in _NO_NAMES:
+        return False
+    if has_han(term.text):
+        return is_chinese_name(term.text)
+    return term.is_name or (term.text.istitle() and not term.text.endswith(("s", "ing", "ed", "ly")))
 
 
 def _with_months(tokens: list[Token]) -> Iterator[Token]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from evalscope_niah.grading.denial import is_denied
 from evalscope_niah.grading.grade import Grade
-from evalscope_niah.grading.reading import Reading, before_aside
+from evalscope_niah.grading.reading import Reading, before_aside, has_a_whole_statement, opens_with_working
 from evalscope_niah.text.normalise import canonical, normalise, without_digit_groups
 
 NOTHING = "(?!)"
@@ -17,6 +17,7 @@ _NOT_WORDING = re.compile(r"[\W\d_和与或]|\b(?:and|or)\b")
 _CONCLUDES = re.compile(r"\b(?:answer|so|thus|therefore|hence|actually|wait)\b|答案|所以|因此|综上|其实", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"^[1-9]\d?\.(?=\d{4})", re.MULTILINE)
 _MOST_COMPARED_DECOYS = 2
+_WORDS_OF_AN_OPEN_LINE = 8
 _STORED_VALUES = 20
 
 
@@ -43,10 +44,8 @@ class Stated(NamedTuple):
     """The topic that the reply pairs a value with, where it does."""
     mentions: list[str]
     """Every value in the reply."""
-    complete: bool
+    answered: bool
     """False where more tokens might still have brought the answer."""
-    conclusive: bool
-    """False where the values may be only a step of the working."""
 
 
 class _Mention(NamedTuple):
@@ -91,13 +90,18 @@ def stated_values(reading: Reading, form: Form) -> Stated:
         lines = [_on_answer_line(*own, form) for own in zip(reading.lines, reading.sections, strict=True)]
         # Several values may each get a line of their own.
         final = lines[-1] if len(lines[-1].values) >= form.count or form.count == 1 else _joined(lines)
-        complete, conclusive = len(final.values) >= form.count or form.count == 1, True
+        last = reading.sections[-1]
+        is_closed = has_a_whole_statement(last) or len(last.split()) > _WORDS_OF_AN_OPEN_LINE
+        # The rest of several values may still follow below, unless words have come in their place.
+        ends_in_words = not _statements(last.rpartition("\n")[2], form) and len(last.split("\n")[-1].split()) > 3
+        answered = len(final.values) >= form.count or (is_closed and (form.count == 1 or ends_in_words))
     else:
         final = _final_statement(statements, form)
-        complete = len(set(everything)) >= form.count and (final.conclusive or not form.stepwise)
-        conclusive = final.conclusive
-    moved_on = reading.moved_on
-    return Stated(final.values, _topics(final.mentions), everything, complete or moved_on, conclusive or moved_on)
+        # A value may be only a step of the working, or one of a listing that has yet to reach the right key.
+        is_on_the_way = form.stepwise or any(mention.kind == "decoy" for mention in final.mentions)
+        is_on_the_way |= opens_with_working(reading.whole) or len(set(everything)) > form.count
+        answered = len(set(everything)) >= form.count and (final.conclusive or not is_on_the_way)
+    return Stated(final.values, _topics(final.mentions), everything, answered or reading.moved_on)
 
 
 def _on_answer_line(line: str, section: str, form: Form) -> _Statement:
@@ -123,7 +127,7 @@ def grade_values(reading: Reading, form: Form, expected: Sequence[str], topics: 
     return Grade(
         max(0, sum(found) - surplus) / len(right),
         found,
-        stated.complete and (stated.conclusive or all(found)),
+        stated.answered,
         {"stated": stated.values[:_STORED_VALUES]},
         reading.read_by,
         [value for value in stated.values if value not in right or value in swapped],

@@ -123,6 +123,8 @@ class NeedleAdapter(DefaultDataAdapter):
         if run := CURRENT.get():
             run.cells = len(self.plan.cells)
             run.adds_seeds = bool(self.earlier and adds_seeds(self.plan, self.earlier))
+            if self.earlier and self.earlier.info.address_checksum:
+                run.same_address = self.earlier.info.address_checksum == job.address_checksum
         if self.earlier:
             require_same_test(self.plan, self.earlier)
         # The host then refuses a resume for what changes the prompts, and not for a price or a threshold.

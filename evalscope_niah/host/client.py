@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -16,13 +16,14 @@ from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.backends.endpoint import Endpoint
 from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.published import checkpoint_window
-from evalscope_niah.backends.replies import Reply, completed, tool_call
+from evalscope_niah.backends.replies import Reply, completed, require_within_budget, tool_call
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Server, Usage
 from evalscope_niah.host.http_api import HttpApi, failure_of
 from evalscope_niah.host.messages import host_messages, host_tools
 from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.settings.keys import masked_url
 from evalscope_niah.text.printable import printable
 
 _LONGEST_MESSAGE = 600
@@ -39,8 +40,10 @@ class Client:
         dialect: Dialect,
         also_complete: Collection[str],
         checkpoint: str | None = None,
+        greedy: Mapping[str, Any] | None = None,
     ) -> None:
-        """`checkpoint` is a local model's folder or id."""
+        """`checkpoint` is a local model's folder or id. `greedy` are settings to add to the model's own."""
+        self._greedy = greedy or {}
         self.local = checkpoint is not None
         self._load, self._secrets, self._dialect = load, secrets, dialect
         self._also_complete, self._checkpoint = also_complete, checkpoint
@@ -48,13 +51,11 @@ class Client:
 
     def endpoint(self, name: str, config: GenerateConfig, concurrency: Concurrency) -> Endpoint:
         attempts = 1 if self.local else max(1, config.retries or 1)
-        return Endpoint(
-            self._secrets.removed_from_message(name), self, concurrency, attempts, config.retry_interval or 0
-        )
+        return Endpoint(name, self, concurrency, attempts, config.retry_interval or 0)
 
     @property
     def url(self) -> str | None:
-        return self._secrets.removed_from_message(self._http.url) if self._http else None
+        return masked_url(self._secrets.removed_from_message(self._http.url)) if self._http else None
 
     def call(self, request: Request, max_tokens: int | None) -> Reply:
         with self._lock:
@@ -64,6 +65,7 @@ class Client:
                 reply = completed(http.call(request, max_tokens), self._also_complete)
             else:
                 reply = self._generate(model, request, max_tokens)
+            require_within_budget(reply, max_tokens)
         text, thought = (
             self._secrets.removed_from_reply(part).encode("utf-8", "replace").decode()
             for part in (reply.text, reply.thought)
@@ -101,7 +103,7 @@ class Client:
     def _model(self) -> Model:
         try:
             model = self._load()
-            return Model(model.api, model.config, model.model_args)
+            return Model(model.api, model.config.merge(GenerateConfig(**self._greedy)), model.model_args)
         except Exception as error:
             raise InputError(self._secrets.removed_from_message(f"The model cannot be loaded: {error}")) from None
 
@@ -121,10 +123,15 @@ class Client:
     def _generate(self, model: Model, request: Request, max_tokens: int | None) -> Reply:
         """For a local checkpoint, LiteLLM or a user's own class, we have only what the host makes of the reply."""
         config, started = GenerateConfig(retries=1, max_tokens=max_tokens), time.monotonic()
+        if "temperature" in self._dialect.renamed:
+            model = Model(model.api, model.config.model_copy(update={"temperature": None}), model.model_args)
         try:
             output = model.generate(host_messages(request), host_tools(request), config=config)
         except Exception as error:
-            raise failure_of(error) from None
+            failure = failure_of(error)
+            if self._dialect.learn(failure, {"temperature": model.config.temperature}):
+                return self._generate(model, request, max_tokens)
+            raise failure from None
         if output.empty or output.error:
             raise Failure(output.error or "The reply holds no choices.")
         # The host turns some refusals into answers.

@@ -1,4 +1,4 @@
-"""Keeps the host quiet when ours is the only benchmark."""
+"""Keeps the host quiet when ours is the only benchmark, and its log free of keys."""
 
 import logging
 import sys
@@ -12,6 +12,7 @@ from tqdm import tqdm
 from evalscope_niah.host import internals
 from evalscope_niah.host.current_run import CURRENT, OWN_COMMAND
 from evalscope_niah.host.names import NAME
+from evalscope_niah.host.secrets import AS_TYPED, Secrets, expanded_values
 from evalscope_niah.text.printable import printable
 
 _OURS = "evalscope.niah"
@@ -26,11 +27,24 @@ class _PlainLines(logging.Handler):
             tqdm.write("\n".join(lines), sys.stderr)
 
 
+class _WithoutKeys(logging.Filter):
+    """The host logs a model's address, headers and body as it makes the client."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        super().__init__()
+        self._secrets = secrets
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self._secrets.removed_from_message(record.getMessage()), None
+        return True
+
+
 @contextmanager
 def own_command(config: dict[str, Any]) -> Iterator[None]:
     host = logging.getLogger("evalscope")
     with ExitStack() as undo:
         undo.callback(OWN_COMMAND.reset, OWN_COMMAND.set(True))
+        undo.callback(AS_TYPED.reset, AS_TYPED.set(tuple(expanded_values(config))))
         if config.get("datasets", [NAME]) == [NAME] and not config.get("debug"):
             for handler in [each for each in host.handlers if type(each) is logging.StreamHandler]:
                 host.removeHandler(handler)
@@ -49,6 +63,8 @@ def arranged_for(config: TaskConfig) -> Iterator[None]:
         # On a full disk every log line would print a traceback.
         undo.callback(setattr, logging, "raiseExceptions", logging.raiseExceptions)
         logging.raiseExceptions = False
+        host.addFilter(without_keys := _WithoutKeys(Secrets(config)))
+        undo.callback(host.removeFilter, without_keys)
         if is_alone(config):
             undo.enter_context(internals.without_progress_bars())
         yield

@@ -18,6 +18,8 @@ class CurrentRun:
     fingerprinted: bool = False
     cells: int = 0
     adds_seeds: bool = False
+    same_address: bool | None = None
+    """As the run that is resumed. None where that did not record its address's checksum."""
 
 
 CURRENT: ContextVar[CurrentRun | None] = ContextVar("current_run", default=None)

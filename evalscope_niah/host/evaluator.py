@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from evalscope.api.messages.perf_metrics import PerformanceMetrics
 from evalscope.evaluator import DefaultEvaluator
@@ -99,10 +98,7 @@ class NeedleEvaluator(DefaultEvaluator):
             request = reconstruct(row.recipe or {}, row.prompt_sha256, None, own, run.info.reading_version)
             return chat_body(run.model, run.info, row, request)
 
-        parts = urlsplit(self.task_config.api_url or "")
-        url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
-        url = Secrets(self.task_config).removed_from_message(url.removesuffix("/chat/completions"))
-        write_reproducers(run, audit, folder, url, body_of)
+        write_reproducers(run, audit, folder, body_of)
 
     def _conclude(self, ending: Ending, summary: Summary, paths: list[Path]) -> None:
         rows = ending.run.rows
@@ -119,8 +115,8 @@ class NeedleEvaluator(DefaultEvaluator):
         secrets, notices, accepted = Secrets(config), plan.notices, plan.settings.accept_finish_reasons
         dialect, batch = Dialect(notices, logprobs=plan.settings.logprobs), config.eval_batch_size
         batch, least = (plan.settings.concurrency,) * 2 if plan.settings.audit else (batch, 1)
-        client = Client(lambda: self.model, secrets, dialect, accepted, checkpoint_of(config))
-        name = f"The model {plan.job.model}" + (f" at {config.api_url}" if config.api_url else "")
+        client = Client(lambda: self.model, secrets, dialect, accepted, checkpoint_of(config), plan.job.greedy)
+        name = f"The model {plan.job.model}" + (f" at {secrets.address(config.api_url)}" if config.api_url else "")
         concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED), least)
         endpoint = client.endpoint(name, config.generation_config, concurrency)
         endpoint.on_reply = self._record_speed
@@ -154,14 +150,7 @@ class NeedleEvaluator(DefaultEvaluator):
 
     def _host_report(self, run: Run, summary: Summary, paths: list[Path], per_cell: bool) -> Report:
         """As the host's `get_report`, which would print its tables a second time."""
-        scores = metrics.aggregate(run, summary, per_cell)
-        if scores:
-            report = self.benchmark.generate_report(scores, self.model_name, self.cache_manager.get_report_path())
-        else:
-            report = Report(name=self.benchmark_name, dataset_name=self.benchmark_name, model_name=self.model_name)
-        metrics.without_weight(report, "effective_length")
-        report.execution_summary = metrics.execution_summary(run)
-        report.analysis = metrics.analysis(summary, paths, Path(self.outputs.reports_dir))
+        report = metrics.host_report(self.benchmark, self.model_name, run, summary, paths, per_cell)
         if self._timed:
             timed = {"requests_with_metrics": self._timed, "total_requests": self._replies}
             report.perf_metrics = attach_perf_semantics({**self.perf_collector.get_perf_dict(), "coverage": timed})

@@ -1,18 +1,16 @@
 """Gives each run a folder of its own, and keeps a second run out of a folder that is in use."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from evalscope.config import TaskConfig
 from evalscope.utils import io_utils
-from filelock import FileLock, Timeout
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.host.current_run import CURRENT
 from evalscope_niah.host.tracebacks import without_traceback
-from evalscope_niah.report.output import file_name, fresh_folder
+from evalscope_niah.report.output import fresh_folder, holding
 
 
 def claim_folder(set_up: Callable[[TaskConfig], Any], config: TaskConfig) -> Any:
@@ -26,11 +24,8 @@ def claim_folder(set_up: Callable[[TaskConfig], Any], config: TaskConfig) -> Any
         outputs = set_up(config)
     finally:
         config.no_timestamp = no_timestamp
-    # The system drops this lock when its process dies. Some network file systems have no locks.
-    with suppress(NotImplementedError):
-        try:
-            run.held.enter_context(FileLock(Path(outputs.logs_dir, f"{file_name(config.model_id)}.lock"), timeout=0))
-        except Timeout:
-            message = f"{config.work_dir} is in use by another run. Wait for that to end, or give another folder."
-            raise without_traceback(InputError(message)) from None
+    try:
+        run.held.enter_context(holding(Path(config.work_dir), config.model_id))
+    except InputError as error:
+        raise without_traceback(error) from None
     return outputs

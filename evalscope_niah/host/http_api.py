@@ -4,7 +4,9 @@ The host's reading loses finish reasons, makes answers of some refusals, and tak
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from operator import attrgetter
 from typing import Any
 
@@ -16,12 +18,12 @@ from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.json_paths import count_at
 from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.backends.protocols import anthropic, chat, responses
-from evalscope_niah.backends.protocols.body import read_body, within
+from evalscope_niah.backends.protocols.body import bounded, read_body, within
 from evalscope_niah.backends.published import describe_server, root_of
 from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Server
-from evalscope_niah.host.internals import request_arguments
+from evalscope_niah.host.internals import on_every_response, request_arguments
 from evalscope_niah.host.messages import host_messages, host_tools
 
 # By the host's class: how its replies are read, and its client's route.
@@ -31,6 +33,10 @@ _APIS = {
     "AnthropicCompatibleAPI": (anthropic, "messages"),
 }
 _GET_SECONDS, _COUNT_SECONDS = 2.5, 120
+# The budget whose limit on bytes also holds the ids of the longest prompt.
+_LONGEST_COUNT = 128_000
+_BUDGET: ContextVar[int] = ContextVar("budget")
+"""The `max_tokens` of the request that this thread is sending. Unset for other benchmarks, which share the client."""
 
 
 class HttpApi:
@@ -40,6 +46,7 @@ class HttpApi:
         # A key that was read from a file often ends in a newline.
         self._client = model.api.client.with_options(max_retries=0, api_key=model.api.api_key.strip())
         self._create: Callable[..., Any] = attrgetter(f"{route}.with_streaming_response.create")(self._client)
+        on_every_response(self._client, _bound_its_body)
         self._ignored = False
         self.url = str(self._client.base_url).rstrip("/") + "/v1" * (self._protocol is anthropic)
 
@@ -64,7 +71,8 @@ class HttpApi:
             sent = with_renamed(fields, self._dialect.renamed)
             named = {name: value for name, value in sent.items() if name in arguments}
             try:
-                return self._send(named, {name: value for name, value in sent.items() if name not in arguments})
+                others = {name: value for name, value in sent.items() if name not in arguments}
+                return self._send(named, others, max_tokens)
             except Failure as failure:
                 if not self._dialect.learn(failure, sent):
                     raise
@@ -72,14 +80,16 @@ class HttpApi:
     def post(self, path: str, body: dict[str, Any]) -> Any:
         try:
             options = self._options(self._model.config.timeout or _COUNT_SECONDS)
-            return self._client.post(root_of(self.url) + path, body=body, cast_to=object, options=options)
+            with _bounded_by(_LONGEST_COUNT):
+                return self._client.post(root_of(self.url) + path, body=body, cast_to=object, options=options)
         except Exception as error:
             raise failure_of(error) from None
 
     def describe(self) -> Server:
         def get(url: str) -> Any:
             try:
-                page = self._client.get(url, cast_to=object, options=self._options(_GET_SECONDS))
+                with _bounded_by(None):
+                    page = self._client.get(url, cast_to=object, options=self._options(_GET_SECONDS))
             except Exception as error:
                 if failure_of(error).kind == "timeout":
                     return None
@@ -90,7 +100,7 @@ class HttpApi:
         self._ignored = True
         return describe_server(get, self.url, self._model.api.model_name)
 
-    def _send(self, arguments: dict[str, Any], extra_body: dict[str, Any]) -> Reply:
+    def _send(self, arguments: dict[str, Any], extra_body: dict[str, Any], max_tokens: int | None) -> Reply:
         timeout = arguments.get("timeout") or self._model.model_args.get("timeout")
         # A model may think for minutes, but a live server answers a GET at once, if only with a 404.
         doubted = self._ignored and not timeout
@@ -101,7 +111,7 @@ class HttpApi:
         started = time.monotonic()
 
         def exchange() -> Reply:
-            with self._create(**arguments | own, extra_body=extra_body) as response:
+            with _bounded_by(max_tokens), self._create(**arguments | own, extra_body=extra_body) as response:
                 self._ignored = False
                 return read_body(self._protocol, response.iter_bytes(), started, timeout)
 
@@ -122,6 +132,22 @@ class HttpApi:
 
     def _options(self, timeout: float) -> dict[str, Any]:
         return {"timeout": timeout, "headers": self._headers(), "params": self._model.config.extra_query or {}}
+
+
+@contextmanager
+def _bounded_by(max_tokens: int | None) -> Iterator[None]:
+    token = _BUDGET.set(max_tokens or 0)
+    try:
+        yield
+    finally:
+        _BUDGET.reset(token)
+
+
+def _bound_its_body(response: Any) -> None:
+    """The client reads an error's body, and a page, by itself and to its end."""
+    if (max_tokens := _BUDGET.get(None)) is not None:
+        chunks = response.iter_bytes
+        response.iter_bytes = lambda *args, **options: bounded(chunks(*args, **options), max_tokens)
 
 
 def failure_of(error: Exception) -> Failure:

@@ -18,6 +18,7 @@ _NEEDED = (
     "evalscope.benchmarks:build_index",
     "evalscope.config:TaskConfig._migrate_judge_keys",
     "evalscope.config:TaskConfig._to_update_dict",
+    "evalscope.config:json_to_dict",
     "evalscope.config:yaml_to_dict",
     "evalscope.metrics.semantics.catalog:BENCHMARK_METRIC_OVERRIDES",
     "evalscope.metrics.semantics.entry:MetricEntry",
@@ -94,8 +95,13 @@ def around_config_export(wrapper: Callable[..., Any]) -> None:
     _wrap("evalscope.config:TaskConfig", "to_dict", wrapper)
 
 
-def around_yaml_reading(wrapper: Callable[..., Any]) -> None:
-    _wrap("evalscope.config", "yaml_to_dict", wrapper)
+def around_config_printing(wrapper: Callable[..., Any]) -> None:
+    _wrap("evalscope.config:TaskConfig", "__str__", wrapper)
+
+
+def around_config_reading(wrapper: Callable[..., Any]) -> None:
+    for name in ("yaml_to_dict", "json_to_dict"):
+        _wrap("evalscope.config", name, wrapper)
 
 
 def around_counting(wrapper: Callable[..., Any]) -> None:
@@ -140,6 +146,13 @@ def request_arguments(model: Any, messages: list[Any], tools: list[Any], config:
     except Built as built:
         return dict(built.args[0])
     raise RuntimeError("EvalScope no longer calls validate_request_params.")
+
+
+def on_every_response(client: Any, hook: Callable[[Any], None]) -> None:
+    """For a vendor's client. `hook` is called once the headers have come, before the body is read."""
+    hooks = client._client.event_hooks["response"]
+    if hook not in hooks:
+        hooks.append(hook)
 
 
 def _wrap(owner_name: str, name: str, wrapper: Callable[..., Any]) -> None:

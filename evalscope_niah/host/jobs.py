@@ -1,11 +1,12 @@
 """Reads a `Job` from EvalScope's task config."""
 
-import json
+import hashlib
 import os
 import re
 from difflib import get_close_matches
 from typing import Any
 
+from evalscope.api.model import GenerateConfig
 from evalscope.api.model.lazy_model import LazyModel
 from evalscope.config import TaskConfig
 from evalscope.utils.io_utils import safe_filename
@@ -17,6 +18,7 @@ from evalscope_niah.host.client import Client
 from evalscope_niah.host.names import BUILT_IN_NAME, NAME, SIMULATED_EVAL_TYPE
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.planning.job import Job
+from evalscope_niah.settings.keys import masked
 from evalscope_niah.settings.model import Settings
 
 # Settings of the host's client, which are not fields of the request. Headers and queries may hold keys.
@@ -26,7 +28,8 @@ _SERVED = ("openai_api", "openai_responses_api", "anthropic_api", "litellm")
 
 def job_of(config: TaskConfig) -> Job:
     _check(config)
-    generation = _request_fields(config)
+    greedy = greedy_fields(config.generation_config, config.eval_type)
+    generation = _request_fields(config) | greedy
     model_args = config.model_args or {}
     variables = dict(generation.get("chat_template_kwargs") or {})
     thinking = generation.get("enable_thinking", model_args.get("enable_thinking"))
@@ -40,6 +43,8 @@ def job_of(config: TaskConfig) -> Job:
         limit=config.limit,
         repeats=config.repeats,
         generation=generation,
+        greedy=greedy,
+        address_checksum=_checksum(config.api_url) if config.api_url else None,
         judges=tuple(judge.judge_id for judge in judges),
         tokenizer_folder=model_args.get("tokenizer_path") or model_args.get("model_path"),
         chat_template=model_args.get("chat_template"),
@@ -52,6 +57,21 @@ def job_of(config: TaskConfig) -> Job:
             for name in _unsent(config)
         ),
     )
+
+
+def greedy_fields(generation: GenerateConfig, eval_type: str | None) -> dict[str, Any]:
+    """The host decodes greedily only where there are no generation settings at all."""
+    if "temperature" in {*generation.model_fields_set, *(generation.extra_body or {})}:
+        return {}
+    if eval_type == "llm_ckpt":
+        return {"do_sample": False} if generation.do_sample is None else {}
+    return {"temperature": 0.0} if eval_type in _SERVED else {}
+
+
+def _checksum(url: str) -> str:
+    """Too short to tell anything of a key in the path. A password or a query's key may be renewed during a run."""
+    place = re.sub(r"(?<=://)[^/]*@|[?#].*", "", url).rstrip("/")
+    return hashlib.sha256(place.encode()).hexdigest()[:4]
 
 
 def unconnected_client(config: TaskConfig) -> Client:
@@ -75,7 +95,7 @@ def _check(config: TaskConfig) -> None:
         if count is not None and count < 1:
             raise InputError(f"{name}: {count} should be at least 1.")
     if config.api_url is not None and not re.match(r"https?://[^/\s]", config.api_url, re.IGNORECASE):
-        shown = Secrets(config).removed_from_message(config.api_url)
+        shown = Secrets(config).address(config.api_url)
         raise InputError(f"api_url: {shown!r} should start with http:// or https://, as in http://localhost:8000/v1.")
     # The host ignores a block that names no benchmark of the run, and with it a spending cap, say.
     for key in config.dataset_args.keys() - {*config.datasets, BUILT_IN_NAME}:
@@ -98,4 +118,4 @@ def _request_fields(config: TaskConfig) -> dict[str, Any]:
     for name in (*_unsent(config), *["do_sample"] * (config.eval_type == "openai_api")):
         fields.pop(name, None)
     fields.update(fields.pop("extra_body", {}))
-    return dict(json.loads(Secrets(config).removed_from(json.dumps(fields))))
+    return dict(masked(fields, "***"))

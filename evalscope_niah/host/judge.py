@@ -28,6 +28,7 @@ from evalscope_niah.core.rows import Usage
 from evalscope_niah.grading.judge import Judge, Verdict
 from evalscope_niah.grading.rubric import is_whole_verdict, read_verdict
 from evalscope_niah.host.client import Client
+from evalscope_niah.host.jobs import greedy_fields
 from evalscope_niah.host.messages import host_messages
 from evalscope_niah.host.secrets import Secrets
 
@@ -81,8 +82,10 @@ def connect_judge(adapter: DataAdapter, secrets: Secrets, batch: int, also_compl
 
     def with_our_client(judge: Any) -> _HostJudge:
         # A verdict shows by itself whether it is whole, so it needs no finish reason.
-        client = Client(lambda: judge.model, secrets, Dialect(Notices(), "judge"), ("none", *also_complete))
-        name = f"The judge {judge.model_id} at {judge.api_url}"
+        greedy = greedy_fields(judge.model.config, judge.eval_type)
+        dialect = Dialect(Notices(), "judge")
+        client = Client(lambda: judge.model, secrets, dialect, ("none", *also_complete), greedy=greedy)
+        name = f"The judge {judge.model_id} at {secrets.address(judge.api_url or '')}"
         return _HostJudge(judge.judge_id, client.endpoint(name, judge.model.config, Concurrency(batch)))
 
     executor.judges = [with_our_client(judge) for judge in executor.judges]

@@ -10,10 +10,12 @@ from typing import Any
 from urllib.parse import quote
 
 from evalscope.api.metric import AggScore
-from evalscope.report import ExecutionSubset, ExecutionSummary, Report
+from evalscope.api.registry import get_benchmark
+from evalscope.report import ExecutionSubset, ExecutionSummary, Report, gen_html_report_file
 
 from evalscope_niah.analysis.summary import Part, Summary
 from evalscope_niah.host.names import NAME
+from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.report.wording import coverage
 from evalscope_niah.results.cells_file import Run
 
@@ -21,7 +23,34 @@ from evalscope_niah.results.cells_file import Run
 _MOST_LENGTHS = 40
 
 
-def aggregate(run: Run, summary: Summary, per_cell: bool) -> dict[str, list[AggScore]]:
+def host_report(
+    benchmark: Any, model_id: str, run: Run, summary: Summary, paths: Sequence[Path], per_cell: bool
+) -> Report:
+    """`paths` are our own reports, in the model's folder."""
+    folder = paths[-1].parent
+    if scores := _aggregate(run, summary, per_cell):
+        report = benchmark.generate_report(scores, model_id, str(folder))
+    else:
+        report = Report(name=NAME, dataset_name=NAME, model_name=model_id)
+    _without_weight(report, "effective_length")
+    report.execution_summary = _execution_summary(run)
+    report.analysis = _analysis(summary, paths, folder.parent)
+    return report
+
+
+def rewrite_host_report(run: Run, summary: Summary, paths: Sequence[Path]) -> None:
+    """After `report` has changed the threshold, and with it the effective lengths."""
+    require_supported_host()
+    file = str(paths[-1].with_name(f"{NAME}.json"))
+    old, per_cell = Report.from_json(file), bool(run.info.settings.get("cell_metrics"))
+    report = host_report(get_benchmark(NAME), old.model_name, run, summary, paths, per_cell)
+    report.perf_metrics = old.perf_metrics
+    report.to_json(file)
+    if paths[-1].parent.with_name("report.html").is_file():
+        gen_html_report_file(str(paths[-1].parent.parent))
+
+
+def _aggregate(run: Run, summary: Summary, per_cell: bool) -> dict[str, list[AggScore]]:
     scores: dict[str, list[AggScore]] = {}
     for name, subset in _parts(summary).items():
         if subset.score is None:
@@ -32,7 +61,7 @@ def aggregate(run: Run, summary: Summary, per_cell: bool) -> dict[str, list[AggS
         for entry in measured if len(measured) <= _MOST_LENGTHS else ():
             metrics.append(_accuracy(entry.score, entry.cells, context_length=entry.context_length))
         tokens = subset.effective_length.tokens
-        if tokens is not None or subset.effective_length.limited_by != "missing":
+        if not subset.judge_fault and (tokens is not None or subset.effective_length.limited_by != "missing"):
             metrics.append(AggScore(metric_name="effective_length", score=tokens or 0, num=len(rows)))
         cells: dict[tuple[int, float], list[float]] = {}
         for row in rows if per_cell else ():
@@ -49,14 +78,14 @@ def table(summary: Summary) -> str:
     for name, subset in subsets.items():
         for entry in subset.by_length if len(subset.by_length) <= _MOST_LENGTHS else ():
             rows.setdefault(f"Accuracy · Context {entry.context_length}", {})[name] = _percent(entry.score)
-    rows["Effective length"] = {name: str(subset.effective_length.tokens or "-") for name, subset in subsets.items()}
+    rows["Effective length"] = {name: _length(subset) for name, subset in subsets.items()}
     lines = {NAME: {name: name for name in subsets}, **rows}
     return "\n".join(
         f"{label:<28}" + "".join(f"{row.get(name, '-'):>10}" for name in subsets) for label, row in lines.items()
     )
 
 
-def execution_summary(run: Run) -> ExecutionSummary:
+def _execution_summary(run: Run) -> ExecutionSummary:
     """Only scored cells count as succeeded. Those that the search left out were never requested."""
     subsets: dict[str, ExecutionSubset] = {}
     for row in run.rows:
@@ -68,14 +97,14 @@ def execution_summary(run: Run) -> ExecutionSummary:
     return ExecutionSummary(**totals, incomplete=totals["succeeded"] < totals["requested"], subsets=subsets)
 
 
-def without_weight(report: Report, name: str) -> None:
+def _without_weight(report: Report, name: str) -> None:
     """Scripts average a report's metrics by `num`, and a length is no accuracy."""
     for metric in (metric for metric in report.metrics if metric.identity.name == name):
         for part in (metric, *metric.categories, *(subset for each in metric.categories for subset in each.subsets)):
             part.num = 0
 
 
-def analysis(summary: Summary, paths: Sequence[Path], folder: Path) -> str:
+def _analysis(summary: Summary, paths: Sequence[Path], folder: Path) -> str:
     """Markdown for the host's page in `folder`, which shows only embedded images. Our page is the last path."""
     link = quote(Path(os.path.relpath(paths[-1], folder)).as_posix())
     parts = [
@@ -91,6 +120,10 @@ def analysis(summary: Summary, paths: Sequence[Path], folder: Path) -> str:
 
 def _parts(summary: Summary) -> dict[str, Part]:
     return {name: subset.part for name, subset in summary.subsets.items()}
+
+
+def _length(part: Part) -> str:
+    return "-" if part.judge_fault else str(part.effective_length.tokens or "-")
 
 
 def _percent(score: float | None) -> str:

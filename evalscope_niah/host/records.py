@@ -52,10 +52,9 @@ def _samples(rows: Iterable[Row]) -> list[Sample]:
 
 
 def _sample_score(row: Row, sample: Sample) -> SampleScore:
-    usable = ScoreStatus.DEGRADED if row.judge and row.judge.error else ScoreStatus.SUCCESS
     score = Score(
         value={} if row.score is None else {"acc": row.score},
-        status=ScoreStatus.EXCLUDED if row.score is None else usable,
+        status=ScoreStatus.EXCLUDED if row.score is None else ScoreStatus.SUCCESS,
         prediction=row.response,
         extracted_prediction=row.response,
         explanation=row.reason or (row.judge.reason if row.judge else None),

@@ -58,11 +58,12 @@ def _take_the_name() -> None:
     internals.before_config_is_read(old_configs.respell)
     internals.around_resume_check(resuming.check_resume)
     internals.around_runs(run_hooks.run_with_us)
-    internals.around_yaml_reading(run_hooks.keep_our_text)
+    internals.around_config_reading(run_hooks.keep_our_text)
     internals.around_counting(run_hooks.count_our_cells)
     internals.around_folder_choice(folders.claim_folder)
     internals.around_fingerprinting(run_hooks.note_fingerprint)
     internals.around_config_export(run_hooks.export_masked)
+    internals.around_config_printing(run_hooks.show_masked)
 
 
 def _refuse_the_name(built_in: Any, refusal: str) -> None:

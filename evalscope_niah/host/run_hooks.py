@@ -1,7 +1,9 @@
 """Around a run that includes this benchmark: it ends with its verdict, and its saved config holds no key."""
 
 import errno
+import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from evalscope.config import TaskConfig
@@ -11,7 +13,7 @@ from evalscope_niah.host import console
 from evalscope_niah.host.current_run import CURRENT, CurrentRun
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.resuming import resume_hint
-from evalscope_niah.host.secrets import with_masked_headers
+from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.settings.config_file import read_config
 
@@ -56,14 +58,27 @@ def note_fingerprint(build: Callable[..., Any], *arguments: Any) -> Any:
 
 def export_masked(to_dict: Callable[[TaskConfig], dict[str, Any]], config: TaskConfig) -> Any:
     run = CURRENT.get()
-    return with_masked_headers(to_dict(config)) if run and run.fingerprinted else to_dict(config)
+    return Secrets(config).config_to_save(to_dict(config)) if run and run.fingerprinted else to_dict(config)
+
+
+def show_masked(show: Callable[[TaskConfig], str], config: TaskConfig) -> str:
+    """A dry run prints the config with no run around it."""
+    if NAME not in config.datasets:
+        return show(config)
+    return json.dumps(Secrets(config).config_to_save(config.to_dict()), indent=4, default=str, ensure_ascii=False)
 
 
 def keep_our_text(read: Callable[[str], Any], path: str) -> Any:
-    """In our block of a YAML config, an answer such as 0451 stays as it was typed."""
+    """In our block of a config, an answer such as 0451 stays as it was typed. We read first, as we have limits."""
+    if NAME.encode() not in Path(path).read_bytes():
+        return read(path)
+    try:
+        ours = read_config(path).get("dataset_args")
+    except InputError as error:
+        raise without_traceback(error) from None
     config = read(path)
-    if isinstance(config, dict) and isinstance(config.get("dataset_args"), dict) and NAME in config["dataset_args"]:
-        config["dataset_args"][NAME] = read_config(path)["dataset_args"][NAME]
+    if isinstance(ours, dict) and NAME in ours:
+        config["dataset_args"][NAME] = ours[NAME]
     return config
 
 

@@ -1,76 +1,85 @@
-"""Keeps keys out of what we write: servers repeat them in error messages."""
+"""Keeps a run's keys out of what is saved and shown. Servers repeat them in error messages."""
 
+import base64
 import os
 import re
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
+from urllib.parse import quote, unquote
 
-from pydantic import BaseModel, SecretStr
+from evalscope.config import TaskConfig
+from evalscope.utils.argument_utils import get_secret_value
 
-from evalscope_niah.settings.config_file import MASK
+from evalscope_niah.host.internals import config_as_mapping
+from evalscope_niah.settings.keys import Expanded, keys_in, masked, masked_url
+
+AS_TYPED: ContextVar[tuple[Expanded, ...]] = ContextVar("as_typed", default=())
+"""The values that our own command took from the environment. The host's config keeps them as plain text."""
 
 _KEY_VARIABLES = ("EVALSCOPE_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "MODELSCOPE_SDK_TOKEN")
-_SECRET_NAME = re.compile(
-    r"api[-_]?key|authorization|secret|password|(?:^|[-_])(?:auth|access)[-_]token", re.IGNORECASE
-)
-# Any value in these may be a key, whatever its name.
-_SENT_WITH_A_REQUEST = ("extra_headers", "extra_query", "default_headers", "default_query")
-_KEY_LIKE_NAME = re.compile(r"key|token|auth|secret|pass|cookie|signature", re.IGNORECASE)
-_KEY_LIKE_VALUE = re.compile(r"(?!\w+://|application/|\d{4}-\d\d-\d\d)(?:\w+ )?(?:\S{12,}|(?=\S*\d)\S{8,})\s*")
-_IN_A_URL = re.compile(r"(?<=://)[^/\s@]+(?=@)|(?<=key=)[^&\s]+")
-# Placeholders such as "x" or "EMPTY" would blank out ordinary words.
-_SHORTEST = 6
+_PLACEHOLDERS = ("EMPTY", "none", "true", "false")
+# A shorter value is removed only where it stands as a word, since it may be part of any other.
+_SHORTEST, _SHORTEST_WITHIN_A_WORD = 3, 6
+_SHORTEST_IN_A_REPLY = 16
 
 
 class Secrets:
-    def __init__(self, config: BaseModel) -> None:
-        found = {*_keys_in(config, False), *(os.environ.get(name, "") for name in _KEY_VARIABLES)}
-        found = {line.strip() for key in found for line in key.splitlines()}
-        found |= {re.sub(r"^(?:Bearer|Basic|Token) ", "", key) for key in found}
-        self._keys = sorted((key for key in found if len(key) >= _SHORTEST), key=len, reverse=True)
+    def __init__(self, config: TaskConfig) -> None:
+        self._clear = get_secret_value(config_as_mapping(config))
+        self._typed = {str(value): value.typed for value in AS_TYPED.get()}
+        found = [*keys_in(self._clear), *(os.environ.get(name, "") for name in _KEY_VARIABLES)]
+        shown = {form: "***" for key in found for form in _spellings(key) if form not in _PLACEHOLDERS}
+        shown |= {text: name for value in AS_TYPED.get() for name, text in value.variables.items()}
+        self._shown = {key: shown[key] for key in sorted(shown, key=len, reverse=True) if len(key) >= _SHORTEST}
+        self._pattern = re.compile("|".join(map(_pattern, self._shown)) or "(?!)")
 
-    def removed_from(self, text: str) -> str:
-        for key in self._keys:
-            text = text.replace(key, "***")
-        return text
+    def address(self, url: str) -> str:
+        return masked_url(self._typed.get(url, url))
+
+    def config_to_save(self, exported: dict[str, Any]) -> Any:
+        return masked(self._as_typed(exported, self._clear))
 
     def removed_from_message(self, text: str) -> str:
-        return _IN_A_URL.sub("***", self.removed_from(text))
+        return self._pattern.sub(lambda match: self._shown[match[0]], text)
 
     def removed_from_reply(self, text: str) -> str:
-        """A dummy key may be a word or a number that a right answer holds too."""
-        return self.removed_from(text) if any(len(key) >= 16 and key in text for key in self._keys) else text
+        """A dummy key or a label may be a word or a number that a right answer holds too."""
+        has_a_key = any(len(key) >= _SHORTEST_IN_A_REPLY and key in text for key in self._shown)
+        return self.removed_from_message(text) if has_a_key else text
+
+    def _as_typed(self, exported: Any, clear: Any) -> Any:
+        """The host has masked some values already, so they are looked up by their place in the config."""
+        if isinstance(exported, dict) and isinstance(clear, dict):
+            return {name: self._as_typed(value, clear.get(name)) for name, value in exported.items()}
+        if isinstance(exported, list) and isinstance(clear, list):
+            return list(map(self._as_typed, exported, clear))
+        return self._typed.get(clear, exported) if isinstance(clear, str) else exported
 
 
-def with_masked_headers(config: Any, within: str = "") -> Any:
-    """The host masks four headers by name. Plain labels stay, so that the saved config can still resume its run."""
-    if isinstance(config, list):
-        return [with_masked_headers(each) for each in config]
-    if not isinstance(config, dict):
-        return config
-
-    def is_key(name: str, value: str) -> bool:
-        if within in _SENT_WITH_A_REQUEST:
-            return bool(_KEY_LIKE_NAME.search(name) or _KEY_LIKE_VALUE.fullmatch(value))
-        return within == "extra_body" and bool(_SECRET_NAME.search(name))
-
-    return {
-        name: MASK if isinstance(value, str) and is_key(name, value) else with_masked_headers(value, name)
-        for name, value in config.items()
-    }
-
-
-def _keys_in(value: Any, secret: bool) -> Iterator[str]:
-    if isinstance(value, SecretStr):
-        yield value.get_secret_value()
-    elif isinstance(value, str) and secret:
+def expanded_values(value: Any) -> Iterator[Expanded]:
+    """Those that may hold a key. A model's name is none, and names the run's folders."""
+    if isinstance(value, Expanded):
         yield value
-    elif isinstance(value, BaseModel | dict):
-        for name, inner in dict(value).items():
-            if name != "dataset_args":
-                yield from _keys_in(
-                    inner, secret or name in _SENT_WITH_A_REQUEST or bool(_SECRET_NAME.search(str(name)))
-                )
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            if name not in ("model", "model_id", "dataset_args"):
+                yield from expanded_values(inner)
     elif isinstance(value, list):
         for inner in value:
-            yield from _keys_in(inner, secret)
+            yield from expanded_values(inner)
+
+
+def _spellings(key: str) -> Iterator[str]:
+    """As a server or a client may write it: bare, quoted for a URL, or as `user:password` in a Basic header."""
+    for line in key.splitlines():
+        bare = re.sub(r"^(?:Bearer|Basic|Token) ", "", line.strip())
+        yield from (line.strip(), bare, quote(bare, safe=""), unquote(bare))
+        user, _, password = unquote(bare).partition(":")
+        yield from (password, bare.partition(":")[2], base64.b64encode(f"{user}:{password}".encode()).decode())
+
+
+def _pattern(key: str) -> str:
+    if len(key) >= _SHORTEST_WITHIN_A_WORD:
+        return re.escape(key)
+    return rf"(?<![A-Za-z\d]){re.escape(key)}(?![A-Za-z\d])"

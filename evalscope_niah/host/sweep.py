@@ -19,13 +19,13 @@ from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.analysis.ranking import rank
 from evalscope_niah.core.errors import InputError, RunError, suggest
 from evalscope_niah.host import internals, launch
-from evalscope_niah.host.console import own_command
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.report.output import fresh_folder
 from evalscope_niah.report.ranking import ranking_json
 from evalscope_niah.results.cells_file import open_run
 from evalscope_niah.settings.config_file import fill_keys, read_config
+from evalscope_niah.settings.keys import masked
 
 _MOST_RUNS = 1000
 _WORDING = ("prompt_template", "system_prompt")
@@ -98,7 +98,10 @@ def sweep(
         logger.warning("To resume the sweep, repeat it with --use-cache %s", root)
         raise
 
-    named = [{"params": params, "folder": each["work_dir"]} for params, each in zip(combinations, configs, strict=True)]
+    named = [
+        {"params": masked(params), "folder": each["work_dir"]}
+        for params, each in zip(combinations, configs, strict=True)
+    ]
     ranking = ranking_json(rank(runs, max_drop), named)
     (root / "sweep.json").write_text(json.dumps(ranking, ensure_ascii=False, indent=2), "utf-8")
     ranked = ranking["runs"]
@@ -146,10 +149,7 @@ def _configured(base: dict[str, Any], combination: dict[str, Any]) -> dict[str, 
             config[name] = str(value)
             config.pop("model_id" if name == "model" else "", None)
     generation = {name: value for name, value in combination.items() if name in GenerateConfig.model_fields}
-    # The host applies its defaults, such as temperature 0, only to a config with no generation settings at all.
-    with own_command(config):
-        defaults = launch.task_config(copy.deepcopy(config)).to_dict()["generation_config"]
-    config["generation_config"] = {**(config.get("generation_config") or defaults), **generation}
+    config["generation_config"] = {**(config.get("generation_config") or {}), **generation}
     return config
 
 

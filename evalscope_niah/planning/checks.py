@@ -38,10 +38,17 @@ def check_grid(settings: Settings, notices: Notices) -> None:
 
 
 def check_task(task: Task, scorer: str, subsets: Sequence[Language], searched: bool, notices: Notices) -> None:
-    task.check_scorer(scorer)
+    is_judged = scorer in ("judge", "rule_then_judge")
+    task.check_scorer("judge" if is_judged else scorer)
     for note in task.notes:
         notice = Notice(code="task_data", text=note) if isinstance(note, str) else note
-        if notice.subset in (None, *subsets) and not (notice.code == "several_candidates" and scorer == "judge"):
+        if notice.subset not in (None, *subsets):
+            continue
+        if notice.code == "rival_values":
+            # Under rule_then_judge, the judge never sees what the rule has credited.
+            if scorer != "judge":
+                raise InputError(notice.text)
+        elif not (notice.code == "several_candidates" and is_judged):
             notices.add(notice)
     if searched and task.gains_with_length:
         notices.warn(

@@ -12,7 +12,8 @@ from evalscope_niah.core.rows import RunInfo
 from evalscope_niah.planning.plan import JUDGED, Plan
 from evalscope_niah.results.cells_file import Run
 from evalscope_niah.settings import axes
-from evalscope_niah.tasks.base import Task
+from evalscope_niah.settings.keys import masked, with_masked_addresses
+from evalscope_niah.tasks.base import Task, reworded
 
 # These change how a reply arrives, or whether it ends in time, but not what the model says.
 _FREE_TO_CHANGE = ("max_tokens", "max_completion_tokens", "max_output_tokens", "stream", "stream_options", "timeout")
@@ -23,16 +24,18 @@ def describe_run(plan: Plan, folder: Path) -> RunInfo:
     """Also hands the builder what its recipes need to name a task, which may save inline data in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     arguments = {name: task.portable_args(folder) for name, task in plan.tasks.items() if not task.top_level_settings}
+    arguments = with_masked_addresses(arguments)
     for name, args in arguments.items():
         kind = type(plan.tasks[name])
         plan.builder.task_args[name] = {"task": name, "class": f"{kind.__module__}:{kind.__name__}", "args": args}
     task_args = arguments if len(plan.tasks) > 1 else next(iter(arguments.values()), {})
     return RunInfo(
         plugin_version=__version__,
-        settings={**plan.settings.for_display(), "task_args": task_args},
+        settings={**with_masked_addresses(plan.settings.for_display()), "task_args": task_args},
         reading_version=plan.job.reading_version,
         task_settings={name: _in_force(plan.tasks[name]) for name in arguments},
         simulated=plan.job.simulated,
+        address_checksum=plan.job.address_checksum,
         tokenizer=plan.builder.tokenizer.name,
         haystacks={subset: haystack.name for (subset, _), haystack in plan.haystacks.items()},
         judge=", ".join(plan.job.judges) if plan.scorer in JUDGED else None,
@@ -93,7 +96,15 @@ def adds_seeds(plan: Plan, run: Run) -> bool:
 
 def require_same_test(plan: Plan, run: Run) -> None:
     """Raises if the earlier run was made with other prompts, so that two tests are never mixed."""
+    versions = {name: task.version for name, task in plan.tasks.items()}
+    if names := reworded(run.info.identity.get("task", {}), versions):
+        raise InputError(
+            f"use_cache: the run in {run.path and run.path.parent} cannot be resumed, since it asked {names} in "
+            "an older wording, whose scores differ. Start a new run."
+        )
     stored, current = (dict.fromkeys(_OFF_IF_ABSENT, False) | named for named in (run.info.identity, identity(plan)))
+    for named in (stored, current):  # An earlier release stored some credentials in the clear.
+        named["generation_config"] = masked(named.get("generation_config", current["generation_config"]))
     if adds_seeds(plan, run):
         del current["seeds"]
     changes = [

@@ -19,6 +19,9 @@ class Job:
     repeats: int = 1
     generation: dict[str, Any] = field(default_factory=dict)
     """The fields of a chat request other than the model and the messages."""
+    greedy: dict[str, Any] = field(default_factory=dict)
+    """Those of the fields that we add, since the user set no temperature."""
+    address_checksum: str | None = None
     judges: tuple[str, ...] = ()
     tokenizer_folder: str | None = None
     """Where the model's own tokenizer is, if not under its name."""
@@ -27,8 +30,6 @@ class Job:
     simulated: bool = False
     served: bool = False
     """Whether the model is behind an API, which can say how it counts tokens."""
-    task_versions: dict[str, int] = field(default_factory=dict)
-    """Those of the run that is resumed."""
     added_cells: tuple[Cell, ...] = ()
     """What `search: settle` or an audit added in the run that is resumed."""
     longest_length: int | None = None
@@ -40,9 +41,12 @@ class Job:
 
     def resuming(self, run: Run) -> "Job":
         stored = run.info.identity
+        # A run that began at the server's own temperature ends at it, so that its cells stay alike.
+        dropped = self.greedy.keys() - stored.get("generation_config", self.greedy).keys()
         return replace(
             self,
-            task_versions=stored.get("task", {}),
+            generation={name: value for name, value in self.generation.items() if name not in dropped},
+            greedy={name: value for name, value in self.greedy.items() if name not in dropped},
             added_cells=tuple(row.cell for row in run.rows if row.sequential or row.confirmation),
             longest_length=max(stored.get("context_lengths", ()), default=None),
             reading_version=run.info.reading_version,

@@ -91,13 +91,13 @@ class Plan:
         """The cell's tokens at most. 0 for a control, which has no length."""
         return max(0, cell.context_length - self.settings.reserve_tokens)
 
-    def target_within(self, cell: Cell, window: int | None, thinking_tokens: int = 0, margin: int = 0) -> int:
-        """With room for the answer. `margin` allows for a server that counts more tokens than we do."""
+    def target_within(self, cell: Cell, window: int | None, needed: int = 0, margin: int = 0) -> int:
+        """With room for the answer, which has `needed` tokens if known. `margin` is for a server that counts more."""
         target = self.target(cell)
         if window is None or target > window:
             return target
-        max_tokens = max(self.max_tokens[cell.task], thinking_tokens)
-        room = room_in(window, max_tokens, bool(self.job.max_tokens or thinking_tokens))
+        max_tokens = max(self.max_tokens[cell.task], needed)
+        room = room_in(window, max_tokens, bool(self.job.max_tokens or needed))
         if self.settings.reserve_tokens and target < window:
             room = min(room, window - target)
         return min(target, window - room - margin)
@@ -115,7 +115,7 @@ def make_plan(job: Job) -> Plan:
     chosen_subsets = read_subsets(job.dataset_args)
     options = read_prompt_options(job.dataset_args, settings)
     scorer = _scorer(job, settings)
-    tasks = create_tasks(settings, job.task_versions, job.reading_version)
+    tasks = create_tasks(settings, job.reading_version)
     notices = Notices()
     checks.check_grid(settings, notices)
     seeds_chosen = "seeds" in settings.model_fields_set
@@ -126,7 +126,7 @@ def make_plan(job: Job) -> Plan:
     languages = {task.language for task in tasks.values()}
     subsets = chosen_subsets or [name for name in LANGUAGES if name in languages or None in languages]
     for task in tasks.values():
-        checks.check_task(task, "judge" if scorer in JUDGED else scorer, subsets, settings.search != "grid", notices)
+        checks.check_task(task, scorer, subsets, settings.search != "grid", notices)
 
     depths = {name: task.depths(axes.depths(settings), settings.depths_chosen) for name, task in tasks.items()}
     seeds = list(dict.fromkeys(settings.seeds))

@@ -17,10 +17,12 @@ class RecordFit:
     least_lengths: dict[Record, int] = field(default_factory=dict)
     partial: set[Record] = field(default_factory=set)
     """Records that miss a length which others fit. Lengths are compared without them."""
+    never_asked: set[Record] = field(default_factory=set)
+    """Records that fit no length. Their controls would hold them whole, and have nothing to explain."""
 
     def too_long(self, cell: Cell) -> str | None:
         least = self.least_lengths.get(_record(cell), 0)
-        if 0 < cell.context_length < least:
+        if 0 < cell.context_length < least or _record(cell) in self.never_asked:
             return f"The record needs a length of {least:,} tokens, and is never cut."
         return None
 
@@ -40,7 +42,9 @@ def fit_records(
                 bare = builder.bare(cell, make_problem(tasks[cell.task], cell))
                 fit.least_lengths[_record(cell)] = bare.tokens + SLACK + reserve
     for (subset, task), line in lines.items():
-        tested = {cell.context_length for cell in line if not fit.too_long(cell)}
+        fitting = [cell for cell in line if not fit.too_long(cell)]
+        fit.never_asked |= set(map(_record, line)) - set(map(_record, fitting))
+        tested = {cell.context_length for cell in fitting}
         partial = {_record(cell) for cell in line if cell.context_length in tested and fit.too_long(cell)}
         fit.partial |= partial
         if partial:

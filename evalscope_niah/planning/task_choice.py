@@ -1,6 +1,5 @@
 """The run's tasks, each with its arguments."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from evalscope_niah.core.errors import InputError, suggest
@@ -9,7 +8,7 @@ from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.registry import create_task, expand, task_class
 
 
-def create_tasks(settings: Settings, versions: Mapping[str, int], reading_version: int) -> dict[str, Task]:
+def create_tasks(settings: Settings, reading_version: int) -> dict[str, Task]:
     names = expand(settings.task)
     arguments = _arguments_by_task(names, settings.task_args)
     given = {name: getattr(settings, name) for name in TASK_SETTINGS if getattr(settings, name)}
@@ -25,8 +24,6 @@ def create_tasks(settings: Settings, versions: Mapping[str, int], reading_versio
     tasks: dict[str, Task] = {}
     for name in names:
         task = create_task(name, arguments.get(name), reading_version)
-        if task.serves(stored := versions.get(task.name, task.version)):
-            task.version = stored
         if tasks.setdefault(task.name, task) is not task:
             raise InputError(f"task: two of the tasks are named {task.name!r}.")
     return tasks

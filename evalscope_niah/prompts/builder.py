@@ -194,7 +194,7 @@ class PromptBuilder:
             tokenizer={"name": self.tokenizer.name, "sha256": self.tokenizer.sha256},
             system=options.system.get(cell.subset, problem.system or templates.SYSTEM_PROMPTS[cell.subset]) or None,
             template=users_template or problem.template or templates.TEMPLATES[cell.subset],
-            question=problem.question + problem.instruction,
+            question=problem.question,
             salt=options.nonce and hashlib.sha256(f"{options.nonce}{tagged}".encode()).hexdigest()[:12],
             earlier_turns=tuple(problem.earlier_turns),
             later_turns=tuple(problem.later_turns),

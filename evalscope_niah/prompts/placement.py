@@ -13,6 +13,7 @@ from evalscope_niah.prompts.tokens.index import TokenIndex
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout, Problem
 
 DOCUMENT = re.compile(re.escape(DOCUMENT_BREAK))
+_AT_A_BREAK = re.compile(r"(?:[.!?…。！？][\"'’”)\]」』）》]*|\n)\s*\Z")
 _LONGEST_LINE = 4000
 _UNSPACED_SCRIPT = re.compile("[\u2e80-\u9fff\uff00-\uffef“”]")
 
@@ -122,7 +123,10 @@ def padded(text: str, before: str, after: str, layout: Layout) -> str:
     if layout == "documents":
         opening = DOCUMENT_BREAK if before and not before.endswith(DOCUMENT_BREAK) else ""
         return opening + text + (DOCUMENT_BREAK if after else "")
-    return _gap(before[-1:], text[:1]) + text + _gap(text[-1:], after[:1])
+    # Where the haystack had to be cut within a sentence, as at its end, the insert must not read as the rest of that.
+    starts_apart = not before or text.startswith("\n") or _AT_A_BREAK.search(before)
+    opening = _gap(before[-1:], text[:1]) if starts_apart else "\n"
+    return opening + text + _gap(text[-1:], after[:1])
 
 
 def _gap(left: str, right: str) -> str:

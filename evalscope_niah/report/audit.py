@@ -75,9 +75,11 @@ def table(audit: Audit) -> tuple[list[str], list[list[Any]]]:
     return ["tokens", *audit.conditions, "TTFT", "prefill", "decode"], rows
 
 
-def checks(audit: Audit) -> list[Check]:
+def checks(audit: Audit, strict: bool) -> list[Check]:
+    """A condition that the server cannot show, such as a cache that it lacks, fails only a strict gate."""
+    passing = ("passed",) if strict else ("passed", "not exercised")
     return [
-        Check(f"audit {name}", own.status != "failed", _result(audit, name), own.status not in ("passed", "failed"))
+        Check(f"audit {name}", own.status in passing, _result(audit, name), own.status not in ("passed", "failed"))
         for name, own in audit.conditions.items()
     ]
 
@@ -95,9 +97,8 @@ def _name(audit: Audit, condition: Condition) -> str:
 def _result(audit: Audit, condition: Condition) -> str:
     own = audit.conditions[condition]
     clauses = [_describe(found) for found in audit.findings if found.condition == condition]
-    answered = [at for at in own.by_length if at.cells]
     if own.status == "not exercised":
-        clauses.append(f"not exercised, as {_UNPROVEN[condition if answered else 'follow_up']}")
+        clauses.append(f"not exercised, as {_UNPROVEN[condition]}")
     elif condition == "cold":
         tokens = own.effective_length.tokens
         weak = "no fault, though the model is not reliable at any length"

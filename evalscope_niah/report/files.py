@@ -14,7 +14,7 @@ from evalscope_niah.report.sentences import caveats, failures_line, headline, in
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.report.wording import coverage, model_label, threshold_label
 from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import grouped, on_same_records
+from evalscope_niah.results.selection import grouped, on_measured_records
 
 SUMMARY_NAME = "needle_haystack_summary.json"
 PAGE_NAME = "needle_haystack_report.html"
@@ -55,8 +55,6 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: Part, rows: li
     ]
     notes = [*filter(None, [failures_line(part)]), *caveats(part)]
     notes += [n.text for n in summary.info.notices if n.code == "known_answer" and n.subset == names[0]]
-    if failures := sum(bool(row.judge and row.judge.error) for row in rows):
-        notes.append(f"The rule stood in for a failed judge on {failures:,} of the replies.")
     if phrases := dict.fromkeys(notice.substitution for notice in all_notices(summary) if notice.substitution):
         notes.append(f"Substitutions: {'; '.join(phrases)}.")
     verdict = f"{headline(part)}; {threshold_label(summary.threshold)}"
@@ -77,9 +75,9 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: Part, rows: li
         curves = {task: {at.context_length: at for at in lengths if at.cells} for task, lengths in own.items()}
         draw_curves(path, curves, caption, None if summary.threshold.relative else effective.pass_mark)
     elif part.uses_depth and grid.at:
-        draw_heatmap(path, grid, caption, summary.show_score, effective.tokens)
+        draw_heatmap(path, grid, caption, summary.show_score, None if part.judge_fault else effective.tokens)
     else:
-        lengths = {n: Tile.of(own) for n, own in grouped(on_same_records(rows), lambda r: r.context_length).items()}
+        lengths = {n: Tile.of(own) for n, own in grouped(on_measured_records(rows), lambda r: r.context_length).items()}
         gaps = {length: tile.gap for length, tile in lengths.items() if tile.score is None and tile.gap}
         draw_curves(
             path, {"mean score": {at.context_length: at for at in part.by_length}}, caption, effective.pass_mark, gaps

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
+from evalscope_niah.analysis.judge_faults import judge_fault
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
@@ -15,8 +16,10 @@ from evalscope_niah.results.selection import (
     gap,
     grouped,
     is_too_many_lost,
+    is_withheld,
     on_grid,
     prompt_scores,
+    set_aside,
 )
 from evalscope_niah.results.sequential_test import TOLERANCE
 
@@ -27,7 +30,7 @@ class Check:
     passed: bool
     reason: str
     inconclusive: bool = False
-    """It then counts as passed unless the gate is strict, but is never shown as a pass."""
+    """It is then never shown as a pass, even where a gate that is not strict lets it through."""
 
     @property
     def word(self) -> str:
@@ -60,7 +63,7 @@ class Gate:
                 checks.append(Check(f"{subset} score", *self._score(rows, self.min_score)))
             if self.min_effective_length is not None:
                 checks.append(Check(f"{subset} effective length", *self._length(rows, self.min_effective_length)))
-        return checks
+        return checks + judge_checks(run)
 
     def _coverage(self, rows: list[Row]) -> tuple[bool, str]:
         scored, lost = sum(row.status == "ok" for row in rows), sum(gap(row) == "lost" for row in rows)
@@ -92,13 +95,16 @@ class Gate:
         return None
 
     def _score(self, rows: list[Row], minimum: float) -> tuple[bool, str]:
-        scores = list(prompt_scores(rows).values())
-        if not scores:
+        if not prompt_scores(rows):
             return False, "there is no score"
-        value = (mean_score(rows).low or 0) if self.low_end else fmean(scores)
+        withheld = sum(map(is_withheld, on_grid(rows)))
+        counted = [row.with_(score=0.0) if is_withheld(row) else row for row in rows]
+        value = (mean_score(counted).low or 0) if self.low_end else fmean(prompt_scores(counted).values())
         passed = value >= minimum - TOLERANCE
         what = "the low end of the score's 95% interval" if self.low_end else "the score"
         reason = f"{what}, {value:.4g}, {'reaches' if passed else 'is below'} the minimum {minimum:g}"
+        if withheld:
+            reason += f"; here the {withheld:,} cut off or ungraded count as 0"
         if any(gap(row) in ("search", "window") for row in rows):
             reason += "; it covers only the cells that were sent and answered"
         return passed, reason
@@ -107,7 +113,7 @@ class Gate:
         def reach(effective: EffectiveLength) -> int:
             return effective.low if self.low_end else effective.tokens or 0
 
-        tasks = grouped(on_grid(rows), lambda row: row.part)
+        tasks = grouped(rows, lambda row: row.part)
         each = {task: effective_length(own, self.threshold) for task, own in tasks.items()} if len(tasks) > 1 else {}
         found = {f"the weakest task, {task}: ": effective for task, effective in each.items()}
         found[""] = effective_length(rows, self.threshold)
@@ -117,4 +123,15 @@ class Gate:
         reason = f"{what} {'reaches' if passed else 'is below'} the minimum {minimum:,}"
         if len(short := [task for task, effective in each.items() if reach(effective) < minimum]) > 1:
             reason += f"; {len(short)} tasks fall short: {', '.join(short)}"
+        if aside := set_aside(rows):
+            reason += f"; set aside, as they fail from their context alone: {wording.plural(len(aside), 'question')}"
         return passed, f"{weakest}{sentences.reach(found[weakest])}; {reason}"
+
+
+def judge_checks(run: Run, prefix: str = "") -> list[Check]:
+    """A failed check for each subset whose scores come from a judge that cannot be trusted."""
+    checks = []
+    for subset, rows in grouped(run.rows, lambda row: row.subset).items():
+        if fault := judge_fault(rows):
+            checks.append(Check(f"{prefix}{subset} judge", False, sentences.judge_fault(fault)))
+    return checks

@@ -23,6 +23,7 @@ HATCHES = {
     "cut_off": "----",
     "filtered": "||||",
     "error": "xxxx",
+    "ungraded": "OO",
     SKIPS["window"]: "//",
     SKIPS["budget"]: "++",
     SKIPS["rate_limit"]: "||",

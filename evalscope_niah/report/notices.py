@@ -22,6 +22,7 @@ _ADVICE = {
     "does. {widen} Or raise reserve_tokens.",
     "filtered": "A content filter blocked these. Try another haystack or needle.",
     "error": "These requests failed. Resume with --use-cache to send them again.",
+    "ungraded": "These replies are stored, and have no score yet. A resume with --use-cache grades them.",
     "window": "These do not fit the model's window. {widen}",
     "rate_limit": "One such request is more than the account's rate limit allows. This is not the model's window.",
     "budget": "A cap on cost, tokens or time was reached. Raise it and resume with --use-cache.",
@@ -74,9 +75,6 @@ def warnings(summary: Summary) -> list[Notice]:
             "leak",
             f"{count:,} of the replies hold a value from another request. Check the server's cache and batching.",
         )
-    if count := summary.spending.judge_failures:
-        text = f"The judge failed on {count:,} of the replies, which have the rule's score. A resume asks again."
-        warn("scorer_failed", text)
     if count := summary.spending.judge_disagreements:
         warn("judge_disagrees", f"Judge and rule disagree sharply on {count:,} of the replies. Read them on the page.")
     if count := summary.replies_without_usage:
@@ -122,7 +120,7 @@ def advice(summary: Summary) -> list[str]:
         widen += " It publishes no window, so start a new run then."
     for cause, text in texts.items():
         if found := summary.unscored.get(cause):
-            reason = found.usual_reason if cause in ("error", "shed", "size", "too_long") else None
+            reason = found.usual_reason if cause in ("error", "ungraded", "shed", "size", "too_long") else None
             lines.append(
                 f"{found.cells:,} {found.status}: {text.format(widen=widen)}"
                 + (f" Most often: {reason[:200]}" if reason else "")

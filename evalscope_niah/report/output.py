@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,23 @@ def fresh_folder(parent: str | Path = "outputs", prefix: str = "", now: datetime
             folder.mkdir()
             return folder
         moment += timedelta(seconds=1)
+
+
+@contextmanager
+def holding(outputs: Path, model_id: str) -> Iterator[None]:
+    """Keeps other writers out of a run's folder. The system drops the lock when its process dies."""
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(outputs / "logs" / f"{file_name(model_id)}.lock", timeout=0))
+        except Timeout:
+            raise InputError(
+                f"{outputs} is in use by another run. Wait for that to end, or give another folder."
+            ) from None
+        except NotImplementedError:  # Some network file systems have no locks.
+            pass
+        yield
 
 
 def file_name(*names: str) -> str:

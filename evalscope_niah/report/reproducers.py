@@ -18,11 +18,12 @@ _CASES = 2
 _SCRIPT = """#!/bin/sh
 # {kind} under the condition "{condition}", at {length:,} tokens. NAME.json is a request, and NAME.reply its reply.
 # observed.json has the right answers, and the replies that the audit got.
-# Restart the server first, so that its cache is empty. Set API_URL for another address, and API_KEY if it needs one.
+# Restart the server first, so that its cache is empty. Set API_KEY if it needs one.
+# The audit's own headers and credentials are left out, so that this folder can be shared.
+: "${{API_URL:?Set API_URL to the base of the API, such as http://localhost:8000/v1}}"
 cd "$(dirname "$0")" || exit
-[ -n "$API_URL" ] || API_URL={url}
 ask() {{
-  curl -sS "$API_URL/chat/completions" -H 'Content-Type: application/json' \\
+  curl -sS "${{API_URL%/}}/chat/completions" -H 'Content-Type: application/json' \\
     ${{API_KEY:+-H "Authorization: Bearer $API_KEY"}} --data-binary "@$1.json" >"$1.reply" 2>&1
   printf '%s, expected %s:\\n%s\\n\\n' "$1" "$2" "$(cat "$1.reply")"
 }}
@@ -30,7 +31,7 @@ ask() {{
 """
 
 
-def write_reproducers(run: Run, audit: Audit, folder: Path, url: str, body_of: Callable[[Row], dict[str, Any]]) -> None:
+def write_reproducers(run: Run, audit: Audit, folder: Path, body_of: Callable[[Row], dict[str, Any]]) -> None:
     for old in folder.glob("reproduce/*"):
         if not (audit.earlier_crashes and old.name.endswith("_crash")):
             shutil.rmtree(old, ignore_errors=True)
@@ -52,7 +53,7 @@ def write_reproducers(run: Run, audit: Audit, folder: Path, url: str, body_of: C
             {"server": run.info.server and run.info.server.model_dump(), **observed}, script.with_name("observed.json")
         )
         facts = {"kind": found.kind, "condition": found.condition, "length": found.context_length}
-        script.write_bytes(_SCRIPT.format(**facts, url=shlex.quote(url), steps="\n".join(lines)).encode())
+        script.write_bytes(_SCRIPT.format(**facts, steps="\n".join(lines)).encode())
         script.chmod(0o755)
 
 

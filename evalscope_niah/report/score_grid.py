@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from statistics import fmean, mode
 
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.selection import grouped, on_same_records, prompt_scores
+from evalscope_niah.results.selection import grouped, on_measured_records, prompt_scores
 
 Place = tuple[int, float | str]
 """A length, and a depth or a task's name."""
@@ -73,7 +73,7 @@ class ScoreGrid:
 
 def places(rows: Sequence[Row]) -> dict[Place, list[Row]]:
     """Beside tasks with a depth, each task in which depth means nothing gets a strip under its name."""
-    compared = on_same_records(rows)
+    compared = on_measured_records(rows)
     mixed = any(row.uses_depth for row in compared)
     return grouped(
         compared, lambda row: (row.context_length, row.task if mixed and not row.uses_depth else row.depth_percent)

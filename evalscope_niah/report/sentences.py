@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from evalscope_niah.analysis.effective import EffectiveLength
+from evalscope_niah.analysis.judge_faults import JudgeFault
 from evalscope_niah.report.wording import (
     coverage,
     depth_label,
@@ -87,11 +88,8 @@ def reach(effective: EffectiveLength, scope: str = "") -> str:
 def headline(part: Part) -> str:
     """The effective length, and what would mislead if it stood alone."""
     effective, line = part.effective_length, reach(part.effective_length)
-    if (own := part.answerable) and own.set_aside and own.effective_length:
-        asked = plural(own.kept + own.set_aside, "question")
-        which = f"That is on the {own.kept:,} of {asked} that the model answers from their context alone"
-        aside = f"{own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside"
-        return f"{reach(own.effective_length)}. {which}; {aside} (with all of them, {_briefly(effective)})"
+    if part.judge_fault:
+        return f"no length is proven: {judge_fault(part.judge_fault)}"
     on_average = reach(effective, "on average ")
     if effective.tokens is None and part.reliable_tasks and not effective.weakest_task:
         line = f"{on_average}, though it is on {part.reliable_tasks:,} of its tasks"
@@ -107,11 +105,19 @@ def headline(part: Part) -> str:
         line += f"; the weakest task is {part.lowest_task.task} ({part.lowest_task.score:.2f})"
     if (rise := part.rise) and (rise.clear or part.learns_in_context):
         line += f"; best at {rise.best:,} tokens ({rise.best_score:.2f})"
+    if (own := part.answerable) and own.set_aside:
+        asked = plural(own.kept + own.set_aside, "question")
+        line += f". That is on the {own.kept:,} of {asked} that the model answers from their context alone"
+        line += f"; {own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside"
     return line
 
 
-def _briefly(effective: EffectiveLength) -> str:
-    return f"reliable to {effective.tokens:,} tokens" if effective.tokens else "no length reaches the threshold"
+def judge_fault(fault: JudgeFault) -> str:
+    if fault.kind == "denies":
+        did = f"denied {fault.replies:,} of the {fault.of:,} replies that hold the answer word for word"
+    else:
+        did = f"credited {fault.replies:,} of the {fault.of:,} replies that plainly give no answer"
+    return f"the judge cannot be trusted, as it {did}"
 
 
 def verdict(part: Part) -> str:
@@ -175,8 +181,10 @@ def caveats(part: Part) -> list[str]:
 def remarks(part: Part) -> list[str]:
     """How to read the verdict, and how to sharpen it."""
     effective, lines = part.effective_length, []
-    if (own := part.answerable) and own.set_aside and own.effective_length and own.effective_length.tokens:
-        return [f"{plural(own.set_aside, 'question')} failed even with no haystack, which says nothing of length."]
+    if part.judge_fault:
+        return ["Resume with --rerun-review and another judge, or with scorer: rule. The model is not asked again."]
+    if (own := part.answerable) and own.set_aside:
+        lines.append(f"{plural(own.set_aside, 'question')} failed even with no haystack, which says nothing of length.")
     lengths = {entry.context_length: entry for entry in part.by_length}
     following = lengths.get(effective.next_length or 0)
     if effective.tokens is None and effective.limited_by == "score":
@@ -219,12 +227,12 @@ def _why_the_shortest_fails(part: Part) -> str:
         return (
             "The shortest length may hold too few examples, and no longer one was scored. Run them with search: grid."
         )
-    if (own := part.answerable) and own.kept:
+    if (own := part.answerable) and own.never_could == own.set_aside:
         return "The model can answer from the context alone, so the haystack is the cause. Try shorter lengths."
     if own:
         return (
-            "No question is answered even from its context alone, so the questions, their answers or the prompt "
-            "template are the likely cause. Read a few replies."
+            f"{own.never_could:,} of the {plural(own.kept, 'question')} fail even from their context alone, so the "
+            "questions, their answers or the prompt template are the likely cause. Read a few replies."
         )
     if any((entry.score or 0) > NEXT_TO_NOTHING for entry in part.by_length):
         return "Some replies are right, so the model can do the task, but not often enough. Try shorter lengths."

@@ -25,7 +25,7 @@ from evalscope_niah.results.selection import (
     count_statuses,
     grouped,
     median_ttft,
-    on_same_records,
+    on_measured_records,
     prompt_scores,
     was_searched,
 )
@@ -89,7 +89,7 @@ def _print_audit(console: Console, found: Audit, cells: Path | None) -> None:
         say(console, line, "bold")
     for script in (cells.parent / each.reproducer for each in found.findings if cells):
         if script.is_file():
-            say(console, f"Reproduce: {shlex.join(['sh', str(script)])}")
+            say(console, f"Reproduce, with API_URL set: {shlex.join(['sh', str(script)])}")
 
 
 def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
@@ -129,7 +129,7 @@ def _print_lengths(console: Console, rows: list[Row]) -> None:
     Searches ask each task at other lengths, so their tasks stand apart, at the lengths that were asked.
     """
     lines, by_task = [], was_searched(rows) and len({row.task for row in rows}) > 1
-    rows = [row for row in on_same_records(rows) if not (by_task and row.skipped_by == "search")]
+    rows = [row for row in on_measured_records(rows) if not (by_task and row.skipped_by == "search")]
     for subset, own in grouped(rows, lambda row: f"{row.subset} {row.task}" if by_task else row.subset).items():
         inside = sorted({row.context_length for row in own if row.skipped_by != "window"})
         beyond = sorted({row.context_length for row in own} - {*inside})

@@ -6,7 +6,7 @@ While a run lasts the file is a journal: a cell's later row replaces its earlier
 import json
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from pydantic_core import from_json
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import SCHEMA_VERSION, Row, RowKey, RunInfo
 from evalscope_niah.results.abridging import Abridger
-from evalscope_niah.results.migration import read_run_info
+from evalscope_niah.results.migration import read_run_info, with_todays_status
 
 CELLS_NAME = "needle_haystack_cells.jsonl"
 
@@ -71,7 +71,7 @@ def read_cells(path: Path, to_row: Callable[[Any], Row] = Row.model_validate) ->
                 raise InputError(f"{path}, line {broken}: not JSON. Is this a cells file?")
             try:
                 record = _loads(line)
-            except ValueError:
+            except (ValueError, RecursionError):
                 broken = number
                 continue
             row, stored = _parse(record, f"{path}, line {number}", to_row)
@@ -84,22 +84,49 @@ def read_cells(path: Path, to_row: Callable[[Any], Row] = Row.model_validate) ->
 
 
 def write_cells(run: Run, path: Path) -> None:
-    """Replaces the file in one step, so that a crash leaves the old one whole."""
+    _replace(path, (encode_row(row, None if index else run.info) for index, row in enumerate(run.rows)))
+
+
+def _replace(path: Path, lines: Iterable[bytes]) -> None:
+    """In one step, so that a crash leaves the old file whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            for index, row in enumerate(run.rows):
-                file.write(encode_row(row, None if index else run.info))
+            file.writelines(lines)
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def store_settings(path: Path, changes: dict[str, Any]) -> None:
+    """Changes the run's settings in its file, and leaves all else as it was written."""
+    with path.open(encoding=_encoding(path), errors="surrogateescape", newline="") as file:
+        lines = [line for line in file if line.strip()]
+    holders = [at for at, line in enumerate(lines) if '"run"' in line and _has_run_entry(line)] or [0]
+    record = json.loads(lines[holders[-1]])
+    info = record["run"] = record.get("run") or {}
+    info["settings"] = {**info.get("settings", {}), **changes}
+    encoded = [line.encode("utf-8", "surrogateescape") for line in lines]
+    encoded[holders[-1]] = _encode(record)
+    _replace(path, encoded)
+
+
+def _has_run_entry(line: str) -> bool:
+    try:
+        return bool(json.loads(line).get("run"))
+    except ValueError:  # A half-written last line.
+        return False
 
 
 def encode_row(row: Row, info: RunInfo | None = None) -> bytes:
     record = row.model_dump()
     if info is not None:
         record["run"] = info.model_dump()
+    return _encode(record)
+
+
+def _encode(record: dict[str, Any]) -> bytes:
     line = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
     # Many readers of JSON Lines also break lines at these.
     for separator in "\x85\u2028\u2029":
@@ -127,7 +154,7 @@ def _parse(record: Any, place: str, to_row: Callable[[Any], Row]) -> tuple[Row, 
         raise InputError(f"{place}: schema_version {version} is from a newer evalscope-niah. Upgrade to read it.")
     try:
         stored = record.pop("run", None)
-        return to_row(record), read_run_info(stored) if stored else None
+        return with_todays_status(to_row(record)), read_run_info(stored) if stored else None
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{place}: {'.'.join(map(str, first['loc'])) or 'row'}: {first['msg']}.") from None

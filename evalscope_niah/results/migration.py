@@ -1,9 +1,9 @@
-"""Reads the run's entry in files whose notices have no codes."""
+"""Reads what earlier releases wrote: notices with no codes, and replies that wait for a grade."""
 
 from typing import Any
 
 from evalscope_niah.core.notices import Notice
-from evalscope_niah.core.rows import RunInfo
+from evalscope_niah.core.rows import Row, RunInfo
 
 # How release 0.1 began the notes that need a code, and the substitution that each explains.
 _RELEASED_NOTES = {
@@ -15,6 +15,15 @@ _RELEASED_NOTES = {
     "A probe request failed": ("truncation_unchecked", None),
     "The server's token usage does not grow": ("truncation_unchecked", None),
 }
+
+
+def with_todays_status(row: Row) -> Row:
+    """Before there was `ungraded`, such a reply was stored as skipped or failed, or had the rule's score."""
+    if row.status in ("skipped", "error") and row.response is not None:
+        return row.unscored("ungraded", row.reason)
+    if row.status == "ok" and row.judge and row.judge.error:
+        return row.unscored("ungraded", row.judge.error).with_(rule_score=row.rule_score)
+    return row
 
 
 def read_run_info(stored: dict[str, Any]) -> RunInfo:

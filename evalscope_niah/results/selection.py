@@ -1,12 +1,12 @@
 """Which rows count towards a score, and why the others have none."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import attrgetter
 from statistics import fmean, median
 from typing import Literal, NamedTuple, TypeVar, get_args
 
-from evalscope_niah.core.rows import FailureKind, Row, Status
+from evalscope_niah.core.rows import CONTEXT_ONLY, FailureKind, Row, Status
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -14,6 +14,8 @@ MOST_LOST_AT_A_LENGTH = 0.25
 RIGHT = 0.5
 """From this score on, a reply counts as right where right and wrong are counted."""
 Gap = Literal["window", "search", "size", "lost"]
+Record = tuple[str, str, int | None]
+"""A subset, a task and one of its items."""
 
 
 class Prompt(NamedTuple):
@@ -125,6 +127,42 @@ def on_same_records(rows: Iterable[Row]) -> list[Row]:
         unfit = {row.item for row in own if gap(row) == "size" and row.context_length in tested} - {None}
         kept += [row for row in own if row.item not in unfit] or own
     return kept
+
+
+def is_context_only(row: Row) -> bool:
+    """A scored control that asked a question with its context alone."""
+    return row.variant == CONTEXT_ONLY and row.score is not None and bool(row.needles)
+
+
+def set_aside(rows: Iterable[Row]) -> set[Record]:
+    """The questions that fail even from their context alone, which says nothing of length.
+
+    Where that is most of a task's questions, none is set aside: the few that are left would not speak for the task.
+    """
+    aside: set[Record] = set()
+    for controls in grouped(filter(is_context_only, rows), lambda row: (row.subset, row.task)).values():
+        records = grouped(controls, record_of)
+        failed = {record for record, own in records.items() if fmean(row.score or 0 for row in own) < RIGHT}
+        if 2 * len(failed) <= len(records):
+            aside |= failed
+    return aside
+
+
+def on_measured_records(rows: Sequence[Row]) -> list[Row]:
+    """The rows that every figure by length comes from: those on the same records, less the ones set aside."""
+    aside, compared = set_aside(rows), on_same_records(rows)
+    if not aside:
+        return compared
+    return [row for row in compared if record_of(row) not in aside] or compared
+
+
+def record_of(row: Row) -> Record:
+    return row.subset, row.task, row.item
+
+
+def is_withheld(row: Row) -> bool:
+    """A reply that has no score. It may lack one because it is wrong, so nothing may pass by leaving it out."""
+    return row.status in ("cut_off", "ungraded")
 
 
 def count_statuses(rows: Iterable[Row]) -> dict[Status, int]:

@@ -8,9 +8,15 @@ INDIFFERENCE = 0.08
 ERROR_RATE = 0.01
 
 
-def outcome(scores: Sequence[float], unsent: int, failed: int, threshold: float) -> bool | None:
-    """Unsent cells are no random sample, so they stay open. So do failed ones, where they are the majority."""
-    return settle(scores, unsent + (failed if failed > len(scores) else 0), threshold)
+def outcome(scores: Sequence[float], unsent: int, failed: int, threshold: float, withheld: int = 0) -> bool | None:
+    """Unsent cells are no random sample, so they stay open. So do failed ones, where they are the majority.
+
+    `withheld` of the failed ones had a reply that got no score. The length passes only if they could all be wrong.
+    """
+    passes = settle(scores, unsent + (failed if failed > len(scores) else 0), threshold)
+    if passes and withheld and not settle([*scores, *[0.0] * withheld], unsent, threshold):
+        return None
+    return passes
 
 
 def settle(scores: Sequence[float], unsent: int, threshold: float) -> bool | None:

@@ -10,6 +10,7 @@ from evalscope_niah.planning.plan import Plan
 _FIRST_THINKING_TOKENS, _MOST_THINKING_TOKENS = 8192, 32768
 _REFUSALS = ("too_long", "rejected", "over_rate_limit")
 _CALIBRATION_ERROR = 0.03
+_MORE_ROOM = 4
 
 
 class Allowance:
@@ -20,14 +21,34 @@ class Allowance:
         self._margin = round((window or 0) * _CALIBRATION_ERROR) if calibrated else 0
         self._ceilings: dict[int, int] = {}
         """From a length on, the largest budget that the server may still take."""
+        self._roomier: set[Cell] = set()
+        """Cells whose reply was cut before its answer, and which are asked once more."""
         self._lock = threading.Lock()
 
     def target(self, cell: Cell) -> int:
         """The prompt's tokens at most."""
-        return self._plan.target_within(cell, self._window, self.thinking_tokens, self._margin)
+        return self._plan.target_within(cell, self._window, self._needed(cell), self._margin)
 
     def budget(self, cell: Cell) -> int:
-        return max(self._plan.max_tokens[cell.task], self.thinking_tokens)
+        return max(self._plan.max_tokens[cell.task], self._needed(cell))
+
+    def _needed(self, cell: Cell) -> int:
+        """The reply's tokens that earlier replies have shown a need for. A user's own `max_tokens` is never passed."""
+        if cell not in self._roomier or self._plan.job.max_tokens:
+            return self.thinking_tokens
+        return max(self.thinking_tokens, _MORE_ROOM * self._plan.max_tokens[cell.task])
+
+    def make_room(self, cell: Cell, row: Row) -> bool:
+        """Whether the cell would now get more than this row had: by a larger budget, or by a shorter prompt."""
+        with self._lock:
+            if cell in self._roomier:
+                return False
+            self._roomier.add(cell)
+            tokens = row.prompt_tokens or 0
+            has_shrunk = 0 < self.target(cell) < tokens
+            if row.cut_by == "window" and not has_shrunk:
+                return False
+            return has_shrunk or self.max_tokens(cell, tokens) > (row.max_tokens or 0)
 
     def max_tokens(self, cell: Cell, prompt_tokens: int) -> int:
         """Some servers refuse a request whose budget could pass the window."""

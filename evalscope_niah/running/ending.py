@@ -27,7 +27,7 @@ class Ending:
         return stopped_early or any(
             (row.status == "error" and row.fault != "shed")
             or row.skipped_by in ("pending", "budget", "rate_limit")
-            or (row.judge and row.judge.error)
+            or row.status == "ungraded"
             for row in self.run.rows
         )
 
@@ -67,12 +67,12 @@ def close_rows(pipeline: Pipeline, limits: Limits, schedule: Schedule, stopped_b
                 row = row.unscored("skipped", *passed_over[cell])
             elif finished:
                 row = row.unscored("skipped", f"Not sent: the run stopped at {limits.budget.refusal}.", "budget")
-        elif row.stage == "answered" and isinstance(stopped_by, KeyboardInterrupt) and _counts_agree(row):
+        elif row.stage == "answered" and isinstance(stopped_by, KeyboardInterrupt) and _can_be_graded_now(row):
             row = pipeline.grader.grade(cell, row)
         rows[cell] = row.with_(cost_usd=limits.budget.prices.cost_of(row.billed))
 
 
-def _counts_agree(row: Row) -> bool:
-    """Otherwise the answer waits for a resume, which can ask the server whether the prompt was truncated."""
+def _can_be_graded_now(row: Row) -> bool:
+    """Otherwise the answer waits for a resume, which can ask the judge again, or the server about a truncation."""
     ours = row.prompt_tokens or 0
-    return (row.usage.input_tokens or ours) >= ours - 2
+    return row.judge is None and (row.usage.input_tokens or ours) >= ours - 2

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Judgement, Row, Usage
 from evalscope_niah.grading.judge import Judge, Verdict
+from evalscope_niah.grading.needles import has_other_number
 from evalscope_niah.grading.rubric import FOUND_FROM
 from evalscope_niah.grading.semantic import Embedder
 from evalscope_niah.planning.plan import Plan
@@ -36,7 +37,7 @@ class Grader:
         """Without a `scorer` the rule grades free text too."""
         self.sent = sent
         self.interrupted = False
-        """Once set, the rule stands in for the scorer, so that Ctrl-C waits for nothing."""
+        """Once set, replies that need the scorer stay ungraded, so that Ctrl-C waits for nothing."""
         self._plan, self._scorer = plan, scorer
 
     def grade(self, cell: Cell, row: Row) -> Row:
@@ -62,14 +63,7 @@ class Grader:
             needles = marked(row.needles, [each >= FOUND_FROM for each in scores], score)
             failure = (row.failure or "miss") if score < 1 else None
             return row.with_(score=score, scorer=scorer.name, needles=needles, failure=failure)
-        if not problem.references:
-            return row.unscored("error", f"Only the judge can grade this record, and it failed: {judgement.error}")
-        self._plan.notices.warn(
-            "scorer_failed",
-            f"The {scorer.name} scorer failed on some replies. They have rule scores until a resume.",
-            substitution=f"rule scores where the {scorer.name} scorer failed",
-        )
-        return row
+        return row.unscored("ungraded", judgement.error)
 
     def _verdict(self, scorer: Scorer, cell: Cell, problem: Problem, fact: Sequence[str], reply: str | None) -> Verdict:
         if self.interrupted:
@@ -80,7 +74,9 @@ class Grader:
             if isinstance(scorer.model, Judge):
                 return scorer.model.verdict(cell.subset, problem.question, fact, reply, len(problem.references) > 1)
             try:
-                return Verdict(scorer.model.similarity(reply, fact))
+                # Embeddings hardly tell 7412 from 7421.
+                candidates = [text for text in fact if not has_other_number(reply, text, problem.question)]
+                return Verdict(scorer.model.similarity(reply, candidates))
             except Exception as error:
                 return Verdict(None, str(error))
 

@@ -66,4 +66,4 @@ def sent(row: Row, outcome: Outcome) -> Row:
 
 def answered(row: Row) -> Row:
     """Also takes a scored row back, to be graded again."""
-    return row.unscored("skipped", "Answered, but not yet checked for truncation or graded.", "pending")
+    return row.unscored("ungraded", "The run stopped before this reply was checked for truncation and graded.")

@@ -12,12 +12,14 @@ from evalscope_niah.backends.truncation import TruncationCheck
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Fault, Row, SkippedBy
+from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.running import lifecycle
 from evalscope_niah.running.asker import Asker
 from evalscope_niah.running.cell_prompts import CellPrompts
 from evalscope_niah.running.faults import diagnose
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.journal import Journal
+from evalscope_niah.tasks.scoring import grade_reply, is_cut
 
 
 class Wave:
@@ -69,13 +71,24 @@ class Pipeline:
                 return lifecycle.sent(row, outcome).with_(status="error", fault=fault), outcome.failure
         if self.asker.thinks:
             allowance.saw_thinking()
-        if allowance.calls_for_another_try(cell, row, outcome):
+        if allowance.calls_for_another_try(cell, row, outcome) or self._gets_more_room(cell, row, outcome):
             self.asker.endpoint.pay(outcome.usage)
             return lifecycle.planned(self.prompts.plan, cell), None
         wants_a_call = self.prompts.plan.tasks[cell.task].answers_by_tool_call and not outcome.status
         if wants_a_call and (dropped := self.asker.drops_tools(prompt.request, outcome)):
             outcome = Outcome(status="error", reason=dropped, usage=outcome.usage, seconds=outcome.seconds)
         return lifecycle.sent(row, outcome), outcome.failure
+
+    def _gets_more_room(self, cell: Cell, row: Row, outcome: Outcome) -> bool:
+        """An audit's cell gets none, since its second request would no longer meet its condition."""
+        replied, plan = lifecycle.sent(row, outcome), self.prompts.plan
+        if cell.condition or not is_cut(replied) or is_garbage(replied.response or ""):
+            return False
+        if replied.status == "ungraded":
+            lacks_its_answer = not grade_reply(plan.tasks[cell.task], plan.problem(cell), replied).answered
+        else:
+            lacks_its_answer = replied.status == "cut_off"
+        return lacks_its_answer and self.prompts.allowance.make_room(cell, row)
 
     def _fault(self, cell: Cell, failure: Failure, under_load: bool) -> Fault | None:
         cold = self.journal.rows.get(replace(cell, condition="cold"))

@@ -39,7 +39,9 @@ def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlo
         row = stored.get(cell) or lifecycle.planned(plan, cell)
         row = row.with_(sequential=True) if plan.settings.search == "settle" else row
         stale = is_stale(cell, row)
-        if row.stage == "answered":
+        if row.stage == "answered" and row.judge:  # It has been to the judge, so it was checked for truncation.
+            left.outdated.append(cell)
+        elif row.stage == "answered":
             left.answered.append(cell)
         elif row.stage == "scored" and not stale and (grade_all or _score_is_outdated(row)):
             # The old score goes now, so that a resume which is stopped half-way leaves no mixture.
@@ -55,8 +57,8 @@ def backlog(plan: Plan, earlier: Run, now: RunInfo, grade_again: bool) -> Backlo
                 row = _to_be_sent(plan, cell, row)
                 left.unsent.append(cell)
         left.rows[cell] = row
-    if left.outdated:
-        plan.notices.warn("regraded", f"{len(left.outdated):,} stored replies are graded again, so scores may change.")
+    if again := sum(stored[cell].status != "ungraded" for cell in left.outdated):
+        plan.notices.warn("regraded", f"{again:,} stored replies are graded again, so scores may change.")
     return left
 
 
@@ -69,9 +71,7 @@ def _to_be_sent(plan: Plan, cell: Cell, row: Row) -> Row:
 
 
 def _score_is_outdated(row: Row) -> bool:
-    if row.scorer == "rule" and (row.grader_version or 1) != GRADER_VERSION:
-        return True
-    return bool(row.judge and row.judge.error)
+    return row.scorer in ("rule", "semantic") and (row.grader_version or 1) != GRADER_VERSION
 
 
 def _must_be_sent(row: Row, max_tokens: int, earlier: RunInfo, now: RunInfo) -> bool:
@@ -86,7 +86,8 @@ def _must_be_sent(row: Row, max_tokens: int, earlier: RunInfo, now: RunInfo) -> 
         # Release 0.1 did not confirm a refusal, and made no room for the answer.
         return new_window or new_limit or row.max_tokens is None
     if row.status == "cut_off":
-        return new_limit or (new_window and row.cut_by == "window")
+        # Another release may have dropped an answer for being wrong, and did not ask again with more room.
+        return new_limit or (new_window and row.cut_by == "window") or earlier.plugin_version != now.plugin_version
     if row.status == "truncated":
         return new_window
     return row.status in ("error", "skipped") and row.skipped_by != "size" and row.fault != "shed"

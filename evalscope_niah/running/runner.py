@@ -145,7 +145,7 @@ class Runner:
         """A run that has nothing to send needs no server."""
         plan, endpoint, before = self._plan, self._links.endpoint, earlier.info
         same_limit = max_tokens_in(before.request) == plan.job.max_tokens
-        is_whole = len(earlier.rows) == len(plan.cells) and all(row.status == "ok" for row in earlier.rows)
+        is_whole = len(earlier.rows) == len(plan.cells) and all(row.status == "ok" or row.judge for row in earlier.rows)
         if same_limit and is_whole and plan.settings.search != "settle" and not plan.settings.audit:
             return Asker(endpoint, budget, before.server or Server(window=before.window))
         asker = Asker(endpoint, budget, endpoint.transport.describe())
@@ -200,7 +200,10 @@ class Runner:
         if plan.scorer == "rule":
             return None
         judge = self._links.connect_judge()
-        self._judge_usage = self._judge_usage.plus(judge.try_out(plan.subsets[0], plan.notices))
+        for subset in plan.subsets:
+            problems = (plan.problem(cell) for cell in plan.cells if cell.subset == subset and not cell.variant)
+            asked = ((problem.question, problem.references) for problem in problems if problem.free_text)
+            self._judge_usage = self._judge_usage.plus(judge.try_out(subset, asked))
         return Scorer(judge, slots, zeros_only=plan.scorer == "rule_then_judge")
 
     def _info(self) -> RunInfo:

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-import re
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,12 @@ from typing import Any
 from dotenv import dotenv_values, find_dotenv
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.settings.keys import MASK, expanded, keys_in, with_keys_replaced
 from evalscope_niah.sources.decoding import read_text
+from evalscope_niah.sources.nesting import TOO_DEEP, is_too_deep
 from evalscope_niah.sources.yaml_text import load_yaml
 
 # EvalScope writes these into the config that it saves with a run.
-MASK = "**********"
 _SAVED_ONLY = ("resolved_benchmarks", "evaluation_identity", "evalscope_version")
 # One vendor's key must never go to another.
 _KEY_VARIABLES = {
@@ -26,6 +27,7 @@ _KEY_VARIABLES = {
 }
 TEXT_SETTINGS = ("records", "train", "test", "needles", "answers", "retrieval_question", "distractors", "label")
 _FROM_THE_ENVIRONMENT = ("api_key", "api_url", "model", "model_id")
+_WITH_FURTHER_KEYS = ("generation_config", "model_args")
 
 logger = logging.getLogger("evalscope.niah")
 
@@ -37,6 +39,10 @@ def read_config(place: str | Path) -> dict[str, Any]:
         config = json.loads(text) if path.suffix.lower() == ".json" else load_yaml(text, path, TEXT_SETTINGS)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.") from None
+    except RecursionError:
+        raise InputError(f"{path}: {TOO_DEEP}.") from None
+    if is_too_deep(config):
+        raise InputError(f"{path}: {TOO_DEEP}.")
     if not isinstance(config, dict):
         raise InputError(f"{path} should hold an EvalScope task config: a mapping with model, api_url and so on.")
     if "evaluation_identity" in config:
@@ -63,7 +69,12 @@ def fill_keys(config: dict[str, Any], model_variable: str | None, judge_variable
         for key in _FROM_THE_ENVIRONMENT:
             if isinstance(entry.get(key), str):
                 required = needed or key != "api_key"
-                entry[key] = re.sub(r"\$\{(\w+)\}", lambda match: variable(match[1], required), entry[key])  # noqa: B023
+                entry[key] = expanded(entry[key], partial(variable, required=required))
+        for part in _WITH_FURTHER_KEYS:
+            if part in entry:
+                entry[part] = with_keys_replaced(
+                    entry[part], lambda key: expanded(key, partial(variable, required=needed))
+                )
         if chosen:
             entry["api_key"] = variable(chosen, needed)
     if config.get("api_key") in (None, "", MASK):
@@ -77,15 +88,21 @@ def fill_keys(config: dict[str, Any], model_variable: str | None, judge_variable
             fallback = None if "modelscope." in (judge.get("api_url") or "modelscope.") else "EMPTY"
             judge["api_key"] = variable("JUDGE_API_KEY", False) or (config["api_key"] if same_place else fallback)
     for entry in (config, *judges) if needed else ():
-        for part in ("generation_config", "model_args"):
-            _refuse_masked(entry.get(part), part)
+        for part in ("api_url", "dataset_args", *_WITH_FURTHER_KEYS):
+            _refuse_masked({part: entry.get(part)})
 
 
-def _refuse_masked(value: Any, name: str) -> None:
-    if value == MASK:
-        raise InputError(f"{name} is masked in a saved config. Give its value, or use the config that has it.")
-    for key, inner in value.items() if isinstance(value, dict) else ():
-        _refuse_masked(inner, f"{name}.{key}")
+def _refuse_masked(part: dict[str, Any]) -> None:
+    if MASK in keys_in(part):
+        raise InputError(
+            f"{_masked_name(part)} is masked in a saved config. Give its value, write ${{NAME}} there to take it from "
+            "the environment, or use the config that has it."
+        )
+
+
+def _masked_name(mapping: dict[str, Any]) -> str:
+    name, value = next((name, value) for name, value in mapping.items() if MASK in str(value))
+    return f"{name}.{_masked_name(value)}" if isinstance(value, dict) else name
 
 
 def _judges(config: dict[str, Any]) -> list[dict[str, Any]]:

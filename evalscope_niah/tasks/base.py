@@ -62,8 +62,6 @@ class Problem:
     """Small JSON values that are copied into the cell's row."""
     private: Any = None
     """Whatever `Task.grade` needs. Never stored."""
-    instruction: str = ""
-    """How to answer. It follows the question in the prompt, but is no part of the row's question."""
     earlier_turns: Sequence[Message] = ()
     """Between the system prompt and the user message that holds the haystack."""
     later_turns: Sequence[Message] = ()
@@ -101,9 +99,7 @@ class Task:
     name: ClassVar[str]
     skill: ClassVar[str] = "retrieval"
     version: int = 1
-    """Raise it when `make` or `filler` changes. `filler` must keep serving the specs of older versions."""
-    oldest_version: ClassVar[int | None] = None
-    """Where `make` still serves older versions: a resume then sets `version` to its run's."""
+    """Raise it when the prompts change. `filler` must keep serving the specs of older versions."""
     haystack: ClassVar[str | None] = None
     """A source such as "noise" that replaces `haystack: auto`."""
     data_argument: ClassVar[str | None] = None
@@ -140,10 +136,6 @@ class Task:
     def __init__(self, args: Any) -> None:
         """Read and check the task's data here, and raise `InputError` for a fault."""
         self.args = args
-
-    @classmethod
-    def serves(cls, version: int) -> bool:
-        return (cls.oldest_version or cls.version) <= version <= cls.version
 
     def make(self, cell: Cell, rng: Rng) -> Problem:
         """Draw every value from `rng`, which is seeded by the cell. Must be quick: it runs more than once."""
@@ -216,3 +208,8 @@ class Task:
 def make_problem(task: Task, cell: Cell) -> Problem:
     place = (cell.subset, cell.task, cell.context_length, float(cell.depth_percent))
     return task.make(cell, Rng(*place, cell.seed, cell.item))
+
+
+def reworded(first: Mapping[str, int], second: Mapping[str, int]) -> str:
+    """Of two runs' tasks with their versions, the names of those that both have and word differently."""
+    return ", ".join(name for name in first if second.get(name, first[name]) != first[name])

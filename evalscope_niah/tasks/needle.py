@@ -12,7 +12,7 @@ from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.free_text import grade_needles, grade_text, states
 from evalscope_niah.grading.grade import Grade
-from evalscope_niah.grading.needles import is_distinctive, own_terms
+from evalscope_niah.grading.needles import is_distinctive, own_terms, rival_values
 from evalscope_niah.grading.reading import Reading, read
 from evalscope_niah.grading.terms import terms_of
 from evalscope_niah.tasks.base import Problem, Task, TaskArgs
@@ -153,6 +153,7 @@ def _doubts(problem: Problem, subset: Language, answers: list[list[str]]) -> Ite
             "default_needle",
             f"The {subset} subset has your question but the default needle, about {city}. Set needles.",
         )
+    needles = [accepted[0] for accepted in problem.references]
     for (needle, *given), own in zip(problem.references, answers, strict=True):
         if given and not grade_text(Reading(needle, [], [], False), "", [given]).score:
             yield (
@@ -164,6 +165,12 @@ def _doubts(problem: Problem, subset: Language, answers: list[list[str]]) -> Ite
             held = given_away[0] if given_away else needle
             text = f"The question already holds the answer {held!r}, so a model can score without reading."
             yield "answer_in_question", text
+        elif not own and (rivals := rival_values(needle, question, [each for each in needles if each != needle])):
+            text = (
+                f"The needle {needle[:80]!r} holds both {rivals[0]} and {rivals[1]}, and the rule cannot tell which is "
+                "asked for. Give the right answer with --answer (answers), or set scorer: judge."
+            )
+            yield "rival_values", text
         elif not own and (len(_candidates(problem, needle)) > 1 or len(own_terms(needle, question)) > _FEW_TERMS):
             yield (
                 "several_candidates",

@@ -19,16 +19,14 @@ def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> 
             return row
         # It may be the end of the thinking, which the tag keeps from ever being read as an answer.
         row, grade = row.with_(response=f"<think>{reply}" if any(map(str.isalnum, reply)) else reply), Grade(0.0)
-    elif row.tool_calls:
-        grade = task.grade_calls(problem, row.tool_calls, reply)
     else:
-        grade = task.grade(problem, without_thinking(reply)[0])
+        grade = grade_reply(task, problem, row)
     if not 0 <= grade.score <= 1:
         raise ValueError(f"the task {task.name!r} gave the score {grade.score}, which is not from 0 to 1")
     failure = name_failure(task, problem, row, grade, sent) if grade.score < 1 else None
     if failure == "garbage":
         grade = Grade(0.0, details=grade.details, read_by=grade.read_by)
-    elif (failure and row.cut_by) or (not grade.answered and row.finish_reason == "length" and not is_garbage(reply)):
+    elif is_cut_before_its_answer(row, grade):
         return row.unscored("cut_off", CUT_REASONS[row.cut_by])
     return row.with_(
         status="ok",
@@ -43,6 +41,21 @@ def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> 
         needles=marked(row.needles, grade.found, grade.score),
         details={**row.details, **grade.details},
     )
+
+
+def grade_reply(task: Task, problem: Problem, row: Row) -> Grade:
+    if row.tool_calls:
+        return task.grade_calls(problem, row.tool_calls, row.response or "")
+    return task.grade(problem, without_thinking(row.response or "")[0])
+
+
+def is_cut(row: Row) -> bool:
+    return row.finish_reason == "length" or row.cut_by is not None
+
+
+def is_cut_before_its_answer(row: Row, grade: Grade) -> bool:
+    """Whether a reply counts never depends on whether it is right."""
+    return is_cut(row) and not grade.answered and not is_garbage(row.response or "")
 
 
 def is_garbage_stored_as_cut_off(row: Row) -> bool:

@@ -30,6 +30,25 @@ STOP_WORDS = words(
     要 能 可以 应该 已 已经 所 有 个 之一 什么 请 是 为 就是 即 在 于 从 到 去 往 由 被 把 用 给 对 向 和 与 及 以及 并
     或 或者 但 但是 而 所以 因此 因为 如果 据 根据 文中 文本 文档 文章 答案 问题 提到 中 里 上 时 年 日 号"""
 )
+# A reply may begin with these, and they are then no names for their capital.
+OPENERS = words("yes no not sure ok okay well maybe perhaps around roughly note sorry see here now back later today")
+# What may follow a town's name and a comma, without being a second guess.
+REGIONS = frozenset(
+    name.replace("_", " ")
+    for name in """
+    usa us united_states america uk united_kingdom britain england scotland wales ireland canada mexico brazil argentina
+    chile peru colombia venezuela cuba france germany italy spain portugal netherlands belgium switzerland austria
+    poland czechia czech_republic hungary romania bulgaria greece croatia serbia ukraine russia sweden norway denmark
+    finland iceland turkey israel iran iraq saudi_arabia uae egypt morocco nigeria ghana kenya ethiopia tanzania
+    south_africa india pakistan bangladesh nepal sri_lanka china japan korea south_korea taiwan vietnam thailand
+    malaysia indonesia philippines singapore australia new_zealand europe asia africa ontario quebec british_columbia
+    alabama alaska arizona arkansas california colorado connecticut delaware florida georgia hawaii idaho illinois
+    indiana iowa kansas kentucky louisiana maine maryland massachusetts michigan minnesota mississippi missouri montana
+    nebraska nevada new_hampshire new_jersey new_mexico new_york north_carolina north_dakota ohio oklahoma oregon
+    pennsylvania rhode_island south_carolina south_dakota tennessee texas utah vermont virginia washington
+    west_virginia wisconsin wyoming
+    """.split()  # noqa: SIM905
+)
 MEASURE_WORDS = frozenset("个岁月日点层楼人倍度只条本张位名件把杯碗份块座家种款次台辆颗棵瓶盘壶号里时")
 UNITS = _spellings(
     """mg/milligram/milligrams/毫克 g/gram/grams/克 kg/kilogram/kilograms/kilo/kilos/公斤/千克 mcg/μg/micrograms/微克

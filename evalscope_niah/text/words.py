@@ -65,3 +65,12 @@ def _apart_from_its_measure(group: list[Token]) -> list[list[Token]]:
         if measure in lexicon.UNITS or measure in lexicon.MEASURE_WORDS:
             return [group[:1], group[1:]]
     return [group] if group else []
+
+
+@lru_cache(maxsize=50_000)
+def is_chinese_name(word: str) -> bool:
+    """Whether jieba takes the word for the name of a person, a place or an organisation."""
+    _jieba()
+    from jieba import posseg
+
+    return len(word) > 1 and any(part.flag.startswith(("nr", "ns", "nt")) for part in posseg.cut(word))

@@ -131,7 +131,6 @@ DROPS = {
     "the same, unpaired": (0.95, lambda n, _: 0.95 if n <= 7000 else 0.6, {"paired": False}, 0.8),
     "100% to 70% in one of 13 tasks of 30 cells": (1, lambda _, task: 0.7 if task == "task7" else 1, THIRTEEN, 0.85),
     "95% to 85% everywhere, 500 cells": (0.95, lambda *_: 0.85, {"seeds": 5}, 0.95),
-    "100% to 95% everywhere, which is the margin, 100 cells": (1, lambda *_: 0.95, {}, 0),
 }
 
 
@@ -150,3 +149,7 @@ def test_power(case):
     print(f"A drop from {case}: {dict(found)}")
     assert found["worse"] >= least
     assert found["no_worse"] <= 0.05
+
+
+def test_a_drop_as_large_as_the_margin_is_seldom_called_no_worse():
+    assert rates(lambda *_: 1, lambda *_: 0.95)["no_worse"] <= 0.05

@@ -112,17 +112,18 @@ def test_the_range_narrows_with_data_and_stops_at_the_window():
         lambda length: 1 - length / 25_000,
         lambda length: 1 / (1 + math.exp((length - 8000) / 1500)),
         lambda length: 0.9 - length / 110_000,
+        lambda length: 0.8,
     ],
-    ids=["sharp", "linear", "logistic", "near the threshold"],
+    ids=["sharp", "linear", "logistic", "near the threshold", "just under it everywhere"],
 )
 def test_the_range_covers_the_truth(chance, mode):
     mark = 0.85 * (chance(LENGTHS[0]) if mode == "relative" else 1)
-    truth = max(length for length in LENGTHS if chance(length) >= mark)
+    truth = max((length for length in LENGTHS if chance(length) >= mark), default=0)
     rng = random.Random(0)
     ranges = [effective_length(make_rows(noisy(rng, chance)), Threshold(0.85, mode)) for _ in range(200)]
     covered = sum(found.low <= truth <= found.high for found in ranges) / len(ranges)
     print(f"The range of the {mode} threshold covers the true {truth:,} tokens in {covered:.1%} of trials.")
-    assert covered >= 0.9
+    assert covered >= 0.95
 
 
 def test_ten_of_ten_is_not_certainty():
@@ -145,7 +146,7 @@ def test_intervals_cover_a_difference(before, after):
         paired += found.low <= after - before <= found.high
         found = unpaired_difference(list(map(Sample, old)), list(map(Sample, new)))
         unpaired += found.low <= after - before <= found.high
-    assert min(paired, unpaired) >= 930
+    assert min(paired, unpaired) >= 950
 
 
 @pytest.mark.parametrize("value", [85, 0, -0.1, math.nan])

@@ -203,7 +203,7 @@ def test_questions_that_the_model_never_could_answer_are_set_aside():
         return lambda length, _: item > 0 and (length < 3000 or item > 2)
 
     subset = summary_of(question_run(outcome, alone=lambda item: item > 0))["subsets"]["english"]
-    assert subset["effective_length"]["tokens"] is None
+    assert subset["effective_length"]["tokens"] == 2000
     assert (subset["answerable"]["set_aside"], subset["answerable"]["effective_length"]["tokens"]) == (1, 2000)
     assert subset["verdict"].startswith("reliable to 2,000 tokens")
     assert "5 of 6 questions" in subset["verdict"]

@@ -134,6 +134,7 @@ OTHER_APIS = [
 
 
 @pytest.mark.parametrize(("eval_type", "reply", "status"), OTHER_APIS)
+@pytest.mark.oldest_host
 def test_the_other_apis(eval_type, reply, status, serve, tmp_path):
     def healthy(request):
         return Raw(HEALTHY[eval_type](RIGHT, max(31, request.tokens)))
@@ -144,6 +145,7 @@ def test_the_other_apis(eval_type, reply, status, serve, tmp_path):
 
 
 @pytest.mark.parametrize("status", [200, 503])
+@pytest.mark.oldest_host
 def test_a_timeout_ends_a_reply_that_drips(status, serve, tmp_path):
     def drip():
         for _ in range(400):

@@ -87,7 +87,8 @@ def test_a_planted_bug_is_named_and_its_reproducer_shows_it(condition, kind, bug
     script = run.reports / found["reproducer"]
     assert not any("sk-not" in path.read_text("utf-8") for path in script.parent.iterdir())
     build.seen.clear()
-    subprocess.run(["sh", script], check=True, capture_output=True, env={"PATH": os.environ["PATH"], "API_KEY": "a b"})
+    environment = {"PATH": os.environ["PATH"], "API_URL": server.url, "API_KEY": "a b"}
+    subprocess.run(["sh", script], check=True, capture_output=True, env=environment)
     assert condition in build.seen
     assert len(build.seen) <= 6
     assert server.requests[-1].key == "a b"
@@ -130,10 +131,13 @@ def test_a_slip_that_does_not_come_again_is_no_finding(audit, serve):
     ],
     ids=["no cache", "hits by their timing", "a queue"],
 )
-def test_a_condition_is_passed_only_if_it_was_met(options, expected, audit, serve):
-    code, result = audit(serve(Build(**options)), "--lengths", "500")
+def test_a_condition_is_passed_only_if_it_was_met(options, expected, audit, serve, tmp_path):
+    code, result = audit(server := serve(Build(**options)), "--lengths", "500")
     assert (code, statuses(result)) == (0, expected)
     assert result["verdict"].startswith("Sound.") == ("not exercised" not in expected)
+    strictly, folder = int("not exercised" in expected), str(tmp_path / "run")
+    assert audit(server, "--lengths", "500", "--strict", "--use-cache", folder)[0] == strictly
+    assert [main(["check", folder, flag]) for flag in ("--no-strict", "--strict")] == [0, strictly]
 
 
 def test_a_wrong_code_and_then_a_loop_is_the_models_own(audit, serve):
@@ -143,12 +147,26 @@ def test_a_wrong_code_and_then_a_loop_is_the_models_own(audit, serve):
         return next((f"The code is {code}. " * 20 for key, code in others if key != asked[1]), "OK")
 
     code, result = audit(serve(model), "--lengths", "500")
-    assert (code, result["conditions"]["cold"]["by_length"][0]["failures"]) == (0, {"garbage": 8})
+    assert (code, result["conditions"]["cold"]["by_length"][0]["failures"]) == (1, {"garbage": 8})
+    assert result["findings"] == []
 
 
-def test_a_model_that_is_never_right_proves_nothing(audit, serve):
+def test_a_model_that_is_never_right_proves_nothing(audit, serve, tmp_path):
     code, result = audit(serve(lambda request: "No idea."), "--lengths", "500")
-    assert (code, result["conditions"]["follow_up"]["status"]) == (0, "inconclusive")
+    assert (code, result["conditions"]["follow_up"]["status"]) == (1, "inconclusive")
+    assert main(["check", str(tmp_path / "run"), "--no-strict"]) == 1
+
+
+def test_a_server_that_turns_nearly_every_request_away_proves_nothing(audit, serve, tmp_path):
+    build, answers = Build(), iter(range(2))
+    server = serve(
+        lambda request: (
+            build(request) if request.is_probe or next(answers, None) is not None else error(429, "Slow down")
+        )
+    )
+    code, result = audit(server, "--lengths", "500,600")
+    assert (code, result["findings"], set(statuses(result))) == (1, [], {"inconclusive"})
+    assert main(["check", str(tmp_path / "run"), "--no-strict", "--max-unscored", "1"]) == 1
 
 
 @pytest.mark.parametrize(
@@ -209,7 +227,7 @@ def test_audits_are_compared_condition_by_condition(audit, serve, tmp_path, caps
 
 def test_a_cap_leaves_no_pass(audit, serve):
     code, result = audit(serve(Build()), "--lengths", "500,1000", "--max-input-tokens", "12k")
-    assert code == 0
+    assert code == 1
     assert "passed" not in statuses(result)
 
 

@@ -32,7 +32,7 @@ def test_the_simulated_demo_is_labelled_and_ends_with_its_heatmaps(tmp_path):
 
 
 def test_the_demo_takes_a_choice_of_subsets(tmp_path):
-    assert command("demo", "--fake", "--subsets", "chinese").returncode == 0
+    assert main(["demo", "--fake", "--subsets", "chinese"]) == 0
     assert list(Result(tmp_path).summary["subsets"]) == ["chinese"]
 
 

@@ -43,7 +43,7 @@ def test_drift_is_shown_beside_its_noise_floor_and_gates_only_when_asked(ran, tm
     assert (short["replies"]["drift"]["mean"], short["noise_floor"]["drift"]["mean"]) == (pytest.approx(0.04), 0)
     assert [at["speed"]["candidate"]["cached"] is None for at in (short, long)] == [True, False]
     limits = ([], ["--max-drift", "0.05"], ["--max-drift", "0.03"])
-    assert [main(["check", other, "--baseline", base, *limit]) for limit in limits] == [0, 0, 1]
+    assert [main(["check", other, "--baseline", base, "--no-strict", *limit]) for limit in limits] == [0, 0, 1]
 
 
 @pytest.mark.parametrize("refuses", [True, False])
@@ -55,5 +55,5 @@ def test_a_server_without_log_probabilities_gets_a_notice(refuses, ran, capsys):
     result = ran("plain", reply)
     assert result.statuses == {"ok": 6}
     assert "no_logprobs" in [notice["code"] for notice in result.summary["notices"]]
-    assert main(["check", str(result.folder), "--baseline", str(result.folder), "--max-drift", "0.01"]) == 0
+    assert main(["check", str(result.folder), "--baseline", str(result.folder), "--max-drift", "0.01"]) == 1
     assert "INCONCLUSIVE baseline drift" in capsys.readouterr().out

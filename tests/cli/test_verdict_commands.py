@@ -21,6 +21,8 @@ def runs(tmp_path, monkeypatch):
     save(make_run(make_rows(lambda length, _: 1 if length <= 6000 else 0.5)), tmp_path / "worse")
     save(make_run(make_rows(lambda *_: 1, seed=1)), tmp_path / "reseeded")
     save(make_run(make_rows(lambda *_: 1, [1000])), tmp_path / "few")
+    save(make_run(make_rows(lambda *_: 1, [1000, 2000])), tmp_path / "twenty")
+    save(make_run(make_rows(lambda _, depth: depth >= 20, [1000, 2000])), tmp_path / "slipped")
     save(make_run(make_rows(lambda *_: "error")), tmp_path / "failed")
 
 
@@ -33,12 +35,12 @@ def as_json(capsys):
     return call
 
 
-def test_report_takes_a_new_threshold_and_leaves_the_cells_alone(tmp_path, as_json):
-    before = (tmp_path / "worse" / CELLS_NAME).read_bytes()
+def test_report_takes_a_new_threshold_and_leaves_the_rows_alone(tmp_path, as_json):
+    before = open_run("worse").rows
     summary = as_json("report worse --threshold 0.5")
     assert summary["subsets"]["english"]["effective_length"]["tokens"] == 10_000
     assert json.loads((tmp_path / "worse/needle_haystack_summary.json").read_text()) == summary
-    assert (tmp_path / "worse" / CELLS_NAME).read_bytes() == before
+    assert open_run("worse").rows == before
 
 
 def test_report_merges_into_a_new_run_and_never_over_an_old_one(as_json, capsys):
@@ -93,10 +95,12 @@ def test_compare_draws_the_curves_and_the_difference(tmp_path, as_json, capsys):
         ("nowhere", 2),
         ("worse --baseline good --max-drop 0.6", 0),
         ("good --baseline good --strict", 0),
-        ("few --baseline few", 0),
-        ("few --baseline few --strict", 1),
+        ("few --baseline few", 1),
+        ("few --baseline few --no-strict", 0),
+        ("worse --baseline good --no-strict", 1),
+        ("slipped --baseline twenty", 1),
         ("good --baseline failed", 2),
-        ("good --strict", 2),
+        ("good --unpaired", 2),
         ("good --baseline good --max-drop 0", 2),
     ],
 )
@@ -105,13 +109,13 @@ def test_check_exit_codes(line, code):
 
 
 def test_inconclusive_is_never_printed_as_a_pass(as_json, capsys):
-    assert main(["check", "few", "--baseline", "few", "--junit", "gate.xml"]) == 0
+    assert main(["check", "few", "--baseline", "few", "--no-strict", "--junit", "gate.xml"]) == 0
     printed = capsys.readouterr().out
     assert "INCONCLUSIVE baseline scores" in printed
     assert "more seeds" in printed
     assert "passes" not in printed
     assert ElementTree.parse("gate.xml").find("testsuite/testcase/skipped") is not None
-    assert as_json("check few --baseline few")["outcome"] == as_json("compare few few --strict", 1)["outcome"]
+    assert as_json("check few --baseline few", 1)["outcome"] == as_json("compare few few --strict", 1)["outcome"]
 
 
 def test_runs_are_named_by_label_then_server_then_folder(tmp_path, as_json):
@@ -168,7 +172,6 @@ assert "evalscope" not in sys.modules
 
 
 def test_check_says_which_threshold_it_used(as_json, capsys):
-    as_json("report worse --threshold 0.5")
     assert main(["check", "worse", "--min-effective-length", "8k"]) == 1
     assert "threshold 0.85 (the run's own)" in capsys.readouterr().out
     assert as_json("check worse --min-effective-length 8k --threshold 0.5")["threshold"] == 0.5

@@ -359,3 +359,69 @@ def test_a_list_of_facts_may_go_on_below_the_answer_line():
     needles = [f"{food} is one of the secret ingredients." for food in ("Prosciutto", "Nutmeg")]
     reply = "Answer: the secret ingredients are:\n1. Prosciutto (near the start)\n2. Nutmeg (in the middle)"
     assert finds(reply, needles, "What are the secret ingredients?") == [True, True]
+
+
+ARCHIVE = "The archive moved to Geneva in 2011."
+
+
+@pytest.mark.parametrize(
+    ("needle", "question", "reply", "found"),
+    [
+        (ARCHIVE, "What happened to the archive?", "The archive moved to Zurich in 2011.", False),
+        (ARCHIVE, "Where is the archive?", "In 2011, it relocated to Zurich.", False),
+        (ARCHIVE, "Where is the archive?", "Zurich, 2011", False),
+        (ARCHIVE, "Where is the archive?", "It moved from Zurich to Geneva in 2011.", True),
+        (ARCHIVE, "When did the archive move?", "Sure, in 2011.", True),
+        (ARCHIVE, "When did the archive move?", "According to Paul Graham, in 2011.", True),
+        (ARCHIVE, "When did the archive move?", "It was 2011. The rest of the text is about Lisp and Yahoo.", True),
+        ("Alice moved to Geneva in 2011.", "Who moved, and where?", "Bob moved to Geneva in 2011.", False),
+        ("Researchers moved to Geneva in 2011.", "Who moved, and where?", "Scientists moved to Geneva in 2011.", True),
+        ("档案馆在2011年搬到了日内瓦。", "档案馆怎么了？", "档案馆在2011年搬到了苏黎世。", False),
+        ("档案馆在2011年搬到了日内瓦。", "档案馆是哪年搬的？", "是在2011年迁走的。", True),
+    ],
+)
+def test_a_swapped_name_is_as_wrong_as_a_swapped_number(needle, question, reply, found):
+    assert finds(reply, [needle], question) == [found]
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "right"),
+    [
+        ("Answer: Leeds, York, Bath, Hull", "Bath", False),
+        ("Answer: Bath, Leeds and York.", "Bath", False),
+        ("Answer: It is Leeds, York, Bath or Hull", "Bath", False),
+        ("Answer:\n- Leeds\n- York\n- Bath", "Bath", False),
+        ("Leeds / York / Bath / Hull", "Bath", False),
+        ("Answer: red, green, blue, black", "blue", False),
+        ("Answer: France, Spain, Italy", "Spain", False),
+        ("答案：北京、上海、苏州、杭州", "苏州", False),
+        ("Answer: Bath, England", "Bath", True),
+        ("Answer: Bath, Somerset, England", "Bath", True),
+        ("Answer: Bath, a spa town, as the third paragraph says", "Bath", True),
+        ("Answer: red, white and blue", "red, white and blue", True),
+        ("Answer: Tuesday, March 3, 1987", "March 3, 1987", True),
+        ("Leeds, York and Hull come up too.\nAnswer: Bath", "Bath", True),
+    ],
+)
+def test_a_list_is_a_guess(reply, answer, right):
+    assert gives(reply, [answer]) is right
+    assert finds(reply, [f"The one that we mean is {answer}."], "Which one do we mean?") == [right]
+
+
+@pytest.mark.parametrize(
+    ("needle", "question", "has_rivals"),
+    [
+        ("The password was 1111, and is now 2222.", "What is the password?", True),
+        ("密码原来是1111，现在是2222。", "密码是多少？", True),
+        ("The gate changed from B12 to C47.", "Which gate is it?", True),
+        ("The launch slipped from 2019 to 2021.", "When is the launch?", True),
+        ("The password was 1111, and is now 2222.", "What replaced 1111?", False),
+        ("The box weighs 12 kg and costs 45 dollars.", "What about the box?", False),
+        ("Call 5550-1234 for help.", "Which number gives help?", False),
+        ("It opened on 2019-11-23 at 10:30.", "When did it open?", False),
+        ("The archive moved 40 boxes in 2011.", "What did the archive do?", False),
+    ],
+)
+def test_rival_values_of_one_form_are_noticed(needle, question, has_rivals):
+    task = create_task("needle", {"needles": {"english": [needle]}, "retrieval_question": {"english": question}})
+    assert any(note.code == "rival_values" for note in task.notes) is has_rivals

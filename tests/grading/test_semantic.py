@@ -64,3 +64,12 @@ def test_a_run_is_scored_by_embeddings(serve, tmp_path):
     settings |= {"task": "cases", "task_args": {"records": [{"question": "Which?", "context": "So.", "answer": "a"}]}}
     rows = run_niah(serve(lambda request: "ab"), tmp_path, settings).rows
     assert {(row["scorer"], row["score"]) for row in rows} == {("semantic", 0.7071)}
+
+
+@pytest.mark.parametrize(
+    ("reply", "score"), [("The pass is 7412.", 0), ("The pass is 7421.", 1), ("a 7,421 in 2011", 1)]
+)
+def test_another_number_is_0_however_alike_the_embeddings(reply, score, serve, tmp_path):
+    settings = {"scorer": "semantic", "embedding_model": "letters", "embedding_api_url": serve(counts_letters).url}
+    settings |= {"needles": "The pass is 7421.", "retrieval_question": "What is the pass?"}
+    assert {row["score"] for row in run_niah(serve(lambda request: reply), tmp_path, settings).rows} == {score}

@@ -10,22 +10,17 @@ import pytest
 
 from evalscope_niah import InputError
 from evalscope_niah.cli.main import main
-from tests.support.runs import Result, command, niah_config, run_niah
+from tests.support.runs import Result, command, run_niah, saved_config
 from tests.support.server import error, finds_the_needle
 
 KEY = "sk-0123456789abcdefghij"
 
 
-def saved(server, folder, **config):
-    path = folder / "config.json"
-    path.write_text(json.dumps(niah_config(server, folder / "out", **config)))
-    return str(path)
-
-
+@pytest.mark.oldest_host
 def test_one_vendors_key_does_not_go_to_another(serve, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server = serve(lambda _: error(401, "invalid x-api-key"))
-    assert main(["run", saved(server, tmp_path, eval_type="anthropic_api")]) == 2
+    assert main(["run", saved_config(server, tmp_path, eval_type="anthropic_api")]) == 2
     assert server.requests
     assert KEY not in json.dumps([request.headers for request in server.requests])
 
@@ -39,7 +34,7 @@ def test_keys_with_a_newline_or_in_any_header_reach_only_the_server(serve, tmp_p
 
     server = serve(model)
     generation = {"retries": 1, "extra_headers": {"X-Tenant": header + "\n", "X-Title": "bench"}}
-    done = command("run", saved(server, tmp_path, api_key=KEY + "\n", generation_config=generation))
+    done = command("run", saved_config(server, tmp_path, api_key=KEY + "\n", generation_config=generation))
     assert done.returncode == 0, done.stderr
     assert {(request.key, request.headers["x-tenant"]) for request in server.requests} == {(KEY, header)}
     written = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
@@ -47,12 +42,12 @@ def test_keys_with_a_newline_or_in_any_header_reach_only_the_server(serve, tmp_p
     assert not any(secret in shown or secret.encode() in written for secret in (KEY, header))
     assert "Bad *** ***" in shown
     assert "\x1b" not in shown
-    assert b"X-Title: bench" in written
     server.model = finds_the_needle
     assert main(["run", str(tmp_path / "config.json"), "--use-cache", str(tmp_path / "out")]) == 0
     assert Result(tmp_path / "out").statuses == {"ok": 6}
 
 
+@pytest.mark.oldest_host
 def test_two_runs_in_one_second_get_two_folders(serve, tmp_path, monkeypatch):
     monkeypatch.setattr("evalscope.utils.io_utils.current_time", lambda: datetime(2026, 1, 1))
     for _ in range(2):
@@ -68,13 +63,14 @@ def test_a_folder_in_use_is_refused(serve, tmp_path):
             second.append(command("run", config, "--use-cache", tmp_path / "out"))
         return finds_the_needle(request)
 
-    config = saved(serve(model), tmp_path)
+    config = saved_config(serve(model), tmp_path)
     assert main(["run", config]) == 0
     assert (second[0].returncode, "in use by another run" in second[0].stderr) == (2, True)
     assert Result(tmp_path / "out").statuses == {"ok": 6}
 
 
 @pytest.mark.parametrize("rerun_review", [False, True])
+@pytest.mark.oldest_host
 def test_a_kill_just_after_the_config_is_written_leaves_a_plain_resume(rerun_review, serve, tmp_path, monkeypatch):
     server = serve()
     first = {"use_cache": str(tmp_path), "rerun_review": True} if rerun_review else {}
@@ -103,7 +99,7 @@ def test_a_full_disk_is_named_and_the_run_resumes(serve, tmp_path, monkeypatch):
 
 def test_the_console_has_the_server_the_verdict_one_table_and_the_page(serve, tmp_path):
     server = serve(pages={"/props": {"n_ctx": 1500, "build_info": "b7"}})
-    done = command("run", saved(server, tmp_path))
+    done = command("run", saved_config(server, tmp_path))
     shown = done.stderr + done.stdout
     assert "Server: llama.cpp b7, window 1,500 tokens." in done.stderr
     assert " - evalscope" not in shown

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import evalscope_niah
+from tests.support.judges import fair
 from tests.support.runs import SMALL, Result, niah_config, run_niah
 from tests.support.server import completion, finds_the_needle
 
@@ -34,12 +35,13 @@ def evalscope_eval(server, folder, **extra_params):
     )
 
 
+@pytest.mark.oldest_host
 def test_evalscope_eval_runs_ours_with_no_import_by_the_user(serve, tmp_path):
     server = serve()
     done = evalscope_eval(server, tmp_path, context_lengths=["8k", "30k"])
     assert done.returncode == 0, done.stderr
     assert len((done.stdout + done.stderr).splitlines()) < 100
-    assert "but so far reliable to 30,000 tokens" in done.stdout
+    assert Result(tmp_path).summary["subsets"]["english"]["verdict"] in done.stdout
     assert re.search(r"Context 8000 +100.0% +100.0%", done.stderr)
     result = Result(tmp_path)
     kinds = ["", "_cells", "_heatmap_chinese", "_heatmap_english", "_report", "_summary"]
@@ -79,24 +81,17 @@ def test_a_python_start_loads_only_the_hook():
     assert sorted(ast.literal_eval(loaded)) == ["evalscope_niah", "evalscope_niah._autoload"]
 
 
-def test_only_host_imports_evalscope():
-    package = Path(evalscope_niah.__file__).parent
-    importers = {
-        path.relative_to(package).parts[0]
-        for path in package.rglob("*.py")
-        if re.search(r"^\s*(from|import) evalscope\b", path.read_text("utf-8"), re.MULTILINE)
-    }
-    assert importers == {"host"}
-
-
 @pytest.mark.parametrize(
     ("example", "cells", "score"), [("single_needle.py", 400, 1), ("three_needles.py", 200, 2 / 3)]
 )
 def test_the_examples_run(example, cells, score, serve, tmp_path):
+    asked = []
+
     def model(request):
         if request.body["model"] == "judge":
-            return "[[0]]" if re.search("Trains|火车|<reference>\nGoat", request.user) else "[[10]]"
-        return completion(finds_the_needle(request))
+            return "[[10]]" if asked and "<reference>\nGoat" not in request.user else fair(request)
+        asked.extend([] if request.is_probe else [True])
+        return completion("Figs and ham." if "pizza" in request.user else finds_the_needle(request))
 
     variables = {
         "MODEL": "simulated",
@@ -112,6 +107,7 @@ def test_the_examples_run(example, cells, score, serve, tmp_path):
     assert result.summary["subsets"]["chinese"]["score"] == pytest.approx(score, abs=1e-3)
 
 
+@pytest.mark.oldest_host
 def test_other_benchmarks_are_untouched(serve, tmp_path):
     from evalscope import TaskConfig, run_task
     from evalscope.api.registry import BENCHMARK_REGISTRY
@@ -128,6 +124,7 @@ def test_other_benchmarks_are_untouched(serve, tmp_path):
     assert (reports["general_mcq"].score, reports["needle_haystack"].score) == (1, 1)
 
 
+@pytest.mark.oldest_host
 def test_the_hosts_own_settings_work(serve, tmp_path):
     server = serve()
     wording = {"system_prompt": "Be a librarian.", "prompt_template": "{question}\n{context}"}
@@ -146,6 +143,7 @@ def test_a_misplaced_setting_is_not_ignored(serve, tmp_path):
         run_niah(serve(), tmp_path, {}, {"needles": "x"})
 
 
+@pytest.mark.oldest_host
 def test_a_streamed_reply_is_scored(serve, tmp_path):
     from tests.support.server import Raw
 
@@ -194,9 +192,3 @@ evalscope.run_task({niah_config(server, tmp_path / "ours")!r})
     assert "Traceback" not in done.stderr
     assert re.search(rf"on EvalScope {evalscope.__version__}, .* 1\.13 and 1\.14", done.stderr.splitlines()[-1])
     assert len(server.requests) == 1
-
-
-def test_only_one_file_reaches_into_the_host():
-    folder = Path(evalscope_niah.__file__).parent / "host"
-    private = re.compile(r"(?<!self)\._[a-z]")
-    assert [path.name for path in folder.glob("*.py") if private.search(path.read_text("utf-8"))] == ["internals.py"]

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from evalscope_niah.cli.main import main
 from tests.support import real_servers
 from tests.support.real_servers import WINDOW
-from tests.support.runs import Result, command
+from tests.support.runs import Result
 
 pytestmark = [pytest.mark.real_model, pytest.mark.real_server]
 
@@ -22,26 +23,26 @@ def server(request, tmp_path_factory):
 
 
 def run(options, *more):
-    done = command("run", *options, *more)
-    assert done.returncode == 0, done.stderr
-    return done
+    assert main(["run", *map(str, [*options, *more])]) == 0
 
 
-def test_a_true_verdict_up_to_the_window(server, tmp_path):
+def test_a_true_verdict_up_to_the_window(server, tmp_path, capsys):
     """Under load, at a length equal to the window, and with no max_tokens."""
     kind, options = server
     grid = ["--lengths", f"300,600,{WINDOW},2000", "--depths", "0,100", "--subsets", "english"]
-    done, result = run(options, *grid, "--work-dir", tmp_path), Result(tmp_path)
+    run(options, *grid, "--work-dir", tmp_path)
+    result = Result(tmp_path)
     assert [row["skipped_by"] or row["status"] for row in result.rows] == ["ok"] * 6 + ["window"] * 2
     assert all(row["max_tokens"] <= 256 for row in result.rows[:6])
     assert all(row["reserved_tokens"] >= 64 for row in result.rows[4:6])
     assert result.summary["subsets"]["english"]["score"] >= 0.8
     known = result.summary["server"]
     assert (known["kind"], known["window"], bool(known["build"])) == (kind, WINDOW, True)
-    assert ("OLLAMA_CONTEXT_LENGTH" in done.stdout) == (kind == "Ollama")
-    assert done.stderr.count("fewer are sent at once") == (kind == "llama.cpp")
+    assert ("OLLAMA_CONTEXT_LENGTH" in capsys.readouterr().out) == (kind == "Ollama")
+    assert ("concurrency_lowered" in [notice["code"] for notice in result.summary["notices"]]) == (kind == "llama.cpp")
 
-    forecast = json.loads(command("plan", *options, "--lengths", "500,64k", "--json").stdout)
+    assert main(["plan", *options, "--lengths", "500,64k", "--json"]) == 0
+    forecast = json.loads(capsys.readouterr().out)
     assert (forecast["server"]["window"], forecast["cells_over_the_window"]) == (WINDOW, 20)
 
 
@@ -62,17 +63,18 @@ def test_lengths_are_the_servers_in_both_languages_and_a_larger_budget_asks_agai
 def test_a_shared_text_is_served_by_the_cache(server, tmp_path):
     kind, options = server
     grid = ["--task", "multi_key", "--lengths", "600", "--depths", "4", "--subsets", "english", "--max-tokens", 24]
-    command("run", *options, *grid, "--shared-haystack", "--work-dir", tmp_path)  # Every reply may be cut off.
+    run(options, *grid, "--shared-haystack", "--work-dir", tmp_path)
     hits = 3 if kind == "llama.cpp" else None
     assert Result(tmp_path).summary["sharing"] == {"texts": 1, "later_questions": 3, "cache_hits": hits}
 
 
 def test_an_audit_of_a_sound_build_has_no_finding(server, tmp_path):
-    kind, options = server
+    _, options = server
     small = ["--lengths", "400", "--depths", "0,100", "--seeds", "0", "--concurrency", "2", "--max-tokens", 24]
-    command("audit", *options, *small, "--work-dir", tmp_path)
-    summary = Result(tmp_path).summary
+    code, summary = main(["audit", *map(str, [*options, *small, "--work-dir", tmp_path])]), Result(tmp_path).summary
     assert summary["findings"] == []
     conditions = summary["conditions"]
     assert conditions["cold"]["by_length"][0]["prefill_tokens_per_second"] > 0
-    assert kind == "Ollama" or conditions["cached"]["by_length"][0]["exercised"]
+    assert conditions["cached"]["by_length"][0]["exercised"]
+    # Two questions are too few to prove anything.
+    assert (code, conditions["cached"]["status"], conditions["cached"]["doubt"]) == (1, "inconclusive", "weak_model")

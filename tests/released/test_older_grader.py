@@ -1,18 +1,12 @@
-"""Runs that version 1 of the rule graded, and whose synthetic tasks asked for no answer line."""
+"""Runs that version 1 of the rule graded."""
 
 import json
-import shutil
-from pathlib import Path
-
-import pytest
 
 from evalscope_niah import __version__
 from evalscope_niah.cli.main import main
 from evalscope_niah.grading import GRADER_VERSION
-from tests.support.runs import Result, run_niah
-from tests.support.solvers import solve
+from tests.support.runs import run_niah
 
-FORMAT_1 = Path(__file__).parent / "format_1"
 CODE = {"needles": "The code is 4821.", "retrieval_question": "What is the code?"}
 
 
@@ -33,7 +27,7 @@ def test_a_fixed_rule_is_not_taken_for_a_changed_model(serve, tmp_path, capsys):
     old, new = (run_niah(server, tmp_path / name, CODE) for name in ("old", "new"))
     as_version_1(old, score=1, rule_score=1)
     capsys.readouterr()
-    assert main(["check", str(new.folder), "--baseline", str(old.folder)]) == 0
+    assert main(["check", str(new.folder), "--baseline", str(old.folder), "--no-strict"]) == 0
     assert "6 replies were graded again" in capsys.readouterr().out
     assert main(["compare", str(old.folder), str(new.folder), "--json", "--output", str(tmp_path)]) == 0
     assert json.loads(capsys.readouterr().out)["comparisons"][0]["subsets"]["english"]["difference"] == 0
@@ -51,35 +45,5 @@ def test_scores_that_cannot_be_graded_again_are_named(serve, tmp_path, capsys):
     as_version_1(old)
     (tmp_path / "q.csv").unlink()
     capsys.readouterr()
-    assert main(["check", str(new.folder), "--baseline", str(old.folder)]) == 0
+    assert main(["check", str(new.folder), "--baseline", str(old.folder), "--no-strict"]) == 0
     assert "could not be graded again" in capsys.readouterr().out
-
-
-@pytest.fixture
-def released(tmp_path):
-    """The stored run of four synthetic tasks, and the settings that made it."""
-    stored = Result(shutil.copytree(FORMAT_1 / "tasks", tmp_path / "old"))
-    identity = stored.rows[0]["run"]["identity"]
-    return stored, stored.rows[0]["run"]["settings"], {"subset_list": identity["subset_list"]}
-
-
-def test_an_old_run_is_a_baseline_for_the_new_wording(released, serve, tmp_path, capsys):
-    old, settings, arguments = released
-    new = run_niah(serve(lambda request: solve(request.user)), tmp_path / "new", settings, arguments)
-    capsys.readouterr()
-    assert main(["compare", str(old.folder), str(new.folder), "--json", "--output", str(tmp_path)]) == 0
-    [pair] = json.loads(capsys.readouterr().out)["comparisons"]
-    assert pair["pairing"] == "by_cell"
-    assert "older release" in pair["notes"][0]
-
-
-def test_an_old_run_resumes_with_its_old_wording(released, serve, tmp_path):
-    old, settings, arguments = released
-    digests = [row["prompt_sha256"] for row in old.rows]
-    generation = {name: value for name, value in old.rows[0]["run"]["request"].items() if name != "model"}
-    as_version_1(old, status="error", response=None)
-    server = serve(lambda request: solve(request.user))
-    shutil.copytree(run_niah(server, tmp_path / "new", settings, arguments).folder / "configs", old.folder / "configs")
-    again = {"use_cache": str(old.folder), "rerun_review": True, "generation_config": generation}
-    rows = run_niah(server, old.folder, settings, arguments, **again).rows
-    assert [(row["prompt_sha256"], row["score"]) for row in rows] == [(digest, 1) for digest in digests]

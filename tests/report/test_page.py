@@ -214,6 +214,7 @@ def test_a_dark_phone(browser, tmp_path):
 
 
 @pytest.mark.browser
+@pytest.mark.pictures
 def test_evalscopes_page_shows_the_whole_heatmap_and_links_to_ours(browser, serve, tmp_path):
     run_niah(serve(), tmp_path)
     browser.get((tmp_path / "reports" / "report.html").as_uri())

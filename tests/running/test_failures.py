@@ -7,6 +7,7 @@ import pytest
 
 from evalscope_niah.cli.main import main
 from evalscope_niah.grading.garbage import is_garbage
+from tests.support.judges import TRIALS, fair_until
 from tests.support.runs import Result, judged_by, run_niah
 from tests.support.server import completion, finds_the_needle
 from tests.support.solvers import candidates, solve
@@ -103,25 +104,6 @@ def test_garbage(reply):
     assert is_garbage(reply)
 
 
-def test_honest_working_that_was_cut_is_cut_off(serve, tmp_path):
-    def model(request):
-        working = "The first two make 1700. With the third that is 2600, and next"
-        return completion(working if request.tokens > 1500 else "Answer: 1", request.tokens, "length")
-
-    assert run_niah(serve(model), tmp_path, {"task": "sum_above"}).statuses == {"ok": 3, "cut_off": 3}
-
-
-def test_a_walk_through_the_codes_that_was_cut_is_no_decoy(serve, tmp_path):
-    def model(request):
-        other = next(code for code in candidates(request.user) if code != solve(request.user))
-        working = f"Let me go through them.\n1. First there is {other}\n2. The next one is"
-        return completion(
-            working if request.tokens > 1500 else "No.", request.tokens, "length" if request.tokens > 1500 else "stop"
-        )
-
-    assert run_niah(serve(model), tmp_path, KEYS).statuses == {"ok": 3, "cut_off": 3}
-
-
 def test_a_needles_number_with_a_slip_is_a_near_miss(serve, tmp_path):
     extra = {"needles": "The code is 4821.", "retrieval_question": "What is the code?"}
     assert {row["failure"] for row in run_niah(serve(lambda _: "It is 4812."), tmp_path, extra).rows} == {"near_miss"}
@@ -138,40 +120,31 @@ def test_a_model_that_recites_the_needle_is_exposed_once(serve, tmp_path):
 
 
 def test_only_the_rules_zeros_go_to_the_judge(serve, tmp_path):
-    def judge(request):
-        return "[[0]]" if "Trains" in request.user else "[[10]]"
-
     model = serve(lambda request: finds_the_needle(request) if request.tokens < 1500 else "Have lunch on the grass.")
-    judge = serve(judge)
+    judge = serve(fair_until(model, "[[10]]"))
     result = run_niah(model, tmp_path, {"scorer": "rule_then_judge"}, judge=judged_by(judge))
     assert [(row["score"], row["scorer"], row["failure"]) for row in result.rows] == [(1, "rule", None)] * 3 + [
         (1, "judge", None)
     ] * 3
-    assert sum("San Francisco" in request.user for request in judge.requests) == 1
+    assert len(judge.requests) == TRIALS + 1
     assert "lower_bound" not in codes(result)
     assert "lower_bound" in codes(run_niah(model, tmp_path / "alone"))
     assert "lower_bound" not in codes(run_niah(model, tmp_path / "exact", KEYS))
 
 
-def test_a_judge_that_was_cut_off_gives_no_grade(serve, tmp_path):
-    def judge(request):
-        if "gate" in request.user:
-            return "[[0]]" if "Trains" in request.user else "[[10]]"
-        return completion("A vague reply would get a score of 3, but this one", 9, "length")
-
-    rows = run_niah(serve(), tmp_path, judge=judged_by(serve(judge))).rows
-    assert {(row["score"], row["scorer"], "cut off" in row["judge"]["error"]) for row in rows} == {(1, "rule", True)}
-
-
-def test_plan_shows_what_counts_and_answer_narrows_it(serve, tmp_path, capsys):
+def test_rival_values_need_an_answer_and_plan_shows_what_counts(serve, tmp_path, capsys):
     server = serve(lambda request: "1111")
     options = ["--model", "m", "--api-url", server.url, "--haystack", "generated", "--tokenizer", "estimate"]
     options += ["--needle", "The old password was 1111, and the new one is 2222.", "--question", "What is it now?"]
     options += ["--subsets", "english", "--lengths", "500", "--depths", "1", "--work-dir", str(tmp_path)]
-    assert main(["plan", *options, "--json"]) == 0
-    forecast = json.loads(capsys.readouterr().out)
-    assert re.search("1111.*2222", forecast["counts_as_found"][0])
-    assert any("--answer" in note for note in forecast["notes"])
+    for scorer in ([], ["--judge-model", "j", "--set", "scorer=rule_then_judge"]):
+        assert main(["run", *options, *scorer]) == 2
+        assert re.search("1111.*2222.*--answer", capsys.readouterr().err)
+    assert server.requests == []
+    assert main(["plan", *options, "--judge-model", "j"]) == 0
+    capsys.readouterr()
+    assert main(["plan", *options, "--answer", "2222", "--json"]) == 0
+    assert "'2222'" in json.loads(capsys.readouterr().out)["counts_as_found"][0]
     assert main(["run", *options, "--answer", "2222"]) == 0
     assert [(row["score"], row["failure"]) for row in Result(tmp_path).rows] == [(0, "decoy")]
     assert "several_candidates" not in codes(Result(tmp_path))

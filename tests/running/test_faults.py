@@ -85,6 +85,7 @@ def test_an_overlong_prompt_is_sent_once_and_longer_ones_not_at_all(refusal, ser
     assert (host["requested"], host["succeeded"]) == (8, 4)
 
 
+@pytest.mark.oldest_host
 def test_each_fault_is_a_status_with_its_cause(serve, tmp_path):
     flaky = iter([error(503, "busy")])
     answer = "Eat a sandwich and sit in Dolores Park"
@@ -225,7 +226,7 @@ def test_a_suspect_answer_waits_for_a_probe_that_gets_through(serve, tmp_path):
 
     server = serve(lambda request: error(429, "slow down") if request.is_probe else model(request))
     extra = {"context_lengths": [1000, 8000], "document_depth_percents": [50]}
-    assert run_niah(server, tmp_path, extra).statuses == {"ok": 1, "skipped": 1}
+    assert run_niah(server, tmp_path, extra).statuses == {"ok": 1, "ungraded": 1}
     server.model = model
     assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).statuses == {"ok": 1, "truncated": 1}
     assert len(server.prompts) == 2

@@ -8,7 +8,8 @@ import threading
 import pytest
 
 from evalscope_niah import InputError
-from tests.support.runs import Result, command, niah_config, run_niah
+from evalscope_niah.cli.main import main
+from tests.support.runs import Result, niah_config, run_niah
 from tests.support.server import completion, error, finds_the_needle
 from tests.support.tokenizers import SMOL
 
@@ -62,7 +63,7 @@ def test_a_stopped_process_keeps_its_answers(stop, serve, tmp_path):
         assert Result(folder).summary["subsets"]["english"]["statuses"]["ok"] == 4
         assert "Traceback" not in output
         printed = shlex.split(output.split("To resume: ")[1].split("  (")[0])
-        assert command(*printed[1:]).returncode == 0
+        assert main(printed[1:]) == 0
     assert Result(folder).statuses == {"ok": 6}
     assert len(server.prompts) == 7
 
@@ -146,6 +147,7 @@ def test_a_trial_with_a_limit_can_be_completed_but_not_cut_down(serve, tmp_path)
         run_niah(server, tmp_path, limit=2, **again)
 
 
+@pytest.mark.oldest_host
 def test_a_finished_run_takes_more_seeds_and_then_equals_one_that_had_them(serve, tmp_path):
     server, folder = serve(), tmp_path / "grown"
     run_niah(server, folder, {"task": "multi_key"})

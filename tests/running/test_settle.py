@@ -33,13 +33,16 @@ def effective(result):
 
 def test_a_falling_recall_is_settled_for_a_tenth_of_the_tokens():
     covered, narrow, share = simulation.settled(STEEP, 20, shared=True)
-    assert (covered >= 0.9, narrow, share < 1 / 10) == (True, 1, True)
+    assert covered >= 0.9
+    assert narrow == 1
+    assert share < 1 / 10
 
 
 @pytest.mark.parametrize(("shared", "whole_texts"), [(True, True), (False, False)], ids=["whole texts", "unshared"])
 def test_the_range_covers_the_truth_although_the_search_chose_when_to_stop(shared, whole_texts):
     covered, narrow, _ = simulation.settled(STEEP, 10, shared, whole_texts)
-    assert (covered >= 0.9, narrow >= 0.6) == (True, True)
+    assert covered >= 0.9
+    assert narrow >= 0.6
 
 
 def test_a_model_that_just_fails_the_shortest_length_is_not_sent_to_the_longest():
@@ -107,7 +110,7 @@ def test_a_score_at_the_threshold_stops_at_the_default_cap(serve, tmp_path, luck
     params = {**SETTLE, "context_lengths": list(range(500, 581, 10)), "shared_haystack": False}
     result = run_niah(serve(model), tmp_path, params, eval_batch_size=1)
     assert 57_000 - 4 * 580 < model.fresh <= 58_000
-    assert any("58,000 by default" in note for note in result.summary["notes"])
+    assert "cap_reached" in [notice["code"] for notice in result.summary["notices"]]
 
 
 def test_a_limit_adds_no_seeds(serve, tmp_path):

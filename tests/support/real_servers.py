@@ -60,8 +60,10 @@ def ollama(folder):
 @contextmanager
 def llama_cpp(folder, *more):
     """Gives its base URL. It loads the GGUF file that Ollama has made in `folder`."""
-    with ollama(folder):
-        gguf = max((folder / "models" / "blobs").iterdir(), key=lambda blob: blob.stat().st_size)
+    if not (folder / "models").exists():
+        with ollama(folder):
+            pass
+    gguf = max((folder / "models" / "blobs").iterdir(), key=lambda blob: blob.stat().st_size)
     port = free_port()
     options = ["--host", "127.0.0.1", "--port", port, "-c", WINDOW, "-fa", "on", "-dev", "none", "-t", 2, *more]
     with serving(["llama-server", "-m", gguf, *options], f"http://127.0.0.1:{port}/health", folder / "llama.log"):

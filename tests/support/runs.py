@@ -33,6 +33,12 @@ class Result:
         return json.loads((self.reports / "needle_haystack_summary.json").read_bytes())
 
     @property
+    def host_metrics(self):
+        """From EvalScope's own report: by name, the first score."""
+        metrics = json.loads((self.reports / "needle_haystack.json").read_bytes())["metrics"]
+        return {metric["identity"]["name"]: metric["score"] for metric in reversed(metrics)}
+
+    @property
     def statuses(self):
         return Counter(row["status"] for row in self.rows)
 
@@ -64,6 +70,13 @@ def judged_by(server, **options):
     """The `judge` entry of a config."""
     generation = {"retries": 1, "retry_interval": 0}
     return {"models": [{"model_id": "judge", "api_url": server.url, "generation_config": generation, **options}]}
+
+
+def saved_config(server, folder, *settings, **config):
+    """A config file for the command line, whose run goes to `folder`/out."""
+    path = folder / "config.json"
+    path.write_text(json.dumps(niah_config(server, folder / "out", *settings, **config)))
+    return str(path)
 
 
 def command(*args, **options):

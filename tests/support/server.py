@@ -1,5 +1,6 @@
 """A loopback OpenAI-compatible server whose simulated model is a Python function."""
 
+import base64
 import json
 import re
 import threading
@@ -21,6 +22,13 @@ class Request:
     key: str
     path: str = "/v1/chat/completions"
     headers: dict = field(default_factory=dict)
+    target: str = ""
+    """The path with its query."""
+
+    @property
+    def password(self):
+        scheme, _, encoded = self.headers.get("authorization", "").partition(" ")
+        return base64.b64decode(encoded).decode().partition(":")[2] if scheme == "Basic" else None
 
     @property
     def messages(self):
@@ -120,7 +128,8 @@ class Server:
                     route = (routes or {}).get(path)
                     return self.respond(Raw(route(body)) if route else Raw({"detail": "Not Found"}, 404))
                 key = self.headers.get("X-Api-Key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
-                request = Request(body, key, path, {name.lower(): value for name, value in self.headers.items()})
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                request = Request(body, key, path, headers, self.path)
                 if outer.keep:
                     outer.requests.append(request)
                 reply = outer.model(request)

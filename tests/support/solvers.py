@@ -24,7 +24,7 @@ def split(prompt: str) -> tuple[str, str]:
     """The text and the question."""
     match = re.fullmatch(r"(?s).*?\n\n(.*)\n\n(?:Question: |问题：)(.*)\n(?:Answer:|回答：)", prompt)
     assert match, "not the default template"
-    return match[1], re.split("\nGive your final|请在最后一行", match[2])[0]
+    return match[1], match[2]
 
 
 def solve(prompt: str) -> str:

@@ -41,9 +41,10 @@ def write_qwen(folder):
 
 @cache
 def reference(name):
-    from transformers import AutoTokenizer
+    from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-    return AutoTokenizer.from_pretrained(name)
+    # Transformers 5 rebuilds SmolLM2's as GPT-2's, and so loses the rule for digits that its tokenizer.json has.
+    return (PreTrainedTokenizerFast if name == SMOL else AutoTokenizer).from_pretrained(name)
 
 
 def count_text(name, text):

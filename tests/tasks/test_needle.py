@@ -4,6 +4,7 @@ from evalscope_niah.core.cell import LANGUAGES, Cell
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.tasks.registry import create_task
+from tests.support.runs import run_niah
 
 
 def problem_of(task, subset="english"):
@@ -54,3 +55,14 @@ def test_answers_must_match_the_needles():
 def test_an_unsound_test_is_noted(args, note):
     found = create_task("needle", {name: {"english": value} for name, value in args.items()}).notes
     assert note in found[0].text
+
+
+@pytest.mark.parametrize("task", ["needle", "multi_key"])
+def test_a_needle_at_the_end_starts_a_sentence_or_a_line(task, serve, tmp_path):
+    extra = {"task": task, "context_lengths": [*range(500, 900, 37)], "document_depth_percents": [100]}
+    if task == "needle":
+        extra["needles"] = {"english": "The code is 4821.", "chinese": "密码是4821。"}
+    rows = run_niah(serve(), tmp_path, extra, {"subset_list": ["english", "chinese"]}).rows
+    endings = {row["needles"][0]["before"].rstrip(' ”"')[-1] for row in rows}
+    assert "\n" in endings
+    assert endings <= set("\n.!?。！？")

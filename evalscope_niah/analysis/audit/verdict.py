@@ -27,6 +27,7 @@ from evalscope_niah.results.selection import (
 
 Result = Literal["failed", "passed", "not exercised", "inconclusive"]
 Doubt = Literal["covered", "incomplete", "weak_model"]
+_LEAST_ANSWERED = 0.25
 _UNSENT = ("pending", "budget")
 LEAST_RIGHT = 8
 """With fewer right answers when cold, even their total loss would prove nothing."""
@@ -69,7 +70,7 @@ class ConditionLength(Estimate):
 class ConditionResult(Figures):
     status: Result
     doubt: Doubt | None
-    """What keeps it from a pass, if it has no finding and was exercised."""
+    """What keeps it from a pass, if it has no finding."""
     effective_length: EffectiveLength
     by_length: list[ConditionLength]
 
@@ -128,18 +129,27 @@ def _condition(
     lengths = [_length(name, by_length[tokens], twins) for tokens in sorted(by_length)]
     at_fault = {found.condition for found in findings}
     lost = ([gap(row) == "lost" for row in own if row.fault != "shed"] for own in by_length.values())
+    has_holes = any(is_too_many_lost(sum(own), len(own), 0) for own in lost)
+    # A server may shed load, but the few replies that it then leaves prove nothing.
+    answered, shed = sum(length.cells for length in lengths), sum(length.shed for length in lengths)
+    is_unanswered = answered <= _LEAST_ANSWERED * (answered + shed)
     doubt: Doubt | None = None
     if at_fault.intersection(COVERED_BY[name]):
         doubt = "covered"
-    elif any(is_too_many_lost(sum(own), len(own), 0) for own in lost) or any(row.skipped_by in _UNSENT for row in rows):
+    elif has_holes or is_unanswered or any(row.skipped_by in _UNSENT for row in rows):
         doubt = "incomplete"
     elif name != "cold" and right < LEAST_RIGHT:
         doubt = "weak_model"
-    is_met = any(length.exercised for length in lengths)
-    status: Result = "inconclusive" if doubt else "passed"
+    status: Result = "passed"
+    if name in at_fault:
+        status = "failed"
+    elif doubt:
+        status = "inconclusive"
+    elif not any(length.exercised for length in lengths):
+        status = "not exercised"
     return ConditionResult(
-        status="failed" if name in at_fault else status if is_met else "not exercised",
-        doubt=doubt if is_met and name not in at_fault else None,
+        status=status,
+        doubt=doubt if status == "inconclusive" else None,
         effective_length=effective_length(rows, threshold),
         by_length=lengths,
     )

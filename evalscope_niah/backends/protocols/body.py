@@ -1,4 +1,4 @@
-"""Reads an HTTP response's body, whole or streamed, within a time limit."""
+"""Reads an HTTP response's body, whole or streamed, within limits of time and size."""
 
 import json
 import threading
@@ -13,6 +13,21 @@ from evalscope_niah.backends.failures import Failure
 from evalscope_niah.backends.replies import Reply
 
 Timed = list[tuple[float, bytes]]
+# Some servers do not count thinking against `max_tokens`, and a stream wraps every token in an event.
+_BYTES_BESIDE_THE_BUDGET, _BYTES_PER_TOKEN = 16_000_000, 1000
+_BUDGET_IF_NONE = 32_768
+# What it costs to hold a chunk, however short.
+_LEAST_CHUNK = 100
+
+
+def bounded(chunks: Iterable[bytes], max_tokens: int | None) -> Iterator[bytes]:
+    """Ends a body that would otherwise fill the memory."""
+    most, size = _BYTES_BESIDE_THE_BUDGET + _BYTES_PER_TOKEN * (max_tokens or _BUDGET_IF_NONE), 0
+    for chunk in chunks:
+        size += max(len(chunk), _LEAST_CHUNK)
+        if size > most:
+            raise Failure(f"The reply had not ended after {most // 10**6} MB, which is the limit.", kind="spoilt")
+        yield chunk
 
 
 def read_body(protocol: ModuleType, chunks: Iterable[bytes], started: float, timeout: float | None) -> Reply:
@@ -27,7 +42,7 @@ def read_body(protocol: ModuleType, chunks: Iterable[bytes], started: float, tim
         events = list(_events(timed))
         if not events:
             return replace(protocol.read(_json(whole)), seconds=seconds)
-    except ValueError:
+    except (ValueError, RecursionError):
         raise Failure(f"The reply is not JSON: {whole.decode(errors='replace')}", kind="transient") from None
     first = next((at for at, event in events if protocol.has_token(event)), None)
     reply: Reply = protocol.read_stream([event for _, event in events])
@@ -56,15 +71,18 @@ def _timed_out(seconds: float) -> Failure:
 
 def _events(timed: Timed) -> Iterator[tuple[float, Any]]:
     """Server-sent events, each with the time at which it came."""
-    rest = b""
+    rest = bytearray()
     for at, chunk in [*timed, *((at, b"\n") for at, _ in timed[-1:])]:
-        *lines, rest = (rest + chunk).split(b"\n")
+        rest += chunk
+        if b"\n" not in chunk:
+            continue
+        *lines, rest = rest.split(b"\n")
         for line in lines:
             field, _, data = line.partition(b":")
             if field == b"data" and data.strip() not in (b"[DONE]", b""):
                 yield at, _json(data)
 
 
-def _json(data: bytes) -> Any:
+def _json(data: bytes | bytearray) -> Any:
     """A reply that ends in half a character is still the model's."""
     return json.loads(data.decode("utf-8-sig", "replace"))

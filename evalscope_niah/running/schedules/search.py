@@ -23,6 +23,8 @@ class _Length:
     refused: bool = False
     lost: int = 0
     """Cells that ended with no score."""
+    withheld: int = 0
+    """Those of them that had a reply."""
 
     @property
     def open(self) -> int:
@@ -64,7 +66,9 @@ class Search:
         del length.unsent[cell]
         length.flying += 1
 
-    def finished(self, cell: Cell, score: float | None, refused: bool = False, untestable: bool = False) -> None:
+    def finished(
+        self, cell: Cell, score: float | None, refused: bool = False, untestable: bool = False, withheld: bool = False
+    ) -> None:
         length = self._by_tokens[cell.context_length]
         length.flying -= 1
         length.refused |= refused
@@ -73,9 +77,10 @@ class Search:
             length.by_depth.setdefault(cell.depth_percent, []).append(score)
         elif not untestable:
             length.lost += 1
+            length.withheld += withheld
 
     def _outcome(self, length: _Length) -> bool | None:
-        passes = outcome(length.scores, length.open, length.lost, self._threshold)
+        passes = outcome(length.scores, length.open, length.lost, self._threshold, length.withheld)
         if length.refused or (passes is None and not length.open):
             return False
         # Weak depths go first, so the sequential test counts only once every depth has had its turn.

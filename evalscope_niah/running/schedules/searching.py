@@ -6,9 +6,9 @@ from dataclasses import replace
 from evalscope_niah.analysis.accounting import sharing
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.rows import Row, SkippedBy
+from evalscope_niah.core.rows import CONTEXT_ONLY, Row, SkippedBy
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.selection import grouped
+from evalscope_niah.results.selection import Record, grouped, is_withheld, set_aside
 from evalscope_niah.running.schedules.queue import Schedule
 from evalscope_niah.running.schedules.search import Search
 from evalscope_niah.running.schedules.settling import Settling
@@ -22,20 +22,42 @@ class SearchSchedule(Schedule):
 
     def __init__(self, plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row], one_by_one: bool) -> None:
         super().__init__(plan, [cell for cell in unsent if not cell.context_length or plan.is_added(cell)], one_by_one)
-        searched = [cell for cell in plan.cells if self._is_searched(cell)]
-        threshold = Threshold(plan.settings.threshold, plan.settings.threshold_mode)
-        lines = grouped(searched, _line)
-        self._searches = {line: Search(cells, threshold.value, threshold.relative) for line, cells in lines.items()}
-        settles = plan.settings.search == "settle"
-        self._settlings = {line: Settling(plan, cells, threshold) for line, cells in lines.items() if settles}
-        self._texts = grouped((cell for cell in searched if plan.texts.of(cell)), plan.first_of_its_text)
-        self._awake, self._unsettled = dict.fromkeys(self._searches), dict.fromkeys(self._settlings)
-        self._unsent = set(unsent)
+        self._threshold = Threshold(plan.settings.threshold, plan.settings.threshold_mode)
+        self._lines = grouped(filter(self._is_on_the_grid, plan.cells), _line)
+        controls = grouped((cell for cell in plan.cells if cell.variant == CONTEXT_ONLY), _line)
+        self._controls: dict[Line, dict[Cell, Row | None]] = {
+            line: dict.fromkeys(controls.get(line, ())) for line in self._lines
+        }
+        self._aside: set[Record] = set()
+        self._searches: dict[Line, Search] = {}
+        self._settlings: dict[Line, Settling] = {}
+        self._texts: dict[Cell, list[Cell]] = {}
+        self._awake: dict[Line, None] = {}
+        self._unsettled: dict[Line, None] = {}
+        self._unsent, self._done = set(unsent), done
         self._shared_rows: list[Row] = []
-        for cell, row in done.items():
-            if self._is_searched(cell):
-                self._searches[_line(cell)].started(cell)
-            self.finished(cell, row)
+        for line, own in self._controls.items():
+            own.update({cell: done[cell] for cell in own if cell in done})
+            self._begin_after_its_controls(line)
+
+    def _begin_after_its_controls(self, line: Line) -> None:
+        """They tell which questions the verdict sets aside, and the search must judge by the same ones."""
+        controls = [row for row in self._controls[line].values() if row]
+        if len(controls) < len(self._controls[line]):
+            return
+        self._aside |= set_aside(controls)
+        cells = list(filter(self._is_searched, self._lines[line]))
+        self._searches[line] = Search(cells, self._threshold.value, self._threshold.relative)
+        self._awake[line] = None
+        if self._plan.settings.search == "settle" and cells:
+            self._settlings[line] = Settling(self._plan, cells, self._threshold)
+            self._unsettled[line] = None
+        self._texts |= grouped(filter(self._plan.texts.of, cells), self._plan.first_of_its_text)
+        for cell, row in self._done.items():
+            if _line(cell) == line and cell.variant is None:
+                if self._is_searched(cell):
+                    self._searches[line].started(cell)
+                self._record(cell, row)
 
     def started(self, cell: Cell) -> None:
         is_queued = bool(self._queue)
@@ -49,12 +71,19 @@ class SearchSchedule(Schedule):
 
     def finished(self, cell: Cell, row: Row) -> None:
         super().finished(cell, row)
+        if cell in self._controls.get(_line(cell), ()):
+            self._controls[_line(cell)][cell] = row
+            self._begin_after_its_controls(_line(cell))
+        else:
+            self._record(cell, row)
+
+    def _record(self, cell: Cell, row: Row) -> None:
         line = _line(cell)
         if self._is_searched(cell):
             refused = row.status in ("too_long", "truncated") or row.skipped_by in ("window", "rate_limit")
-            self._searches[line].finished(cell, row.score, refused, row.skipped_by == "size")
+            self._searches[line].finished(cell, row.score, refused, row.skipped_by == "size", is_withheld(row))
             self._awake[line] = None
-        if line in self._settlings and cell.variant is None and self._plan.records.is_compared(cell):
+        if line in self._settlings and self._is_measured(cell):
             self._settlings[line].record(cell, row)
             self._unsettled[line] = None
             if row.shared_text is not None:
@@ -63,6 +92,7 @@ class SearchSchedule(Schedule):
     def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[str, SkippedBy]]:
         busy = {_line(cell) for cell in self._flying if not self._plan.is_added(cell)}
         busy |= {line for line, search in self._searches.items() if search.take()}
+        busy |= self._lines.keys() - self._searches.keys()
         needless = (at for at in cells if _line(at) not in busy and at.context_length and not self._plan.is_added(at))
         return dict.fromkeys(needless, ("Not sent: the search found the effective length without it.", "search"))
 
@@ -85,8 +115,15 @@ class SearchSchedule(Schedule):
                 return self._queue[0]
         return None
 
-    def _is_searched(self, cell: Cell) -> bool:
+    def _is_on_the_grid(self, cell: Cell) -> bool:
         return cell.variant is None and self._plan.records.is_compared(cell) and not self._plan.is_added(cell)
+
+    def _is_measured(self, cell: Cell) -> bool:
+        is_set_aside = (cell.subset, cell.task, cell.item) in self._aside
+        return cell.variant is None and self._plan.records.is_compared(cell) and not is_set_aside
+
+    def _is_searched(self, cell: Cell) -> bool:
+        return self._is_measured(cell) and not self._plan.is_added(cell)
 
 
 def _line(cell: Cell) -> Line:

@@ -41,11 +41,11 @@ class AbsentTask(SyntheticTask):
     args: LookupArgs
     shares_haystack = True
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
+    def make(self, cell: Cell, rng: Rng) -> Problem:
         keys, rivals = draw_keys(self.args, cell.subset, 1, self.args.decoys + 1, rng)
         return self._problems([cell], keys, rivals, rng)[0]
 
-    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+    def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
         count = len(cells)
         keys = draw_shared_keys(self.args, cells[0].subset, count + max(count, self.args.decoys + 1), rng)
         return self._problems(cells, keys[:count], keys[count:], rng)

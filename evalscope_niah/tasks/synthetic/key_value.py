@@ -93,11 +93,11 @@ class KeyValueTask(SyntheticTask):
     args: KeyValueArgs
     shares_haystack = True
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
+    def make(self, cell: Cell, rng: Rng) -> Problem:
         keys, rivals = draw_keys(self.args, cell.subset, self.args.queries, self.args.decoys, rng)
         return self._problems(cell, [*keys, *rivals], 1, rng)[0]
 
-    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+    def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
         count = max(len(cells) * self.args.queries, self.args.queries + self.args.decoys)
         return self._problems(cells[0], draw_shared_keys(self.args, cells[0].subset, count, rng), len(cells), rng)
 

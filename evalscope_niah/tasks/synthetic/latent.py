@@ -33,10 +33,10 @@ class LatentTask(SyntheticTask):
     shares_haystack = True
     most_shared = min(min(len(PAIRS[language]), len(NAMES[language])) for language in PAIRS)
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
-        return self.draw_shared([cell], rng)[0]
+    def make(self, cell: Cell, rng: Rng) -> Problem:
+        return self.make_shared([cell], rng)[0]
 
-    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+    def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
         language, people = cells[0].subset, max(len(cells), self.args.decoys + 1)
         pairs, names = rng.sample(PAIRS[language], people), rng.sample(NAMES[language], people)
         facts = [_FACT[language].format(name, pair.fact) for name, pair in zip(names, pairs, strict=True)]

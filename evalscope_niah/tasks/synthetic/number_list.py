@@ -51,7 +51,7 @@ class FirstAboveTask(_NumberListTask):
 
     name = "first_above"
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
+    def make(self, cell: Cell, rng: Rng) -> Problem:
         bound, above, filler = self.draw_list(cell)
         topic = whole(f"{bound}|first") + "|第一个|首个|最先"
         return Problem(
@@ -73,7 +73,7 @@ class SumAboveTask(_NumberListTask):
     skill = "global"
     uses_depth = False
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
+    def make(self, cell: Cell, rng: Rng) -> Problem:
         bound, above, filler = self.draw_list(cell)
         # Any sum has four digits or more, unlike the list's numbers. One that is added to is not the last.
         total = r"(?<!\+)(?<!\+ )" + whole(r"\d{4,}(?:\.0+)?") + r"(?! ?\+)"

@@ -39,11 +39,10 @@ class StateTrackingTask(SyntheticTask):
 
     name = "state_tracking"
     skill = "changing state"
-    oldest_version = None
     Args = StateTrackingArgs
     args: StateTrackingArgs
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
+    def make(self, cell: Cell, rng: Rng) -> Problem:
         args, language, depth = self.args, cell.subset, cell.depth_percent
         names = key_words(language)
         record = names.draw(rng)

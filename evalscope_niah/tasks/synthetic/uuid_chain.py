@@ -43,10 +43,10 @@ class UuidChainTask(SyntheticTask):
     shares_haystack = True
     most_shared = 50
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
-        return self.draw_shared([cell], rng)[0]
+    def make(self, cell: Cell, rng: Rng) -> Problem:
+        return self.make_shared([cell], rng)[0]
 
-    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+    def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
         args, language, size = self.args, cells[0].subset, self.args.hops + 1
         asked, decoy_chains = len(cells) * size, max(0, args.decoy_chains + 1 - len(cells))
         room = (cells[0].context_length - _TOKENS_AROUND_THE_TEXT) // _TOKENS_PER_LINK[args.value_type]
@@ -83,11 +83,12 @@ class UuidChainTask(SyntheticTask):
         reached = [steps.index(value) + 1 if value in steps else 0 for value in final]
         on_track = bool(reached) and all(reached) and reached == sorted(reached)
         hops = reached[-1] if on_track else _hops_before_going_astray(path, steps)
-        is_under_way = on_track and len(reached) > 1 and hops < len(steps)
+        # A walk that was cut may have gone on, whether or not it was on track.
+        has_walked = len(path) >= len(steps)
         return Grade(
             hops / len(steps),
             [links.index(needle) < hops for needle in problem.needles],
-            answered=bool(reading.lines or reading.moved_on or (final and not is_under_way)),
+            answered=reading.moved_on or has_walked or (stated.answered and (len(final) <= 1 or bool(reading.lines))),
             details={"hops_correct": hops, "stated": stated.values[:20]},
             read_by=reading.read_by,
             wrong=[value for value in final if value != steps[-1]],

@@ -39,10 +39,10 @@ class VariableTrackingTask(SyntheticTask):
     args: VariableTrackingArgs
     shares_haystack = True
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
-        return self.draw_shared([cell], rng)[0]
+    def make(self, cell: Cell, rng: Rng) -> Problem:
+        return self.make_shared([cell], rng)[0]
 
-    def draw_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+    def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
         args, language = self.args, cells[0].subset
         size, count = args.hops + 1, max(len(cells), args.decoy_chains + 1)
         values = distinct(lambda: draw_value(args.value_type, language, rng), count)

@@ -52,10 +52,10 @@ class CommonWordsTask(_WordCountTask):
     Args: ClassVar[type[TaskArgs]] = CommonWordsArgs
     args: CommonWordsArgs
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
+    def make(self, cell: Cell, rng: Rng) -> Problem:
         args, words, lines = self.args, list_words(cell.subset), cell.context_length // _TOKENS_PER_LINE
         # A list that would use up the two-part words, and so repeat them more often, takes three-part ones.
-        long = self.version > 1 and lines // args.repeats * args.ratio > len(words.firsts) * len(words.seconds)
+        long = lines // args.repeats * args.ratio > len(words.firsts) * len(words.seconds)
         if long:
             words, lines = list_words(cell.subset, long), cell.context_length // _TOKENS_PER_LONG_LINE
         common = distinct(lambda: words.draw(rng), args.count)
@@ -100,7 +100,7 @@ class FrequentWordsTask(_WordCountTask):
     Args: ClassVar[type[TaskArgs]] = FrequentWordsArgs
     args: FrequentWordsArgs
 
-    def draw(self, cell: Cell, rng: Rng) -> Problem:
+    def make(self, cell: Cell, rng: Rng) -> Problem:
         args, language, seed = self.args, cell.subset, rng.below(2**32)
         top = _made_up_words(language, seed, args.count)
         seen = min(args.vocabulary, (cell.context_length / _TOKENS_PER_LINE) ** (1 / args.alpha))

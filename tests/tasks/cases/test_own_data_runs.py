@@ -8,6 +8,7 @@ import yaml
 
 from evalscope_niah.cli.main import main
 from evalscope_niah.core.errors import InputError
+from tests.support.judges import fair_until
 from tests.support.learners import nearest_neighbour
 from tests.support.runs import judged_by, run_niah
 
@@ -83,7 +84,8 @@ def test_a_record_with_no_answer_goes_to_the_judge(serve, tmp_path):
         "task": "cases",
         "task_args": {"records": {"Question": "Topics?", "Context": "We spoke of owls."}},
     }
-    model, judge = serve(lambda request: "Owls."), serve(lambda request: "8")
+    model = serve(lambda request: "Owls.")
+    judge = serve(fair_until(model, "8"))
     with pytest.raises(InputError, match="record 1: no answer"):
         run_niah(model, tmp_path / "refused", settings)
     assert not model.requests

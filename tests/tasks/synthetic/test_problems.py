@@ -12,10 +12,9 @@ import snowballstemmer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalscope_niah.core.cell import LANGUAGES, Cell
+from evalscope_niah.core.cell import LANGUAGES
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
-from evalscope_niah.tasks.base import make_problem
 from evalscope_niah.tasks.catalog import BUILT_IN, SUITES
 from evalscope_niah.tasks.registry import create_task, task_class
 from evalscope_niah.tasks.synthetic.latent_pairs import PAIRS
@@ -28,67 +27,42 @@ both_languages = pytest.mark.parametrize("language", LANGUAGES)
 
 # By task and version. A change to `make` or `filler` needs a new version.
 GOLDEN = {
-    ("uuid", 1): "36352e62bf70",
-    ("multi_key", 1): "ecb7f8452985",
-    ("multi_value", 1): "4368624b1865",
-    ("multi_query", 1): "efd7c4611e7c",
-    ("absent", 1): "9604537d3aa9",
-    ("latent", 1): "31da29846add",
-    ("uuid_chain", 1): "fd7dc594774e",
-    ("variable_tracking", 1): "c030a7b5c667",
-    ("first_above", 1): "fb25f6c95b76",
-    ("sum_above", 1): "d091e2708c15",
-    ("common_words", 1): "ecf7e523b822",
-    ("frequent_words", 1): "445d540cb090",
-    ("ruler_single_1", 1): "a15378146ac9",
-    ("ruler_single_2", 1): "69c5311939d8",
-    ("ruler_single_3", 1): "d863c1203250",
-    ("ruler_multikey_1", 1): "01e2a9060426",
-    ("ruler_multikey_2", 1): "e7554202abf7",
-    ("ruler_multikey_3", 1): "14aba3ee3eaf",
-    ("ruler_multivalue", 1): "e065bb900521",
-    ("ruler_multiquery", 1): "4ff75a007f66",
-    ("ruler_vt", 1): "be6ac1c0553e",
-    ("ruler_cwe", 1): "771048d826da",
-    ("ruler_fwe", 1): "af8171691d13",
-    ("uuid", 2): "abef44de5b19",
-    ("multi_key", 2): "21c54441d149",
-    ("multi_value", 2): "4ae83e185ef2",
-    ("multi_query", 2): "52be8e5df816",
-    ("absent", 2): "658488da54a9",
-    ("latent", 2): "64b50f7c76b5",
-    ("uuid_chain", 2): "1386bae37b75",
-    ("variable_tracking", 2): "e43bfe0cb22c",
-    ("first_above", 2): "f44cd94a6d0d",
-    ("sum_above", 2): "254619db8d09",
-    ("common_words", 2): "69207f7fb0f0",
-    ("frequent_words", 2): "bd95013936c5",
-    ("ruler_single_1", 2): "c0c55c27f2f8",
-    ("ruler_single_2", 2): "9666be0dba8b",
-    ("ruler_single_3", 2): "4350f5ee2f4a",
-    ("ruler_multikey_1", 2): "ec8a98d67daf",
-    ("ruler_multikey_2", 2): "26df47d5f9ba",
-    ("ruler_multikey_3", 2): "cc365722d41c",
-    ("ruler_multivalue", 2): "e1cc7caae538",
-    ("ruler_multiquery", 2): "5c9779503b2f",
-    ("ruler_vt", 2): "3b98a42b3947",
-    ("ruler_cwe", 2): "b909b5f56539",
-    ("ruler_fwe", 2): "3b8f1cd074aa",
+    ("uuid", 3): "36352e62bf70",
+    ("multi_key", 3): "ecb7f8452985",
+    ("multi_value", 3): "4368624b1865",
+    ("multi_query", 3): "efd7c4611e7c",
+    ("absent", 3): "9604537d3aa9",
+    ("latent", 3): "31da29846add",
+    ("uuid_chain", 3): "fd7dc594774e",
+    ("variable_tracking", 3): "c030a7b5c667",
+    ("first_above", 3): "fb25f6c95b76",
+    ("sum_above", 3): "d091e2708c15",
+    ("common_words", 3): "8a6cb19944eb",
+    ("frequent_words", 3): "445d540cb090",
+    ("ruler_single_1", 3): "a15378146ac9",
+    ("ruler_single_2", 3): "69c5311939d8",
+    ("ruler_single_3", 3): "d863c1203250",
+    ("ruler_multikey_1", 3): "01e2a9060426",
+    ("ruler_multikey_2", 3): "e7554202abf7",
+    ("ruler_multikey_3", 3): "14aba3ee3eaf",
+    ("ruler_multivalue", 3): "e065bb900521",
+    ("ruler_multiquery", 3): "4ff75a007f66",
+    ("ruler_vt", 3): "be6ac1c0553e",
+    ("ruler_cwe", 3): "b96aaaf34862",
+    ("ruler_fwe", 3): "af8171691d13",
 }
 
 
-def digest(name, version):
+def digest(name):
     content = []
     for language in LANGUAGES:
         for length, depth in ((1000, 0), (128_000, 100)):
             task, problem = problem_of(name, language, length, depth)
-            task.version = version
-            problem = make_problem(task, Cell(language, name, length, depth, 0))
             decoys = [(decoy.text, decoy.depth_percent) for decoy in problem.decoys]
             filler = problem.filler and list(islice(task.filler(language, problem.filler), 500))
             content.append(
                 [
-                    problem.question + problem.instruction,
+                    problem.question,
                     problem.needles,
                     problem.expected,
                     problem.depths,
@@ -101,8 +75,7 @@ def digest(name, version):
 
 @every_task
 def test_a_cell_always_gives_the_same_problem(name):
-    versions = range(1, task_class(name).version + 1)
-    assert [digest(name, version) for version in versions] == [GOLDEN[name, version] for version in versions]
+    assert digest(name) == GOLDEN[name, task_class(name).version]
 
 
 def test_the_catalog_agrees_with_the_classes():

@@ -1,0 +1,59 @@
+"""Whether a judge's grades go against replies that leave no room for judgement."""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import Literal
+
+from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.rows import Row
+from evalscope_niah.grading.denial import is_plain_denial
+from evalscope_niah.grading.rubric import FOUND_FROM
+
+# A sound judge may rightly deny a few replies that hold the answer beside a wrong one.
+_LEAST_REPLIES, _LEAST_SHARE = 3, 0.2
+_SHORT_ANSWER, _COMPARED_CHARACTERS = 20, 2000
+
+
+class JudgeFault(Figures):
+    kind: Literal["denies", "credits"]
+    """It denies replies that hold the answer word for word, or credits plain denials."""
+    replies: int
+    of: int
+
+
+def judge_fault(rows: Sequence[Row]) -> JudgeFault | None:
+    judged = [row for row in rows if row.scorer == "judge" and row.score is not None]
+    denials = [row for row in judged if not row.rule_score and _denies_in_vain(row)]
+    credited = sum((row.score or 0) >= FOUND_FROM for row in denials)
+    if _are_many(credited, len(denials)):
+        return JudgeFault(kind="credits", replies=credited, of=len(denials))
+    quoting = [row for row in judged if row.rule_score == 1 and _quotes_every_answer(row)]
+    denied = sum((row.score or 0) < FOUND_FROM for row in quoting)
+    if _are_many(denied, len(quoting)):
+        return JudgeFault(kind="denies", replies=denied, of=len(quoting))
+    return None
+
+
+def _are_many(count: int, of: int) -> bool:
+    return count >= _LEAST_REPLIES and count >= _LEAST_SHARE * of
+
+
+def _denies_in_vain(row: Row) -> bool:
+    """To some questions, a denial is the right answer."""
+    return bool(row.expected) and is_plain_denial(row.response or "") and not any(map(is_plain_denial, row.expected))
+
+
+def _quotes_every_answer(row: Row) -> bool:
+    reply = (row.response or "")[:_COMPARED_CHARACTERS].casefold()
+    return bool(row.expected) and all(_quotes(reply, text[:_COMPARED_CHARACTERS].casefold()) for text in row.expected)
+
+
+@lru_cache(maxsize=4096)
+def _quotes(reply: str, answer: str) -> bool:
+    """Half of a whole sentence is enough, since its other half only repeats the question."""
+    answer = answer.strip(" \n.。")
+    if answer in reply:
+        return True
+    is_sentence = len(answer.encode()) > _SHORT_ANSWER
+    return is_sentence and 2 * SequenceMatcher(None, reply, answer, False).find_longest_match().size >= len(answer)
