@@ -11,8 +11,8 @@ test: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	$(BIN)/pytest -n 2 --dist worksteal -m "not real_server"
-	$(BIN)/pytest -rs tests/real_servers
+	$(BIN)/pytest -n 2 --dist worksteal --durations 15 -m "not real_server"
+	$(BIN)/pytest -rs --durations 5 tests/real_servers
 
 .venv/.torch:
 	$(PYTHON) -m venv .venv
