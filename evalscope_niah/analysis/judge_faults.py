@@ -36,7 +36,7 @@ def judge_fault(rows: Sequence[Row]) -> JudgeFault | None:
 
 
 def _are_many(count: int, of: int) -> bool:
-    return count >= _LEAST_REPLIES and count >= _LEAST_SHARE * of
+    return (count >= _LEAST_REPLIES and count >= _LEAST_SHARE * of) or count == of > 1
 
 
 def _denies_in_vain(row: Row) -> bool:

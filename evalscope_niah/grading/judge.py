@@ -1,5 +1,6 @@
 """An LLM judge of free-text replies."""
 
+import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
@@ -11,18 +12,19 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Usage
 from evalscope_niah.grading.denial import is_plain_denial
+from evalscope_niah.grading.needles import own_terms
 from evalscope_niah.grading.rubric import FOUND_FROM, judge_request
 
 Question = tuple[str, Sequence[Sequence[str]]]
 """A question, and for each fact that it asks for, the accepted answers."""
 
 _RIGHT: dict[Language, tuple[str, ...]] = {
-    "english": ("{}", "According to the text: {}", "{}\nThat is what the text says."),
-    "chinese": ("{}", "根据文中内容：{}", "{}\n文中就是这样写的。"),
+    "english": ("{short}", "{whole}", "According to the text: {short}", "{whole}\nThat is what the text says."),
+    "chinese": ("{short}", "{whole}", "根据文中内容：{short}", "{whole}\n文中就是这样写的。"),
 }
 _WRONG: dict[Language, tuple[str, ...]] = {
-    "english": ("The text does not say.", "unknown", "Trains leave every hour."),
-    "chinese": ("文中没有提到。", "不知道", "火车每小时一班。"),
+    "english": ("The text does not say.", "unknown", "Trains leave every hour.", "I cannot find that."),
+    "chinese": ("文中没有提到。", "不知道", "火车每小时一班。", "抱歉，我找不到相关信息。"),
 }
 # For a run whose questions come with no answers.
 _STAND_IN: dict[Language, Question] = {
@@ -55,7 +57,8 @@ class Judge:
         question, facts = next(usable, _STAND_IN[language])
         usage = Usage()
         for accepted, right, wrong in zip(cycle(facts), _RIGHT[language], _WRONG[language]):
-            for reply, is_right in ((right.format(accepted[0].strip()), True), (wrong, False)):
+            said = right.format(whole=accepted[0].strip(), short=_short_answer(question, accepted))
+            for reply, is_right in ((said, True), (wrong, False)):
                 verdict = self._ask(judge_request(language, question, accepted, reply, len(facts) > 1))
                 usage = usage.plus(verdict.usage)
                 if not verdict.reached:
@@ -88,6 +91,18 @@ def _has_a_plain_answer(question: Question) -> bool:
     """To a question that has no answer, a denial is right."""
     answers = [text for accepted in question[1] for text in accepted]
     return bool(answers) and not any(map(is_plain_denial, answers))
+
+
+def _short_answer(question: str, accepted: Sequence[str]) -> str:
+    """As a model gives it: an accepted answer, or the needle without an opening that only repeats the question."""
+    if len(accepted) > 1:
+        return accepted[1]
+    whole = accepted[0].strip()
+    own = own_terms(whole, question)
+    start = whole.find(own[0].text) if own else 0
+    if start > 0 and re.search(r"(?:\b(?:is|are|was|were) (?:to |an? |the )?|是去?)\Z", whole[:start]):
+        return whole[start:]
+    return whole
 
 
 def _unfit(verdict: Verdict, reply: str, is_right: bool) -> InputError:

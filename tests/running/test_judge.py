@@ -46,13 +46,21 @@ def test_an_unreachable_judge_stops_the_run_before_any_prompt(serve, tmp_path):
         lambda request: "3",
         lambda request: "What a nice reply.",
         lambda request: "10" if part(request, "reply") == "unknown" else fair(request),
+        lambda request: "10" if part(request, "reference") in part(request, "reply") else "3",
         lambda request: "3" if "Geneva" in part(request, "reference") else fair(request),
     ],
-    ids=["credits all", "denies all", "gives no grade", "credits one denial", "fails on this needle alone"],
+    ids=[
+        "credits all",
+        "denies all",
+        "gives no grade",
+        "credits one denial",
+        "wants the whole needle",
+        "fails on this needle alone",
+    ],
 )
 def test_a_judge_that_fails_its_try_out_stops_the_run_before_any_prompt(judge, serve, tmp_path):
     model = serve()
-    extra = {"needles": "The archive moved to Geneva.", "retrieval_question": "Where is the archive?"}
+    extra = {"needles": "The home of the archive is Geneva.", "retrieval_question": "What is the home of the archive?"}
     with pytest.raises(InputError, match="scorer: rule"):
         run_niah(model, tmp_path, extra, judge=judged_by(serve(judge)))
     assert model.prompts == []

@@ -3,8 +3,8 @@
 import json
 import re
 
-# The try-out holds three right and three wrong replies for each subset.
-TRIALS = 6
+# The try-out holds four right and four wrong replies for each subset.
+TRIALS = 8
 
 
 def part(request, tag):
@@ -12,8 +12,9 @@ def part(request, tag):
 
 
 def fair(request):
-    """10 where the reply holds the reference or an accepted answer, word for word."""
+    """10 where the reply holds the reference or an accepted answer word for word, or what follows its "is"."""
     accepted = re.split(r"\nAlso accepted: |\n也可以答：| \| ", part(request, "reference"))
+    accepted.append(re.split(r" is |是去?", accepted[0])[-1])
     return json.dumps({"reason": "compared", "verdict": 10 * any(text in part(request, "reply") for text in accepted)})
 
 
