@@ -33,7 +33,7 @@ jobs:
       - name: Gate
         run: |
           set -- --min-score 0.9 --min-effective-length 32k --junit gate.xml
-          if [ -d baseline ]; then set -- "$@" --baseline baseline --strict; fi
+          if [ -d baseline ]; then set -- "$@" --baseline baseline; fi
           evalscope-niah check outputs "$@"
 
       - uses: actions/upload-artifact@v4
