@@ -1,18 +1,19 @@
 """Whether a judge's grades go against replies that leave no room for judgement."""
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Literal
 
 from evalscope_niah.core.figures import Figures
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.denial import is_plain_denial
+from evalscope_niah.grading.needles import own_terms
 from evalscope_niah.grading.rubric import FOUND_FROM
+from evalscope_niah.grading.terms import Text
 
 # A sound judge may rightly deny a few replies that hold the answer beside a wrong one.
 _LEAST_REPLIES, _LEAST_SHARE = 3, 0.2
-_SHORT_ANSWER, _COMPARED_CHARACTERS = 20, 2000
+_COMPARED_CHARACTERS = 2000
 
 
 class JudgeFault(Figures):
@@ -45,15 +46,12 @@ def _denies_in_vain(row: Row) -> bool:
 
 
 def _quotes_every_answer(row: Row) -> bool:
-    reply = (row.response or "")[:_COMPARED_CHARACTERS].casefold()
-    return bool(row.expected) and all(_quotes(reply, text[:_COMPARED_CHARACTERS].casefold()) for text in row.expected)
+    reply = (row.response or "")[:_COMPARED_CHARACTERS]
+    return bool(row.expected) and all(_quotes(reply, answer, row.question) for answer in row.expected)
 
 
 @lru_cache(maxsize=4096)
-def _quotes(reply: str, answer: str) -> bool:
-    """Half of a whole sentence is enough, since its other half only repeats the question."""
-    answer = answer.strip(" \n.。")
-    if answer in reply:
-        return True
-    is_sentence = len(answer.encode()) > _SHORT_ANSWER
-    return is_sentence and 2 * SequenceMatcher(None, reply, answer, False).find_longest_match().size >= len(answer)
+def _quotes(reply: str, answer: str, question: str) -> bool:
+    """Whether it has most of the words that the answer adds to the question, as "7421" has of "The code is 7421"."""
+    own, said = own_terms(answer, question), Text(reply)
+    return 2 * sum(bool(said.places(term)) for term in own) > len(own)

@@ -24,7 +24,7 @@ def merge(runs: Sequence[Run]) -> Run:
         if differences := _differences(first, second):
             raise InputError(
                 f"{first.path} and {second.path} cannot be merged, as they differ in: {listed(differences)}. "
-                "Use `evalscope-niah compare` to set them side by side."
+                "Use `evalscope-niah compare --unpaired` to set them side by side."
             )
         notes += scoring_notes(first, second)
     rows, disputed, shared = [], [], 0

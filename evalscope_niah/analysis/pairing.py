@@ -28,14 +28,18 @@ class Pairing:
 def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
     """Raises `InputError` where the prompts differ by more than their tokenizer, unless `unpaired`."""
     notes = scoring_notes(first, second)
+    names = reworded(*(run.info.identity.get("task", {}) for run in (first, second)))
+    wordings = f"The runs ask {names} in different wordings, whose scores differ."
+    if names and not unpaired:
+        raise InputError(f"{wordings} Run the older one again.")
     if unpaired:
+        if names:
+            notes.append(wordings)
         if len({any(row.shared_text is not None for row in run.rows) for run in (first, second)}) > 1:
             notes.append(
                 "Only one run has shared_haystack, whose texts hold other decoys. That alone can move a score."
             )
         return Pairing("unpaired", ["Unpaired: a difference may come from the prompts as well as the models.", *notes])
-    if names := reworded(*(run.info.identity.get("task", {}) for run in (first, second))):
-        raise InputError(f"The runs ask {names} in different wordings, whose scores differ. Run the older one again.")
     theirs = {prompt_of(row): row for row in on_grid(first.rows)}
     pairs = [(twin, row) for row in on_grid(second.rows) if (twin := theirs.get(prompt_of(row)))]
     if not pairs:

@@ -22,9 +22,11 @@ _AFTER = re.compile(
     re.IGNORECASE,
 )
 _NO_ANSWER = re.compile(
-    rf"\b(?:unknown|unanswerable|n/a|no (?:idea|answer|information|mention))\b|\A\W*(?:none|nothing)\W*\Z"
-    rf"|(?:\b(?:not|cannot|unable to)|n't) (?:\w+ly |be )?(?:{_TELLING}|said|know\w*|answer\w*|determin\w*|tell|sure)"
-    r"|不知道|不清楚|未知|找不到|无法(?:回答|确定|找到|得知)|(?:没有?|未)(?:提[到及供]|找到|给出|说|相关)",
+    rf"\b(?:unknown|unanswerable|n/a|no (?:\w+ )?(?:idea|answer|information|mention))\b|\A\W*(?:none|nothing)\W*\Z"
+    rf"|(?:\b(?:not|cannot|unable to)|n't) (?:\w+ly |be )?(?:{_TELLING}|said|know\w*|answer\w*|determin\w*|tell|sure"
+    r"|help|assist|available|present|in the (?:\w+ )?(?:text|document|passage|context))"
+    r"|不知道|不清楚|未知|找不到|无法\w{0,5}(?:回答|确定|找到|得知|帮)"
+    r"|(?:没有?|未)(?:提[到及供]|找到|给出|说|相关|\w{0,4}(?:信息|答案|内容))",
     re.IGNORECASE,
 )
 _GOES_ON = re.compile(r"\b(?:but|however|though|although|except|only)\b|但|不过|只|[.!?。]\s*\S.{12}", re.IGNORECASE)

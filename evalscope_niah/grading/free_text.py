@@ -24,6 +24,8 @@ _VERDICT = re.compile(
 )
 _UNDECIDED = re.compile(r"whether|mention|specif|unclear|not say|是否|提[到及]|确定", re.IGNORECASE)
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s|[。\n]")
+_LEFT_OPEN = re.compile(r"(?:\b(?:is|are|was|were)|[:是为])\s*\Z")
+_STATES_A_RESULT = re.compile(r"\A(?:It|That|This)(?: is| was|'s) |answer is|\A是|答案是")
 _NEARBY = 24
 _OPENING = 500
 _LAST_SENTENCES = 3
@@ -60,10 +62,15 @@ def _grade_text(reply: Text, reading: Reading, question: str, answers: Sequence[
         and all(len(Text(a).numbers()) == len(Text(a).stems) for a in answers[0])
     ):
         reply = _conclusion(reply, question)
-    rivals = Rivals(reply, [text for accepted in answers for text in accepted], known, bool(reading.lines))
-    found = [any(_gives(reply, answer, question, rivals) for answer in accepted) for accepted in answers]
+    accepted = [text for own in answers for text in own]
+    rivals = Rivals(reply, accepted, known, bool(reading.lines))
+    found = [any(_gives(reply, answer, question, rivals) for answer in own) for own in answers]
     return Grade(
-        sum(found) / len(found), found, _has_answered(reading, question), read_by=reading.read_by, wrong=rivals.values()
+        sum(found) / len(found),
+        found,
+        _has_answered(reading, question, accepted),
+        read_by=reading.read_by,
+        wrong=rivals.values(),
     )
 
 
@@ -80,32 +87,43 @@ def _grade_needles(
         for needle, own in zip(needles, answers, strict=True)
     ]
     return Grade(
-        sum(found) / len(found), found, _has_answered(reading, question), read_by=reading.read_by, wrong=rivals.values()
+        sum(found) / len(found),
+        found,
+        _has_answered(reading, question, accepted),
+        read_by=reading.read_by,
+        wrong=rivals.values(),
     )
 
 
-def _has_answered(reading: Reading, question: str) -> bool:
+def _has_answered(reading: Reading, question: str, answers: Sequence[str]) -> bool:
     """Free text has no form to know an answer by, so this goes by the reply's course. It never asks what is right."""
-    asked = Text(question)
-
-    def says_something(text: str) -> bool:
-        new = [term for term in terms_of(text[:_OPENING]) if not asked.places(term)]
-        return len(new) > 1 or any(map(is_distinctive, new)) or has_a_whole_statement(text)
-
     if reading.moved_on:
         return True
     if reading.lines:
-        return says_something(reading.sections[-1])
+        return _says_something(reading.sections[-1], question, answers)
     if not opens_with_working(reading.whole):
-        return says_something(reading.whole)
-    # Working has come to its result where a later, finished sentence takes up the question.
+        return _says_something(reading.whole, question, answers)
+    # Working has come to its result where a later, finished sentence states one or takes up the question.
     topic = terms_of(question)
     later = _BETWEEN_SENTENCES.split(reading.whole)[1:-1]
     return any(
-        2 * sum(bool(Text(sentence).places(term)) for term in topic) > len(topic) or "answer is" in sentence
+        _STATES_A_RESULT.search(sentence) or 2 * sum(bool(Text(sentence).places(term)) for term in topic) > len(topic)
         for sentence in later
         if not opens_with_working(sentence)
     )
+
+
+def _says_something(text: str, question: str, answers: Sequence[str]) -> bool:
+    """Beyond the question and a preamble. A last clause that ends in "is", or in half a number, does not count."""
+    *finished, last = _BETWEEN_SENTENCES.split(text[:_OPENING])
+    digits = re.search(r"\d+\Z", last)
+    longest = max((len(number) for answer in answers for number in re.findall(r"\d+", answer)), default=0)
+    if _LEFT_OPEN.search(last) or (digits and len(digits[0]) < longest):
+        last = ""
+    said, asked = "\n".join([*finished, last]), Text(question)
+    new = [term for term in terms_of(said) if not asked.places(term) and term.text.lower() not in lexicon.PREAMBLE]
+    is_finished = bool(finished) or has_a_whole_statement(last)
+    return len(new) > 1 or any(map(is_distinctive, new)) or bool(new and is_finished)
 
 
 def _conclusion(reply: Text, question: str) -> Text:

@@ -7,17 +7,30 @@ from itertools import combinations, pairwise
 from evalscope_niah.grading.rivals import Rivals
 from evalscope_niah.grading.terms import Term, Text, may_be_a_name, same_form, terms_of
 from evalscope_niah.text.lexicon import MEASURE_WORDS, MONTH_NAMES, UNITS
+from evalscope_niah.text.normalise import has_han
 
 _GAP = 3
 """The most tokens between two terms that still make a phrase."""
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。\n]|\Z)", re.DOTALL)
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _CALENDAR = [set(Text(names).stems) - {"may"} for names in (_WEEKDAYS, " ".join(MONTH_NAMES))]
+# A reply of so few terms, such as "Zurich, 2011", has no wording to place its name by.
 _BARE_TERMS = 3
-"""A reply of so few terms, such as "Zurich, 2011", has no wording to place its name by."""
 # Between the parts of one value: a time, a date, a phone number.
-_ONE_VALUE = re.compile(r"[-:/. ]")
-_NAMES_A_SOURCE = re.compile(r"according to|based on|\b(?:essay|author|article)s?\b|根据|作者", re.IGNORECASE)
+_ONE_VALUE = re.compile(r"[-\d:/.() ]+")
+_VALUE = r"((?:(?! and | but )[^,;，。]){1,30}?)"
+_CHANGES = [
+    re.compile(
+        rf"\b(?:was|were|used to be) {_VALUE}[,;]? (?:and|but) (?:it |they )?(?:is|are) now {_VALUE}(?:[,;]|\.?\Z)"
+    ),
+    re.compile(rf"\b(?:changed|moved|slipped|switched|renamed|rose|fell) from {_VALUE} to {_VALUE}(?:[,;]|\.?\Z| in )"),
+    re.compile(
+        rf"(?:原来|原本|以前|之前)是{_VALUE}[,，;]\s*(?:现在|如今|后来)(?:是|改为|改成了?){_VALUE}(?:[,，。]|\Z)"
+    ),
+    re.compile(rf"从{_VALUE}(?:改|搬|换|变)[到成为]了?{_VALUE}(?:[,，。]|\Z)"),
+]
+_BEFORE_A_SOURCE = re.compile(r"(?:[Aa]ccording to|[Bb]ased on|根据) ?(?:[A-Z]\w* )*\Z")
+_AFTER_A_SOURCE = re.compile(r"(?: [A-Z]\w*)*(?:'s)? (?:essay|article|text|says|writes|wrote|notes)|的文章")
 _CLAUSE = re.compile(r"[^.,;。\n]+")
 
 
@@ -49,7 +62,7 @@ def repeats(reply: Text, needle: str, question: str, others: Sequence[str] = (),
         return False
     if _swaps_a_name(reply, needle, "\n".join([question, *others]), missing):
         return False
-    if rivals and rivals.is_a_list_of_guesses:
+    if rivals and all(rivals.is_in_a_list(place) for term in given for place in places[term]):
         return False
     if rivals and any(
         all(rivals.cancel(place, place) for place in places[term]) for term in filter(is_distinctive, given)
@@ -87,27 +100,38 @@ def has_other_number(reply: str, answer: str, question: str) -> bool:
 
 def _swaps_a_name(reply: Text, needle: str, elsewhere: str, missing: Sequence[Term]) -> bool:
     """Whether a name of the needle is missing, and a new one stands in its place or among the needle's facts."""
-    lacking = [term for term in missing if may_be_a_name(term) and not reply.places(term)]
+    # A needle's first word may be a plain noun, as in "Researchers moved to Geneva".
+    lacking = [term for term in missing if may_be_a_name(term) and (term.is_name or not term.text.endswith("s"))]
     if not lacking:
         return False
-    source, known, terms = Text(needle), Text(f"{needle}\n{elsewhere}"), terms_of(reply.text[:2000])
-    slots = {side for old in lacking for at in source.places(old) for side in _neighbours(source, at, old)}
+    source, known = Text(needle), Text(f"{needle}\n{elsewhere}")
+    terms = [term for term in terms_of(reply.text[:2000]) if f"{term.text}:" not in reply.text]  # Without labels.
+    slots = [_neighbours(source, at, old) for old in lacking for at in source.places(old)]
     # "Lopez" for "Maria Lopez" has shortened a name, and not lost it.
     given = {term.stems[0] for term in terms_of(needle) if term.is_name and reply.places(term)}
-    is_lost = any(
-        not given & {stem for at in source.places(old) for _, stem in _neighbours(source, at, old)} for old in lacking
-    )
-    for new in (term for term in terms if not known.places(term) and may_be_a_name(term)):
+    is_lost = any(not given & {stem for _, stem in slot} for slot in slots)
+    for new in (term for term in terms if not known.places(term) and not term.is_number):
         for at in reply.places(new):
-            clause = _clause_at(reply, at)
-            if reply.is_denied(at, len(new.stems)) or _NAMES_A_SOURCE.search(clause):
+            if reply.is_denied(at, len(new.stems)) or _names_a_source(reply, at, new):
                 continue
-            among_facts = new.is_name and any(source.places(term) for term in terms_of(clause))
             around = _neighbours(reply, at, new)
+            if len(around) == 2 and around in slots and not has_han(new.text):
+                return True
+            if not may_be_a_name(new):
+                continue
             is_a_title = any(side == "after" and stem in given for side, stem in around)
-            if slots & around or (is_lost and not is_a_title and (among_facts or len(terms) <= _BARE_TERMS)):
+            among_facts = new.is_name and any(source.places(term) for term in terms_of(_clause_at(reply, at)))
+            stands_in = is_lost and not is_a_title and (among_facts or len(terms) <= _BARE_TERMS)
+            if stands_in or any(around & slot for slot in slots):
                 return True
     return False
+
+
+def _names_a_source(reply: Text, at: int, name: Term) -> bool:
+    start, end = reply.tokens[at].start, reply.tokens[at + len(name.stems) - 1].end
+    return bool(
+        _BEFORE_A_SOURCE.search(reply.text[max(0, start - 60) : start]) or _AFTER_A_SOURCE.match(reply.text, end)
+    )
 
 
 def _clause_at(reply: Text, at: int) -> str:
@@ -122,7 +146,10 @@ def _neighbours(text: Text, at: int, term: Term) -> set[tuple[str, str]]:
 
 def rival_values(needle: str, question: str, others: Sequence[str] = ()) -> list[str]:
     """Its values of one form, such as an old and a new code, of which the question can ask for only one."""
-    source = Text(needle)
+    source, asked = Text(needle), Text(question)
+    for change in filter(None, (pattern.search(needle.strip()) for pattern in _CHANGES)):
+        if all(any(not asked.places(term) for term in terms_of(value)) for value in change.groups()):
+            return list(change.groups())
     numbers = {term.stems[0]: term for term in own_terms(needle, question, others) if term.is_number}
     telling = [term for term in numbers.values() if is_distinctive(term)]
     for first, second in combinations(telling, 2):

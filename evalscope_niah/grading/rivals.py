@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from evalscope_niah.grading.lists import guessed_spans
 from evalscope_niah.grading.terms import Text, same_form
 from evalscope_niah.text import lexicon
-from evalscope_niah.text.normalise import canonical, has_han
+from evalscope_niah.text.normalise import canonical
 
 _EITHER = re.compile(r"\w or \w|或|还是")
 _LISTED = re.compile(
@@ -13,9 +14,6 @@ _LISTED = re.compile(
     r"|(?:或者?|还|也(?=可能))(?:可能)?是?)\W*|[,、;/\n] ?",
     re.IGNORECASE,
 )
-_BETWEEN_ITEMS = re.compile(r"(?:[,;、|\n]|(?<!\d)/|\b(?:and|or)\b|或者?|和(?=.{2,4}\Z))(?!\d{3})")
-_LIST_MARK = re.compile(r"\A\W*(?:\d{1,2}[.)]\s)?|\W+\Z")
-_MOST_TOKENS_OF_AN_ITEM = {"latin": 3, "han": 6}
 _TAKEN_BACK = re.compile(r"\W*(?:no\W+)?(?:wait|sorry|actually|i mean|不对|等等)\D{0,24}", re.IGNORECASE)
 
 
@@ -27,24 +25,11 @@ class Rivals:
         self._has_numbers = bool(numbers)
         others = (at for at in reply.numbers() if reply.stems[at] not in self._right and not reply.is_denied(at))
         self._places = [at for at in others if any(same_form(reply.stems[at], right) for right in numbers)]
-        self.is_a_list_of_guesses = self._lists_guesses()
+        self._guesses = guessed_spans(reply.text, self._right, on_answer_line)
 
-    def _lists_guesses(self) -> bool:
-        """Whether it is nothing but a list of like things, most of which are no part of any answer."""
-        items = [item for part in _BETWEEN_ITEMS.split(self._reply.text) if (item := _LIST_MARK.sub("", part))]
-        if len(items) < 3 or _is_an_address(items):
-            return False
-        # The first may follow the words that open the list, as in "It is Leeds, York or Bath".
-        kinds = {_kind_of(item) for item in items[1:]}
-        others = sum(map(self._is_no_answer, items))
-        opens_alike = _kind_of(items[0]) in kinds or (len(items) > 3 and self._on_answer_line)
-        return len(kinds) == 1 and None not in kinds and opens_alike and others > max(1, len(items) - others)
-
-    def _is_no_answer(self, item: str) -> bool:
-        stems = set(Text(item).stems) - lexicon.STOP_WORDS
-        # 杭州 shares a character with 苏州, and is another town.
-        may_share = len(stems) // 2 if has_han(item) else 0
-        return bool(stems) and len(stems & self._right) <= may_share
+    def is_in_a_list(self, at: int) -> bool:
+        """Whether the token stands in a list of guesses."""
+        return any(start <= self._reply.tokens[at].start < end for start, end in self._guesses)
 
     def values(self) -> list[str]:
         codes = re.findall(r"[0-9a-f]{6,}(?:-[0-9a-f]+){3,}", self._reply.text.lower())
@@ -53,7 +38,7 @@ class Rivals:
     def cancel(self, first: int, last: int) -> bool:
         """Whether the answer at these tokens is one guess among several."""
         reply = self._reply
-        if self.is_a_list_of_guesses:
+        if self.is_in_a_list(first):
             return True
         if self._on_answer_line and any(reply.stems[at] not in self._known.stems for at in self._places):
             return True
@@ -72,20 +57,3 @@ class Rivals:
 
     def _all_capitals(self) -> bool:
         return not re.search(r"\b(?!or\b|either\b|was\b|is\b)[a-z]", self._reply.text)
-
-
-def _kind_of(item: str) -> str | None:
-    """None for a phrase that is too long to be an item, or has a label of its own."""
-    text = Text(item)
-    script = "han" if has_han(item) else "latin"
-    if len(text.tokens) > _MOST_TOKENS_OF_AN_ITEM[script] or ": " in item:
-        return None
-    if script == "latin" and text.numbers():
-        return "number"
-    return "name" if item[0].isupper() else script
-
-
-def _is_an_address(items: Sequence[str]) -> bool:
-    """Such as "Bath, Somerset, England"."""
-    first, *middle, last = (item.lower().replace(".", "").removeprefix("the ") in lexicon.REGIONS for item in items)
-    return last and not first and sum(not is_region for is_region in middle) <= 1

@@ -72,7 +72,7 @@ def may_be_a_name(term: Term) -> bool:
         return False
     if has_han(term.text):
         return is_chinese_name(term.text)
-    return term.is_name or (term.text.istitle() and not term.text.endswith(("s", "ing", "ed", "ly")))
+    return term.is_name or (term.text.istitle() and not term.text.endswith(("ing", "ed", "ly")))
 
 
 def _with_months(tokens: list[Token]) -> Iterator[Token]:

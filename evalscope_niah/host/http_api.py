@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from operator import attrgetter
 from typing import Any
+from urllib.parse import parse_qsl
 
 from evalscope.api.model import GenerateConfig, Model
 from evalscope.utils.argument_utils import get_secret_value
@@ -45,6 +46,10 @@ class HttpApi:
         self._protocol, route = _APIS[type(model.api).__name__]
         # A key that was read from a file often ends in a newline.
         self._client = model.api.client.with_options(max_retries=0, api_key=model.api.api_key.strip())
+        base, _, query = str(getattr(model.api, "base_url", None) or "").partition("?")
+        if query:  # The client would append its route to the query's last value.
+            base = base.rstrip("/").removesuffix("/chat/completions")
+            self._client = self._client.with_options(base_url=base, default_query=dict(parse_qsl(query)))
         self._create: Callable[..., Any] = attrgetter(f"{route}.with_streaming_response.create")(self._client)
         on_every_response(self._client, _bound_its_body)
         self._ignored = False

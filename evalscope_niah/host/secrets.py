@@ -20,8 +20,9 @@ AS_TYPED: ContextVar[tuple[Expanded, ...]] = ContextVar("as_typed", default=())
 _KEY_VARIABLES = ("EVALSCOPE_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "MODELSCOPE_SDK_TOKEN")
 _PLACEHOLDERS = ("EMPTY", "none", "true", "false")
 # A shorter value is removed only where it stands as a word, since it may be part of any other.
-_SHORTEST, _SHORTEST_WITHIN_A_WORD = 3, 6
-_SHORTEST_IN_A_REPLY = 16
+_SHORTEST, _SHORTEST_WITHIN_A_WORD = 3, 4
+# No right answer holds such a value by chance: it is long, or mixes letters and digits.
+_UNLIKE_AN_ANSWER = re.compile(r".{16,}|(?=.*\d)(?=.*[A-Za-z]).{6,}")
 
 
 class Secrets:
@@ -45,8 +46,9 @@ class Secrets:
 
     def removed_from_reply(self, text: str) -> str:
         """A dummy key or a label may be a word or a number that a right answer holds too."""
-        has_a_key = any(len(key) >= _SHORTEST_IN_A_REPLY and key in text for key in self._shown)
-        return self.removed_from_message(text) if has_a_key else text
+        for key in filter(_UNLIKE_AN_ANSWER.fullmatch, self._shown):
+            text = text.replace(key, self._shown[key])
+        return text
 
     def _as_typed(self, exported: Any, clear: Any) -> Any:
         """The host has masked some values already, so they are looked up by their place in the config."""

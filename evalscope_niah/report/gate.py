@@ -130,7 +130,8 @@ class Gate:
 
 def judge_checks(run: Run, prefix: str = "") -> list[Check]:
     """A failed check for each subset whose scores come from a judge that cannot be trusted."""
-    checks = []
+    # An earlier release went on after a failed try-out, and left this notice.
+    checks = [Check(f"{prefix}judge", False, each.text) for each in run.info.notices if each.code == "weak_judge"]
     for subset, rows in grouped(run.rows, lambda row: row.subset).items():
         if fault := judge_fault(rows):
             checks.append(Check(f"{prefix}{subset} judge", False, sentences.judge_fault(fault)))

@@ -13,6 +13,7 @@ from evalscope_niah.report.wording import (
     plural,
     short_length,
 )
+from evalscope_niah.results.selection import WITHHELD
 
 # `check` words its reasons here, and need not wait for the summary's NumPy.
 if TYPE_CHECKING:
@@ -61,9 +62,9 @@ def failures_line(part: Part) -> str | None:
 
 
 def reading_line(part: Part) -> str | None:
-    if not part.read_by:
-        return None
     lines = part.read_by.get("answer_line", 0)
+    if not lines:
+        return None
     return f"Replies read by their answer line: {lines:,}. Read whole: {sum(part.read_by.values()) - lines:,}."
 
 
@@ -254,4 +255,8 @@ def interruption(summary: Summary) -> str | None:
 def score_line(part: Part) -> str:
     if part.score is None:
         return f"No score: {coverage(part.statuses)}."
-    return f"Score {part.score:.3f} (95% interval {part.low:.3f} to {part.high:.3f}); {coverage(part.statuses)}."
+    line = f"Score {part.score:.3f} (95% interval {part.low:.3f} to {part.high:.3f}); {coverage(part.statuses)}."
+    scored, replies = part.statuses["ok"], sum(part.statuses.get(status, 0) for status in ("ok", *WITHHELD))
+    if replies > scored:
+        line += f" If the replies with no score are wrong, it is {part.score * scored / replies:.3f}."
+    return line

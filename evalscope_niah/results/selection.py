@@ -11,6 +11,7 @@ from evalscope_niah.core.rows import CONTEXT_ONLY, FailureKind, Row, Status
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 MOST_LOST_AT_A_LENGTH = 0.25
+WITHHELD: tuple[Status, ...] = ("cut_off", "ungraded")
 RIGHT = 0.5
 """From this score on, a reply counts as right where right and wrong are counted."""
 Gap = Literal["window", "search", "size", "lost"]
@@ -162,7 +163,7 @@ def record_of(row: Row) -> Record:
 
 def is_withheld(row: Row) -> bool:
     """A reply that has no score. It may lack one because it is wrong, so nothing may pass by leaving it out."""
-    return row.status in ("cut_off", "ungraded")
+    return row.status in WITHHELD
 
 
 def count_statuses(rows: Iterable[Row]) -> dict[Status, int]:

@@ -8,7 +8,8 @@ MASK = "**********"
 """As EvalScope writes it into the config that it saves with a run."""
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
-_ONLY_A_VARIABLE = re.compile(r"(?:(?:Bearer|Basic|Token) |[\w.-]+:)?[A-Za-z-]{0,7}\$\{\w+\}")
+# Beside a variable there may be a user's name, a scheme such as Bearer, and other short words.
+_BESIDE_A_VARIABLE = re.compile(r"(?:[\w.-]+:)?(?:[^A-Za-z\d]|(?:[A-Za-z]{1,7}|[A-Za-z\d]{1,2})(?![A-Za-z\d]))*")
 _URL = re.compile(
     r"(?P<scheme>\w+://)?(?:(?P<user>[^?]*[^/?])@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<query>.*)", re.DOTALL
 )
@@ -21,10 +22,14 @@ _PATH_WORDS = (
 _PLAIN_SEGMENT = re.compile(rf"(?:{_PATH_WORDS})(?:[-_](?:{_PATH_WORDS}))*", re.IGNORECASE)
 _SENT_WITH_A_REQUEST = re.compile(r"(?:^|_)(?:headers|query|query_params)$")
 _CREDENTIAL = re.compile(
-    r"credential|secret|passw|passphrase|authoriz|cookie|api_?key|access_?key"
-    r"|(?:^|_)(?:keys?|token|auth|pass|pwd|bearer|jwt|signature)$"
+    r"cred|secret|passw|passphrase|auth(?!or(?!i))|cookie|key(?!word)|token(?!iz)|bearer|jwt"
+    r"|signature|(?:^|_)(?:pass|pwd)(?:$|_)"
 )
-_NO_CREDENTIAL = re.compile(r"cache_key$|(?:^|_)(?:bos|eos|pad|unk|stop|start|end|special)_token$")
+_NO_CREDENTIAL = re.compile(r"cache_key$|(?:^|_)(?:bos|eos|pad|unk|stop|start|end|special)_token")
+# Under these names a number is a count or an id, such as `max_tokens`.
+_OF_TOKENS = re.compile(r"token|key", re.IGNORECASE)
+_KEY_BY_ITS_FORM = re.compile(r"(?:Bearer |sk-)\S{8,}\Z")
+_ADDRESS = re.compile(r"(?:https?://|\w+://[^/\s]*@)\S+\Z")
 
 
 class Expanded(str):
@@ -81,12 +86,23 @@ def with_keys_replaced(value: Any, replace: Callable[[str], str], name: str = ""
         }
     if isinstance(value, list | tuple):
         return [with_keys_replaced(item, replace, name, is_key) for item in value]
-    if is_key and isinstance(value, str | int | float) and not isinstance(value, bool):
+    if isinstance(value, str) and (is_key or _KEY_BY_ITS_FORM.match(value)):
+        return replace(value)
+    if is_key and type(value) is int and not _OF_TOKENS.search(name):
         replaced = replace(str(value))
-        return replaced if isinstance(value, str) or replaced != str(value) else value
-    if isinstance(value, str) and (name.endswith("api_url") or re.match(r"https?://\S+\Z", value)):
-        return "".join(replace(part) if may_be_a_key else part for part, may_be_a_key in _url_parts(value) if part)
+        return value if replaced == str(value) else replaced
+    if isinstance(value, str) and (name.endswith("api_url") or _ADDRESS.match(value)):
+        return _joined([replace(part) if may_be_a_key else part for part, may_be_a_key in _url_parts(value) if part])
     return value
+
+
+def _joined(parts: list[str]) -> str:
+    """It stays `Expanded` if a part is."""
+    variables = {name: text for part in parts if isinstance(part, Expanded) for name, text in part.variables.items()}
+    if not variables:
+        return "".join(parts)
+    typed = "".join(part.typed if isinstance(part, Expanded) else part for part in parts)
+    return expanded(typed, lambda name: variables.get(f"${{{name}}}", ""))
 
 
 def _with_addresses_replaced(value: Any, replace: Callable[[str], str]) -> Any:
@@ -121,4 +137,5 @@ def _url_parts(url: str) -> Iterator[tuple[str, bool]]:
 
 
 def _masked(key: str, mask: str = MASK) -> str:
-    return key if not key or _ONLY_A_VARIABLE.fullmatch(key) else mask
+    is_from_the_environment = VARIABLE.search(key) and _BESIDE_A_VARIABLE.fullmatch(VARIABLE.sub(" ", key))
+    return key if not key or is_from_the_environment else mask

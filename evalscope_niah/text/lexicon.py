@@ -47,7 +47,13 @@ REGIONS = frozenset(
     nebraska nevada new_hampshire new_jersey new_mexico new_york north_carolina north_dakota ohio oklahoma oregon
     pennsylvania rhode_island south_carolina south_dakota tennessee texas utah vermont virginia washington
     west_virginia wisconsin wyoming
+    中国 美国 英国 法国 德国 日本 瑞士 河北 山西 辽宁 吉林 黑龙江 江苏 浙江 安徽 福建 江西 山东
+    河南 湖北 湖南 广东 海南 四川 贵州 云南 陕西 甘肃 青海 台湾 内蒙古 广西 西藏 宁夏 新疆
     """.split()  # noqa: SIM905
+)
+# With these a reply speaks of its own search, before it has said anything.
+PREAMBLE = words(
+    "based provided given found find sure read reading looked carefully information 提供 内容 仔细 查找 发现 阅读 好的 好"
 )
 MEASURE_WORDS = frozenset("个岁月日点层楼人倍度只条本张位名件把杯碗份块座家种款次台辆颗棵瓶盘壶号里时")
 UNITS = _spellings(

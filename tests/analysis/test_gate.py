@@ -114,3 +114,8 @@ def test_a_run_must_have_all_that_the_baseline_scored(unpaired):
     for cause, failed in (("search", []), ("error", ["baseline coverage"])):
         candidate = make_rows(lambda n, _, cause=cause: 1 if n == 4000 else cause, [1000, 2000, 4000])
         assert list(against(right(), candidate, unpaired)) == failed
+
+
+def test_a_stored_run_whose_judge_failed_its_try_out_fails():
+    run = make_run(make_rows(lambda *_: 1), notices=[{"code": "weak_judge", "text": "The judge cannot tell."}])
+    assert [check.name for check in Gate(Threshold()).check(run) if not check.passed] == ["judge"]

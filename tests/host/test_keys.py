@@ -32,12 +32,15 @@ def generation(**fields):
 PLACES = {
     "user": lambda url, key: {"api_url": with_user(url, key)},
     "path": lambda url, key: {"api_url": in_the_path(url, key)},
-    "query": lambda url, key: {"api_url": f"{url}/?code={key}"},
+    "query": lambda url, key: {"api_url": f"{url}?code={key}"},
     "header": lambda url, key: generation(extra_headers={"X-Tenant": key}),
     "authorization": lambda url, key: generation(extra_headers={"Authorization": f"Bearer {key}"}),
     "extra query": lambda url, key: generation(extra_query={"t": key}),
     "default header": lambda url, key: {"model_args": {"default_headers": {"X-Tenant": key}}},
     "body": lambda url, key: generation(extra_body={"litellm_credential": key}),
+    "a body field in one word": lambda url, key: generation(extra_body={"accesstoken": key}),
+    "a cookie": lambda url, key: generation(extra_headers={"Cookie": f"key={key}; v=1"}),
+    "an address in the body": lambda url, key: generation(extra_body={"cache": f"redis://u:{key}@db/0"}),
     "deep in the body": lambda url, key: generation(extra_body={"metadata": {"userApiKey": key}}),
 }
 
@@ -93,6 +96,17 @@ def test_a_variable_is_saved_as_it_was_typed_and_the_saved_config_resumes(place,
     assert "${GATE}" in saved.read_text()
     assert main(["run", str(saved), "--use-cache", str(tmp_path / "out")]) == 0
     assert Result(tmp_path / "out").statuses == {"ok": 6}
+
+
+def test_a_query_in_the_address_is_sent_as_a_query(serve, tmp_path):
+    run_niah(server := serve(), tmp_path, api_url=f"{server.url}?code=abc")
+    assert {request.target for request in server.requests} == {"/v1/chat/completions?code=abc"}
+
+
+def test_a_key_that_a_reply_repeats_is_not_stored(serve, tmp_path, capfd):
+    server = serve(lambda request: f"Invalid key {request.headers['x-k']}")
+    run_niah(server, tmp_path, **generation(extra_headers={"X-K": KEY}))
+    assert KEY not in everything(tmp_path, capfd)
 
 
 def test_a_variable_that_now_names_another_server_is_no_resume(serve, tmp_path, monkeypatch):

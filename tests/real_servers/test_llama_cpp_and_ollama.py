@@ -49,9 +49,9 @@ def test_a_true_verdict_up_to_the_window(server, tmp_path, capsys):
 def test_lengths_are_the_servers_in_both_languages_and_a_larger_budget_asks_again(server, tmp_path):
     kind, options = server
     options = [*options, "--lengths", "700", "--depths", "50,", "--batch-size", "1"]
-    run(options, "--max-tokens", 4, "--work-dir", tmp_path)
+    assert main(["run", *options, "--max-tokens", "2", "--work-dir", str(tmp_path)]) == 1
     rows = Result(tmp_path).rows
-    assert [(row["subset"], row["score"]) for row in rows] == [("english", 0), ("chinese", 0)]
+    assert [(row["subset"], row["status"]) for row in rows] == [("english", "cut_off"), ("chinese", "cut_off")]
     for row in rows:
         assert abs(700 - row["usage"]["input_tokens"]) <= (16 if kind == "llama.cpp" else 700 * 0.05)
     run(options, "--max-tokens", 40, "--use-cache", next(tmp_path.iterdir()))

@@ -84,8 +84,17 @@ def test_a_length_cannot_pass_by_leaving_out_what_stayed_unanswered(search, serv
         ("multi_key", lambda request: f"Answer: {solve(request.user)[:3]}"),
         ("needle", lambda request: "The best thing to do in San Francisco is"),
         ("needle", lambda request: WORKING),
+        ("needle", lambda request: "Sure! Here is what I found. Based on the provided context, the best thing is"),
     ],
-    ids=["working", "past a decoy", "past the right code", "half a code", "half a sentence", "an announcement"],
+    ids=[
+        "working",
+        "past a decoy",
+        "past the right code",
+        "half a code",
+        "half a sentence",
+        "an announcement",
+        "a preamble",
+    ],
 )
 def test_what_was_cut_before_its_answer_has_no_score_and_keeps_to_the_users_budget(task, unfinished, serve, tmp_path):
     server = serve(lambda request: cut(unfinished(request), request) if request.tokens > 1500 else "No.")
@@ -93,7 +102,8 @@ def test_what_was_cut_before_its_answer_has_no_score_and_keeps_to_the_users_budg
     assert [request.body["max_tokens"] for request in server.prompts] == [64] * 6
 
 
+@pytest.mark.parametrize("result", ["The archive moved to {}.", "It is {}."])
 @pytest.mark.parametrize(("place", "score"), [("Geneva", 1), ("Zurich", 0)])
-def test_working_that_came_to_its_result_before_the_cut_is_scored(place, score, serve, tmp_path):
-    server = serve(lambda request: cut(f"Let me look. The archive moved to {place}. That is a fine town, and", request))
+def test_working_that_came_to_its_result_before_the_cut_is_scored(result, place, score, serve, tmp_path):
+    server = serve(lambda request: cut(f"Let me look. {result.format(place)} The text goes on about", request))
     assert {row["score"] for row in run_niah(server, tmp_path, NEEDLE).rows} == {score}

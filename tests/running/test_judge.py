@@ -79,6 +79,8 @@ def test_a_question_whose_answer_is_a_denial_is_not_used_for_the_try_out(serve, 
     [
         ("Eat a sandwich and sit in Dolores Park on a sunny day.", "3", "denies"),
         ("unknown", "10", "credits"),
+        ("There is no such information in the text.", "10", "credits"),
+        ("无法从文中得知。", "10", "credits"),
         ("I'm sorry, but the text does not mention that.", "10", "credits"),
     ],
 )
@@ -90,6 +92,15 @@ def test_a_judge_that_goes_wrong_later_is_named_and_fails_the_gate(reply, grade,
     assert subset["verdict"].startswith("no length is proven: the judge")
     assert "judge cannot be trusted" in " ".join(captions[-1].lines)
     assert "effective_length" not in result.host_metrics
+    assert main(["check", str(tmp_path)]) == 1
+
+
+def test_a_judge_that_denies_a_short_exact_answer_fails_the_gate(serve, tmp_path):
+    model, extra = (
+        serve(lambda _: "7421"),
+        {"needles": "The vault code is 7421.", "retrieval_question": "The vault code?"},
+    )
+    run_niah(model, tmp_path, extra, judge=judged_by(serve(fair_until(model, "1"))))
     assert main(["check", str(tmp_path)]) == 1
 
 
@@ -124,6 +135,7 @@ def test_no_length_passes_by_leaving_out_what_only_the_judge_could_grade(serve, 
     judge = serve(fair_until(server, error(500, "judge down")))
     result = run_niah(server, tmp_path, {"scorer": "rule_then_judge"}, judge=judged_by(judge))
     assert result.statuses == {"ok": 4, "ungraded": 2}
+    assert "it is 0.667" in capsys.readouterr().out
     assert result.summary["subsets"]["english"]["effective_length"]["tokens"] is None
     capsys.readouterr()
     assert main(["check", str(tmp_path), "--min-score", "0.9", "--max-unscored", "1", "--json"]) == 1
