@@ -53,7 +53,8 @@ REGIONS = frozenset(
 )
 # With these a reply speaks of its own search, before it has said anything.
 PREAMBLE = words(
-    "based provided given found find sure read reading looked carefully information 提供 内容 仔细 查找 发现 阅读 好的 好"
+    """based provided given found find sure read reading looked carefully information
+    提供 内容 仔细 查找 发现 阅读 好的 好"""
 )
 MEASURE_WORDS = frozenset("个岁月日点层楼人倍度只条本张位名件把杯碗份块座家种款次台辆颗棵瓶盘壶号里时")
 UNITS = _spellings(
