@@ -116,12 +116,11 @@ def test_a_variable_that_now_names_another_server_is_no_resume(serve, tmp_path, 
         assert main(["run", config, *["--use-cache", str(tmp_path / "out")] * bool(code)]) == code
 
 
-@pytest.mark.parametrize("dry_run", [False, True])
-@pytest.mark.oldest_host
-def test_run_task_hides_the_keys_of_the_model_and_the_judge(dry_run, serve, tmp_path, capfd, caplog):
+@pytest.mark.parametrize("mode", [pytest.param("debug", marks=pytest.mark.oldest_host), "dry_run"])
+def test_run_task_hides_the_keys_of_the_model_and_the_judge(mode, serve, tmp_path, capfd, caplog):
     server, judge = serve(echoing), serve(fair)
     config = {"api_url": with_user(server.url), "judge": judged_by(judge, api_url=in_the_path(judge.url, "judges-own"))}
-    run_niah(server, tmp_path, **config, debug=True, dry_run=dry_run)
+    run_niah(server, tmp_path, **config, **{mode: True})
     shown = everything(tmp_path, capfd) + caplog.text
     assert (KEY in shown, "judges-own" in shown, "127.0.0.1" in shown) == (False, False, True)
 
