@@ -1,0 +1,46 @@
+"""Runs of every kind on a simulated model, from before runs stored a spec. Never regenerate them."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from evalscope_niah.cli.main import main
+from tests.support.by_checksum import by_checksum
+from tests.support.runs import Result
+
+STORED = Path(__file__).parent / "every_kind"
+KINDS = sorted(path.parent.name for path in STORED.glob("*/configs"))
+CELL = ("subset", "task", "context_length", "depth_percent", "seed", "item", "variant", "condition")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
+
+
+def run(kind, server, *flags):
+    return main(["run", f"{kind}/configs/task_config.yaml", "--api-url", server.url, *flags])
+
+
+def results(folder):
+    return {
+        tuple(row[name] for name in CELL): (row["prompt_sha256"], row["status"], row["score"])
+        for row in Result(Path(folder)).rows
+    }
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "audit"])  # An audit tags its prompts anew.
+def test_the_same_seeds_give_the_same_prompts_and_scores(kind, serve):
+    assert run(kind, serve(by_checksum), "--work-dir", "new") == 0
+    assert results("new") == results(kind)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_reports_rebuilds_and_resumes_with_no_cell_sent_again(kind, serve, capsysbinary):
+    stored, server = results(kind), serve(by_checksum)
+    assert main(["report", kind]) == 0
+    for number, row in enumerate(Result(Path(kind)).rows):
+        assert not row["recipe"] or main(["reconstruct", kind, "--row", str(number)]) == 0
+    assert run(kind, server, "--use-cache", kind, "--rerun-review") == 0
+    assert (results(kind), server.prompts) == (stored, [])
