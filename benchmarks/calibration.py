@@ -7,14 +7,14 @@ import logging
 import sys
 from functools import partial
 
-from evalscope_niah.backends.probes import Prober
-from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.rows import Usage
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
 from evalscope_niah.running.calibration import Calibration, calibrate
+from evalscope_niah.server.probes import Prober
+from evalscope_niah.server.replies import Reply
 
 GRID = {"context_lengths": "1k,2k,4k,8k,16k,32k,64k,128k", "document_depth_percents": [50], "seeds": [0, 1]}
 

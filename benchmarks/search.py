@@ -10,7 +10,6 @@ from types import SimpleNamespace
 
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.backends.concurrency import Concurrency
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row, Usage
@@ -22,6 +21,7 @@ from evalscope_niah.running.dispatch import Dispatcher
 from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.schedules.choice import make_schedule
 from evalscope_niah.running.window import Window
+from evalscope_niah.server.endpoint import Concurrency
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 
@@ -88,7 +88,7 @@ class InOrder(Dispatcher):
     """The run's own loop, with replies that come in the order of their requests, so that a trial can be repeated."""
 
     def __init__(self, pipeline: SimulatedPipeline, limits: Limits) -> None:
-        super().__init__(pipeline, limits, AT_ONCE, on_idle=lambda: None)
+        super().__init__(pipeline, limits, AT_ONCE)
         self._waiting = deque()
 
     def _spawn(self, work: Callable, then: Callable) -> None:

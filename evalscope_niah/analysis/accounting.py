@@ -4,14 +4,15 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from evalscope_niah.core.figures import Figures, optional
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel, optional
 from evalscope_niah.core.rows import Row, Status, Usage
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import grouped, text_of
 from evalscope_niah.settings.prices import Prices
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import text_of
 
 
-class Tokens(Figures):
+class Tokens(FrozenModel):
     input_tokens: int
     output_tokens: int
     cached_tokens: int | None = optional()
@@ -22,7 +23,7 @@ class Tokens(Figures):
         return cls(**dict(Usage.total(usages)))
 
 
-class Spending(Figures):
+class Spending(FrozenModel):
     usage: Tokens
     unreported_input_tokens: int
     """Our own count of the answered prompts for which the server gave none."""
@@ -35,7 +36,7 @@ class Spending(Figures):
     token_ratio: float | None
 
 
-class Unscored(Figures):
+class Unscored(FrozenModel):
     """The cells that lack a score for one cause."""
 
     status: Status
@@ -43,7 +44,7 @@ class Unscored(Figures):
     usual_reason: str | None
 
 
-class Sharing(Figures):
+class Sharing(FrozenModel):
     """The answered questions that followed another over the same text, and how many the cache served."""
 
     texts: int

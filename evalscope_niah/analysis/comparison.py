@@ -1,23 +1,115 @@
-"""Later runs set against the first."""
+"""Later runs set against the first: their scores, flipped cells and speed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import fmean, median
 from typing import TypeVar
 
 from evalscope_niah.analysis import drift
 from evalscope_niah.analysis.decision import Change, Compared, Decision, Rules, answerable_rows, decide
-from evalscope_niah.analysis.drift import Pair, ReplyChange, reply_change
+from evalscope_niah.analysis.drift import ReplyChange, ReplyPair, reply_change
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
-from evalscope_niah.analysis.flips import Flip, flipped
 from evalscope_niah.analysis.pairing import PairingKind, pair_runs
-from evalscope_niah.analysis.speed import Speed, speed
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import FailureKind, Row
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import count_failures, grouped, on_grid, set_aside
+from evalscope_niah.stats.sequential_test import TOLERANCE
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import PromptKey, count_failures, gap, median_ttft, on_grid, prompt_of, set_aside
 
+FLIP = 0.5
 Key = TypeVar("Key", int, str)
 SIDES = ("baseline", "candidate")
+
+
+class Timing(FrozenModel):
+    """Medians."""
+
+    cells: int
+    seconds: float
+    ttft_seconds: float | None
+
+
+class Speed(FrozenModel):
+    uncached: Timing | None
+    """Also the requests of a server that does not report its hits."""
+    cached: Timing | None
+
+
+def speed(rows: Sequence[Row]) -> Speed:
+    timed = [row for row in rows if row.status == "ok" and row.duration_seconds]
+    uncached, cached = ([row for row in timed if row.usage.is_cache_hit == hit] for hit in (False, True))
+    return Speed(uncached=_timing(uncached), cached=_timing(cached))
+
+
+def _timing(rows: Sequence[Row]) -> Timing | None:
+    if not rows:
+        return None
+    seconds = median(row.duration_seconds or 0 for row in rows)
+    return Timing(cells=len(rows), seconds=seconds, ttft_seconds=median_ttft(rows))
+
+
+class Flip(FrozenModel):
+    subset: str
+    task: str
+    context_length: int
+    depth_percent: int | float
+    seed: int
+    item: int | None
+    condition: str | None
+    baseline: float | str
+    """A score, or the status of a cell that the server refused or failed on."""
+    candidate: float | str
+    record: str | None
+    """Its place in the user's file."""
+    question: str
+    expected: list[str]
+    baseline_row: int
+    candidate_row: int
+    baseline_response: str | None
+    """For a status, its reason."""
+    candidate_response: str | None
+
+
+def flipped(baseline: Run, candidate: Run) -> list[Flip]:
+    """The worst losses come first."""
+    old, new = _results(baseline), _results(candidate)
+    flips = []
+    for prompt in (prompt for prompt in old if prompt in new):
+        (was, old_number), (now, new_number) = old[prompt], new[prompt]
+        moved = (now if isinstance(now, float) else 0) - (was if isinstance(was, float) else 0)
+        if type(was) is not type(now) or abs(moved) >= FLIP - TOLERANCE:
+            first, second = baseline.rows[old_number], candidate.rows[new_number]
+            flip = Flip(
+                **prompt._asdict(),
+                baseline=was,
+                candidate=now,
+                record=str(first.details["record"]) if "record" in first.details else None,
+                question=first.question or second.question,
+                expected=first.expected or second.expected,
+                baseline_row=old_number,
+                candidate_row=new_number,
+                baseline_response=first.reason or first.response,
+                candidate_response=second.reason or second.response,
+            )
+            flips.append((moved, flip))
+    return [flip for _, flip in sorted(flips, key=lambda pair: pair[0])]
+
+
+def _results(run: Run) -> dict[PromptKey, tuple[float | str, int]]:
+    """Each with the number of the row that shows it: of repeats, the one nearest to their mean."""
+    results: dict[PromptKey, tuple[float | str, int]] = {}
+    repeats: dict[PromptKey, list[tuple[float, int]]] = {}
+    for number, row in enumerate(run.rows):
+        if row.variant is None and row.score is not None:
+            repeats.setdefault(prompt_of(row), []).append((row.score, number))
+        elif row.variant is None and (row.status != "skipped" or gap(row) == "window"):
+            results[prompt_of(row)] = row.status, number
+    for prompt, own in repeats.items():
+        mean = fmean(score for score, _ in own) if len(own) > 1 else float(own[0][0])
+        results[prompt] = mean, min((abs(score - mean), number) for score, number in own)[1]
+    return results
 
 
 class LengthChange(Change):
@@ -51,8 +143,8 @@ class Comparison(Decision):
 
 @dataclass(frozen=True)
 class _Pairs:
-    runs: dict[tuple[str, int], list[Pair]]
-    repeats: dict[tuple[str, int], list[Pair]]
+    runs: dict[tuple[str, int], list[ReplyPair]]
+    repeats: dict[tuple[str, int], list[ReplyPair]]
 
 
 def compare(runs: Sequence[Run], rules: Rules, repeat: Run | None = None) -> list[Comparison]:
@@ -70,7 +162,7 @@ def change(before: Sequence[Row], after: Sequence[Row], paired: bool) -> Change:
     return Change.of(Compared(before, after, paired))
 
 
-def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[Pair]) -> Comparison:
+def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[ReplyPair]) -> Comparison:
     pairing, rows = pair_runs(baseline, candidate, not rules.paired), [on_grid(baseline.rows), on_grid(candidate.rows)]
     before, after = (grouped(own, lambda row: row.subset) for own in rows)
     if not before.keys() & after.keys():
@@ -105,7 +197,7 @@ def _subset(
         old, new = grouped(before, key), grouped(after, key)
         return {at: (old.get(at, []), new.get(at, [])) for at in sorted(old.keys() | new.keys())}
 
-    whole, tasks = change(before, after, rules.paired), split_by(lambda row: row.part)
+    whole, tasks = change(before, after, rules.paired), split_by(lambda row: row.report_label)
     return SubsetChange(
         **dict(whole),
         effective_length={

@@ -9,25 +9,18 @@ from typing import Literal
 
 from evalscope_niah.analysis import losses
 from evalscope_niah.analysis.drift import drift_findings
-from evalscope_niah.analysis.drops import Drop, Place, by_place, find_drops
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.losses import Finding
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import Difference, paired_difference, unpaired_difference
-from evalscope_niah.results.selection import (
-    Sample,
-    by_text,
-    comparable,
-    on_grid,
-    prompt_scores,
-    set_aside,
-    was_searched,
-)
+from evalscope_niah.stats.betting import Sample
+from evalscope_niah.stats.drops import Drop, Place, find_drops
+from evalscope_niah.stats.intervals import Difference, paired_difference, unpaired_difference
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import Scores, by_text, comparable, on_grid, prompt_scores, set_aside, was_searched
 
-Outcome = Literal["no_worse", "inconclusive", "worse"]
+DecisionOutcome = Literal["no_worse", "inconclusive", "worse"]
 FALSE_ALARMS = 0.03
 SEARCH_FALSE_ALARMS = 0.01
 """For each of the two tests that searched runs get. A search picks cells by their results, which adds alarms."""
@@ -55,7 +48,7 @@ class Rules:
             raise InputError(f"--max-drift is {self.max_drift:g}. Allowed: 0 or more.")
 
 
-class Change(Figures):
+class Change(FrozenModel):
     """The two means on what both runs scored, and the candidate's less the baseline's."""
 
     baseline: float | None = None
@@ -100,8 +93,8 @@ class Compared:
         return found.model_copy(update={"cells": cells})
 
 
-class Decision(Figures):
-    outcome: Outcome
+class Decision(FrozenModel):
+    outcome: DecisionOutcome
     max_drop: float
     overall: Change
     findings: list[Finding]
@@ -147,7 +140,7 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
     for drift in drift_findings(before, after, rules.max_drift) if rules.max_drift is not None else ():
         (findings if drift.code == "drift" else doubts).append(drift)
 
-    outcome: Outcome = "worse" if findings else "no_worse" if is_bounded and not doubts else "inconclusive"
+    outcome: DecisionOutcome = "worse" if findings else "no_worse" if is_bounded and not doubts else "inconclusive"
     seeds = None
     if outcome == "inconclusive" and scores.old and not (is_bounded and all(d.code in _NOT_FOR_SEEDS for d in doubts)):
         seeds = _more_seeds(scores, rules, (large or drops)[:1], only_worse=is_bounded and bool(drops))
@@ -190,3 +183,11 @@ def _more_seeds(scores: Compared, rules: Rules, strongest: list[Drop], only_wors
     if not only_worse:
         needed.append(bisect_left(range(_MOST_SEEDS), True, key=is_bounded))
     return max(1, min(needed))
+
+
+def by_place(scores: Scores) -> dict[Place, list[float]]:
+    """In an order that does not depend on the file's."""
+    places: dict[Place, list[float]] = {}
+    for prompt in sorted(scores, key=lambda prompt: (*prompt[:5], prompt.item or 0)):
+        places.setdefault((prompt.subset, prompt.task, prompt.context_length), []).append(scores[prompt])
+    return places

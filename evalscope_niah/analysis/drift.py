@@ -6,15 +6,16 @@ from statistics import fmean
 from typing import Any
 
 from evalscope_niah.analysis.losses import Finding
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.intervals import TAIL
-from evalscope_niah.results.selection import grouped, text_of
+from evalscope_niah.stats.intervals import TAIL
+from evalscope_niah.store.scores import text_of
 
-Pair = tuple[Row, Row]
+ReplyPair = tuple[Row, Row]
 
 
-class Drift(Figures):
+class Drift(FrozenModel):
     """The mean absolute change in log-probability over the tokens before two replies part, averaged over cells."""
 
     mean: float
@@ -23,23 +24,23 @@ class Drift(Figures):
     cells: int
 
 
-class ReplyChange(Figures):
+class ReplyChange(FrozenModel):
     compared: int
     changed: int
     drift: Drift | None
 
 
-def pairs_of(before: Sequence[Row], after: Sequence[Row]) -> list[Pair]:
+def pairs_of(before: Sequence[Row], after: Sequence[Row]) -> list[ReplyPair]:
     """The cells that both runs have a reply to. Repeats are not independent, so the first stands for all."""
     old = {row.key: row for row in before if row.response is not None and not row.repeat}
     return [(twin, row) for row in after if row.response is not None and (twin := old.get(row.key))]
 
 
-def repeats_of(rows: Sequence[Row]) -> list[Pair]:
+def repeats_of(rows: Sequence[Row]) -> list[ReplyPair]:
     return pairs_of(rows, [row.with_(repeat=0) for row in rows if row.repeat == 1])
 
 
-def reply_change(pairs: Sequence[Pair]) -> ReplyChange | None:
+def reply_change(pairs: Sequence[ReplyPair]) -> ReplyChange | None:
     if not pairs:
         return None
     changed = sum(old.response != new.response for old, new in pairs)
@@ -51,7 +52,7 @@ def reply_change(pairs: Sequence[Pair]) -> ReplyChange | None:
     return ReplyChange(compared=len(pairs), changed=changed, drift=mean)
 
 
-def by_length(pairs: Sequence[Pair]) -> dict[tuple[str, int], list[Pair]]:
+def by_length(pairs: Sequence[ReplyPair]) -> dict[tuple[str, int], list[ReplyPair]]:
     return grouped(pairs, lambda pair: (pair[0].subset, pair[0].context_length))
 
 

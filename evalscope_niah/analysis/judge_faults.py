@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.denial import is_plain_denial
 from evalscope_niah.grading.needles import own_terms
@@ -16,7 +16,7 @@ _LEAST_REPLIES, _LEAST_SHARE = 3, 0.2
 _COMPARED_CHARACTERS = 2000
 
 
-class JudgeFault(Figures):
+class JudgeFault(FrozenModel):
     kind: Literal["denies", "credits"]
     """It denies replies that hold the answer word for word, or credits plain denials."""
     replies: int

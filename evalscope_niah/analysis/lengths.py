@@ -8,21 +8,14 @@ from statistics import fmean
 from typing import Literal
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import samples_of
-from evalscope_niah.results.selection import (
-    Sample,
-    gap,
-    grouped,
-    is_withheld,
-    on_measured_records,
-    prompt_of,
-    prompt_scores,
-)
-from evalscope_niah.results.sequential_test import outcome
+from evalscope_niah.stats.betting import Sample
+from evalscope_niah.stats.sequential_test import outcome
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import gap, is_withheld, on_measured_records, prompt_of, prompt_scores, samples_of
 
-Outcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
+LengthOutcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +47,7 @@ class Length:
     rows: list[Row]
     scores: list[float]
     """One per scored prompt."""
-    outcome: Outcome
+    outcome: LengthOutcome
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -94,7 +87,7 @@ def curve_of(groups: Mapping[int, list[Row]], threshold: Threshold, known: Mappi
     return Curve(lengths, threshold, mark)
 
 
-def _outcome(rows: list[Row], scores: list[float], mark: float, base: float) -> Outcome:
+def _outcome(rows: list[Row], scores: list[float], mark: float, base: float) -> LengthOutcome:
     unscored = [row for row in rows if row.status != "ok"]
     if any(gap(row) == "window" for row in unscored):
         return "window"

@@ -6,14 +6,14 @@ from itertools import groupby
 from statistics import fmean
 from typing import Any, Literal
 
-from evalscope_niah.analysis.drops import Place, find_drops
 from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.garbage import is_garbage
-from evalscope_niah.results.intervals import samples_of
-from evalscope_niah.results.selection import count_texts, gap, grouped, is_too_many_lost
+from evalscope_niah.stats.drops import Place, find_drops
+from evalscope_niah.store.scores import count_texts, gap, is_too_many_lost, samples_of
 
 Code = Literal[
     "collapse",
@@ -32,7 +32,7 @@ CLEARLY_RIGHT, MOSTLY_RIGHT, WRONG = 0.75, 0.6, 0.25
 COLLAPSE_FALSE_ALARMS = 0.012
 
 
-class Finding(Figures):
+class Finding(FrozenModel):
     """A subset or task of None stands for all."""
 
     code: Code

@@ -7,10 +7,11 @@ from typing import Any
 
 from evalscope_niah.analysis.pairing import differing, listed, prompt_settings, scoring_notes, traits
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row, RunInfo, Usage
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import grouped, on_grid
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import on_grid
 from evalscope_niah.tasks.registry import built_in
 
 _MOST_PLACES = 12

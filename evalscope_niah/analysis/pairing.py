@@ -9,8 +9,8 @@ from evalscope_niah.analysis import regrading
 from evalscope_niah.analysis.accounting import scorers
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import on_grid, prompt_of
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import on_grid, prompt_of
 from evalscope_niah.tasks.base import reworded
 
 PairingKind = Literal["identical", "by_cell", "unpaired"]

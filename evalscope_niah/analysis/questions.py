@@ -5,16 +5,17 @@ from statistics import fmean
 from typing import Literal
 
 from evalscope_niah.analysis.effective import EffectiveLength
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import NO_CONTEXT, Row
-from evalscope_niah.results.selection import RIGHT, grouped, is_context_only, on_grid, record_of, set_aside
+from evalscope_niah.store.scores import RIGHT, is_context_only, on_grid, record_of, set_aside
 
-Kind = Literal["lost", "missed", "never_could", "knew_anyway", "read", "right"]
+QuestionKind = Literal["lost", "missed", "never_could", "knew_anyway", "read", "right"]
 """`missed` and `right` are for records that have no control to tell more."""
-_WORST_FIRST: tuple[Kind, ...] = ("lost", "missed", "never_could", "knew_anyway", "read", "right")
+_WORST_FIRST: tuple[QuestionKind, ...] = ("lost", "missed", "never_could", "knew_anyway", "read", "right")
 
 
-class Scored(Figures):
+class Scored(FrozenModel):
     score: float | None
     by_length: dict[int, float]
 
@@ -27,7 +28,7 @@ class Question(Scored):
     expected: list[str]
     context_only: float | None
     no_context: float | None
-    kind: Kind | None
+    kind: QuestionKind | None
     """None where no cell of it was scored."""
 
 
@@ -36,7 +37,7 @@ class Label(Scored):
     items: list[int]
 
 
-class Answerable(Figures):
+class Answerable(FrozenModel):
     """The questions that the effective length is measured on."""
 
     kept: int
@@ -80,7 +81,7 @@ def _question(item: int, rows: list[Row]) -> Question:
     scored, first = _scored(rows), next((row for row in rows if row.question), rows[0])
     alone = _mean([row for row in rows if is_context_only(row)])
     blind = _mean([row for row in rows if row.variant == NO_CONTEXT])
-    kind: Kind | None = None
+    kind: QuestionKind | None = None
     if any(row.score is not None and row.score < RIGHT for row in on_grid(rows)):
         kind = "missed" if alone is None else "lost" if alone >= RIGHT else "never_could"
     elif scored.score is not None:

@@ -10,18 +10,19 @@ from pydantic import Field
 from evalscope_niah.analysis.decision import Decision, Rules, decide
 from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Status
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import Estimate, mean_score
-from evalscope_niah.results.selection import Scores, count_statuses, gap, grouped, on_grid, prompt_scores, was_searched
+from evalscope_niah.stats.intervals import Estimate
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import Scores, count_statuses, gap, mean_score, on_grid, prompt_scores, was_searched
 
 _BY_SCORES = ("score", "collapse", "effective_length")
 MOST_SHORTFALL = 0.05
 """The share of the best-covered run's cells that a complete run may lack."""
 
 
-class Reach(Figures):
+class Reach(FrozenModel):
     """The effective length of a run's weakest subset and task, and the mean over them all."""
 
     tokens: int
@@ -39,7 +40,7 @@ class Ranked(Estimate):
     against_best: Decision | None = Field(exclude=True)
 
 
-class Ranking(Figures):
+class Ranking(FrozenModel):
     runs: list[Ranked]
     searched: bool
     close_rivals: int | None

@@ -8,11 +8,10 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading import GRADER_VERSION
-from evalscope_niah.results.cells_file import Run, open_run
+from evalscope_niah.store.cells_file import Run
 from evalscope_niah.tasks.base import Task
-from evalscope_niah.tasks.failures import SentValues
 from evalscope_niah.tasks.registry import stored_task
-from evalscope_niah.tasks.scoring import is_garbage_stored_as_cut_off, scored_by_rule
+from evalscope_niah.tasks.scoring import SentValues, is_garbage_stored_as_cut_off, scored_by_rule
 
 CODES = ("regraded", "not_regraded")
 
@@ -28,9 +27,6 @@ def _has_rule_score(row: Row) -> bool:
 
 
 def _regraded(run: Run) -> Run:
-    if run.brief and run.path:
-        run = open_run(run.path)
-
     @cache
     def task_named(name: str) -> Task | InputError:
         try:

@@ -10,17 +10,18 @@ from evalscope_niah.analysis import accounting, questions, weak_spots
 from evalscope_niah.analysis.audit.verdict import Audit, audit_of
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length, more_seeds
 from evalscope_niah.analysis.judge_faults import JudgeFault, judge_fault
-from evalscope_niah.analysis.lengths import Curve, Length, Outcome, Threshold, measure_curve
+from evalscope_niah.analysis.lengths import Curve, Length, LengthOutcome, Threshold, measure_curve
 from evalscope_niah.analysis.questions import Label, Question
-from evalscope_niah.core.figures import Figures, Insights
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel, Insights
 from evalscope_niah.core.rows import FailureKind, ReadBy, Row, RunInfo, Status
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import Estimate, mean_score, unpaired_difference
-from evalscope_niah.results.selection import (
+from evalscope_niah.stats.intervals import Estimate, unpaired_difference
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import (
     RIGHT,
     count_failures,
     count_statuses,
-    grouped,
+    mean_score,
     median_ttft,
     on_grid,
     on_measured_records,
@@ -37,25 +38,25 @@ class LengthScore(Estimate):
     cells: int
     statuses: dict[Status, int]
     failures: dict[FailureKind, int]
-    outcome: Outcome
+    outcome: LengthOutcome
     more_seeds: int | None
     ttft_seconds: float | None
     """The median time to the first token, where the server shows it."""
 
 
-class WeakestTasks(Figures):
+class WeakestTasks(FrozenModel):
     """The tasks with the shortest effective length, where the mean over tasks hides them."""
 
     tasks: list[str]
     tokens: int | None
 
 
-class TaskScore(Figures):
+class TaskScore(FrozenModel):
     task: str
     score: float
 
 
-class Rise(Figures):
+class Rise(FrozenModel):
     """The best length, where it beats a shortest one that fails."""
 
     shortest: int
@@ -66,12 +67,12 @@ class Rise(Figures):
     """Whether by more than noise."""
 
 
-class Records(Figures):
+class Records(FrozenModel):
     compared: int
     all: int
 
 
-class Part(Estimate):
+class ScoreSummary(Estimate):
     """The figures of a subset, a skill or a task."""
 
     effective_length: EffectiveLength
@@ -102,7 +103,7 @@ class Part(Estimate):
 
 @dataclass(frozen=True)
 class TaskSummary:
-    part: Part
+    part: ScoreSummary
     skill: str
     insights: Insights | None
     questions: list[Question]
@@ -111,9 +112,9 @@ class TaskSummary:
 
 @dataclass(frozen=True)
 class SubsetSummary:
-    part: Part
+    part: ScoreSummary
     tasks: dict[str, TaskSummary]
-    skills: dict[str, Part] = field(default_factory=dict)
+    skills: dict[str, ScoreSummary] = field(default_factory=dict)
     """Empty where there is one task."""
 
     def tasks_of(self, skill: str) -> list[str]:
@@ -178,7 +179,7 @@ def insights(rows: Sequence[Row]) -> Insights | None:
 
 
 def _subset(rows: list[Row], threshold: Threshold) -> SubsetSummary:
-    by_task = grouped(rows, lambda row: row.part)
+    by_task = grouped(rows, lambda row: row.report_label)
     tasks = {
         name: TaskSummary(
             _part(own, threshold, {}), own[0].skill, insights(own), questions.questions(own), questions.labels(own)
@@ -186,22 +187,24 @@ def _subset(rows: list[Row], threshold: Threshold) -> SubsetSummary:
         for name, own in by_task.items()
     }
     if len(tasks) == 1:
-        return SubsetSummary(tasks[rows[0].part].part, tasks)
+        return SubsetSummary(tasks[rows[0].report_label].part, tasks)
     skills = {skill: _part(own, threshold, tasks) for skill, own in grouped(rows, lambda row: row.skill).items()}
     return SubsetSummary(_part(rows, threshold, tasks), tasks, skills)
 
 
-def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) -> Part:
+def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) -> ScoreSummary:
     """`tasks` holds the single tasks, where the rows are of several."""
     compared = on_measured_records(rows)
     curve = measure_curve(rows, threshold)
     of_one_task = compared if len({row.task for row in rows}) == 1 else []
     records, kept = _count_records(on_grid(rows)), _count_records(on_same_records(rows))
     effective = effective_length(rows, threshold)
-    reaches = {row.part: tasks[row.part].part.effective_length.tokens or 0 for row in on_grid(rows) if tasks}
+    reaches = {
+        row.report_label: tasks[row.report_label].part.effective_length.tokens or 0 for row in on_grid(rows) if tasks
+    }
     means = {task: score for task in reaches if (score := tasks[task].part.score) is not None}
     lowest = min(means, key=means.__getitem__) if len(set(means.values())) > 1 else None
-    return Part(
+    return ScoreSummary(
         **dict(mean_score(rows)),
         effective_length=effective,
         answerable=questions.answerable(rows, effective),

@@ -6,10 +6,11 @@ from statistics import fmean
 import numpy as np
 from pydantic import Field
 
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.intervals import Estimate, mean_score
-from evalscope_niah.results.selection import gap, grouped, prompt_of, prompt_scores
+from evalscope_niah.stats.intervals import Estimate
+from evalscope_niah.store.scores import gap, mean_score, prompt_of, prompt_scores
 
 SHUFFLES = 999
 FALSE_FINDINGS = 0.01
@@ -29,14 +30,14 @@ class NeedleRecall(Estimate):
     cells: int
 
 
-class WeakDepths(Figures):
+class WeakDepths(FrozenModel):
     first: int | float = Field(serialization_alias="from")
     last: int | float = Field(serialization_alias="to")
     score: float
     elsewhere: float
 
 
-class WeakNeedle(Figures):
+class WeakNeedle(FrozenModel):
     needle: int
     of: int
     score: float

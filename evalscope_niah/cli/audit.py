@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     from evalscope_niah.report.gate import Gate
     from evalscope_niah.report.output import writing
     from evalscope_niah.report.summary_file import summary_json
-    from evalscope_niah.results.cells_file import open_run
+    from evalscope_niah.store.cells_file import open_run
 
     result = open_run(folder)
     summary = summarise(result)

@@ -7,17 +7,21 @@ from dataclasses import asdict
 from typing import Any
 
 from evalscope_niah.analysis.audit.verdict import audit_of
+from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.pairing import pair_runs
 from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.report import audit
+from evalscope_niah.report.decision import headline
 from evalscope_niah.report.exports import write_junit
-from evalscope_niah.report.gate import Check, Gate, judge_checks
+from evalscope_niah.report.gate import Check, Gate, baseline_checks, judge_checks
 from evalscope_niah.report.notices import stale_score_lines
 from evalscope_niah.report.output import writing
 from evalscope_niah.report.wording import coverage, failure_counts, model_label, threshold_label
-from evalscope_niah.results.cells_file import Run, open_run
-from evalscope_niah.results.selection import count_failures, count_statuses, grouped
+from evalscope_niah.store.cells_file import Run, open_run
+from evalscope_niah.store.scores import count_failures, count_statuses
 from evalscope_niah.text.printable import printable
 
 
@@ -25,15 +29,12 @@ def run(args: argparse.Namespace) -> int:
     for flag in ("unpaired", "max_drift"):
         if not args.baseline and getattr(args, flag) is not None:
             raise InputError(f"--{flag.replace('_', '-')} needs --baseline.")
-    candidate, *baseline = with_one_grader(
-        [open_run(place, brief=True) for place in (args.run, args.baseline) if place]
-    )
+    candidate, *baseline = with_one_grader([open_run(place) for place in (args.run, args.baseline) if place])
     threshold = Threshold.of(candidate, args.threshold, args.threshold_mode)
     gate = Gate(threshold, args.min_score, args.min_effective_length, args.low_end, args.max_unscored)
     checks = gate.check(candidate)
     if any(row.condition for row in candidate.rows):
-        # Its leaks are found by the prompts' values, which a brief run lacks.
-        found = audit_of(open_run(args.run), threshold)
+        found = audit_of(candidate, threshold)
         checks += audit.checks(found, args.strict) if found else []
     notes = [f"Substitution: {text}." for text in candidate.info.substitutions]
     for subset, rows in grouped(candidate.rows, lambda row: row.subset).items():
@@ -74,12 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _against(baseline: Run, run: Run, args: argparse.Namespace) -> tuple[list[Check], dict[str, Any], list[str]]:
-    """The checks, the decision as JSON, and notes on the pairing. Only a baseline needs NumPy, so it loads here."""
-    from evalscope_niah.analysis.decision import Rules, decide
-    from evalscope_niah.analysis.pairing import pair_runs
-    from evalscope_niah.report.baseline_checks import baseline_checks
-    from evalscope_niah.report.decision import headline
-
+    """The checks, the decision as JSON, and notes on the pairing."""
     if "ok" not in (statuses := count_statuses(baseline.rows)):
         raise InputError(f"The baseline {baseline.path} has no score: {coverage(statuses)}.")
     threshold = Threshold.of(baseline, args.threshold, args.threshold_mode)

@@ -10,21 +10,20 @@ from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.comparison.files import write_comparison
-from evalscope_niah.report.comparison.labels import labels_of
 from evalscope_niah.report.comparison.markdown import markdown
 from evalscope_niah.report.comparison.terminal import print_comparison
-from evalscope_niah.report.comparison.view import View
+from evalscope_niah.report.comparison.view import View, labels_of
 from evalscope_niah.report.output import fresh_folder, writing
-from evalscope_niah.results.cells_file import open_run
+from evalscope_niah.store.cells_file import open_run
 
 
 def run(args: argparse.Namespace) -> int:
     if args.json and args.markdown:
         raise InputError("Choose one of --json and --markdown.")
-    runs = with_one_grader([open_run(place, brief=True) for place in args.runs])
+    runs = with_one_grader([open_run(place) for place in args.runs])
     labels = labels_of(runs, args.label)
     rules = Rules(Threshold.of(runs[0]), not args.unpaired, args.max_drop, args.max_drift)
-    view = View(runs, labels, compare(runs, rules, open_run(args.repeat, brief=True) if args.repeat else None))
+    view = View(runs, labels, compare(runs, rules, open_run(args.repeat) if args.repeat else None))
     with writing():
         paths = write_comparison(view, args.output or fresh_folder(prefix="comparison_"))
     if args.json:

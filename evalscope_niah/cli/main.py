@@ -1,7 +1,6 @@
 """The `evalscope-niah` command. A subcommand's module loads only when it is chosen, so `--help` is instant."""
 
 import argparse
-import gc
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -22,9 +21,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    # These hold every row to the end, and the collector would walk them all again and again.
-    if args.command in ("check", "compare"):
-        gc.disable()
     try:
         return int(import_module(f"evalscope_niah.cli.{args.command}").run(args))
     except (InputError, RunError) as error:
@@ -35,8 +31,6 @@ def _run(args: argparse.Namespace) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    finally:
-        gc.enable()
 
 
 def build_parser() -> argparse.ArgumentParser:

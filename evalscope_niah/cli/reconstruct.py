@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.backends.dialect import chat_body
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.prompts.reconstruction import reconstruct
-from evalscope_niah.results.cells_file import Run, open_run
+from evalscope_niah.server.dialect import chat_body
+from evalscope_niah.store.cells_file import Run, open_run
 
 
 def run(args: argparse.Namespace) -> int:

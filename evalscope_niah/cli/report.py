@@ -17,7 +17,7 @@ from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.output import file_name, fresh_folder, holding, writing
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.report.terminal import print_verdict
-from evalscope_niah.results.cells_file import (
+from evalscope_niah.store.cells_file import (
     CELLS_NAME,
     Run,
     find_cells,

@@ -3,16 +3,20 @@
 import argparse
 import inspect
 import json
+from collections.abc import Mapping
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 from rich.console import Console
 from rich.table import Table
 
+from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import DoesNotFit, InputError
-from evalscope_niah.prompts.sample import sample_prompt
-from evalscope_niah.tasks.catalog import SUITES
-from evalscope_niah.tasks.registry import create_task, task_class, task_names
+from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
+from evalscope_niah.prompts.haystacks import Haystack
+from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+from evalscope_niah.tasks.base import Problem, make_problem
+from evalscope_niah.tasks.registry import SUITES, create_task, task_class, task_names
 
 
 def run(args: argparse.Namespace) -> int:
@@ -108,3 +112,21 @@ def _show_details(content: dict[str, Any], console: Console) -> None:
     print(f"--- Sample prompt ---\n{sample['prompt']}\n---\nExpected: {', '.join(sample['expected'])}")
     if sample["chance"] is not None:
         print(f"Chance score: {sample['chance']:.2f}")
+
+
+def sample_prompt(
+    task_name: str, language: Language, length: int = 1000, args: Mapping[str, Any] | None = None
+) -> tuple[str, Problem]:
+    task = create_task(task_name, args)
+    cell = Cell(language, task.name, length, 50, seed=0, item=0 if task.items else None)
+    haystacks = {(language, task.name): Haystack(language, task.haystack or "generated")}
+    problem = make_problem(task, cell)
+    prompt = PromptBuilder(Tokenizer(), {task.name: task}, haystacks, PromptOptions()).build(cell, problem, length)
+    if not problem.in_turns:
+        return prompt.request.text, problem
+    tools = [f"[tool] {tool.name}: {tool.description}" for tool in prompt.request.tools]
+    turns = [
+        f"[{each.role}] {each.content}" + "".join(f"{call.name}({call.arguments})" for call in each.tool_calls)
+        for each in prompt.request.messages
+    ]
+    return "\n".join(tools + turns), problem

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -101,3 +102,7 @@ class Request:
         """The `messages` and `tools` of an OpenAI chat request."""
         tools = [{"type": "function", "function": asdict(tool)} for tool in self.tools]
         return {"messages": [message.as_chat() for message in self.messages]} | ({"tools": tools} if tools else {})
+
+
+Count = Callable[[Request], int]
+"""Gives a request's tokens."""

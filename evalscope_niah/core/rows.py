@@ -259,7 +259,7 @@ class Row(_Stored):
         return self.with_(status=status, reason=reason, skipped_by=skipped_by, needles=needles, **no_score)
 
     @property
-    def part(self) -> str:
+    def report_label(self) -> str:
         """Its task as reports name it. In an audit each condition stands apart."""
         return f"{self.task}-{self.condition}" if self.condition else self.task
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from string import ascii_uppercase
 
 from evalscope_niah.grading.reading import Reading
-from evalscope_niah.grading.values import Form, one_of, stated_values
+from evalscope_niah.grading.values import AnswerPattern, one_of, stated_values
 from evalscope_niah.text.normalise import canonical, without_markup
 
 _CALLED_RIGHT = r"\b(?:answer|correct|best|right|choose|pick)\b|答案|(?<!不)正确|故选|应选|最[符合]"
@@ -13,7 +13,7 @@ _NO_NOUN = r"(?:is|or|and|because|as|since|seems|appears|fits|matches|with|for|w
 _LATIN = "a-z0-9\u0370-\u052f"
 
 
-def choice_form(reading: Reading, choices: Sequence[str]) -> Form:
+def choice_form(reading: Reading, choices: Sequence[str]) -> AnswerPattern:
     """Values are letters. Only a reply that gives none is read by the choices' texts."""
     letters = ascii_uppercase[: len(choices)]
     by_text = {canonical(without_markup(text)): letter for letter, text in zip(letters, choices, strict=True)}
@@ -21,10 +21,12 @@ def choice_form(reading: Reading, choices: Sequence[str]) -> Form:
     capital = rf"(?<![a-z\d])(?-i:(?![AI](?: (?!{_NO_NOUN})[a-z]|'))[{letters}])(?![a-z\d]|-[a-z])"
     letter = rf"{capital}|(?:(?<=\A)|(?<=\A\())[{letters}](?=\)|\W*\Z)"
     texts = one_of(text for text in map(without_markup, choices) if not re.fullmatch("[A-Za-z]", text))
-    form = Form(letter, topic=_CALLED_RIGHT, given=texts, stepwise=True, spell=str.upper)
+    form = AnswerPattern(letter, topic=_CALLED_RIGHT, given=texts, stepwise=True, spell=str.upper)
     if stated_values(reading, form).values:
         return form
-    return Form(texts, topic=_CALLED_RIGHT, stepwise=True, spell=lambda text: by_text.get(canonical(text), text))
+    return AnswerPattern(
+        texts, topic=_CALLED_RIGHT, stepwise=True, spell=lambda text: by_text.get(canonical(text), text)
+    )
 
 
 def label_key(label: str) -> str:
@@ -33,11 +35,11 @@ def label_key(label: str) -> str:
     return text.strip(" ?!.。\"'") or text or label.strip()
 
 
-def label_form(labels: Iterable[str]) -> Form:
+def label_form(labels: Iterable[str]) -> AnswerPattern:
     by_key = {label_key(label): label for label in labels}
     # The longest comes first, so that a label never matches inside a longer one.
     pattern = "|".join(map(_label_pattern, sorted(by_key, key=len, reverse=True)))
-    return Form(pattern, spell=lambda text: by_key.get(label_key(text), text))
+    return AnswerPattern(pattern, spell=lambda text: by_key.get(label_key(text), text))
 
 
 def _label_pattern(key: str) -> str:

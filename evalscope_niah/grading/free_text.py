@@ -8,7 +8,7 @@ from operator import attrgetter
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.needles import is_distinctive, repeats
 from evalscope_niah.grading.reading import Reading, before_aside, has_a_whole_statement, opens_with_working
-from evalscope_niah.grading.rivals import Rivals
+from evalscope_niah.grading.rivals import CompetingValues
 from evalscope_niah.grading.terms import Term, Text, terms_of
 from evalscope_niah.text import lexicon, numerals
 from evalscope_niah.text.normalise import has_han, without_markup
@@ -63,7 +63,7 @@ def _grade_text(reply: Text, reading: Reading, question: str, answers: Sequence[
     ):
         reply = _conclusion(reply, question)
     accepted = [text for own in answers for text in own]
-    rivals = Rivals(reply, accepted, known, bool(reading.lines))
+    rivals = CompetingValues(reply, accepted, known, bool(reading.lines))
     found = [any(_gives(reply, answer, question, rivals) for answer in own) for own in answers]
     return Grade(
         sum(found) / len(found),
@@ -79,7 +79,7 @@ def _grade_needles(
 ) -> Grade:
     known = Text("\n".join([question, *needles]))
     accepted = [text for needle, own in zip(needles, answers, strict=True) for text in own or [needle]]
-    rivals = Rivals(reply, accepted, known, bool(reading.lines))
+    rivals = CompetingValues(reply, accepted, known, bool(reading.lines))
     found = [
         any(_gives(reply, answer, question, rivals) for answer in own)
         if own
@@ -141,7 +141,7 @@ def states(text: str, answer: str) -> bool:
     )
 
 
-def _gives(reply: Text, answer: str, question: str, rivals: Rivals) -> bool:
+def _gives(reply: Text, answer: str, question: str, rivals: CompetingValues) -> bool:
     plain = without_markup(answer).casefold().strip(" .。!")
     if plain in _YES_OR_NO:
         return _yes_or_no(reply, question) == _YES_OR_NO[plain]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 
-from evalscope_niah.grading.rivals import Rivals
+from evalscope_niah.grading.rivals import CompetingValues
 from evalscope_niah.grading.terms import Term, Text, may_be_a_name, same_form, terms_of
 from evalscope_niah.text.lexicon import MEASURE_WORDS, MONTH_NAMES, UNITS
 from evalscope_niah.text.normalise import has_han
@@ -46,7 +46,9 @@ def is_distinctive(term: Term) -> bool:
     return term.is_name or (term.is_number and len(term.stems[0]) > 1)
 
 
-def repeats(reply: Text, needle: str, question: str, others: Sequence[str] = (), rivals: Rivals | None = None) -> bool:
+def repeats(
+    reply: Text, needle: str, question: str, others: Sequence[str] = (), rivals: CompetingValues | None = None
+) -> bool:
     own = own_terms(needle, question, others)
     places = {
         term: [

@@ -17,7 +17,7 @@ _LISTED = re.compile(
 _TAKEN_BACK = re.compile(r"\W*(?:no\W+)?(?:wait|sorry|actually|i mean|不对|等等)\D{0,24}", re.IGNORECASE)
 
 
-class Rivals:
+class CompetingValues:
     def __init__(self, reply: Text, answers: Sequence[str], known: Text, on_answer_line: bool) -> None:
         self._reply, self._known, self._on_answer_line = reply, known, on_answer_line
         self._right = {stem for answer in answers for stem in Text(answer).stems}

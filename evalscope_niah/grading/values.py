@@ -22,7 +22,7 @@ _STORED_VALUES = 20
 
 
 @dataclass(frozen=True)
-class Form:
+class AnswerPattern:
     """What an answer looks like. The patterns match normalised text, in any case."""
 
     value: str
@@ -82,7 +82,7 @@ def one_of(texts: Iterable[str]) -> str:
     return "|".join(spelt) or NOTHING
 
 
-def stated_values(reading: Reading, form: Form) -> Stated:
+def stated_values(reading: Reading, form: AnswerPattern) -> Stated:
     """It never looks at which value is right."""
     statements = _statements(reading.whole, form)
     everything = [text for statement in statements for text in statement.values]
@@ -104,7 +104,7 @@ def stated_values(reading: Reading, form: Form) -> Stated:
     return Stated(final.values, _topics(final.mentions), everything, answered or reading.moved_on)
 
 
-def _on_answer_line(line: str, section: str, form: Form) -> _Statement:
+def _on_answer_line(line: str, section: str, form: AnswerPattern) -> _Statement:
     """The least of it that holds enough values: an explanation names other values without giving them."""
     paragraphs = accumulate(f"{text}\n" for text in section.split("\n\n")[: form.count + 1])
     for text in [before_aside(line), line, *(paragraphs if form.count > 1 else ())]:
@@ -116,7 +116,7 @@ def _on_answer_line(line: str, section: str, form: Form) -> _Statement:
     return found
 
 
-def grade_values(reading: Reading, form: Form, expected: Sequence[str], topics: Sequence[str] = ()) -> Grade:
+def grade_values(reading: Reading, form: AnswerPattern, expected: Sequence[str], topics: Sequence[str] = ()) -> Grade:
     """The share of the expected values that were given, each for its own topic. Each value too many cancels one."""
     stated = stated_values(reading, form)
     right = [form.spell(value) for value in expected]
@@ -134,7 +134,7 @@ def grade_values(reading: Reading, form: Form, expected: Sequence[str], topics: 
     )
 
 
-def _statements(text: str, form: Form) -> list[_Statement]:
+def _statements(text: str, form: AnswerPattern) -> list[_Statement]:
     """The sentences that hold a value. Neighbours that are worded alike are one statement: a list."""
     kinds = {"topic": form.topic, "given": form.given, "decoy": form.decoy_topic, "value": form.value}
     pattern = re.compile("|".join(f"(?P<{kind}>{part})" for kind, part in kinds.items()), re.IGNORECASE)
@@ -166,7 +166,7 @@ def _joined(statements: Sequence[_Statement]) -> _Statement:
     return _Statement(mentions, "", any(own.conclusive for own in statements), any(own.corrects for own in statements))
 
 
-def _final_statement(statements: list[_Statement], form: Form) -> _Statement:
+def _final_statement(statements: list[_Statement], form: AnswerPattern) -> _Statement:
     """The fallback: the last conclusive statement, else the last one. Too few values: all of them."""
     statements = [own for own in map(_without_compared_decoys, statements) if own.values] or statements
     final = max(reversed(statements), key=lambda own: (len(own.values) >= form.count, own.conclusive), default=None)

@@ -21,7 +21,7 @@ from evalscope_niah.sources.corpus import HUB_CORPUS
 
 if TYPE_CHECKING:
     from evalscope_niah.planning.plan import Plan
-    from evalscope_niah.results.cells_file import Run
+    from evalscope_niah.store.cells_file import Run
 
 _DESCRIPTION = """
 ## Overview
@@ -111,7 +111,7 @@ class NeedleAdapter(DefaultDataAdapter):
         from evalscope_niah.host.jobs import job_of
         from evalscope_niah.planning.identity import adds_seeds, identity, require_same_test
         from evalscope_niah.planning.plan import make_plan
-        from evalscope_niah.results.cells_file import CELLS_NAME, read_cells
+        from evalscope_niah.store.cells_file import CELLS_NAME, read_cells
 
         config = self.config
         stored = Path(config.use_cache or "", "reports", config.model_id, CELLS_NAME)

@@ -11,18 +11,16 @@ from typing import Any
 
 from evalscope.api.model import GenerateConfig, Model, ModelOutput
 
-from evalscope_niah.backends.concurrency import Concurrency
-from evalscope_niah.backends.dialect import Dialect
-from evalscope_niah.backends.endpoint import Endpoint
-from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.published import checkpoint_window
-from evalscope_niah.backends.replies import Reply, completed, require_within_budget, tool_call
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Server, Usage
-from evalscope_niah.host.http_api import HttpApi, failure_of
-from evalscope_niah.host.messages import host_messages, host_tools
+from evalscope_niah.host.http_api import HttpApi, failure_of, host_messages, host_tools
 from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.server.dialect import Dialect
+from evalscope_niah.server.endpoint import Concurrency, Endpoint
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.published import checkpoint_window
+from evalscope_niah.server.replies import Reply, completed, require_within_budget, tool_call
 from evalscope_niah.settings.keys import masked_url
 from evalscope_niah.text.printable import printable
 

@@ -5,7 +5,6 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,6 @@ from evalscope.utils.tqdm_utils import ProgressTracker
 
 from evalscope_niah.analysis.audit.verdict import Audit
 from evalscope_niah.analysis.summary import Summary, summarise
-from evalscope_niah.backends.concurrency import Concurrency
-from evalscope_niah.backends.dialect import Dialect, chat_body
-from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.host import console, metrics, run_hooks
@@ -32,13 +28,16 @@ from evalscope_niah.host.resuming import resume_hint
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.prompts.reconstruction import reconstruct
-from evalscope_niah.report.files import preload, write_reports
+from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.reproducers import write_reproducers
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.report.wording import coverage, server_line
-from evalscope_niah.results.cells_file import Run
 from evalscope_niah.running.ending import Ending
 from evalscope_niah.running.runner import Connections, Runner
+from evalscope_niah.server.dialect import Dialect, chat_body
+from evalscope_niah.server.endpoint import Concurrency
+from evalscope_niah.server.replies import Reply
+from evalscope_niah.store.cells_file import Run
 
 _OVERLOADED = (
     "The server failed under the load of several requests, so fewer are sent at once. No cell is lost by it. "
@@ -127,8 +126,6 @@ class NeedleEvaluator(DefaultEvaluator):
             batch,
             on_server=lambda server: logger.info(server_line(server)) if client.url else None,
             on_done=self._count_done,
-            # The pictures' imports take a second or two, which a wait for the server can hide.
-            on_idle=cache(threading.Thread(target=preload).start),
         )
 
     def _count_done(self, cells: int = 1) -> None:

@@ -11,21 +11,22 @@ from operator import attrgetter
 from typing import Any
 from urllib.parse import parse_qsl
 
+from evalscope.api.messages import dict_to_chat_message
 from evalscope.api.model import GenerateConfig, Model
+from evalscope.api.tool import ToolInfo
 from evalscope.utils.argument_utils import get_secret_value
 
-from evalscope_niah.backends.dialect import Dialect, with_max_tokens, with_renamed
-from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.json_paths import count_at
-from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
-from evalscope_niah.backends.protocols import anthropic, chat, responses
-from evalscope_niah.backends.protocols.body import bounded, read_body, within
-from evalscope_niah.backends.published import describe_server, root_of
-from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Server
 from evalscope_niah.host.internals import on_every_response, request_arguments
-from evalscope_niah.host.messages import host_messages, host_tools
+from evalscope_niah.server.dialect import Dialect, with_max_tokens, with_renamed
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.json_paths import count_at
+from evalscope_niah.server.probes import PROBE_MAX_TOKENS
+from evalscope_niah.server.protocols import anthropic, chat, responses
+from evalscope_niah.server.protocols.body import bounded, read_body, within
+from evalscope_niah.server.published import describe_server, root_of
+from evalscope_niah.server.replies import Reply
 
 # By the host's class: how its replies are read, and its client's route.
 _APIS = {
@@ -168,3 +169,13 @@ def failure_of(error: Exception) -> Failure:
     if type(cause).__name__.startswith(("Connect", "UnsupportedProtocol", "ProxyError")):
         return Failure(message, kind="unreachable")
     return Failure(message, kind="timeout" if "Timeout" in type(error).__name__ else None)
+
+
+def host_messages(request: Request) -> list[Any]:
+    return [dict_to_chat_message(message.as_chat()) for message in request.messages]
+
+
+def host_tools(request: Request) -> list[ToolInfo]:
+    return [
+        ToolInfo(name=tool.name, description=tool.description, parameters=tool.parameters) for tool in request.tools
+    ]

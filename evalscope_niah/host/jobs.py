@@ -11,13 +11,13 @@ from evalscope.api.model.lazy_model import LazyModel
 from evalscope.config import TaskConfig
 from evalscope.utils.io_utils import safe_filename
 
-from evalscope_niah.backends.dialect import Dialect
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notices
 from evalscope_niah.host.client import Client
 from evalscope_niah.host.names import BUILT_IN_NAME, NAME, SIMULATED_EVAL_TYPE
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.planning.job import Job
+from evalscope_niah.server.dialect import Dialect
 from evalscope_niah.settings.keys import masked
 from evalscope_niah.settings.model import Settings
 

@@ -17,10 +17,6 @@ from evalscope.api.judge import (
 from evalscope.api.model import ModelOutput, ModelUsage
 from pydantic import BaseModel
 
-from evalscope_niah.backends.concurrency import Concurrency
-from evalscope_niah.backends.dialect import Dialect
-from evalscope_niah.backends.endpoint import Endpoint
-from evalscope_niah.backends.failures import Failure
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.notices import Notices
@@ -28,9 +24,12 @@ from evalscope_niah.core.rows import Usage
 from evalscope_niah.grading.judge import Judge, Verdict
 from evalscope_niah.grading.rubric import is_whole_verdict, read_verdict
 from evalscope_niah.host.client import Client
+from evalscope_niah.host.http_api import host_messages
 from evalscope_niah.host.jobs import greedy_fields
-from evalscope_niah.host.messages import host_messages
 from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.server.dialect import Dialect
+from evalscope_niah.server.endpoint import Concurrency, Endpoint
+from evalscope_niah.server.failures import Failure
 
 _FAILURES_BEFORE_GIVING_UP = 3
 

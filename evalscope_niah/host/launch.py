@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ from evalscope.api.registry import get_benchmark
 from pydantic import ValidationError
 
 from evalscope_niah.core.errors import InputError, suggest
-from evalscope_niah.host.checkpoints import with_local_checkpoint
 from evalscope_niah.host.console import own_command, silence_request_lines
 from evalscope_niah.host.jobs import job_of, unconnected_client
 from evalscope_niah.host.names import NAME
@@ -18,6 +18,10 @@ from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.planning.forecast import Forecast, forecast
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.settings.validation import read_settings
+from evalscope_niah.sources import hubs
+
+_FILES = ("*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.tiktoken")
+_HUBS: tuple[hubs.Hub, ...] = ("Hugging Face", "ModelScope")
 
 
 def task_config(config: dict[str, Any]) -> TaskConfig:
@@ -63,3 +67,27 @@ def run(config: dict[str, Any]) -> Path:
             raise InputError(f"use_cache: {parsed.use_cache!r} is no folder. Give an earlier run's outputs folder.")
         run_task(parsed)
     return Path(parsed.work_dir, "reports", parsed.model_id)
+
+
+def with_local_checkpoint(config: dict[str, Any]) -> dict[str, Any]:
+    model, model_args = str(config["model"]), dict(config.get("model_args") or {})
+    if not (find_spec("torch") and find_spec("accelerate")):
+        raise InputError(
+            f'Running {model} on this machine needs torch: pip install ".[local]" in the project. '
+            "For a served model give --api-url, or try demo --fake."
+        )
+    if not os.path.isdir(model) and "model_path" not in model_args:
+        model_args["model_path"] = _download(model)
+    if "precision" not in model_args:
+        import torch
+
+        # The host's default, float16, is several times slower on a CPU.
+        model_args["precision"] = "auto" if torch.cuda.is_available() else "float32"
+    return {**config, "eval_type": "llm_ckpt", "model_args": model_args}
+
+
+def _download(model: str) -> str:
+    try:
+        return str(hubs.fresh_or_cached(_HUBS, model, _FILES, needed="*.safetensors"))
+    except hubs.HubError as error:
+        raise InputError(f"model: {model!r} is no folder, and {error}. For a served model give --api-url.") from None

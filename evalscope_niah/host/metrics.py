@@ -13,11 +13,11 @@ from evalscope.api.metric import AggScore
 from evalscope.api.registry import get_benchmark
 from evalscope.report import ExecutionSubset, ExecutionSummary, Report, gen_html_report_file
 
-from evalscope_niah.analysis.summary import Part, Summary
+from evalscope_niah.analysis.summary import ScoreSummary, Summary
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.report.wording import coverage
-from evalscope_niah.results.cells_file import Run
+from evalscope_niah.store.cells_file import Run
 
 # Every metric costs the console table several lines.
 _MOST_LENGTHS = 40
@@ -118,11 +118,11 @@ def _analysis(summary: Summary, paths: Sequence[Path], folder: Path) -> str:
     return "\n\n".join(parts)
 
 
-def _parts(summary: Summary) -> dict[str, Part]:
+def _parts(summary: Summary) -> dict[str, ScoreSummary]:
     return {name: subset.part for name, subset in summary.subsets.items()}
 
 
-def _length(part: Part) -> str:
+def _length(part: ScoreSummary) -> str:
     return "-" if part.judge_fault else str(part.effective_length.tokens or "-")
 
 

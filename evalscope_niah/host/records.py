@@ -12,11 +12,11 @@ from evalscope.api.model import ModelOutput
 from evalscope.constants import ScoreStatus
 
 from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import grouped
 from evalscope_niah.running import lifecycle
+from evalscope_niah.store.cells_file import Run
 
 
 def stand_in_samples(plan: Plan) -> DatasetDict:

@@ -48,19 +48,19 @@ def require_supported_host() -> None:
 
 
 def _take_the_name() -> None:
-    from evalscope_niah.host import folders, old_configs, resuming, run_hooks
+    from evalscope_niah.host import published_example, resuming, run_hooks
     from evalscope_niah.host.adapter import benchmark_meta
 
     registry.BENCHMARK_REGISTRY[NAME] = benchmark_meta()
     registry.EVALUATOR_REGISTRY[NAME] = _evaluator
     registry.MODEL_APIS[SIMULATED_EVAL_TYPE] = _simulated_model
     internals.declare_count_metric(NAME, "effective_length", "Effective length")
-    internals.before_config_is_read(old_configs.respell)
+    internals.before_config_is_read(published_example.respell)
     internals.around_resume_check(resuming.check_resume)
     internals.around_runs(run_hooks.run_with_us)
     internals.around_config_reading(run_hooks.keep_our_text)
     internals.around_counting(run_hooks.count_our_cells)
-    internals.around_folder_choice(folders.claim_folder)
+    internals.around_folder_choice(run_hooks.claim_folder)
     internals.around_fingerprinting(run_hooks.note_fingerprint)
     internals.around_config_export(run_hooks.export_masked)
     internals.around_config_printing(run_hooks.show_masked)

@@ -12,8 +12,8 @@ from evalscope_niah.host.current_run import CURRENT, OWN_COMMAND, CurrentRun
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
-from evalscope_niah.results.cells_file import CELLS_NAME
 from evalscope_niah.settings.keys import MASK, keys_in, with_keys_replaced
+from evalscope_niah.store.cells_file import CELLS_NAME
 
 # The host's own message shows two digests.
 _NOT_THE_SAME_RUN = (

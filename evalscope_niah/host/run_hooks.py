@@ -1,4 +1,4 @@
-"""Around a run that includes this benchmark: it ends with its verdict, and its saved config holds no key."""
+"""Around a run that includes this benchmark: it gets a folder of its own, ends with its verdict, and saves no key."""
 
 import errno
 import json
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalscope.config import TaskConfig
+from evalscope.utils import io_utils
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.host import console
@@ -15,6 +16,7 @@ from evalscope_niah.host.names import NAME
 from evalscope_niah.host.resuming import resume_hint
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
+from evalscope_niah.report.output import fresh_folder, holding
 from evalscope_niah.settings.config_file import read_config
 
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO)
@@ -90,3 +92,21 @@ def count_our_cells(count: Callable[[TaskConfig], int | None], config: TaskConfi
     others = [name for name in config.datasets if name != NAME]
     theirs = count(config.model_copy(update={"datasets": others})) if others else 0
     return None if theirs is None else theirs + run.cells
+
+
+def claim_folder(set_up: Callable[[TaskConfig], Any], config: TaskConfig) -> Any:
+    run = CURRENT.get()
+    if run is None:
+        return set_up(config)
+    no_timestamp = config.no_timestamp
+    if not (config.use_cache or no_timestamp):
+        config.work_dir, config.no_timestamp = str(fresh_folder(config.work_dir, now=io_utils.current_time())), True
+    try:
+        outputs = set_up(config)
+    finally:
+        config.no_timestamp = no_timestamp
+    try:
+        run.held.enter_context(holding(Path(config.work_dir), config.model_id))
+    except InputError as error:
+        raise without_traceback(error) from None
+    return outputs

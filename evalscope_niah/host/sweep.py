@@ -23,9 +23,9 @@ from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.report.output import fresh_folder
 from evalscope_niah.report.ranking import ranking_json
-from evalscope_niah.results.cells_file import open_run
 from evalscope_niah.settings.config_file import fill_keys, read_config
 from evalscope_niah.settings.keys import masked
+from evalscope_niah.store.cells_file import open_run
 
 _MOST_RUNS = 1000
 _WORDING = ("prompt_template", "system_prompt")

@@ -2,23 +2,23 @@
 
 from evalscope_niah.core.cell import AFTER_COLD, Cell
 from evalscope_niah.core.errors import DoesNotFit
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Server
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import SLACK
-from evalscope_niah.results.selection import grouped
 from evalscope_niah.settings.prices import Prices
 
 # From this length on, half the slack is under 0.5% of the prompt.
 _COUNTED_BELOW = 2000
 
 
-class CostRange(Figures):
+class CostRange(FrozenModel):
     low: float
     high: float
 
 
-class Forecast(Figures):
+class Forecast(FrozenModel):
     model: str
     subsets: list[str]
     tasks: list[str]

@@ -10,9 +10,9 @@ from evalscope_niah import __version__
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import RunInfo
 from evalscope_niah.planning.plan import JUDGED, Plan
-from evalscope_niah.results.cells_file import Run
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.keys import masked, with_masked_addresses
+from evalscope_niah.store.cells_file import Run
 from evalscope_niah.tasks.base import Task, reworded
 
 # These change how a reply arrives, or whether it ends in time, but not what the model says.

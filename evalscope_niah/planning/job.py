@@ -6,7 +6,7 @@ from typing import Any
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import READING_VERSION
-from evalscope_niah.results.cells_file import Run
+from evalscope_niah.store.cells_file import Run
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,13 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice, Notices
 from evalscope_niah.planning import checks
 from evalscope_niah.planning.answer_room import announce_window, default_max_tokens, room_in
-from evalscope_niah.planning.arguments import read_prompt_options, read_subsets
+from evalscope_niah.planning.arguments import create_tasks, read_prompt_options, read_subsets
 from evalscope_niah.planning.audit_cells import under_conditions
 from evalscope_niah.planning.cells import list_cells, still_planned
 from evalscope_niah.planning.derived_settings import in_force
 from evalscope_niah.planning.haystack_choice import HaystackChoice
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.records import RecordFit, fit_records
-from evalscope_niah.planning.task_choice import create_tasks
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.sharing import SharedTexts
@@ -28,7 +27,7 @@ from evalscope_niah.settings.validation import read_settings
 from evalscope_niah.sources.corpus import HUB_CORPUS
 from evalscope_niah.tasks.base import Problem, Task, make_problem
 
-Scorer = Literal["judge", "rule", "rule_then_judge", "semantic"]
+ScorerName = Literal["judge", "rule", "rule_then_judge", "semantic"]
 JUDGED = ("judge", "rule_then_judge")
 _PROMPTS_TO_SETTLE = 100
 
@@ -44,7 +43,7 @@ class Plan:
     haystacks: dict[tuple[Language, str], Haystack]
     builder: PromptBuilder
     texts: SharedTexts
-    scorer: Scorer
+    scorer: ScorerName
     """Who grades free text. It is the rule where no task has any."""
     notices: Notices
     records: RecordFit
@@ -200,7 +199,7 @@ def make_plan(job: Job) -> Plan:
     return plan
 
 
-def _scorer(job: Job, settings: Settings) -> Scorer:
+def _scorer(job: Job, settings: Settings) -> ScorerName:
     if settings.scorer == "auto":
         return "judge" if job.judges else "rule"
     if settings.scorer in JUDGED and not job.judges:
@@ -210,7 +209,7 @@ def _scorer(job: Job, settings: Settings) -> Scorer:
     return settings.scorer
 
 
-def _scorer_needed(chosen: Scorer, tasks: dict[str, Task], cells: list[Cell], notices: Notices) -> Scorer:
+def _scorer_needed(chosen: ScorerName, tasks: dict[str, Task], cells: list[Cell], notices: Notices) -> ScorerName:
     # Records may mix free text with multiple choice, so the first one does not speak for all.
     asked = {(cell.task, cell.item): cell for cell in cells if cell.variant is None}
     if not any(make_problem(tasks[cell.task], cell).free_text for cell in asked.values()):

@@ -7,17 +7,16 @@ from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.notices import Notices
 from evalscope_niah.prompts.builder import PromptBuilder
 from evalscope_niah.prompts.sizing import SLACK
+from evalscope_niah.store.scores import RecordKey
 from evalscope_niah.tasks.base import Task, make_problem
-
-Record = tuple[str, str, int | None]
 
 
 @dataclass
 class RecordFit:
-    least_lengths: dict[Record, int] = field(default_factory=dict)
-    partial: set[Record] = field(default_factory=set)
+    least_lengths: dict[RecordKey, int] = field(default_factory=dict)
+    partial: set[RecordKey] = field(default_factory=set)
     """Records that miss a length which others fit. Lengths are compared without them."""
-    never_asked: set[Record] = field(default_factory=set)
+    never_asked: set[RecordKey] = field(default_factory=set)
     """Records that fit no length. Their controls would hold them whole, and have nothing to explain."""
 
     def too_long(self, cell: Cell) -> str | None:
@@ -58,5 +57,5 @@ def fit_records(
     return fit
 
 
-def _record(cell: Cell) -> Record:
+def _record(cell: Cell) -> RecordKey:
     return cell.subset, cell.task, cell.item

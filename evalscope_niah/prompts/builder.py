@@ -2,14 +2,14 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
 
 from evalscope_niah.core.cell import AFTER_COLD, Cell, Language
 from evalscope_niah.core.errors import DoesNotFit
-from evalscope_niah.core.messages import Request
+from evalscope_niah.core.messages import Count
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts import sizing
 from evalscope_niah.prompts.haystacks import Haystack, open_stream
@@ -22,7 +22,6 @@ from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import Layout, Problem, SharedText, Task
 from evalscope_niah.text import templates
 
-Count = Callable[[Request], int]
 _INDEXES_KEPT, _TEXTS_KEPT = 64, 4
 _LEAST_SLACK = 3
 

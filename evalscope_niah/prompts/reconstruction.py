@@ -13,8 +13,7 @@ from evalscope_niah.prompts.recipe import RECIPE_VERSIONS, Recipe
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.sources.corpus import Corpus, file_of_subset, hub_file, read_corpus
 from evalscope_niah.sources.hubs import HubError
-from evalscope_niah.tasks.catalog import BUILT_IN
-from evalscope_niah.tasks.registry import create_task, task_class, task_names
+from evalscope_niah.tasks.registry import BUILT_IN, create_task, task_class, task_names
 
 _MOVED = "If it has moved, give its new place with --corpus."
 # A recipe does not record a detected encoding, and release 0.1 detected these by another method.

@@ -1,20 +1,22 @@
-"""The frame that every picture shares: a title, a plot of a given size, a legend and notes."""
+"""The frame that every picture shares: a title, a plot of a given size, a legend, notes, and fonts for them."""
 
 import math
+import re
 import textwrap
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from unicodedata import east_asian_width
 
 import matplotlib.style
+from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-
-from evalscope_niah.report.fonts import drawable
 
 DPI = 150
 LEFT, RIGHT, AXIS_LABELS, LEGEND_ROW = 0.8, 1.05, 0.8, 0.22
@@ -27,6 +29,15 @@ STYLE = {
     "axes.spines.right": False,
     "hatch.linewidth": 0.6,
 }
+BASE_FAMILY = "DejaVu Sans"
+# File names, best first: Linux, Windows, macOS.
+CJK_FILES = (
+    r"NotoSans(CJK|SC).*(Regular|VF|wght)|SourceHanSans.*(Regular|VF)",
+    r"wqy|DroidSansFallback",
+    r"msyh\.|simhei|simsun\.",
+    r"PingFang|Hiragino Sans GB|STHeiti|Arial Unicode",
+    r"CJK|SourceHan|uming|ukai",
+)
 
 
 @dataclass(frozen=True)
@@ -110,3 +121,38 @@ def _wrap(paragraphs: Sequence[str], inches: float, points: float) -> list[str]:
 def _width(text: str) -> float:
     """In widths of an average Latin letter."""
     return sum(1.9 if east_asian_width(char) in "WF" else 1.3 if char.isupper() else 1 for char in text)
+
+
+def drawable(text: str) -> tuple[str, list[str]]:
+    """The text and the font families to draw it in. What no font has is spelt in Latin letters."""
+    text = "".join(" " if unicodedata.category(char) in ("Cc", "Cs") and char != "\n" else char for char in text)
+    missing = _missing(set(text) - {"\n"}, font_manager.findfont(BASE_FAMILY))
+    families = [BASE_FAMILY]
+    if missing and (font := cjk_font()):
+        families.append(font.name)
+        missing = _missing(missing, font.fname)
+    if missing:
+        from anyascii import anyascii
+
+        text = "".join(anyascii(char) if char in missing else char for char in text)
+    return text, families
+
+
+@cache
+def cjk_font() -> font_manager.FontEntry | None:
+    """Looks at the files themselves: matplotlib's list lacks fonts that were installed after it was made."""
+    files = sorted(font_manager.findSystemFonts())
+    for pattern in CJK_FILES:
+        for file in files:
+            if re.search(pattern, Path(file).name, re.IGNORECASE):
+                try:
+                    font_manager.fontManager.addfont(file)
+                    return font_manager.ttfFontProperty(font_manager.get_font(file))
+                except (OSError, RuntimeError):
+                    continue
+    return None
+
+
+def _missing(chars: set[str], file: str) -> set[str]:
+    font = font_manager.get_font(file)
+    return {char for char in chars if not font.get_char_index(ord(char))}

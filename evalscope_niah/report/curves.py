@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from evalscope_niah.report.canvas import GREY, Caption, label_lengths, picture
 from evalscope_niah.report.heatmap import hatching
 from evalscope_niah.report.wording import explained, length_labels
-from evalscope_niah.results.intervals import Estimate
+from evalscope_niah.stats.intervals import Estimate
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")

@@ -1,29 +1,23 @@
 """Writes a run's summary, pictures and page."""
 
-from importlib import import_module
 from pathlib import Path
 
-from evalscope_niah.analysis.summary import Part, Summary
+from evalscope_niah.analysis.summary import ScoreSummary, Summary
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report import audit
 from evalscope_niah.report.notices import all_notices
 from evalscope_niah.report.output import file_name, write_json
-from evalscope_niah.report.page import page_template, write_page
+from evalscope_niah.report.page import write_page
 from evalscope_niah.report.score_grid import ScoreGrid, Tile
 from evalscope_niah.report.sentences import caveats, failures_line, headline, interruption
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.report.wording import coverage, model_label, threshold_label
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import grouped, on_measured_records
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import on_measured_records
 
 SUMMARY_NAME = "needle_haystack_summary.json"
 PAGE_NAME = "needle_haystack_report.html"
-
-
-def preload() -> None:
-    """Does the slow imports of `write_reports` ahead, for a thread to call while the run waits on its server."""
-    import_module("evalscope_niah.report.curves")
-    page_template()
 
 
 def write_reports(run: Run, summary: Summary, folder: Path) -> list[Path]:
@@ -34,18 +28,18 @@ def write_reports(run: Run, summary: Summary, folder: Path) -> list[Path]:
         whole = summary.subsets[subset]
         paths.append(_draw(folder, summary, [subset], whole.part, rows))
         if len(whole.tasks) > 1:
-            for task, own in grouped(rows, lambda row: row.part).items():
+            for task, own in grouped(rows, lambda row: row.report_label).items():
                 paths.append(_draw(folder, summary, [subset, task], whole.tasks[task].part, own))
     return [*paths, write_page(run, summary, folder / PAGE_NAME)]
 
 
-def _draw(folder: Path, summary: Summary, names: list[str], part: Part, rows: list[Row]) -> Path:
+def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, rows: list[Row]) -> Path:
     from evalscope_niah.report.canvas import Caption
     from evalscope_niah.report.curves import draw_curves
     from evalscope_niah.report.heatmap import draw_heatmap
 
     path = folder / f"needle_haystack_heatmap_{file_name(*names)}.png"
-    tasks, effective = list(dict.fromkeys(row.part for row in rows)), part.effective_length
+    tasks, effective = list(dict.fromkeys(row.report_label for row in rows)), part.effective_length
     score = "no score" if part.score is None else f"score {part.score:.3f}"
     facts = [
         names[0],

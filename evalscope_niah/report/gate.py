@@ -1,27 +1,29 @@
-"""The minimums that a build must reach, each checked with its reason."""
+"""The minimums that a build must reach and the checks against a baseline, each with its reason."""
 
 from dataclasses import dataclass
 from statistics import fmean
 
+from evalscope_niah.analysis.decision import Decision, Rules
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.judge_faults import judge_fault
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
+from evalscope_niah.report import decision as words
 from evalscope_niah.report import sentences, wording
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import mean_score
-from evalscope_niah.results.selection import (
+from evalscope_niah.stats.sequential_test import TOLERANCE
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import (
     count_statuses,
     gap,
-    grouped,
     is_too_many_lost,
     is_withheld,
+    mean_score,
     on_grid,
     prompt_scores,
     set_aside,
 )
-from evalscope_niah.results.sequential_test import TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ class Gate:
         def reach(effective: EffectiveLength) -> int:
             return effective.low if self.low_end else effective.tokens or 0
 
-        tasks = grouped(rows, lambda row: row.part)
+        tasks = grouped(rows, lambda row: row.report_label)
         each = {task: effective_length(own, self.threshold) for task, own in tasks.items()} if len(tasks) > 1 else {}
         found = {f"the weakest task, {task}: ": effective for task, effective in each.items()}
         found[""] = effective_length(rows, self.threshold)
@@ -135,4 +137,40 @@ def judge_checks(run: Run, prefix: str = "") -> list[Check]:
     for subset, rows in grouped(run.rows, lambda row: row.subset).items():
         if fault := judge_fault(rows):
             checks.append(Check(f"{prefix}{subset} judge", False, sentences.judge_fault(fault)))
+    return checks
+
+
+def baseline_checks(decision: Decision, rules: Rules, strict: bool) -> list[Check]:
+    def check(name: str, codes: tuple[str, ...], otherwise: str) -> Check:
+        found = [finding for finding in decision.findings if finding.code in codes]
+        if not found and any(doubt.code in codes for doubt in decision.doubts):
+            reason = words.listed([doubt for doubt in decision.doubts if doubt.code in codes])
+            return Check(f"baseline {name}", not strict, reason, inconclusive=True)
+        return Check(f"baseline {name}", not found, words.listed(found) or otherwise)
+
+    lacks = "; ".join(words.lack(doubt) for doubt in decision.doubts if doubt.code == "lacking")
+    covers = check(
+        "coverage", ("lost_cells", "unsent"), "the run has every subset, task and length that the baseline scored"
+    )
+    if lacks and covers.passed:
+        covers = Check(covers.name, False, f"the run lacks what the baseline scored: {lacks}")
+    scores = check("scores", ("score", "collapse"), words.reason(decision))
+    if not decision.overall.cells:
+        scores = Check(scores.name, False, "no scored cell can be compared with one of the baseline")
+    elif decision.outcome == "inconclusive":
+        scores = Check(scores.name, not strict, words.reason(decision), inconclusive=True)
+    elif decision.outcome == "worse" and scores.passed:
+        scores = Check(scores.name, True, f"the cells that both scored give {words.means(decision)}", inconclusive=True)
+    checks = [
+        covers,
+        scores,
+        check(
+            "window", ("window",), "the server refused or truncated no cell at a length that the baseline's answered"
+        ),
+        check("replies", ("garbage", "leak"), "there is no new garbage, and no new value from another request"),
+    ]
+    if decision.searched:
+        checks.append(check("effective length", ("effective_length",), "none fell for its scores"))
+    if rules.max_drift is not None:
+        checks.append(check("drift", ("drift", "no_drift"), f"it is within the limit of {rules.max_drift:g}"))
     return checks

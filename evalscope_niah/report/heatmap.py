@@ -12,8 +12,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from evalscope_niah.report.canvas import GREY, LEFT, Caption, label_lengths, picture, thinned
-from evalscope_niah.report.fonts import drawable
+from evalscope_niah.report.canvas import GREY, LEFT, Caption, drawable, label_lengths, picture, thinned
 from evalscope_niah.report.score_grid import COLOUR_MAP, SKIPS, ScoreGrid, Tile
 from evalscope_niah.report.wording import depth_label, explained, length_labels
 

@@ -1,17 +1,10 @@
 """What a run's reader should be warned of, and what to do about cells with no score."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from evalscope_niah.analysis.accounting import Sharing
 from evalscope_niah.analysis.regrading import stale_scores
+from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.notices import Notice
-from evalscope_niah.results.cells_file import Run
-
-# `check` need not wait for the summary's NumPy.
-if TYPE_CHECKING:
-    from evalscope_niah.analysis.accounting import Sharing
-    from evalscope_niah.analysis.summary import Summary
+from evalscope_niah.store.cells_file import Run
 
 _RATIO_TOLERANCE = 0.05
 _ADVICE = {

@@ -1,54 +1,62 @@
-"""The report page: one file that needs no network."""
+"""The report page: one file that needs no network, with its charts."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from evalscope_niah.analysis.summary import Summary
+from evalscope_niah.analysis.summary import LengthScore, Summary
+from evalscope_niah.analysis.weak_spots import DepthScore
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report import audit, sentences, tables, wording
 from evalscope_niah.report.notices import advice, all_notices
-from evalscope_niah.report.page_charts import depth_chart, length_chart
 from evalscope_niah.report.score_grid import ScoreGrid, colours, gap_label
 from evalscope_niah.report.summary_file import settings_in_force
-from evalscope_niah.results.cells_file import CELLS_NAME, Run
-from evalscope_niah.results.selection import grouped, on_grid
+from evalscope_niah.report.wording import depth_label, length_labels
+from evalscope_niah.stats.intervals import Estimate
+from evalscope_niah.store.cells_file import CELLS_NAME, Run
+from evalscope_niah.store.scores import on_grid
 
 MOST_CELLS = 50_000
 MOST_ROWS = 2000
 MOST_CHARACTERS = 6000
 RANGES = {"context_lengths": "context_lengths_", "document_depth_percents": "document_depth_percent_"}
 """Each explicit list, and how the settings of the range that it replaces begin."""
+LEFT, RIGHT, TOP, BOTTOM = 38, 470, 10, 180
+MOST_LABELS = 8
 
 
 def write_page(run: Run, summary: Summary, path: Path) -> Path:
     subsets = {name: _views(rows) for name, rows in grouped(run.rows, lambda row: row.subset).items()}
-    html = page_template().render(
-        summary=summary,
-        subsets=subsets,
-        notices=all_notices(summary),
-        advice=advice(summary),
-        audit=audit,
-        used={
-            **summary.info.model_dump(include={"tokenizer", "haystacks", "judge"}),
-            "scorers": summary.scorers,
-            "server": wording.server_identity(summary.info.server),
-        },
-        settings=_shown(settings_in_force(summary), run),
-        cells=_embedded(_cells(run, path.parent)),
+    html = (
+        templates()
+        .get_template("page.html")
+        .render(
+            summary=summary,
+            subsets=subsets,
+            notices=all_notices(summary),
+            advice=advice(summary),
+            audit=audit,
+            used={
+                **summary.info.model_dump(include={"tokenizer", "haystacks", "judge"}),
+                "scorers": summary.scorers,
+                "server": wording.server_identity(summary.info.server),
+            },
+            settings=_shown(settings_in_force(summary), run),
+            cells=_embedded(_cells(run, path.parent)),
+        )
     )
     path.write_bytes(html.encode("utf-8", "backslashreplace"))
     return path
-
-
-def page_template() -> Template:
-    return templates().get_template("page.html")
 
 
 @cache
@@ -94,7 +102,7 @@ def _shown(settings: dict[str, Any], run: Run) -> dict[str, Any]:
 
 
 def _views(rows: Sequence[Row]) -> dict[str, Any]:
-    tasks = grouped(rows, lambda row: row.part)
+    tasks = grouped(rows, lambda row: row.report_label)
     return {
         "grid": ScoreGrid.of(rows),
         "tasks": {task: ScoreGrid.of(own) for task, own in tasks.items()} if len(tasks) > 1 else {},
@@ -128,7 +136,15 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
                 row.recipe is not None,
             ),
             *map(
-                text, (row.subset, row.part, row.variant, wording.explained(gap_label(row)), row.reason, row.question)
+                text,
+                (
+                    row.subset,
+                    row.report_label,
+                    row.variant,
+                    wording.explained(gap_label(row)),
+                    row.reason,
+                    row.question,
+                ),
             ),
             *map(text, ("\n".join(row.expected), row.response, grading, _listed(facts), _listed(row.details))),
             [[text(n.before), text(n.text), text(n.after), n.depth_percent, n.found] for n in row.needles],
@@ -168,3 +184,45 @@ def _setting(value: Any) -> str:
 def _embedded(value: Any) -> Markup:
     """JSON in which no text can end the script element that holds it."""
     return Markup(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+    label: str
+    entry: Estimate
+
+
+@dataclass(frozen=True)
+class Chart:
+    points: list[Point]
+
+    @staticmethod
+    def y(score: float) -> float:
+        return round(BOTTOM - score * (BOTTOM - TOP), 1)
+
+    @property
+    def ticks(self) -> list[Point]:
+        return self.points[:: math.ceil(len(self.points) / MOST_LABELS) or 1]
+
+    @property
+    def stretches(self) -> list[list[Point]]:
+        """Runs of scored points. No line is drawn across a length that has no score."""
+        runs = groupby(self.points, lambda point: point.entry.score is not None)
+        return [list(points) for scored, points in runs if scored]
+
+    def path(self, points: Sequence[Point], key: str) -> str:
+        return " ".join(f"{point.x},{self.y(getattr(point.entry, key))}" for point in points)
+
+
+def length_chart(entries: Sequence[LengthScore]) -> Chart:
+    return _chart(entries, length_labels([entry.context_length for entry in entries]))
+
+
+def depth_chart(entries: Sequence[DepthScore]) -> Chart:
+    return _chart(entries, [depth_label(entry.depth_percent) for entry in entries])
+
+
+def _chart(entries: Sequence[Estimate], labels: Sequence[str]) -> Chart:
+    step = (RIGHT - LEFT) / max(len(entries), 1)
+    return Chart([Point(round(LEFT + (i + 0.5) * step, 1), labels[i], entry) for i, entry in enumerate(entries)])

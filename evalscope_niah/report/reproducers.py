@@ -11,8 +11,8 @@ from evalscope_niah.analysis.audit.findings import cold_twins, twin_key
 from evalscope_niah.analysis.audit.verdict import Audit, AuditFinding
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report.output import write_json
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.tasks.failures import SentValues
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.tasks.scoring import SentValues
 
 _CASES = 2
 _SCRIPT = """#!/bin/sh

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from statistics import fmean, mode
 
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.selection import grouped, on_measured_records, prompt_scores
+from evalscope_niah.store.scores import on_measured_records, prompt_scores
 
-Place = tuple[int, float | str]
+GridPlace = tuple[int, float | str]
 """A length, and a depth or a task's name."""
 
 COLOUR_MAP = "viridis"
@@ -42,7 +43,7 @@ class Tile:
 
 @dataclass(frozen=True)
 class ScoreGrid:
-    at: dict[Place, Tile]
+    at: dict[GridPlace, Tile]
     uses_depth: bool
 
     @classmethod
@@ -71,7 +72,7 @@ class ScoreGrid:
         return list(dict.fromkeys(band for _, band in self.at if isinstance(band, str)))
 
 
-def places(rows: Sequence[Row]) -> dict[Place, list[Row]]:
+def places(rows: Sequence[Row]) -> dict[GridPlace, list[Row]]:
     """Beside tasks with a depth, each task in which depth means nothing gets a strip under its name."""
     compared = on_measured_records(rows)
     mixed = any(row.uses_depth for row in compared)

@@ -1,23 +1,17 @@
 """The verdict in plain sentences, for every view."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.judge_faults import JudgeFault
+from evalscope_niah.analysis.summary import ScoreSummary, Summary
 from evalscope_niah.report.wording import (
     coverage,
     depth_label,
     plural,
     short_length,
 )
-from evalscope_niah.results.selection import WITHHELD
-
-# `check` words its reasons here, and need not wait for the summary's NumPy.
-if TYPE_CHECKING:
-    from evalscope_niah.analysis.summary import Part, Summary
+from evalscope_niah.store.scores import WITHHELD
 
 MOST_NAMES = 3
 NEXT_TO_NOTHING = 0.2
@@ -51,7 +45,7 @@ def skill_name(skill: str) -> str:
     return SKILLS[skill].replace("them", "facts") if skill in SKILLS else skill
 
 
-def failures_line(part: Part) -> str | None:
+def failures_line(part: ScoreSummary) -> str | None:
     """The kinds of failure, each with the shortest length that has it."""
     kinds = [
         f"{count:,} {kind.replace('_', ' ')}" + (f" (from {short_length(lengths[0])})" if lengths else "")
@@ -61,7 +55,7 @@ def failures_line(part: Part) -> str | None:
     return f"Failures: {', '.join(kinds)}." if kinds else None
 
 
-def reading_line(part: Part) -> str | None:
+def reading_line(part: ScoreSummary) -> str | None:
     lines = part.read_by.get("answer_line", 0)
     if not lines:
         return None
@@ -86,7 +80,7 @@ def reach(effective: EffectiveLength, scope: str = "") -> str:
     return f"{scope}no effective length: the shortest length is not measured"
 
 
-def headline(part: Part) -> str:
+def headline(part: ScoreSummary) -> str:
     """The effective length, and what would mislead if it stood alone."""
     effective, line = part.effective_length, reach(part.effective_length)
     if part.judge_fault:
@@ -121,7 +115,7 @@ def judge_fault(fault: JudgeFault) -> str:
     return f"the judge cannot be trusted, as it {did}"
 
 
-def verdict(part: Part) -> str:
+def verdict(part: ScoreSummary) -> str:
     """One line on a subset, skill or task of the summary."""
     clauses = [headline(part)]
     if band := part.weak_depths:
@@ -134,7 +128,7 @@ def verdict(part: Part) -> str:
     return "; ".join(clauses)
 
 
-def skills_verdict(skills: Mapping[str, Part]) -> str:
+def skills_verdict(skills: Mapping[str, ScoreSummary]) -> str:
     """Such as "finds facts to 128k, combines them to 16k"."""
     clauses: list[str] = []
     unreliable = []
@@ -158,7 +152,7 @@ def _action(skill: str) -> str:
     return skill_name(skill) if skill in SKILLS else f"handles {skill}"
 
 
-def caveats(part: Part) -> list[str]:
+def caveats(part: ScoreSummary) -> list[str]:
     """What the scores leave out. Every picture carries these."""
     effective, lines = part.effective_length, []
     if part.sampled:
@@ -179,7 +173,7 @@ def caveats(part: Part) -> list[str]:
     return lines
 
 
-def remarks(part: Part) -> list[str]:
+def remarks(part: ScoreSummary) -> list[str]:
     """How to read the verdict, and how to sharpen it."""
     effective, lines = part.effective_length, []
     if part.judge_fault:
@@ -209,7 +203,7 @@ def remarks(part: Part) -> list[str]:
     return lines
 
 
-def _why_the_shortest_fails(part: Part) -> str:
+def _why_the_shortest_fails(part: ScoreSummary) -> str:
     rise, learns = part.rise, part.learns_in_context
     shortest = next(at for at in part.by_length if at.score is not None)
     if 2 * shortest.failures.get("garbage", 0) > sum(shortest.failures.values()):
@@ -252,7 +246,7 @@ def interruption(summary: Summary) -> str | None:
     )
 
 
-def score_line(part: Part) -> str:
+def score_line(part: ScoreSummary) -> str:
     if part.score is None:
         return f"No score: {coverage(part.statuses)}."
     line = f"Score {part.score:.3f} (95% interval {part.low:.3f} to {part.high:.3f}); {coverage(part.statuses)}."

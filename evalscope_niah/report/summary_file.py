@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalscope_niah.analysis.summary import Part, SubsetSummary, Summary, TaskSummary
+from evalscope_niah.analysis.summary import ScoreSummary, SubsetSummary, Summary, TaskSummary
 from evalscope_niah.core.rows import SCHEMA_VERSION
 from evalscope_niah.report import audit, notices, sentences, wording
 
@@ -66,7 +66,7 @@ def _task(task: TaskSummary) -> Json:
     return {"skill": task.skill, **_part(task.part), "insights": insights, **records}
 
 
-def _part(part: Part) -> Json:
+def _part(part: ScoreSummary) -> Json:
     return {
         "verdict": sentences.verdict(part),
         "caveats": sentences.caveats(part),

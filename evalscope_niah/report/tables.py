@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalscope_niah.analysis.summary import Part, SubsetSummary
+from evalscope_niah.analysis.summary import ScoreSummary, SubsetSummary
 from evalscope_niah.report.sentences import skill_name
 from evalscope_niah.report.wording import explained, failure_counts, short_length, span
 
@@ -12,7 +12,7 @@ NEXT_LENGTH = {"score": "fails", "window": "over the window", "grid": "not teste
 def task_table(subset: SubsetSummary) -> tuple[list[str], list[list[Any]]]:
     """The columns and rows that list each skill of a subset, followed by its tasks."""
 
-    def row(name: str, part: Part) -> list[Any]:
+    def row(name: str, part: ScoreSummary) -> list[Any]:
         effective = part.effective_length
         tokens = f"{effective.tokens:,}" if effective.tokens else "none"
         span = f"{short_length(effective.low)} to {short_length(effective.high)}" if effective.high else None
@@ -28,7 +28,7 @@ def task_table(subset: SubsetSummary) -> tuple[list[str], list[list[Any]]]:
     return ["skill, task", "score", "reliable to", "95% range", "next length", "scored"], rows
 
 
-def length_table(part: Part) -> tuple[list[str], list[list[Any]]]:
+def length_table(part: ScoreSummary) -> tuple[list[str], list[list[Any]]]:
     rows = [
         [
             entry.context_length,

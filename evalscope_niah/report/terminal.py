@@ -14,16 +14,16 @@ from rich.text import Text
 
 from evalscope_niah.analysis.audit.verdict import Audit
 from evalscope_niah.analysis.summary import SubsetSummary, Summary, TaskSummary
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report import audit, sentences, tables, wording
 from evalscope_niah.report.notices import advice, all_notices, stale_score_lines
 from evalscope_niah.report.score_grid import gap_label
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.selection import (
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import (
     count_failures,
     count_statuses,
-    grouped,
     median_ttft,
     on_measured_records,
     prompt_scores,

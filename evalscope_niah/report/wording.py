@@ -1,18 +1,13 @@
 """How lengths, counts, servers and spending are written, in every view."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalscope_niah.analysis.accounting import Spending, Tokens
+from evalscope_niah.analysis.decision import Change
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.rows import FailureKind, Server, Status
-from evalscope_niah.results.intervals import Estimate
-
-# `check` need not wait for the decision's NumPy.
-if TYPE_CHECKING:
-    from evalscope_niah.analysis.decision import Change
+from evalscope_niah.stats.intervals import Estimate
 
 _EXPLAINED = {"too_long": "refused for the length", "cut_off": "no room left to answer"}
 

@@ -2,10 +2,10 @@
 
 import threading
 
-from evalscope_niah.backends.outcomes import Outcome
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
+from evalscope_niah.server.outcomes import Outcome
 
 _FIRST_THINKING_TOKENS, _MOST_THINKING_TOKENS = 8192, 32768
 _REFUSALS = ("too_long", "rejected", "over_rate_limit")

@@ -5,15 +5,15 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from evalscope_niah.backends.endpoint import Endpoint
-from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.outcomes import Outcome, outcome_of_failure, outcome_of_reply, shows_thinking
-from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
-from evalscope_niah.backends.replies import Reply
 from evalscope_niah.core.messages import Message, Request, Tool
 from evalscope_niah.core.rows import Server, Usage
 from evalscope_niah.grading.thinking import opened_in_prompt
 from evalscope_niah.running.budget import Budget
+from evalscope_niah.server.endpoint import Endpoint
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.outcomes import Outcome, outcome_of_failure, outcome_of_reply, shows_thinking
+from evalscope_niah.server.probes import PROBE_MAX_TOKENS
+from evalscope_niah.server.replies import Reply
 
 _ROOM_TO_THINK = 512
 _LONGEST_PROBE_REPLY = 4096

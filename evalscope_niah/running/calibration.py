@@ -4,11 +4,11 @@ from functools import cache, partial
 
 import numpy as np
 
-from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.probes import Counts, Prober, probe, sample_of
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.planning.plan import Plan
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.probes import Counts, Prober, probe, sample_of
 
 Points = list[tuple[float, float]]
 

@@ -6,12 +6,12 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from evalscope_niah.backends.failures import Failure
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Row
 from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.pipeline import Pipeline, Wave
 from evalscope_niah.running.schedules.queue import Schedule
+from evalscope_niah.server.failures import Failure
 
 _UNGRADED_PER_SLOT = 4
 _IDLE_SECONDS = 0.8
@@ -20,8 +20,8 @@ _IDLE_SECONDS = 0.8
 class Dispatcher:
     """Only the calling thread schedules. Each cell runs in a daemon thread, so Ctrl-C never waits for a server."""
 
-    def __init__(self, pipeline: Pipeline, limits: Limits, batch: int, on_idle: Callable[[], None]) -> None:
-        self._pipeline, self._limits, self._batch, self._on_idle = pipeline, limits, batch, on_idle
+    def __init__(self, pipeline: Pipeline, limits: Limits, batch: int) -> None:
+        self._pipeline, self._limits, self._batch = pipeline, limits, batch
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._sending = self._open = 0
 
@@ -101,5 +101,5 @@ class Dispatcher:
         try:
             event = self._events.get(timeout=_IDLE_SECONDS)
         except queue.Empty:
-            event = self._on_idle
+            return
         event()

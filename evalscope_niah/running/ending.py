@@ -3,16 +3,16 @@
 import re
 from dataclasses import dataclass
 
-from evalscope_niah.backends.endpoint import Endpoint
-from evalscope_niah.backends.failures import Failure
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notices
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.cells_file import Run
 from evalscope_niah.running import lifecycle
 from evalscope_niah.running.limits import Limits
 from evalscope_niah.running.pipeline import Pipeline
 from evalscope_niah.running.schedules.queue import Schedule
+from evalscope_niah.server.endpoint import Endpoint
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.store.cells_file import Run
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """What an audit makes of a failed request: load that was shed, a fault, or a server that has died."""
 
-from evalscope_niah.backends.endpoint import Endpoint
-from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.core.rows import Fault
+from evalscope_niah.server.endpoint import Endpoint
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.probes import PROBE_MAX_TOKENS
 
 
 def diagnose(endpoint: Endpoint, failure: Failure, under_load: bool, passed_cold: bool) -> Fault | None:
@@ -30,4 +30,4 @@ def _has_died(endpoint: Endpoint) -> bool:
 
 def _is_the_servers(failure: Failure) -> bool:
     kinds = ("transient", "unreachable", "timeout", "overloaded", "too_long")
-    return failure.kind in kinds and not failure.is_firm
+    return failure.kind in kinds and not failure.is_client_error

@@ -2,12 +2,12 @@
 
 from jinja2 import TemplateError
 
-from evalscope_niah.backends.probes import probe
 from evalscope_niah.core.rows import Server
 from evalscope_niah.grading.thinking import ends_in_thinking
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.prompts.tokens.chat_template import ChatTemplate
+from evalscope_niah.prompts.tokens.tokenizer import ChatTemplate
 from evalscope_niah.running.asker import Asker
+from evalscope_niah.server.probes import probe
 
 _IDENTITY = ("kind", "build", "model_file", "quantisation", "digest")
 

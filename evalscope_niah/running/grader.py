@@ -12,8 +12,7 @@ from evalscope_niah.grading.rubric import FOUND_FROM
 from evalscope_niah.grading.semantic import Embedder
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.tasks.base import Problem
-from evalscope_niah.tasks.failures import SentValues
-from evalscope_niah.tasks.scoring import marked, scored_by_rule
+from evalscope_niah.tasks.scoring import SentValues, marked, scored_by_rule
 
 _SHARP_DISAGREEMENT = 0.7
 

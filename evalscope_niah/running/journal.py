@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Row, RunInfo
-from evalscope_niah.results.cells_file import Run, encode_row, write_cells
+from evalscope_niah.store.cells_file import Run, encode_row, write_cells
 
 
 class Journal:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from evalscope_niah.backends.failures import Failure
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Row
@@ -11,6 +10,7 @@ from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.running.allowance import Allowance
 from evalscope_niah.running.asker import Asker
+from evalscope_niah.server.failures import Failure
 from evalscope_niah.text.templates import WITHOUT_TEXT, frame
 
 

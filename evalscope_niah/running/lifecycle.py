@@ -2,11 +2,11 @@
 
 from dataclasses import asdict
 
-from evalscope_niah.backends.outcomes import Outcome
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Needle, Row
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import Prompt
+from evalscope_niah.server.outcomes import Outcome
 from evalscope_niah.tasks.base import Problem
 
 

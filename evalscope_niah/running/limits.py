@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from evalscope_niah.backends.endpoint import Endpoint
-from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.probes import PROBE_MAX_TOKENS
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Row, SkippedBy
 from evalscope_niah.running.budget import NOTHING, Amount, Budget
 from evalscope_niah.running.window import Window
+from evalscope_niah.server.endpoint import Endpoint
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.probes import PROBE_MAX_TOKENS
 
 _FAILURES_BEFORE_A_CHECK = 3
 

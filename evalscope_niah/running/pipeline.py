@@ -5,10 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.outcomes import Outcome
-from evalscope_niah.backends.probes import Counts
-from evalscope_niah.backends.truncation import TruncationCheck
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Fault, Row, SkippedBy
@@ -19,6 +15,10 @@ from evalscope_niah.running.cell_prompts import CellPrompts
 from evalscope_niah.running.faults import diagnose
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.journal import Journal
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.outcomes import Outcome
+from evalscope_niah.server.probes import Counts
+from evalscope_niah.server.truncation import TruncationCheck
 from evalscope_niah.tasks.scoring import grade_reply, is_cut
 
 

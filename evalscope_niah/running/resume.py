@@ -7,8 +7,8 @@ from evalscope_niah.core.rows import Row, RunInfo, Usage
 from evalscope_niah.grading import GRADER_VERSION
 from evalscope_niah.planning.job import max_tokens_in
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.cells_file import Run
 from evalscope_niah.running import lifecycle
+from evalscope_niah.store.cells_file import Run
 from evalscope_niah.tasks.scoring import is_garbage_stored_as_cut_off
 
 

@@ -8,11 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from evalscope_niah.backends.dialect import Dialect
-from evalscope_niah.backends.endpoint import Endpoint
-from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.probes import Prober, probe
-from evalscope_niah.backends.truncation import TruncationCheck
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import RunInfo, Server, Usage
 from evalscope_niah.grading.judge import Judge
@@ -21,7 +16,6 @@ from evalscope_niah.planning.identity import describe_run
 from evalscope_niah.planning.job import max_tokens_in
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
-from evalscope_niah.results.cells_file import CELLS_NAME, Run
 from evalscope_niah.running.allowance import Allowance
 from evalscope_niah.running.asker import Asker
 from evalscope_niah.running.budget import Budget
@@ -40,7 +34,13 @@ from evalscope_niah.running.schedules.choice import make_schedule
 from evalscope_niah.running.schedules.queue import Schedule
 from evalscope_niah.running.window import Window
 from evalscope_niah.running.yardstick import Yardstick, choose_yardstick
-from evalscope_niah.tasks.failures import SentValues
+from evalscope_niah.server.dialect import Dialect
+from evalscope_niah.server.endpoint import Endpoint
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.probes import Prober, probe
+from evalscope_niah.server.truncation import TruncationCheck
+from evalscope_niah.store.cells_file import CELLS_NAME, Run
+from evalscope_niah.tasks.scoring import SentValues
 
 # These notices stay true of the stored answers, so a resume keeps them.
 _LASTING = ("truncation_unchecked", "temperature_dropped", "server_changed", "not_calibrated", "earlier_crash")
@@ -56,8 +56,6 @@ class Connections:
     batch: int
     on_server: Callable[[Server], None]
     on_done: Callable[[], None]
-    on_idle: Callable[[], None]
-    """Called while the run only waits for the server."""
 
 
 class Runner:
@@ -171,7 +169,7 @@ class Runner:
             progress.advance(cell)
             self._links.on_done()
 
-        dispatcher = Dispatcher(self._pipeline, self._limits, self._links.batch, self._links.on_idle)
+        dispatcher = Dispatcher(self._pipeline, self._limits, self._links.batch)
         dispatcher.each(self._pipeline.regrade, self._left.outdated)
         dispatcher.each(self._pipeline.finish, self._left.answered)
         weights = {

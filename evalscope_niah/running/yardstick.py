@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-from evalscope_niah.backends.counting import Count, find_counter
-from evalscope_niah.backends.failures import Failure
-from evalscope_niah.backends.probes import Prober
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.messages import Request
+from evalscope_niah.core.messages import Count, Request
 from evalscope_niah.core.rows import RunInfo, Sizing
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.running.asker import Asker
 from evalscope_niah.running.calibration import Calibration, calibrate
+from evalscope_niah.server.counting import find_counter
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.probes import Prober
 
 _LABELS = {"tokenizer": "{}", "server": "the server's own count", "calibration": "{}, calibrated to the server"}
 

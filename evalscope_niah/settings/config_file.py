@@ -13,8 +13,7 @@ from dotenv import dotenv_values, find_dotenv
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.settings.keys import MASK, expanded, keys_in, with_keys_replaced
 from evalscope_niah.sources.decoding import read_text
-from evalscope_niah.sources.nesting import TOO_DEEP, is_too_deep
-from evalscope_niah.sources.yaml_text import load_yaml
+from evalscope_niah.sources.yaml_text import TOO_DEEP, is_too_deep, load_yaml
 
 # EvalScope writes these into the config that it saves with a run.
 _SAVED_ONLY = ("resolved_benchmarks", "evaluation_identity", "evalscope_version")

@@ -29,13 +29,13 @@ def _within_limit(length: int) -> int:
 
 
 # Whether a length is long enough depends on the task, which is asked once these are valid.
-Length = Annotated[int, BeforeValidator(values.token_count), AfterValidator(_within_limit)]
+TokenCount = Annotated[int, BeforeValidator(values.token_count), AfterValidator(_within_limit)]
 Depth = Annotated[float, Field(ge=0, le=100), BeforeValidator(values.percent)]
-Points = Annotated[int, Field(ge=1, le=MAX_CELLS), BeforeValidator(values.not_a_flag)]
+PointCount = Annotated[int, Field(ge=1, le=MAX_CELLS), BeforeValidator(values.not_a_flag)]
 Dollars = Annotated[float, Field(ge=0), BeforeValidator(values.not_a_flag)]
-Text = Annotated[str, BeforeValidator(values.text)]
-Texts = Annotated[list[Text], Field(min_length=1), BeforeValidator(values.text_list)]
-Place = Annotated[Text, BeforeValidator(values.path_as_text)]
+TextValue = Annotated[str, BeforeValidator(values.text)]
+Texts = Annotated[list[TextValue], Field(min_length=1), BeforeValidator(values.text_list)]
+Location = Annotated[TextValue, BeforeValidator(values.path_as_text)]
 Keyword = BeforeValidator(values.keyword)
 PerSubset = BeforeValidator(values.per_subset)
 Listed = BeforeValidator(values.as_list)
@@ -53,13 +53,13 @@ class Settings(BaseModel):
     concurrency: Annotated[int, Field(ge=2, le=256), BeforeValidator(values.not_a_flag)] = Field(
         4, description="For an audit: how many requests go at once."
     )
-    task: Annotated[list[Text], Field(min_length=1), Listed] = Field(
+    task: Annotated[list[TextValue], Field(min_length=1), Listed] = Field(
         ["needle"], description="A task or suite name, `module:Class`, or a list of these."
     )
     task_args: dict[str, Any] = Field(
         {}, description="The task's arguments. With several tasks, a mapping from each name to its arguments."
     )
-    retrieval_question: Annotated[dict[str, Text], PerSubset] = Field(
+    retrieval_question: Annotated[dict[str, TextValue], PerSubset] = Field(
         {}, description="The `needle` task's question, or a mapping from subset to question."
     )
     needles: Annotated[dict[str, Texts], PerSubset] = Field(
@@ -69,18 +69,18 @@ class Settings(BaseModel):
         {}, description="Per needle, the text or list of alternatives that counts as finding it. Derived if absent."
     )
 
-    context_lengths_min: Length = Field(1000, description="The shortest length, in tokens of the whole request.")
-    context_lengths_max: Length = Field(32000, description="The longest length.")
-    context_lengths_num_intervals: Points = Field(10, description="How many lengths.")
+    context_lengths_min: TokenCount = Field(1000, description="The shortest length, in tokens of the whole request.")
+    context_lengths_max: TokenCount = Field(32000, description="The longest length.")
+    context_lengths_num_intervals: PointCount = Field(10, description="How many lengths.")
     context_lengths_scale: Annotated[Literal["linear", "log", "sigmoid"], Keyword] = Field(
         "linear", description="The spacing of lengths: `linear`, `log` or `sigmoid`."
     )
-    context_lengths: Annotated[list[Length], Field(min_length=1), BeforeValidator(values.as_length_list)] | None = (
+    context_lengths: Annotated[list[TokenCount], Field(min_length=1), BeforeValidator(values.as_length_list)] | None = (
         Field(None, description="Lengths in place of the range. `32k` is 32,000 and `32Ki` is 32,768.")
     )
     document_depth_percent_min: Depth = Field(0, description="The least depth, from 0 to 100.")
     document_depth_percent_max: Depth = Field(100, description="The greatest depth.")
-    document_depth_percent_intervals: Points = Field(10, description="How many depths.")
+    document_depth_percent_intervals: PointCount = Field(10, description="How many depths.")
     document_depth_percent_scale: Annotated[Literal["linear", "sigmoid"], Keyword] = Field(
         "linear", description="The spacing of depths: `linear` or `sigmoid`."
     )
@@ -90,16 +90,16 @@ class Settings(BaseModel):
     seeds: Annotated[
         list[Annotated[int, Field(ge=0), BeforeValidator(values.not_a_flag)]], Field(min_length=1), Listed
     ] = Field([0], description="One cell per seed. A seed picks where the haystack starts, and every generated value.")
-    reserve_tokens: Annotated[Length, Field(ge=0)] = Field(
+    reserve_tokens: Annotated[TokenCount, Field(ge=0)] = Field(
         0, description="Taken off every prompt. At 0, room for the answer is left only where the window needs it."
     )
 
-    haystack: Annotated[dict[str, Place], PerSubset] = Field(
+    haystack: Annotated[dict[str, Location], PerSubset] = Field(
         {},
         description="`hub`, `generated`, `noise`, a file, folder or glob, or a mapping from subset to these. "
         "`auto` is `local_path`, else the hub corpus, else `generated`.",
     )
-    haystack_encoding: Annotated[dict[str, Text], PerSubset] = Field(
+    haystack_encoding: Annotated[dict[str, TextValue], PerSubset] = Field(
         {}, description="The encoding of the haystack's files, or a mapping from subset to it. Detected if absent."
     )
     shuffle_sentences: bool = Field(False, description="Shuffle the haystack's sentences, by the seed.")
@@ -113,7 +113,7 @@ class Settings(BaseModel):
         False, description="Start every text with its own tag, so that a prefix cache cannot serve it from another."
     )
 
-    tokenizer_path: Place = Field(
+    tokenizer_path: Location = Field(
         "auto",
         description="A folder, a `tokenizer.json`, a ModelScope or Hugging Face id, or `estimate`. "
         "`auto` is the model's own, else `Qwen/Qwen3-0.6B`, else `estimate`.",
@@ -124,7 +124,7 @@ class Settings(BaseModel):
         description="Size prompts in the server's tokens. If absent, that is done where `auto` finds no tokenizer of "
         "the model's own.",
     )
-    accept_finish_reasons: Annotated[list[Text], Listed] = Field(
+    accept_finish_reasons: Annotated[list[TextValue], Listed] = Field(
         [], description="Further finish reasons that mean a complete reply. `none` stands for a reply that has none."
     )
 
@@ -133,10 +133,10 @@ class Settings(BaseModel):
         description="`judge`, `rule`, `rule_then_judge` or `semantic`, for free-text answers. "
         "`auto` is the judge if one is configured.",
     )
-    embedding_model: Place | None = Field(
+    embedding_model: Location | None = Field(
         None, description="For `semantic`: a sentence-transformers model, or the model at `embedding_api_url`."
     )
-    embedding_api_url: Text | None = Field(None, description="For `semantic`: an OpenAI-compatible base URL.")
+    embedding_api_url: TextValue | None = Field(None, description="For `semantic`: an OpenAI-compatible base URL.")
     embedding_api_key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = Field(
         None, description="The name of the environment variable that holds that endpoint's key."
     )
@@ -170,7 +170,7 @@ class Settings(BaseModel):
     max_minutes: Annotated[float, Field(gt=0), BeforeValidator(values.not_a_flag)] | None = Field(
         None, description="No request starts after this long. A resume gets the time anew."
     )
-    label: Text | None = Field(None, description="The run's name in a comparison.")
+    label: TextValue | None = Field(None, description="The run's name in a comparison.")
     logprobs: bool = Field(
         False, description="Keep each reply's token log-probabilities, so that `compare` shows drift."
     )

@@ -1,16 +1,27 @@
-"""YAML in which users' text stays as typed. By its own rules `0451` is 297, `12:30` is 750 and `NO` is false."""
+"""YAML with its answers kept as text, and the limits on how far a user's data or config may nest and repeat."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import yaml
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.sources.nesting import MOST_LEVELS, TOO_DEEP
 
+MOST_LEVELS = 50
+TOO_DEEP = f"nested too deeply: the limit is {MOST_LEVELS} levels of lists and mappings"
 _TEXT = "tag:yaml.org,2002:str"
 _MOST_REPEATED_VALUES, _MOST_REPEATED_CHARACTERS = 250_000, 100_000_000
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MOST_LEVELS + 1):
+        containers = {id(each): each for each in level if isinstance(each, dict | list | tuple)}.values()
+        if not containers:
+            return False
+        level = [inner for each in containers for inner in (each.values() if isinstance(each, Mapping) else each)]
+    return True
 
 
 class _Size(NamedTuple):

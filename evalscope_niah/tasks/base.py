@@ -9,8 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.figures import Insights
 from evalscope_niah.core.messages import Message, Tool, ToolCall
+from evalscope_niah.core.models import Insights
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 from evalscope_niah.text import lexicon, numerals
 
-Kind = Literal["word", "number", "han", "mark"]
+TokenKind = Literal["word", "number", "han", "mark"]
 
 
 class Token(NamedTuple):
     text: str
-    kind: Kind
+    kind: TokenKind
     start: int
     end: int
 

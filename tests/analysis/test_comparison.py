@@ -6,8 +6,7 @@ from evalscope_niah.analysis.comparison import compare as compare_runs
 from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.analysis.merging import merge
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.report.comparison.labels import labels_of
-from evalscope_niah.report.comparison.view import View
+from evalscope_niah.report.comparison.view import View, labels_of
 from tests.support.cells import make_rows, make_run, summary_of
 
 RECIPE = {

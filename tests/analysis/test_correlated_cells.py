@@ -8,7 +8,7 @@ import pytest
 from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.results.intervals import mean_score
+from evalscope_niah.store.scores import mean_score
 from tests.support.cells import DEPTHS, LENGTHS, make_row, make_run
 
 every_model = pytest.mark.parametrize("whole", [0, 0.5, 1], ids=["independent", "both", "whole texts"])

@@ -8,7 +8,7 @@ import pytest
 
 from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.report.decision import headline
-from evalscope_niah.results.cells_file import Run
+from evalscope_niah.store.cells_file import Run
 from tests.support.cells import DEPTHS, LENGTHS, make_row, make_rows, make_run
 
 GARBAGE = {"score": 0, "failure": "garbage"}

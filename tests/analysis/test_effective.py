@@ -6,8 +6,8 @@ import pytest
 from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.results.intervals import estimate, paired_difference, unpaired_difference
-from evalscope_niah.results.selection import Sample
+from evalscope_niah.stats.betting import Sample
+from evalscope_niah.stats.intervals import estimate, paired_difference, unpaired_difference
 from tests.support.cells import LENGTHS, make_row, make_rows, noisy
 
 PASS, FAIL, SKIP = [1] * 10, [0] * 10, ["search"] * 10

@@ -3,8 +3,7 @@ import pytest
 from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.report.baseline_checks import baseline_checks
-from evalscope_niah.report.gate import Gate
+from evalscope_niah.report.gate import Gate, baseline_checks
 from tests.support.cells import make_rows, make_run
 
 GATE = Gate(Threshold())

@@ -5,7 +5,7 @@ import pytest
 
 from evalscope_niah.cli import tasks
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.tasks.catalog import BUILT_IN, SUITES
+from evalscope_niah.tasks.registry import BUILT_IN, SUITES
 from tests.support.solvers import solve
 
 

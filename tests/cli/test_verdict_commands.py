@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from evalscope_niah.cli.main import main
-from evalscope_niah.results.cells_file import CELLS_NAME, open_run
+from evalscope_niah.store.cells_file import CELLS_NAME, open_run
 from tests.support.cells import make_row, make_rows, make_run, save
 
 

@@ -5,9 +5,9 @@ from rapidfuzz.distance import Prefix
 
 from evalscope_niah import Problem, Task
 from evalscope_niah.core.cell import LANGUAGES
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
-from evalscope_niah.results.selection import grouped
 from tests.support.solvers import candidates, solve, split
 from tests.support.tokenizers import SMOL, count_chat, count_text
 

@@ -7,7 +7,7 @@ import pytest
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.reconstruction import reconstruct
-from evalscope_niah.results.cells_file import open_run
+from evalscope_niah.store.cells_file import open_run
 from tests.support.cells import summary_of
 
 

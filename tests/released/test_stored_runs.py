@@ -8,7 +8,7 @@ import pytest
 
 from evalscope_niah.cli.main import main
 from evalscope_niah.prompts.reconstruction import reconstruct
-from evalscope_niah.results.cells_file import open_run
+from evalscope_niah.store.cells_file import open_run
 from tests.support.cells import summary_of
 from tests.support.runs import Result
 

@@ -11,7 +11,7 @@ from selenium.webdriver import ActionChains, Keys
 
 from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.report.page import write_page
-from evalscope_niah.results.cells_file import read_cells
+from evalscope_niah.store.cells_file import read_cells
 from tests.support.cells import make_row, make_rows, make_run, question_run, save
 from tests.support.runs import run_niah
 

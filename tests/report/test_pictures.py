@@ -8,7 +8,7 @@ from PIL import Image
 from rich.console import Console
 
 from evalscope_niah.analysis.summary import summarise
-from evalscope_niah.report import fonts
+from evalscope_niah.report import canvas
 from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.page import write_page
 from evalscope_niah.report.terminal import print_verdict
@@ -56,8 +56,8 @@ def test_the_picture_names_what_it_shows_and_what_stood_in(tmp_path):
 @pytest.mark.parametrize("has_font", [True, False])
 def test_a_chinese_name_is_legible_with_or_without_a_font(tmp_path, monkeypatch, has_font):
     if not has_font:
-        monkeypatch.setattr(fonts, "cjk_font", lambda: None)
-    elif not fonts.cjk_font():
+        monkeypatch.setattr(canvas, "cjk_font", lambda: None)
+    elif not canvas.cjk_font():
         pytest.skip("no CJK font is installed")
     run = make_run([make_row(1000, 50, 1)], model="通义千问-7B\x07", settings={"show_score": True})
     assert caption(report(run, tmp_path)[1]).startswith("通义千问-7B" if has_font else "TongYiQianWen-7B")

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from evalscope_niah import InputError, RunError
-from evalscope_niah.backends.failures import Failure
+from evalscope_niah.server.failures import Failure
 from tests.support.runs import Result, run_niah
 from tests.support.server import Raw, completion, error, finds_the_needle
 from tests.support.tokenizers import SMOL, count_chat

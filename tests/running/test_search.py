@@ -7,8 +7,8 @@ from benchmarks import search as simulation
 from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.report.decision import headline
-from evalscope_niah.results.cells_file import open_run
 from evalscope_niah.running.schedules.search import Search
+from evalscope_niah.store.cells_file import open_run
 from tests.support.runs import run_niah
 from tests.support.server import error, finds_the_needle
 

@@ -9,8 +9,8 @@ from typing import Any
 from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.core.rows import Row
 from evalscope_niah.report.summary_file import summary_json
-from evalscope_niah.results.cells_file import CELLS_NAME, Run, write_cells
-from evalscope_niah.results.migration import read_run_info
+from evalscope_niah.store.cells_file import CELLS_NAME, Run, write_cells
+from evalscope_niah.store.migration import read_run_info
 
 LENGTHS = tuple(range(1000, 11000, 1000))
 DEPTHS = tuple(range(0, 100, 10))

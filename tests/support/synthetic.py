@@ -7,8 +7,7 @@ from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import make_problem
-from evalscope_niah.tasks.catalog import SUITES
-from evalscope_niah.tasks.registry import create_task
+from evalscope_niah.tasks.registry import SUITES, create_task
 
 SYNTHETIC = [name for name in (*SUITES["all"], *SUITES["ruler"]) if name != "needle"]
 

@@ -8,16 +8,15 @@ from textwrap import indent
 
 import pytest
 
-from evalscope_niah.backends.protocols import anthropic, chat, responses
 from evalscope_niah.core.cell import LANGUAGES
 from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.running import lifecycle
-from evalscope_niah.tasks.catalog import SUITES
-from evalscope_niah.tasks.failures import SentValues
-from evalscope_niah.tasks.scoring import scored_by_rule
+from evalscope_niah.server.protocols import anthropic, chat, responses
+from evalscope_niah.tasks.registry import SUITES
+from evalscope_niah.tasks.scoring import SentValues, scored_by_rule
 from evalscope_niah.tasks.transcripts.tool_call import ToolCallTask
 from tests.prompts.test_conversations import GRANITE
 from tests.support.agents import candidates, solver

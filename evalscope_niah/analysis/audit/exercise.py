@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from evalscope_niah.core.cell import Condition
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
-from evalscope_niah.results.selection import grouped
 
 Twins = tuple[Row, Row]
 """An answered row, and its cold twin."""

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from evalscope_niah.core.cell import CONDITIONS, Condition
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.grading.garbage import ends_in_garbage
-from evalscope_niah.results.selection import RIGHT, Prompt, text_of
-from evalscope_niah.tasks.failures import SentValues
+from evalscope_niah.store.scores import RIGHT, PromptKey, text_of
+from evalscope_niah.tasks.scoring import SentValues
 
 Test = Literal["garbage", "leak", "crash", "drop"]
 PROOF, DOUBT = math.log(200), math.log(10)
@@ -88,11 +88,11 @@ class Suspicion:
         return net >= 0.3 * (len(own) - own.count("gained")) - 2 or self.evidence(self.strongest) >= PROOF
 
 
-def cold_twins(rows: Sequence[Row]) -> dict[tuple[Prompt, int], Row]:
+def cold_twins(rows: Sequence[Row]) -> dict[tuple[PromptKey, int], Row]:
     return {twin_key(row): row for row in rows if row.condition == "cold"}
 
 
-def twin_key(row: Row) -> tuple[Prompt, int]:
+def twin_key(row: Row) -> tuple[PromptKey, int]:
     return text_of(row), row.repeat
 
 
@@ -111,7 +111,7 @@ def suspicions(rows: Sequence[Row]) -> list[Suspicion]:
 
 
 def _trials(
-    own: list[tuple[int, Row]], twins: dict[tuple[Prompt, int], Row], sent: SentValues
+    own: list[tuple[int, Row]], twins: dict[tuple[PromptKey, int], Row], sent: SentValues
 ) -> Iterator[tuple[Test, list[Trial]]]:
     own = sorted(own, key=lambda pair: pair[1].context_length)
     replies = [(number, row) for number, row in own if row.status in _REPLIED]

@@ -9,18 +9,19 @@ from evalscope_niah.analysis.audit.findings import COVERED_BY, DOUBT, Suspicion,
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.cell import CONDITIONS, Condition
-from evalscope_niah.core.figures import Figures
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import FailureKind, Row, Status
-from evalscope_niah.results.cells_file import Run
-from evalscope_niah.results.intervals import Estimate, mean_score
-from evalscope_niah.results.selection import (
+from evalscope_niah.stats.intervals import Estimate
+from evalscope_niah.store.cells_file import Run
+from evalscope_niah.store.scores import (
     RIGHT,
-    Prompt,
+    PromptKey,
     count_failures,
     count_statuses,
     gap,
-    grouped,
     is_too_many_lost,
+    mean_score,
     median_ttft,
     on_grid,
 )
@@ -33,7 +34,7 @@ LEAST_RIGHT = 8
 """With fewer right answers when cold, even their total loss would prove nothing."""
 
 
-class AuditFinding(Figures):
+class AuditFinding(FrozenModel):
     condition: Condition
     kind: FailureKind | Literal["crash"]
     context_length: int
@@ -67,7 +68,7 @@ class ConditionLength(Estimate):
     decode_tokens_per_second: float | None
 
 
-class ConditionResult(Figures):
+class ConditionResult(FrozenModel):
     status: Result
     doubt: Doubt | None
     """What keeps it from a pass, if it has no finding."""
@@ -75,7 +76,7 @@ class ConditionResult(Figures):
     by_length: list[ConditionLength]
 
 
-class Audit(Figures):
+class Audit(FrozenModel):
     findings: list[AuditFinding]
     unconfirmed: list[AuditFinding]
     """Seen, but too rarely for a finding."""
@@ -155,7 +156,7 @@ def _condition(
     )
 
 
-def _length(name: Condition, rows: list[Row], twins: dict[tuple[Prompt, int], Row]) -> ConditionLength:
+def _length(name: Condition, rows: list[Row], twins: dict[tuple[PromptKey, int], Row]) -> ConditionLength:
     pairs = [(row, twins[twin_key(row)]) for row in rows if row.response is not None and twin_key(row) in twins]
     timed = [row for row, _ in pairs if row.ttft_seconds]
     fresh = [row for row in timed if name == "cold" and not row.usage.is_cache_hit]

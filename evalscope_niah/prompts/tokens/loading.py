@@ -10,8 +10,7 @@ from typing import Any
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
-from evalscope_niah.prompts.tokens.chat_template import ChatTemplate
-from evalscope_niah.prompts.tokens.tokenizer import FastTokenizer, SlowTokenizer, Tokenizer
+from evalscope_niah.prompts.tokens.tokenizer import ChatTemplate, FastTokenizer, SlowTokenizer, Tokenizer
 from evalscope_niah.sources import hubs
 
 FALLBACK = "Qwen/Qwen3-0.6B"

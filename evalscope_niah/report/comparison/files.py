@@ -1,19 +1,28 @@
-"""Writes a comparison's JSON, pictures and page."""
+"""Writes a comparison's JSON, pictures and page. The page is one file with no script, and needs no network."""
 
+import base64
+import shlex
 from pathlib import Path
 
 from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
+from evalscope_niah.report import decision
 from evalscope_niah.report.canvas import Caption
-from evalscope_niah.report.comparison.page import Pictures, write_page
+from evalscope_niah.report.comparison import view as shared
 from evalscope_niah.report.comparison.view import View, difference_line
 from evalscope_niah.report.curves import draw_curves
 from evalscope_niah.report.decision import headline
 from evalscope_niah.report.heatmap import DIFFERENCE_SCALE, draw_heatmap
 from evalscope_niah.report.output import file_name, write_json
+from evalscope_niah.report.page import cells_file, shortened, templates
 from evalscope_niah.report.score_grid import ScoreGrid, Tile, commonest_gap, places
-from evalscope_niah.results.intervals import Estimate, mean_score
-from evalscope_niah.results.selection import comparable, grouped, on_same_records, prompt_scores
+from evalscope_niah.stats.intervals import Estimate
+from evalscope_niah.store.scores import comparable, mean_score, on_same_records, prompt_scores
+
+Pictures = dict[tuple[int, str], Path]
+"""By run and subset: the curves for the baseline, and a difference map for each other run."""
+MOST_FLIPS = 500
 
 
 def write_comparison(view: View, folder: Path) -> list[Path]:
@@ -54,3 +63,27 @@ def _differences(before: list[Row], after: list[Row], paired: bool) -> ScoreGrid
     old, new = places(before), places(after)
     at = {place: tile(old[place], new[place]) for place in old if place in new}
     return ScoreGrid(at, any(row.uses_depth for row in before))
+
+
+def write_page(view: shared.View, pictures: Pictures, path: Path) -> Path:
+    files = [cells_file(run, path.parent) for run in view.runs]
+
+    def command(index: int, row: int) -> str:
+        file = f"./{files[index]}" if files[index].startswith("-") else files[index]
+        return shlex.join(["evalscope-niah", "reconstruct", file, "--row", str(row)])
+
+    html = (
+        templates()
+        .get_template("comparison.html")
+        .render(
+            view=view,
+            shared=shared,
+            decision=decision,
+            pictures={key: base64.b64encode(file.read_bytes()).decode() for key, file in pictures.items()},
+            command=command,
+            shortened=shortened,
+            most_flips=MOST_FLIPS,
+        )
+    )
+    path.write_bytes(html.encode("utf-8", "backslashreplace"))
+    return path

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from evalscope_niah.analysis.flips import Flip
+from evalscope_niah.analysis.comparison import Flip
 from evalscope_niah.report import sentences, wording
 from evalscope_niah.report.comparison.view import View, difference_line, flip_place, replies_line, tables
 from evalscope_niah.report.decision import headline

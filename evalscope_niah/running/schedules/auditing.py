@@ -6,9 +6,9 @@ from itertools import count
 
 from evalscope_niah.analysis.audit.findings import MOST_CELLS, suspicions
 from evalscope_niah.core.cell import CONDITIONS, Cell
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row, SkippedBy
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.selection import grouped
 from evalscope_niah.running.schedules.queue import Schedule
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from evalscope_niah.analysis.effective import SETTLED_STEPS, of_curve
 from evalscope_niah.analysis.lengths import Curve, Length
-from evalscope_niah.results import betting
-from evalscope_niah.results.selection import gap
+from evalscope_niah.stats import betting
+from evalscope_niah.store.scores import gap
 
 Proofs = list[tuple[float, Length]]
 """The ends of a range that are not yet proven, each with the samples that it looks to need."""

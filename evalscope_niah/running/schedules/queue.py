@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Iterable
 
 from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row, SkippedBy
 from evalscope_niah.planning.cells import in_sending_order
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.selection import grouped
 
 
 class Schedule:

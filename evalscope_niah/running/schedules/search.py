@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.results import betting
-from evalscope_niah.results.selection import Sample, grouped
-from evalscope_niah.results.sequential_test import TOLERANCE, outcome
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.stats import betting
+from evalscope_niah.stats.betting import Sample
+from evalscope_niah.stats.sequential_test import TOLERANCE, outcome
 
 
 @dataclass

@@ -6,14 +6,15 @@ from dataclasses import replace
 from evalscope_niah.analysis.accounting import sharing
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import CONTEXT_ONLY, Row, SkippedBy
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.selection import Record, grouped, is_withheld, set_aside
 from evalscope_niah.running.schedules.queue import Schedule
 from evalscope_niah.running.schedules.search import Search
 from evalscope_niah.running.schedules.settling import Settling
+from evalscope_niah.store.scores import RecordKey, is_withheld, set_aside
 
-Line = tuple[str, str]
+Series = tuple[str, str]
 """A subset and a task."""
 
 
@@ -25,22 +26,22 @@ class SearchSchedule(Schedule):
         self._threshold = Threshold(plan.settings.threshold, plan.settings.threshold_mode)
         self._lines = grouped(filter(self._is_on_the_grid, plan.cells), _line)
         controls = grouped((cell for cell in plan.cells if cell.variant == CONTEXT_ONLY), _line)
-        self._controls: dict[Line, dict[Cell, Row | None]] = {
+        self._controls: dict[Series, dict[Cell, Row | None]] = {
             line: dict.fromkeys(controls.get(line, ())) for line in self._lines
         }
-        self._aside: set[Record] = set()
-        self._searches: dict[Line, Search] = {}
-        self._settlings: dict[Line, Settling] = {}
+        self._aside: set[RecordKey] = set()
+        self._searches: dict[Series, Search] = {}
+        self._settlings: dict[Series, Settling] = {}
         self._texts: dict[Cell, list[Cell]] = {}
-        self._awake: dict[Line, None] = {}
-        self._unsettled: dict[Line, None] = {}
+        self._awake: dict[Series, None] = {}
+        self._unsettled: dict[Series, None] = {}
         self._unsent, self._done = set(unsent), done
         self._shared_rows: list[Row] = []
         for line, own in self._controls.items():
             own.update({cell: done[cell] for cell in own if cell in done})
             self._begin_after_its_controls(line)
 
-    def _begin_after_its_controls(self, line: Line) -> None:
+    def _begin_after_its_controls(self, line: Series) -> None:
         """They tell which questions the verdict sets aside, and the search must judge by the same ones."""
         controls = [row for row in self._controls[line].values() if row]
         if len(controls) < len(self._controls[line]):
@@ -126,5 +127,5 @@ class SearchSchedule(Schedule):
         return self._is_measured(cell) and not self._plan.is_added(cell)
 
 
-def _line(cell: Cell) -> Line:
+def _line(cell: Cell) -> Series:
     return cell.subset, cell.task

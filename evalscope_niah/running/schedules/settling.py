@@ -6,10 +6,10 @@ from itertools import chain, count
 
 from evalscope_niah.analysis.lengths import Length, Threshold, curve_of
 from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.results.selection import grouped
 from evalscope_niah.running import lifecycle
 from evalscope_niah.running.schedules.narrowing import length_to_sample
 from evalscope_niah.running.schedules.search import in_rounds

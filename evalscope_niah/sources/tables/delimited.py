@@ -8,13 +8,13 @@ from itertools import islice
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.header import SEARCHED_ROWS, find_header, is_empty, known_names, table_from_rows
-from evalscope_niah.sources.tables.table import Table
+from evalscope_niah.sources.tables.table import SourceTable
 
 _DELIMITERS = ",;\t|，"
 _EXCEL_TEXT = re.compile(r'="(.*)"')
 
 
-def read_delimited(source: str, text: str, delimiter: str | None, known: Collection[str]) -> Table:
+def read_delimited(source: str, text: str, delimiter: str | None, known: Collection[str]) -> SourceTable:
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text) + 1, 2**31 - 1)))
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
         delimiter, text = delimiter or declared[1], "\n" + text[declared.end() :]

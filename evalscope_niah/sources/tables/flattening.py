@@ -4,14 +4,13 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.sources.tables.nested_values import as_rows, parsed, text_of
-from evalscope_niah.sources.tables.table import Table, column_key
+from evalscope_niah.sources.tables.table import SourceTable, as_rows, column_key, parsed, text_of
 
 Fields = dict[str, tuple[str, Any]]
 """By column key, the name and the value."""
 
 
-def flattened(table: Table, leading: Collection[str], parallel: Collection[str]) -> Table:
+def flattened(table: SourceTable, leading: Collection[str], parallel: Collection[str]) -> SourceTable:
     """An inner record has the fields of those around it. The `parallel` columns list values beside `leading`."""
 
     def leads(value: Any) -> bool:
@@ -50,7 +49,7 @@ def flattened(table: Table, leading: Collection[str], parallel: Collection[str])
             own_values = {key: (fields[key][0], own[at]) for key, own in lists.items() if len(own) == len(questions)}
             yield f"{place}, item {at + 1}", fields | own_values | {lead: (fields[lead][0], text_of(question))}
 
-    flat = Table(table.source, doubled=table.doubled, notes=table.notes, version=table.version)
+    flat = SourceTable(table.source, doubled=table.doubled, notes=table.notes, version=table.version)
     for record in table.records:
         named = {key: (table.columns[key], value) for key, value in record.values.items()}
         for place, fields in records(record.place, named):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.sources.tables.table import Table, column_key
+from evalscope_niah.sources.tables.table import SourceTable, column_key
 
 Rows = Sequence[tuple[str, Sequence[Any]]]
 """Each row's place and its cells."""
@@ -32,9 +32,9 @@ def find_header(rows: Rows, known: Collection[str]) -> int:
     return best if names[best] > 1 or (names[best] and widths[best] >= usual and best <= first_full + 1) else first_full
 
 
-def table_from_rows(source: str, rows: Rows, known: Collection[str]) -> Table:
+def table_from_rows(source: str, rows: Rows, known: Collection[str]) -> SourceTable:
     rows = [row for row in rows if not all(map(is_empty, row[1]))]
-    table = Table(source)
+    table = SourceTable(source)
     if not rows:
         return table
     at = find_header(rows, known)

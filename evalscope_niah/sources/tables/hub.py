@@ -7,7 +7,7 @@ from typing import Any
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.sources import hubs
 from evalscope_niah.sources.tables.json_records import table_from_objects
-from evalscope_niah.sources.tables.table import Table
+from evalscope_niah.sources.tables.table import SourceTable
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
 _HUBS: dict[str, hubs.Hub] = {"modelscope": "ModelScope", "huggingface": "Hugging Face"}
@@ -29,8 +29,8 @@ def read_data_set(
     config: str | None,
     split: str | None,
     usual: Sequence[str],
-    read: Callable[[Path], Table],
-) -> Table:
+    read: Callable[[Path], SourceTable],
+) -> SourceTable:
     """The named split, else the first `usual` one, else every split, told apart by a `split` column."""
     try:
         import datasets
@@ -45,7 +45,7 @@ def read_data_set(
     if split is not None and split not in files:
         raise InputError(f"{source} has no split {split!r}. {suggest(split, files)}")
     splits = [split] if split else [name for name in usual if name in files][:1] or list(files)
-    table = Table(source)
+    table = SourceTable(source)
     for name in splits:
         # `datasets` would guess the types in a text file, and turn 007 into 7 and NA into nothing.
         if all(file.suffix in TEXT_SUFFIXES for file in files[name]):

@@ -6,29 +6,29 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.sources.nesting import TOO_DEEP, is_too_deep
-from evalscope_niah.sources.tables.table import Table, Unreadable, column_key
+from evalscope_niah.sources.tables.table import SourceTable, Unreadable, column_key
+from evalscope_niah.sources.yaml_text import TOO_DEEP, is_too_deep
 
 _GAP = re.compile(r"[\s\ufeff,]*")
 
 
-def read_json(source: str, text: str, known: Collection[str]) -> Table:
+def read_json(source: str, text: str, known: Collection[str]) -> SourceTable:
     values = list(_values(source, text))
     if len(values) == 1:
         return table_from_value(source, values[0][1], known)
     return _table(source, [(f"line {line}", value) for line, value in values])
 
 
-def table_from_value(source: str, value: Any, known: Collection[str]) -> Table:
+def table_from_value(source: str, value: Any, known: Collection[str]) -> SourceTable:
     return table_from_objects(source, _unwrapped(source, value, known))
 
 
-def table_from_objects(source: str, objects: Sequence[Any]) -> Table:
+def table_from_objects(source: str, objects: Sequence[Any]) -> SourceTable:
     return _table(source, [(f"record {number}", value) for number, value in enumerate(objects, 1)])
 
 
-def _table(source: str, placed: list[tuple[str, Any]]) -> Table:
-    table = Table(source)
+def _table(source: str, placed: list[tuple[str, Any]]) -> SourceTable:
+    table = SourceTable(source)
     for place, value in placed:
         if is_too_deep(value):
             raise InputError(f"{source}, {place}: {TOO_DEEP}.")

@@ -5,22 +5,43 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, PrivateAttr, field_validator
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import READING_VERSION
 from evalscope_niah.sources.decoding import read_text
 from evalscope_niah.sources.tables import hub
 from evalscope_niah.sources.tables.delimited import read_delimited
 from evalscope_niah.sources.tables.json_records import read_json, table_from_objects, table_from_value
-from evalscope_niah.sources.tables.options import TableOptions
-from evalscope_niah.sources.tables.table import Table, column_key
+from evalscope_niah.sources.tables.table import SourceTable, column_key
 from evalscope_niah.sources.tables.workbook import read_workbook
 from evalscope_niah.sources.yaml_text import load_yaml
 
 Source = str | list[dict[str, Any]]
 _SUFFIXES = (*hub.TEXT_SUFFIXES, ".ndjson", ".yaml", ".yml", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet")
 _SIGNATURES = {b"\xd0\xcf\x11\xe0": "an old-style or encrypted Excel file", b"PAR1": "a Parquet file"}
+
+
+class TableOptions(BaseModel):
+    """How to read a task's data, where the data does not show it."""
+
+    encoding: str | None = Field(None, description="A text file's encoding. Detected by default.")
+    delimiter: str | None = Field(None, min_length=1, max_length=1, description="Between cells. Detected by default.")
+    sheet: str | None = Field(None, coerce_numbers_to_str=True, description="The sheet of a workbook with several.")
+    hub: Literal["auto", "modelscope", "huggingface"] = Field("auto", description="Where a data set's id is looked up.")
+    config: str | None = Field(None, description="The configuration of a hub data set that has several.")
+    language: Language | None = Field(None, description="The language of the prompts' wording. Detected by default.")
+
+    _reading_version: int = PrivateAttr(READING_VERSION)
+    """That of the run which is resumed or rebuilt."""
+
+    @field_validator("delimiter", mode="before")
+    @classmethod
+    def _tab(cls, value: Any) -> Any:
+        return "\t" if value in ("tab", "\\t") else value
 
 
 def read_table(
@@ -30,7 +51,7 @@ def read_table(
     names: Iterable[str],
     split: str | None = None,
     usual_splits: Sequence[str] = ("test", "validation"),
-) -> Table:
+) -> SourceTable:
     """`names` are the column names to expect, by which the header, the delimiter and the sheet are found."""
     known = {column_key(name) for name in names}
     if not isinstance(source, str):
@@ -54,7 +75,7 @@ def is_hub_id(source: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)) and not source.lower().endswith(_SUFFIXES)
 
 
-def _read_file(path: Path, options: TableOptions, known: set[str]) -> Table:
+def _read_file(path: Path, options: TableOptions, known: set[str]) -> SourceTable:
     try:
         with path.open("rb") as file:
             signature = file.read(4)

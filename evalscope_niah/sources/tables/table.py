@@ -1,17 +1,23 @@
 """Records with the place that each came from, so that every message can name it."""
 
+import ast
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.core.rows import READING_VERSION
-from evalscope_niah.sources.tables.nested_values import as_rows, parsed, text_of
+from evalscope_niah.sources.yaml_text import is_too_deep
 
 _PASSAGE_TEXT = re.compile("text|sentence|content|passage", re.IGNORECASE)
+_TEXT_FIELDS = ("text", "input_text")
+_WRITTEN = re.compile(r"""\s*(\[\s*(["'\d\[\]{-]|array)|\{\s*["']).*(?<=[\]}])\s*""", re.DOTALL)
+_LITERAL = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""", re.DOTALL)
 
 
 @lru_cache(maxsize=4096)
@@ -28,7 +34,7 @@ class Record(NamedTuple):
 
 
 @dataclass
-class Table:
+class SourceTable:
     source: str
     columns: dict[str, str] = field(default_factory=dict)
     """From key to name, as the file spells it."""
@@ -150,3 +156,39 @@ class Unreadable:
     """A cell that is a fault only if its column is used."""
 
     reason: str
+
+
+def parsed(value: Any) -> Any:
+    """Any other value stays as it is."""
+    if not isinstance(value, str) or not _WRITTEN.fullmatch(value):
+        return value
+    found = _from_text(value)
+    return value if is_too_deep(found) else found
+
+
+def _from_text(value: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(value, parse_float=str, parse_int=str)
+    pieces = _LITERAL.split(value.strip())
+    pieces[::2] = map(_as_python, pieces[::2])
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval("".join(pieces))
+    return value
+
+
+def text_of(value: Any) -> Any:
+    return next((value[name] for name in _TEXT_FIELDS if name in value), value) if isinstance(value, Mapping) else value
+
+
+def as_rows(value: Any) -> list[Any] | None:
+    """A list's items. Data sets also store a list of objects as one object of equally long lists."""
+    columns = list(value.values()) if isinstance(value, Mapping) else []
+    if all(isinstance(column, list) for column in columns) and len({len(column) for column in columns}) == 1:
+        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+    return list(value) if isinstance(value, list | tuple) else None
+
+
+def _as_python(between_texts: str) -> str:
+    """NumPy prints ['a' 'b'], which Python would read as the one string 'ab', and array([...], dtype=object)."""
+    bare = re.sub(r"array(?=\()|,\s*dtype=\w+", "", between_texts)
+    return re.sub(r"(?:^|(?<=[\]})]))\s+(?=[\[{(]|\Z)", ", ", bare)

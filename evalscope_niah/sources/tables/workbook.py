@@ -11,7 +11,7 @@ from typing import Any
 
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.sources.tables.header import SEARCHED_ROWS, is_empty, known_names, table_from_rows
-from evalscope_niah.sources.tables.table import Table, Unreadable
+from evalscope_niah.sources.tables.table import SourceTable, Unreadable
 
 _MOST_UNPACKED_BYTES, _MOST_CELLS = 500_000_000, 5_000_000
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
@@ -19,7 +19,7 @@ Grid = dict[int, list[Any]]
 """By their numbers, the rows that hold a value, each up to its last one."""
 
 
-def read_workbook(path: Path, sheet: str | None, known: Collection[str]) -> Table:
+def read_workbook(path: Path, sheet: str | None, known: Collection[str]) -> SourceTable:
     import openpyxl
 
     try:

@@ -6,13 +6,14 @@ from statistics import fmean
 
 from pydantic import Field
 
-from evalscope_niah.core.figures import Figures, Insights, Table, optional
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import FrozenModel, Insights, Table, optional
 from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT, Row
-from evalscope_niah.results.intervals import Estimate, estimate
-from evalscope_niah.results.selection import RIGHT, grouped, on_grid, on_same_records
+from evalscope_niah.stats.intervals import Estimate, estimate
+from evalscope_niah.store.scores import RIGHT, on_grid, on_same_records
 
 
-class Outcomes(Figures):
+class Outcomes(FrozenModel):
     """One length's cells, by their score and their controls'."""
 
     context_length: int

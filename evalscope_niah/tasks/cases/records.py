@@ -1,16 +1,18 @@
-"""From a table's records to cases."""
+"""The `task_args` of `cases`, and the cases that they make of a table's records."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from string import ascii_uppercase
-from typing import NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field, field_validator, model_validator
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.flattening import flattened
-from evalscope_niah.sources.tables.nested_values import parsed
-from evalscope_niah.sources.tables.table import Record, Table, column_key
-from evalscope_niah.tasks.cases.args import CasesArgs
+from evalscope_niah.sources.tables.reading import TableOptions
+from evalscope_niah.sources.tables.table import Record, SourceTable, column_key, parsed
+from evalscope_niah.tasks.base import PathAsText, TaskArgs
 from evalscope_niah.tasks.cases.right_choice import right_choices
 
 USUAL_NAMES = {
@@ -40,6 +42,44 @@ _ADDED_IN_VERSION_2 = (
 _NUMBERED = {"answer": r"(?:answer|答案)\d+", "choices": r"(?:choice|option|选项)(?:[a-z]|\d+)"}
 
 
+class CaseColumns(TaskArgs):
+    question: str | None = None
+    context: str | None = None
+    instruction: str | None = None
+    answer: str | list[str] | None = None
+    choices: str | list[str] | None = None
+    answer_index: str | None = None
+    group: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return {str(role).lower(): name for role, name in value.items()} if isinstance(value, dict) else value
+
+
+class CasesArgs(TaskArgs, TableOptions):
+    path: Annotated[str | None, PathAsText] = Field(
+        None, description="A JSON, JSON Lines, CSV, TSV or xlsx file, or a data set's folder or id."
+    )
+    records: list[dict[str, Any]] | None = Field(None, description="The records themselves, in place of `path`.")
+    split: str | None = Field(None, description="A data set's split. Default: test, else validation, else all.")
+    columns: CaseColumns = Field(CaseColumns(), description="The columns' names, where they are not the usual ones.")
+    group_by: str | None = Field(None, description="The column by which accuracy is broken down.")
+    sample: int | None = Field(None, ge=1, description="Ask only this many records, the same ones in every run.")
+    separator: str | None = Field(None, min_length=1, description="Between several answers or choices in one cell.")
+    index_base: Literal[0, 1] | None = Field(None, description="The number of the first choice.")
+    shuffle_choices: bool = Field(True, description="Order the choices by the seed.")
+    controls: bool = Field(True, description="Also ask each question with its context alone, and with none.")
+    haystack: Literal["default", "records"] = Field(
+        "default", description="`records` buries each context among the other records' contexts."
+    )
+
+    @field_validator("records", mode="before")
+    @classmethod
+    def _one_record(cls, value: Any) -> Any:
+        return [value] if isinstance(value, dict) else value
+
+
 class Case(NamedTuple):
     question: str
     context: str
@@ -58,7 +98,7 @@ def expected_names(args: CasesArgs) -> list[str]:
     ]
 
 
-def one_row_a_question(table: Table, args: CasesArgs) -> Table:
+def one_row_a_question(table: SourceTable, args: CasesArgs) -> SourceTable:
     def keys(role: str) -> set[str]:
         named = getattr(args.columns, role)
         return set(map(column_key, [named] if isinstance(named, str) else named or USUAL_NAMES[role]))
@@ -82,7 +122,7 @@ def _is_unanswerable(record: Record) -> bool:
     return impossible == "true" or answerable == "false" or (isinstance(answers, dict) and answers.get("text") == [])
 
 
-def read_cases(table: Table, args: CasesArgs) -> list[Case]:
+def read_cases(table: SourceTable, args: CasesArgs) -> list[Case]:
     named = args.columns.model_dump() | ({"group": args.group_by} if args.group_by else {})
     keys = {role: _columns(table, role, named) for role in USUAL_NAMES}
     if not keys["question"]:
@@ -119,7 +159,7 @@ def read_cases(table: Table, args: CasesArgs) -> list[Case]:
     return cases
 
 
-def _columns(table: Table, role: str, named: dict[str, str | list[str] | None]) -> list[str]:
+def _columns(table: SourceTable, role: str, named: dict[str, str | list[str] | None]) -> list[str]:
     names = named[role]
     if names:
         return [key for name in ([names] if isinstance(names, str) else names) if (key := table.column(role, name, ()))]
@@ -139,7 +179,7 @@ def _columns(table: Table, role: str, named: dict[str, str | list[str] | None]) 
     return found
 
 
-def _usual_column(table: Table, role: str, taken: set[str | None]) -> str | None:
+def _usual_column(table: SourceTable, role: str, taken: set[str | None]) -> str | None:
     if table.version == 1:
         return table.column(role, None, [name for name in USUAL_NAMES[role] if name not in _ADDED_IN_VERSION_2])
     names = [name for name in USUAL_NAMES[role] if column_key(name) not in taken]
@@ -159,16 +199,16 @@ def _usual_column(table: Table, role: str, taken: set[str | None]) -> str | None
     )
 
 
-def _context(table: Table, record: Record, key: str | None) -> str:
+def _context(table: SourceTable, record: Record, key: str | None) -> str:
     return "\n\n".join(table.passages(record, key))
 
 
-def _values(table: Table, record: Record, keys: Sequence[str], separator: str | None) -> list[str]:
+def _values(table: SourceTable, record: Record, keys: Sequence[str], separator: str | None) -> list[str]:
     values = [text for key in keys for text in table.texts(record, key)]
     return [part.strip() for text in values for part in text.split(separator)] if separator else values
 
 
-def _choices(table: Table, record: Record, keys: Sequence[str], separator: str | None) -> list[str]:
+def _choices(table: SourceTable, record: Record, keys: Sequence[str], separator: str | None) -> list[str]:
     choices = _values(table, record, keys, separator)
     if len(choices) == 1 and not separator:
         lines = [line for line in choices[0].split("\n") if line.strip()]
@@ -188,7 +228,7 @@ def _choices(table: Table, record: Record, keys: Sequence[str], separator: str |
     return [" ".join(text.split()) for text in choices]
 
 
-def _bad_choices(table: Table, record: Record, key: str, choices: list[str]) -> InputError:
+def _bad_choices(table: SourceTable, record: Record, key: str, choices: list[str]) -> InputError:
     return table.fault(
         record,
         key,

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from evalscope_niah.sources.tables.table import Record, Table
+from evalscope_niah.sources.tables.table import Record, SourceTable
 
 Choices = Sequence[str]
 
 
 def right_choices(
-    table: Table, choices: Sequence[Choices], index_key: str | None, answer_key: str | None, base: int | None
+    table: SourceTable, choices: Sequence[Choices], index_key: str | None, answer_key: str | None, base: int | None
 ) -> list[int | None]:
     """Per record, the right choice's position, or None where it has no choices."""
     pairs = list(zip(table.records, choices, strict=True))
@@ -54,7 +54,7 @@ def right_choices(
     return [right(record, options) if options else None for record, options in pairs]
 
 
-def _answer(table: Table, record: Record, key: str | None) -> str:
+def _answer(table: SourceTable, record: Record, key: str | None) -> str:
     answers = table.texts(record, key)
     if len(answers) > 1:
         raise table.fault(record, key, "a multiple-choice record takes one right choice, not several.")
@@ -66,7 +66,7 @@ def _number(text: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def _by_number(table: Table, record: Record, key: str | None, options: Choices, base: int) -> int:
+def _by_number(table: SourceTable, record: Record, key: str | None, options: Choices, base: int) -> int:
     text = table.text(record, key)
     number = _number(text)
     if number is None or not 0 <= number - base < len(options):

@@ -31,7 +31,7 @@ _NO_DEFINITION = re.compile(r"[\"'`=]|<[^>]*$|\b(?:class|record|interface) |\bst
 _GOES_ON = re.compile(r"[\s){>]|where\b|\}.*[{(]\s*$")
 
 
-class Span(NamedTuple):
+class FunctionSpan(NamedTuple):
     """A function's lines in its file."""
 
     name: str
@@ -41,7 +41,7 @@ class Span(NamedTuple):
     end: int
 
 
-def spans(lines: Sequence[str], path: str) -> Iterator[Span]:
+def spans(lines: Sequence[str], path: str) -> Iterator[FunctionSpan]:
     """The outermost functions whose body is indented, and ends in a lone brace below the signature."""
     start = 0
     while start < len(lines):
@@ -50,13 +50,13 @@ def spans(lines: Sequence[str], path: str) -> Iterator[Span]:
             lead = start
             while lead and lines[lead - 1].strip() and not lines[lead - 1].rstrip(" \t;,").endswith(("{", "}")):
                 lead -= 1
-            yield Span(name, lead, start, end)
+            yield FunctionSpan(name, lead, start, end)
             start = end
         else:
             start += 1
 
 
-def defined_names(lines: Sequence[str], functions: Sequence[Span]) -> Iterator[str]:
+def defined_names(lines: Sequence[str], functions: Sequence[FunctionSpan]) -> Iterator[str]:
     """Once for each line that may define a function. A name too many is only never asked, so it errs that way."""
     named = {span.start: span.name for span in functions}
     for at, (line, following) in enumerate(pairwise(map(str.strip, [*lines, ""]))):

@@ -66,7 +66,7 @@ def _with_braces(text: str, asked: Function, known: Container[str]) -> Copy:
         for at, line in enumerate(lines)
         if names & set(re.findall(r"[\w$]+", line)) and not any(span.start <= at < span.end for span in others)
     ]
-    at, given = _likest_stretch(lines, starts[:_MOST_STARTS], right)
+    at, given = _best_matching_span(lines, starts[:_MOST_STARTS], right)
     end = at + len(given)
     inside = [span for span in others if at < span.start < end]
     # Words that name the asked function may stand above another.
@@ -77,7 +77,7 @@ def _with_braces(text: str, asked: Function, known: Container[str]) -> Copy:
     return Copy(right, given + surplus, [], len(lines) - at >= len(right))
 
 
-def _likest_stretch(lines: list[str], starts: list[int], right: list[str]) -> tuple[int, list[str]]:
+def _best_matching_span(lines: list[str], starts: list[int], right: list[str]) -> tuple[int, list[str]]:
     """Its start and its lines, without any words before the signature."""
     stretches = (
         (at, _closed([lines[at][max(0, lines[at].find(right[0])) :], *lines[at + 1 : at + size]]))

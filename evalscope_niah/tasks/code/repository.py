@@ -45,7 +45,7 @@ class Repository:
 
 class _Source(NamedTuple):
     text: str
-    functions: list[braces.Span]
+    functions: list[braces.FunctionSpan]
     """The outermost ones."""
     names: list[str]
     """Of all functions, nested ones and one-liners too."""
@@ -85,7 +85,7 @@ def _read_python(file: Path) -> _Source:
     functions = []
     for node in _outermost(tree):
         lead = min(each.lineno for each in (node, *node.decorator_list))
-        functions.append(braces.Span(node.name, lead - 1, node.lineno - 1, node.end_lineno or 0))
+        functions.append(braces.FunctionSpan(node.name, lead - 1, node.lineno - 1, node.end_lineno or 0))
     return _Source(text, functions, [node.name for node in ast.walk(tree) if isinstance(node, Definition)])
 
 

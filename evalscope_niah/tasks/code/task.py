@@ -12,11 +12,11 @@ from pydantic import Field
 from rapidfuzz.distance import LCSseq, Levenshtein
 
 from evalscope_niah.core.cell import Cell, Language
-from evalscope_niah.core.figures import Insights, Table
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import Insights, Table
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
-from evalscope_niah.results.selection import grouped
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, PathAsText, Problem, Task, TaskArgs
 from evalscope_niah.tasks.code import generated
 from evalscope_niah.tasks.code.copies import Function, read_copy

@@ -1,13 +1,96 @@
-"""The demonstrations and the queries of a run."""
+"""The `task_args` of `many_shot`, and the demonstrations and queries that they name."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.choices import label_key
-from evalscope_niah.sources.tables.reading import Source, read_table
-from evalscope_niah.tasks.many_shot.args import ManyShotArgs
-from evalscope_niah.tasks.many_shot.examples import INPUT_NAMES, LABEL_NAMES, Example, balanced_order, read_examples
+from evalscope_niah.sources.tables.reading import Source, TableOptions, read_table
+from evalscope_niah.sources.tables.table import SourceTable
+from evalscope_niah.tasks.base import PathAsText, TaskArgs
+from evalscope_niah.text.grammar import phrases
 
+INPUT_NAMES = phrases(
+    """input | text | sentence | utterance | question | query | content | review
+    文本 | 输入 | 内容 | 句子 | 评论 | 问题 | 题目 | 原文"""
+)
+LABEL_NAMES = phrases(
+    """label_text | label | category | intent | class | output | target | answer
+    标签 | 类别 | 输出 | 分类 | 意图 | 答案 | 标准答案 | 参考答案"""
+)
 _FEW_LABELS = 10
+
+
+class ExampleColumns(TaskArgs):
+    input: str | None = None
+    label: str | None = None
+
+
+class ManyShotArgs(TaskArgs, TableOptions):
+    train: Annotated[Source | None, PathAsText] = Field(
+        None, description="The demonstrations: a file, a data set, or inline records."
+    )
+    test: Annotated[Source | None, PathAsText] = Field(
+        None, description="Where the queries come from. Default: the training data."
+    )
+    queries: int = Field(50, ge=1, description="How many queries are asked at each length.")
+    train_split: str | None = Field(None, description="A data set's split for `train`. Default: train.")
+    test_split: str | None = Field(None, description="Its split for `test`. Default: test, else validation.")
+    columns: ExampleColumns = Field(ExampleColumns(), description="`input` and `label`, where they are not detected.")
+    instruction: str | None = Field(None, description="Replaces the sentence above the demonstrations.")
+    list_labels: bool = Field(False, description="Name every label above the demonstrations.")
+    free_form: bool | None = Field(None, description="Whether outputs are free text, not labels. Detected by default.")
+    place_similar: bool | None = Field(
+        None, description="Put the 10% most similar demonstrations at the cell's depth. Default: if depths are set."
+    )
+    retrieval_load: bool | Literal["remove", "replace"] = Field(
+        False, description="Measure the retrieval load. `replace` swaps demonstrations where `true` removes them."
+    )
+    similarity: Literal["bm25", "embeddings"] = Field("bm25", description="How inputs are compared with the query.")
+    embedding_model: str | None = Field(None, description="For `similarity: embeddings`, as for the semantic scorer.")
+    embedding_api_url: str | None = Field(None, description="An OpenAI-compatible base URL for those embeddings.")
+    embedding_api_key_env: str | None = Field(
+        None, pattern=r"^[A-Z_][A-Z0-9_]*$", description="The environment variable that holds that endpoint's key."
+    )
+
+
+class Example(NamedTuple):
+    input: str
+    label: str
+
+
+def read_examples(table: SourceTable, columns: ExampleColumns) -> list[Example]:
+    input_key = table.column("input", columns.input, INPUT_NAMES)
+    label_key = table.column("label", columns.label, LABEL_NAMES, guess="labeltext" in table.columns)
+    if len(table.columns) == 2 and (input_key is None) != (label_key is None):
+        other = next(key for key in table.columns if key not in (input_key, label_key))
+        input_key, label_key = input_key or other, label_key or other
+        roles = f"{table.columns[input_key]!r} as the input and {table.columns[label_key]!r} as the label"
+        table.notes.append(f"{table.source}: reading {roles}.")
+    if input_key is None or label_key is None or input_key == label_key:
+        raise table.lacks("label" if input_key else "input")
+    examples = []
+    for record in table.records:
+        example = Example(table.text(record, input_key), table.text(record, label_key))
+        if not all(example):
+            empty = label_key if example.input else input_key
+            raise table.fault(record, empty, "the cell is empty. Fill it in, or remove the row.")
+        examples.append(example)
+    return examples
+
+
+def balanced_order(groups: Sequence[str], rng: Rng) -> list[int]:
+    """Positions in rounds of one from each group, so that any first part is as balanced as the data allows."""
+    members = defaultdict(list)
+    for position, group in enumerate(groups):
+        members[group].append(position)
+    pools = [rng.shuffled(pool) for pool in members.values()]
+    return [at for turn in zip_longest(*pools) for at in rng.shuffled(at for at in turn if at is not None)]
 
 
 class Data:

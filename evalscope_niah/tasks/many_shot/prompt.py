@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evalscope_niah.core.cell import Language
-from evalscope_niah.tasks.many_shot.examples import Example
+from evalscope_niah.tasks.many_shot.data import Example
 
 _FIELDS = {
     ("english", False): ("Input: ", "Label: "),

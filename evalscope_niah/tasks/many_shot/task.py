@@ -16,17 +16,13 @@ from evalscope_niah.grading.choices import label_form
 from evalscope_niah.grading.free_text import grade_text
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
-from evalscope_niah.grading.values import Form, grade_values
+from evalscope_niah.grading.values import AnswerPattern, grade_values
 from evalscope_niah.sources.tables.reading import digest, language_of, portable
 from evalscope_niah.tasks.base import Problem, Task
 from evalscope_niah.tasks.many_shot import prompt
-from evalscope_niah.tasks.many_shot.args import ManyShotArgs
-from evalscope_niah.tasks.many_shot.data import Data
-from evalscope_niah.tasks.many_shot.examples import Example, balanced_order
-from evalscope_niah.tasks.many_shot.insights import many_shot_insights
-from evalscope_niah.tasks.many_shot.retrieval_load import ABLATIONS
-from evalscope_niah.tasks.many_shot.selection import Selection
-from evalscope_niah.tasks.many_shot.similarity import Bm25, Embeddings
+from evalscope_niah.tasks.many_shot.data import Data, Example, ManyShotArgs, balanced_order
+from evalscope_niah.tasks.many_shot.insights import ABLATIONS, many_shot_insights
+from evalscope_niah.tasks.many_shot.selection import Bm25, Embeddings, Selection
 
 _SHARE = 0.1
 _DISTINCTIVE_BYTES = 16
@@ -140,7 +136,7 @@ class ManyShotTask(Task):
         return {**args, "train": portable(self.args.train, folder), "free_form": self.data.free_form}
 
     @cached_property
-    def _form(self) -> Form:
+    def _form(self) -> AnswerPattern:
         return label_form([*self.data.labels, *(query.label for query in self.data.queries)])
 
     @cached_property

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.values import Form, whole
+from evalscope_niah.grading.values import AnswerPattern, whole
 from evalscope_niah.tasks.base import Decoy, Problem
-from evalscope_niah.tasks.synthetic.base import SyntheticTask
+from evalscope_niah.tasks.synthetic.base import SyntheticTask, scattered
 from evalscope_niah.tasks.synthetic.key_value import LookupArgs, ask, code_form, draw_keys, draw_shared_keys, fact
-from evalscope_niah.tasks.synthetic.placing import scattered
 from evalscope_niah.tasks.synthetic.vocabulary import distinct, draw_value
 from evalscope_niah.text.normalise import canonical
 
@@ -78,7 +77,7 @@ def _is_missing(cell: Cell) -> bool:
     return (coin + (cell.depth_percent > 50) + cell.seed) % 2 == 1
 
 
-def _or_none(codes: Form, language: Language) -> Form:
+def _or_none(codes: AnswerPattern, language: Language) -> AnswerPattern:
     def spell(text: str) -> str:
         return canonical(text) if re.fullmatch(codes.value, text, re.IGNORECASE) else _NONE[language]
 

@@ -12,11 +12,9 @@ from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
-from evalscope_niah.grading.values import Form, grade_values, one_of
+from evalscope_niah.grading.values import AnswerPattern, grade_values, one_of
 from evalscope_niah.tasks.base import Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.arguments import with_defaults
-from evalscope_niah.tasks.synthetic.base import SyntheticTask
-from evalscope_niah.tasks.synthetic.placing import scattered
+from evalscope_niah.tasks.synthetic.base import SyntheticTask, scattered, with_defaults
 from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, key_words, value_pattern
 
 KeyType = Literal["word", "uuid"]
@@ -84,9 +82,11 @@ def draw_shared_keys(args: LookupArgs, language: Language, count: int, rng: Rng)
     return rng.sample(["".join(parts) for parts in halves], count)
 
 
-def code_form(args: LookupArgs, language: Language, asked: Sequence[str], keys: Sequence[str], count: int) -> Form:
+def code_form(
+    args: LookupArgs, language: Language, asked: Sequence[str], keys: Sequence[str], count: int
+) -> AnswerPattern:
     rival = key_words(language).pattern if args.key_type == "word" else one_of(k for k in keys if k not in asked)
-    return Form(value_pattern(args.value_type, language), count, one_of(asked), rival)
+    return AnswerPattern(value_pattern(args.value_type, language), count, one_of(asked), rival)
 
 
 class KeyValueTask(SyntheticTask):

@@ -6,11 +6,10 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.values import Form, one_of
+from evalscope_niah.grading.values import AnswerPattern, one_of
 from evalscope_niah.tasks.base import Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.base import SyntheticTask
+from evalscope_niah.tasks.synthetic.base import SyntheticTask, scattered
 from evalscope_niah.tasks.synthetic.latent_pairs import NAMES, PAIRS
-from evalscope_niah.tasks.synthetic.placing import scattered
 
 _FACT = {"english": "{} {}", "chinese": "{}{}"}
 _QUESTION = {
@@ -48,7 +47,7 @@ class LatentTask(SyntheticTask):
                 expected=[names[number]],
                 decoys=() if number else decoys,
                 chance=1 / people if people > 1 else 0.0,
-                private=Form(
+                private=AnswerPattern(
                     any_name, topic=one_of([pair.topic]), decoy_topic=one_of(p.topic for p in pairs if p is not pair)
                 ),
             )

@@ -7,10 +7,9 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.values import Form, whole
+from evalscope_niah.grading.values import AnswerPattern, whole
 from evalscope_niah.tasks.base import Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.base import SyntheticTask
-from evalscope_niah.tasks.synthetic.placing import spread
+from evalscope_niah.tasks.synthetic.base import SyntheticTask, spread
 
 _ASK_FIRST = {
     "english": "Reading the list from the top, what is the first number that is greater than {}?",
@@ -62,7 +61,7 @@ class FirstAboveTask(_NumberListTask):
             filler=filler,
             layout="lines",
             chance=1 / len(above),
-            private=Form(whole(r"\d{3,}(?:\.0+)?"), topic=topic, given=_PLACE_OR_COUNT),
+            private=AnswerPattern(whole(r"\d{3,}(?:\.0+)?"), topic=topic, given=_PLACE_OR_COUNT),
         )
 
 
@@ -86,7 +85,7 @@ class SumAboveTask(_NumberListTask):
             layout="lines",
             chance=0.0,
             details={"bound": bound},
-            private=Form(
+            private=AnswerPattern(
                 total, topic=whole("sum|total") + "|总和|之和|合计|总计", given=_PLACE_OR_COUNT, stepwise=True
             ),
         )

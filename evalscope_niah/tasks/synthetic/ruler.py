@@ -1,6 +1,6 @@
 """RULER's synthetic configurations, with our wording, values and scoring."""
 
-from evalscope_niah.tasks.synthetic.arguments import with_defaults
+from evalscope_niah.tasks.synthetic.base import with_defaults
 from evalscope_niah.tasks.synthetic.key_value import KeyValueArgs, KeyValueTask
 from evalscope_niah.tasks.synthetic.variable_tracking import VariableTrackingArgs, VariableTrackingTask
 from evalscope_niah.tasks.synthetic.word_counts import (

@@ -7,10 +7,9 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.values import Form, one_of, whole
+from evalscope_niah.grading.values import AnswerPattern, one_of, whole
 from evalscope_niah.tasks.base import Decoy, Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.base import SyntheticTask
-from evalscope_niah.tasks.synthetic.placing import scattered, spread
+from evalscope_niah.tasks.synthetic.base import SyntheticTask, scattered, spread
 from evalscope_niah.tasks.synthetic.vocabulary import distinct, draw_value, key_words, value_pattern
 
 _SET = {"english": "Set the balance of {} to {}.", "chinese": "把账户“{}”的余额改为 {}。"}
@@ -65,7 +64,7 @@ class StateTrackingTask(SyntheticTask):
             filler={"seed": rng.below(2**32), "record": record},
             layout="lines",
             chance=1 / len(values) if len(values) > 1 else 0.0,
-            private=Form(
+            private=AnswerPattern(
                 value_pattern("number", language),
                 1,
                 f"{one_of([record])}|{_AT_THE_END}",

@@ -10,10 +10,9 @@ from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
-from evalscope_niah.grading.values import Form, one_of, stated_values, whole
+from evalscope_niah.grading.values import AnswerPattern, one_of, stated_values, whole
 from evalscope_niah.tasks.base import Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.base import SyntheticTask
-from evalscope_niah.tasks.synthetic.placing import scattered
+from evalscope_niah.tasks.synthetic.base import SyntheticTask, scattered
 from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, value_pattern
 from evalscope_niah.text.normalise import canonical
 
@@ -69,7 +68,7 @@ class UuidChainTask(SyntheticTask):
             expected=chain[-1:],
             chance=len(chain) / 2 / (values - 1),
             details={"hops": len(links)},
-            private=(chain, links, Form(pattern, topic=_THE_END, given=one_of(chain[:1]), stepwise=True)),
+            private=(chain, links, AnswerPattern(pattern, topic=_THE_END, given=one_of(chain[:1]), stepwise=True)),
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:

@@ -8,10 +8,9 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.values import Form, one_of, whole
+from evalscope_niah.grading.values import AnswerPattern, one_of, whole
 from evalscope_niah.tasks.base import Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.base import SyntheticTask
-from evalscope_niah.tasks.synthetic.placing import scattered
+from evalscope_niah.tasks.synthetic.base import SyntheticTask, scattered
 from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, value_pattern
 
 _ASSIGNMENT = {"english": "Let {} = {}.", "chinese": "令 {} = {}。"}
@@ -61,7 +60,7 @@ class VariableTrackingTask(SyntheticTask):
                 expected=names[number],
                 decoys=() if number else decoys,
                 chance=1 / count if count > 1 else 0.0,
-                private=Form(name, size, one_of([value]), value_pattern(args.value_type, language)),
+                private=AnswerPattern(name, size, one_of([value]), value_pattern(args.value_type, language)),
             )
             for number, value in enumerate(values[: len(cells)])
         ]

@@ -10,10 +10,9 @@ from pydantic import Field
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.values import Form, whole
+from evalscope_niah.grading.values import AnswerPattern, whole
 from evalscope_niah.tasks.base import Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.base import SyntheticTask
-from evalscope_niah.tasks.synthetic.placing import spread
+from evalscope_niah.tasks.synthetic.base import SyntheticTask, spread
 from evalscope_niah.tasks.synthetic.vocabulary import distinct, list_words
 
 _QUESTION = {
@@ -72,7 +71,7 @@ class CommonWordsTask(_WordCountTask):
             | ({"long": True} if long else {}),
             layout="lines",
             chance=args.count / (args.count + min(lines, rare * args.ratio)),
-            private=Form(words.pattern, args.count, _THE_MOST),
+            private=AnswerPattern(words.pattern, args.count, _THE_MOST),
         )
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
@@ -114,7 +113,7 @@ class FrequentWordsTask(_WordCountTask):
             filler={"seed": seed, **args.model_dump()},
             layout="lines",
             chance=round(args.count / max(seen, args.count), 4),
-            private=Form(whole(word) if language == "english" else word, args.count, _THE_MOST),
+            private=AnswerPattern(whole(word) if language == "english" else word, args.count, _THE_MOST),
         )
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:

@@ -10,13 +10,13 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel
 
 from evalscope_niah.core.cell import Cell, Language
-from evalscope_niah.core.figures import Insights
 from evalscope_niah.core.messages import turn
+from evalscope_niah.core.models import Insights
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.tasks.base import Problem, Task, TaskArgs
-from evalscope_niah.tasks.synthetic.placing import scattered
+from evalscope_niah.tasks.synthetic.base import scattered
 from evalscope_niah.tasks.transcripts.turns import turns_in
 from evalscope_niah.text.generated.prose import prose
 from evalscope_niah.text.grammar import phrases

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from evalscope_niah.core.cell import Cell, Language
-from evalscope_niah.core.figures import Insights
 from evalscope_niah.core.messages import Tool, ToolCall, call_turn, turn
+from evalscope_niah.core.models import Insights
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.tasks.base import Problem, Task, TaskArgs
-from evalscope_niah.tasks.synthetic.placing import scattered
+from evalscope_niah.tasks.synthetic.base import scattered
 from evalscope_niah.tasks.synthetic.vocabulary import distinct, draw_value, key_words
 from evalscope_niah.tasks.transcripts.turns import turns_in
 

@@ -10,7 +10,7 @@ from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import make_problem
 from evalscope_niah.tasks.many_shot.insights import many_shot_insights
-from evalscope_niah.tasks.many_shot.similarity import Bm25
+from evalscope_niah.tasks.many_shot.selection import Bm25
 from evalscope_niah.tasks.registry import create_task
 from tests.support.learners import ignores_examples, nearest_neighbour, read_prompt
 from tests.support.server import Raw

@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 from evalscope_niah.core.cell import LANGUAGES
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
-from evalscope_niah.tasks.catalog import BUILT_IN, SUITES
-from evalscope_niah.tasks.registry import create_task, task_class
+from evalscope_niah.tasks.registry import BUILT_IN, SUITES, create_task, task_class
 from evalscope_niah.tasks.synthetic.latent_pairs import PAIRS
 from evalscope_niah.tasks.synthetic.vocabulary import list_words
 from tests.support.solvers import solve

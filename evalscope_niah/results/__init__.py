@@ -1,1 +1,0 @@
-"""The cells file, and the basic statistics of its rows."""

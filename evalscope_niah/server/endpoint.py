@@ -1,0 +1,205 @@
+"""A model behind a client: how many requests go at once, and which failures are worth another try."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+from evalscope_niah.core.messages import Request
+from evalscope_niah.core.rows import Server, Usage
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.probes import PROBE_MAX_TOKENS, probe
+from evalscope_niah.server.replies import Reply
+
+_PASSES_BEFORE_ONE_MORE = 32
+T = TypeVar("T")
+_RETRIED = ("transient", "unreachable", "timeout", "overloaded", "incomplete")
+_MODEST_BUDGET = 1024
+_FROM_A_LIVE_MODEL = ("too_long", "over_rate_limit", "cut_off", "filtered", "incomplete")
+
+
+@dataclass(eq=False)
+class Turn:
+    crowd: int = 1
+    """The most requests that were out at any moment of it, itself included."""
+
+
+class Concurrency:
+    """Halves when the server is overloaded, and creeps back."""
+
+    def __init__(self, most: int, on_lowered: Callable[[], None] = lambda: None, least: int = 1) -> None:
+        self._least = least
+        self.limit = self._most = most
+        self._on_lowered = on_lowered
+        self._turns: list[Turn] = []
+        self._wanted_alone = self._passes = 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def turn(self, alone: bool = False) -> Iterator[Turn]:
+        """A turn `alone` waits for the requests that are out, and holds back all others."""
+        turn = Turn()
+        with self._changed:
+            self._wanted_alone += alone
+            self._changed.wait_for(
+                lambda: not self._turns if alone else not self._wanted_alone and len(self._turns) < self.limit
+            )
+            self._turns.append(turn)
+            for each in self._turns:
+                each.crowd = max(each.crowd, len(self._turns))
+        try:
+            yield turn
+        finally:
+            with self._changed:
+                self._turns.remove(turn)
+                self._wanted_alone -= alone
+                self._changed.notify_all()
+
+    def overloaded(self, crowd: int) -> None:
+        with self._changed:
+            self.limit, self._passes = max(self._least, min(self.limit, crowd // 2)), 0
+        if self._least == 1:
+            self._on_lowered()
+
+    def passed(self) -> None:
+        with self._changed:
+            self._passes += 1
+            if self._passes >= _PASSES_BEFORE_ONE_MORE:
+                self.limit, self._passes = min(self._most, self.limit + 1), 0
+
+
+class Transport(Protocol):
+    """Each method makes one attempt."""
+
+    local: bool
+
+    @property
+    def url(self) -> str | None:
+        """None for a model that is not reached over HTTP by us."""
+
+    def call(self, request: Request, max_tokens: int | None) -> Reply:
+        """Raises `Failure`."""
+
+    def post(self, path: str, body: dict[str, Any]) -> Any:
+        """To a route beside /v1. Raises `Failure`."""
+
+    def describe(self) -> Server:
+        """Calls no model."""
+
+
+@dataclass
+class Endpoint:
+    name: str
+    """How messages refer to it."""
+    transport: Transport
+    concurrency: Concurrency
+    attempts: int = 1
+    interval: float = 0.0
+    """The longest wait between two attempts, unless the server asks for more."""
+    one_line: Request = field(default_factory=lambda: probe(None))
+    """A request that any working server answers."""
+    on_reply: Callable[[Reply], None] = lambda reply: None
+    pay: Callable[[Usage], bool] = lambda usage: True
+    """Takes what was billed for an attempt that gave no answer. False if there is no money for another."""
+
+    def __post_init__(self) -> None:
+        self.has_answered = False
+        self.given_up = threading.Event()
+        self._has_replied = False
+        self._refuses_from = math.inf
+        self._largest_budget = 0
+
+    def send(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
+        """A `too_long` that it raises is confirmed. `tokens` is the prompt's size, where known."""
+        return self.retried(lambda: self.attempt(request, max_tokens, tokens))
+
+    def once(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
+        """For a request whose failure under load is itself the result."""
+        with self.concurrency.turn():
+            return self._call(request, max_tokens, tokens)
+
+    def retried(self, action: Callable[[], T]) -> T:
+        attempt = 1
+        while True:
+            try:
+                return action()
+            except Failure as failure:
+                pause = self._pause(failure, attempt)
+                if pause is None or not self.pay(Usage()) or self.given_up.wait(pause):
+                    raise
+                attempt += 1
+
+    def attempt(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
+        """A failure that other requests may have caused does not count: the request is sent again alone."""
+        with self.concurrency.turn() as turn:
+            try:
+                return self._call(request, max_tokens, tokens)
+            except Failure as first:
+                failure = first
+        if failure.kind == "timeout" and turn.crowd > 1 and self._has_replied:
+            self.concurrency.overloaded(turn.crowd)
+        if not (self._is_unconfirmed(failure, tokens) or (failure.kind == "overloaded" and turn.crowd > 1)):
+            raise failure
+        with self.concurrency.turn(alone=True):
+            if turn.crowd > 1 and (failure.kind == "overloaded" or self._is_unconfirmed(failure, tokens)):
+                try:
+                    reply = self._call(request, max_tokens, tokens)
+                except Failure as again:
+                    failure = again
+                else:
+                    self.concurrency.overloaded(turn.crowd)
+                    return reply
+            if self._is_unconfirmed(failure, tokens):
+                return self._confirm(failure, request, max_tokens, tokens)
+        raise failure
+
+    def _is_unconfirmed(self, failure: Failure, tokens: int) -> bool:
+        return failure.kind == "too_long" and not (failure.is_client_error and tokens >= self._refuses_from)
+
+    def _confirm(self, failure: Failure, request: Request, max_tokens: int | None, tokens: int) -> Reply:
+        """For a request that failed alone. Its length is the cause only if a short one passes."""
+        # A large output budget that no request has got through with may be the cause too.
+        doubted = (max_tokens or 0) > max(self._largest_budget, _MODEST_BUDGET)
+        if doubted or not (failure.is_client_error and self._has_replied):
+            try:
+                self.pay(self._call(self.one_line, max_tokens if doubted else PROBE_MAX_TOKENS).usage)
+            except Failure as short:
+                if short.kind != "cut_off":
+                    failure.kind = "rejected" if failure.is_client_error else "transient"
+                    failure.message += " (A one-line request fails too, so the length is not the cause.)"
+                    raise failure from None
+        if not failure.is_client_error:
+            # Other clients may have filled the server, and have gone by now.
+            return self._call(request, max_tokens, tokens)
+        if tokens:
+            self._refuses_from = min(self._refuses_from, 0.99 * tokens)
+        raise failure
+
+    def _call(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
+        if self.given_up.is_set():
+            raise Failure("The run stopped before this was sent.", kind="unsent")
+        try:
+            reply = self.transport.call(request, max_tokens)
+        except Failure as failure:
+            self.has_answered |= failure.kind in _FROM_A_LIVE_MODEL
+            # The model has worked for these, and is paid for whether or not the server says so.
+            unreported = failure.kind in ("incomplete", "cut_off", "timeout") and failure.usage.input_tokens is None
+            written = max_tokens if failure.kind == "cut_off" else 0
+            self.pay(Usage(input_tokens=tokens, output_tokens=written) if unreported else failure.usage)
+            raise
+        self.has_answered = self._has_replied = True
+        self._largest_budget = max(self._largest_budget, max_tokens or 0)
+        self.concurrency.passed()
+        return reply
+
+    def _pause(self, failure: Failure, attempt: int) -> float | None:
+        if attempt >= self.attempts or failure.kind not in _RETRIED:
+            return None
+        if failure.http_status == 429 or failure.retry_after is not None:
+            return min(120, self.interval if failure.retry_after is None else failure.retry_after)
+        # A server that has never answered is more likely a wrong address than a busy one.
+        if not self.has_answered:
+            return None if failure.kind == "unreachable" else min(self.interval, 1)
+        return min(self.interval, 3 ** (attempt - 1))

@@ -1,0 +1,1 @@
+"""Statistics that take numbers, and know no row."""

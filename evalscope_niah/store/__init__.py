@@ -1,0 +1,1 @@
+"""The cells file: reading, writing and merging it, and the scores that its rows hold."""

@@ -1,0 +1,156 @@
+"""Reading and writing a cells file.
+
+While a run lasts the file is a journal: a cell's later row replaces its earlier one.
+"""
+
+import json
+import logging
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.rows import SCHEMA_VERSION, Row, RowKey, RunInfo
+from evalscope_niah.store.migration import read_run_info, with_todays_status
+
+CELLS_NAME = "needle_haystack_cells.jsonl"
+
+logger = logging.getLogger("evalscope.niah")
+
+
+@dataclass
+class Run:
+    model: str
+    rows: list[Row]
+    info: RunInfo = field(default_factory=RunInfo)
+    path: Path | None = None
+
+
+def find_cells(place: str | Path) -> Path:
+    """The cells file that an outputs folder, a reports folder or a file path stands for."""
+    path = Path(place).expanduser()
+    if path.is_file():
+        return path
+    if not path.is_dir():
+        raise InputError(f"{place} does not exist. Give an outputs folder, a model's reports folder or a cells file.")
+    for pattern in ("", "*/", "reports/*/", "*/reports/*/"):
+        found = sorted(path.glob(pattern + CELLS_NAME))
+        if len(found) == 1:
+            return found[0]
+        if found:
+            listed = ", ".join(str(file.parent) for file in found[-5:])
+            raise InputError(f"{place} holds {len(found)} runs. Name one, such as: {listed}")
+    raise InputError(f"{place} holds no {CELLS_NAME}.")
+
+
+def open_run(place: str | Path) -> Run:
+    run = read_cells(find_cells(place))
+    if not run.rows:
+        raise InputError(f"{run.path} holds no cells.")
+    return run
+
+
+def read_cells(path: Path) -> Run:
+    rows: dict[RowKey, Row] = {}
+    info = RunInfo()
+    broken: int | None = None
+    with path.open(encoding=_encoding(path), errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            if broken:
+                raise InputError(f"{path}, line {broken}: not JSON. Is this a cells file?")
+            try:
+                record = _loads(line)
+            except (ValueError, RecursionError):
+                broken = number
+                continue
+            row, stored = _parse(record, f"{path}, line {number}")
+            rows[row.key] = row
+            info = stored or info
+    if broken:
+        logger.warning("%s ends in a half-written line, which is left out.", path)
+    model = next((row.model for row in rows.values() if row.model), path.resolve().parent.name)
+    return Run(model, list(rows.values()), info, path)
+
+
+def write_cells(run: Run, path: Path) -> None:
+    _replace(path, (encode_row(row, None if index else run.info) for index, row in enumerate(run.rows)))
+
+
+def _replace(path: Path, lines: Iterable[bytes]) -> None:
+    """In one step, so that a crash leaves the old file whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(lines)
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def store_settings(path: Path, changes: dict[str, Any]) -> None:
+    """Changes the run's settings in its file, and leaves all else as it was written."""
+    with path.open(encoding=_encoding(path), errors="surrogateescape", newline="") as file:
+        lines = [line for line in file if line.strip()]
+    holders = [at for at, line in enumerate(lines) if '"run"' in line and _has_run_entry(line)] or [0]
+    record = json.loads(lines[holders[-1]])
+    info = record["run"] = record.get("run") or {}
+    info["settings"] = {**info.get("settings", {}), **changes}
+    encoded = [line.encode("utf-8", "surrogateescape") for line in lines]
+    encoded[holders[-1]] = _encode(record)
+    _replace(path, encoded)
+
+
+def _has_run_entry(line: str) -> bool:
+    try:
+        return bool(json.loads(line).get("run"))
+    except ValueError:  # A half-written last line.
+        return False
+
+
+def encode_row(row: Row, info: RunInfo | None = None) -> bytes:
+    record = row.model_dump()
+    if info is not None:
+        record["run"] = info.model_dump()
+    return _encode(record)
+
+
+def _encode(record: dict[str, Any]) -> bytes:
+    line = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+    # Many readers of JSON Lines also break lines at these.
+    for separator in "\x85\u2028\u2029":
+        line = line.replace(separator, f"\\u{ord(separator):04x}")
+    return line.encode("utf-8", "backslashreplace") + b"\n"
+
+
+def _loads(line: str) -> Any:
+    try:
+        return from_json(line)  # It is faster, and holds each short string once.
+    except ValueError:
+        return json.loads(line)  # It also takes half a surrogate pair.
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        return "utf-16" if file.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+
+
+def _parse(record: Any, place: str) -> tuple[Row, RunInfo | None]:
+    if not isinstance(record, dict):
+        raise InputError(f"{place}: a row must be a JSON object. Is this a cells file?")
+    version = record.get("schema_version", SCHEMA_VERSION)
+    if isinstance(version, int) and version > SCHEMA_VERSION:
+        raise InputError(f"{place}: schema_version {version} is from a newer evalscope-niah. Upgrade to read it.")
+    try:
+        stored = record.pop("run", None)
+        return with_todays_status(Row.model_validate(record)), read_run_info(stored) if stored else None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{place}: {'.'.join(map(str, first['loc'])) or 'row'}: {first['msg']}.") from None

@@ -1,0 +1,189 @@
+"""Which rows count towards a score, and their mean."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from statistics import fmean, median
+from typing import Literal, NamedTuple, get_args
+
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.rows import CONTEXT_ONLY, FailureKind, Row, Status
+from evalscope_niah.stats import betting
+from evalscope_niah.stats.betting import Sample
+from evalscope_niah.stats.intervals import Estimate, estimate
+
+MOST_LOST_AT_A_LENGTH = 0.25
+WITHHELD: tuple[Status, ...] = ("cut_off", "ungraded")
+RIGHT = 0.5
+"""From this score on, a reply counts as right where right and wrong are counted."""
+Gap = Literal["window", "search", "size", "lost"]
+RecordKey = tuple[str, str, int | None]
+"""A subset, a task and one of its items."""
+
+
+class PromptKey(NamedTuple):
+    """A cell of the grid, with its repeats taken together."""
+
+    subset: str
+    task: str
+    context_length: int
+    depth_percent: float
+    seed: int
+    item: int | None
+    condition: str | None
+
+
+Scores = dict[PromptKey, float]
+_PROMPT_FIELDS = attrgetter(*PromptKey._fields)
+
+
+def prompt_of(row: Row) -> PromptKey:
+    return tuple.__new__(PromptKey, _PROMPT_FIELDS(row))
+
+
+def on_grid(rows: Iterable[Row]) -> list[Row]:
+    """Without controls and ablations."""
+    return [row for row in rows if row.variant is None]
+
+
+def prompt_scores(rows: Iterable[Row]) -> Scores:
+    """One score per scored prompt. Repeats of a prompt are not independent, so they are averaged."""
+    scores: dict[PromptKey, list[float]] = {}
+    for row in rows:
+        if row.score is not None and row.variant is None:
+            scores.setdefault(prompt_of(row), []).append(row.score)
+    return {prompt: fmean(repeats) if len(repeats) > 1 else repeats[0] for prompt, repeats in scores.items()}
+
+
+def text_of(row: Row) -> PromptKey:
+    """The same for all cells of a shared text, and for an audit's cell under all conditions."""
+    prompt = prompt_of(row)._replace(condition=None)
+    return prompt if row.shared_text is None else prompt._replace(depth_percent=-1, item=row.shared_text)
+
+
+def count_texts(rows: Iterable[Row]) -> int:
+    return len({(text_of(row), row.repeat) for row in rows})
+
+
+def by_text(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Sample]:
+    """Answers over one text may rise and fall together, so a shared text is one observation."""
+    texts = {prompt_of(row): text_of(row) for row in rows if row.shared_text is not None or row.condition}
+    if not texts:
+        return {prompt: Sample(score) for prompt, score in scores.items()}
+    groups = grouped(scores, lambda prompt: texts.get(prompt, prompt))
+    most = max(map(len, groups.values()), default=1)
+    return {text: Sample(sum(scores[at] for at in own) / len(own), len(own) / most) for text, own in groups.items()}
+
+
+def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Scores]:
+    """Two runs' scores on the cells that both scored. Unpaired, they need only share subset, task and length."""
+    if paired:
+        old = {prompt: score for prompt, score in before.items() if prompt in after}
+        return old, {prompt: after[prompt] for prompt in old}
+    shared = {prompt[:3] for prompt in before} & {prompt[:3] for prompt in after}
+    old, new = ({prompt: own[prompt] for prompt in own if prompt[:3] in shared} for own in (before, after))
+    return old, new
+
+
+def gap(row: Row) -> Gap | None:
+    """Why a row has no score. "lost" is a cell that should have been measured and was not."""
+    if row.status == "ok":
+        return None
+    if row.status in ("too_long", "truncated") or row.skipped_by == "window":
+        return "window"
+    if row.skipped_by == "size":
+        return "size"
+    # A skip that names no cause is read like the search's: a length then counts only where it is settled.
+    return "search" if row.status == "skipped" and row.skipped_by in ("search", None) else "lost"
+
+
+def is_too_many_lost(lost: int, cells: int, max_unscored: float) -> bool:
+    """For the cells of one length. One stray error is allowed, unless it is all that there is."""
+    return lost > max(MOST_LOST_AT_A_LENGTH, max_unscored) * cells + 1e-9 and (lost > 1 or lost == cells)
+
+
+def was_searched(rows: Iterable[Row]) -> bool:
+    return any(row.skipped_by == "search" or row.sequential for row in rows)
+
+
+def on_same_records(rows: Iterable[Row]) -> list[Row]:
+    """The grid's rows without the records that fit only some lengths, which would make the lengths unlike."""
+    kept, grid = [], on_grid(rows)
+    if all(row.skipped_by != "size" for row in grid):
+        return grid
+    for own in grouped(grid, lambda row: (row.subset, row.task)).values():
+        tested = {row.context_length for row in own if gap(row) != "size"}
+        unfit = {row.item for row in own if gap(row) == "size" and row.context_length in tested} - {None}
+        kept += [row for row in own if row.item not in unfit] or own
+    return kept
+
+
+def is_context_only(row: Row) -> bool:
+    """A scored control that asked a question with its context alone."""
+    return row.variant == CONTEXT_ONLY and row.score is not None and bool(row.needles)
+
+
+def set_aside(rows: Iterable[Row]) -> set[RecordKey]:
+    """The questions that fail even from their context alone, which says nothing of length.
+
+    Where that is most of a task's questions, none is set aside: the few that are left would not speak for the task.
+    """
+    aside: set[RecordKey] = set()
+    for controls in grouped(filter(is_context_only, rows), lambda row: (row.subset, row.task)).values():
+        records = grouped(controls, record_of)
+        failed = {record for record, own in records.items() if fmean(row.score or 0 for row in own) < RIGHT}
+        if 2 * len(failed) <= len(records):
+            aside |= failed
+    return aside
+
+
+def on_measured_records(rows: Sequence[Row]) -> list[Row]:
+    """The rows that every figure by length comes from: those on the same records, less the ones set aside."""
+    aside, compared = set_aside(rows), on_same_records(rows)
+    if not aside:
+        return compared
+    return [row for row in compared if record_of(row) not in aside] or compared
+
+
+def record_of(row: Row) -> RecordKey:
+    return row.subset, row.task, row.item
+
+
+def is_withheld(row: Row) -> bool:
+    """A reply that has no score. It may lack one because it is wrong, so nothing may pass by leaving it out."""
+    return row.status in WITHHELD
+
+
+def count_statuses(rows: Iterable[Row]) -> dict[Status, int]:
+    counts = Counter(row.status for row in on_grid(rows))
+    return {status: counts[status] for status in get_args(Status) if counts[status]}
+
+
+def count_failures(rows: Iterable[Row]) -> dict[FailureKind, int]:
+    counts = Counter(row.failure for row in on_grid(rows))
+    return {kind: counts[kind] for kind in get_args(FailureKind) if counts[kind]}
+
+
+def median_ttft(rows: Iterable[Row]) -> float | None:
+    waits = [row.ttft_seconds for row in rows if row.ttft_seconds is not None]
+    return median(waits) if waits else None
+
+
+def needs_betting(rows: Iterable[Row]) -> bool:
+    """Whether the rows are correlated or their number followed from their scores, which rules out usual intervals."""
+    return any(row.sequential or row.condition or row.shared_text is not None for row in rows)
+
+
+def samples_of(rows: Sequence[Row], scores: Scores | None = None) -> list[Sample]:
+    """One sample for each text. After `settle` all weigh the same, since it may ask a text one question or all."""
+    samples = by_text(prompt_scores(rows) if scores is None else scores, rows).values()
+    return [Sample(each.score) for each in samples] if any(row.sequential for row in rows) else list(samples)
+
+
+def mean_score(rows: Sequence[Row], scores: Scores | None = None) -> Estimate:
+    """`scores` stand in for the rows' own."""
+    scores = prompt_scores(rows) if scores is None else scores
+    if not (scores and needs_betting(rows)):
+        return estimate(list(scores.values()))
+    mean, (low, high) = fmean(scores.values()), betting.interval(samples_of(rows, scores))
+    return Estimate(score=mean, low=min(low, mean), high=max(high, mean))
