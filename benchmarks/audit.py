@@ -5,14 +5,15 @@ from collections.abc import Callable
 from functools import cache
 from statistics import fmean
 
-from evalscope_niah.analysis.audit.findings import suspicions
+from evalscope_niah.audit.design import AuditDesign
+from evalscope_niah.audit.findings import suspicions
 from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
+from evalscope_niah.core.states import State
 from evalscope_niah.planning.job import Job
-from evalscope_niah.planning.plan import Plan, make_plan
-from evalscope_niah.running import lifecycle
-from evalscope_niah.running.schedules.choice import make_schedule
+from evalscope_niah.planning.plan import Plan
 
 # The chance of a right answer, and whether a text decides it once for all conditions.
 MODELS = {"perfect": (1.0, False), "weak": (0.5, True), "noisy at 90%": (0.9, False), "noisy at 70%": (0.7, False)}
@@ -30,7 +31,9 @@ Bug = tuple[str, str]
 @cache
 def plan_of(window: int) -> Plan:
     extra = {"audit": True, "haystack": "generated", "tokenizer_path": "estimate", "calibrate": False}
-    return make_plan(Job("simulated", "simulated", {"extra_params": extra}, served=True, find_window=lambda: window))
+    server = ServerProfile(window=window)
+    job = Job("simulated", "simulated", {"extra_params": extra}, served=True, describe_server=lambda: server)
+    return AuditDesign().plan(job)
 
 
 def build(model: str, trial: int, bug: Bug | None, beyond: int) -> Callable[[Cell], str | None]:
@@ -51,12 +54,12 @@ def audited(
 ) -> tuple[set, float]:
     """Its findings, and its tokens over those that it planned."""
     plan, failure = plan_of(window), build(model, trial, bug, beyond)
-    schedule, rows = make_schedule(plan, plan.cells, {}), list[Row]()
+    schedule, rows = AuditDesign().schedule(plan, plan.cells, {}, ServerProfile()), list[Row]()
     while cell := schedule.peek():
         schedule.started(cell)
         kind = failure(cell)
-        answer = {"status": "ok", "skipped_by": None, "score": float(not kind), "failure": kind, "response": "A reply."}
-        rows.append(lifecycle.planned(plan, cell).with_(**answer))
+        answer = {"state": State.OK, "score": float(not kind), "failure": kind, "response": "A reply."}
+        rows.append(plan.row(cell).with_(**answer))
         schedule.finished(cell, rows[-1])
     cost = sum(row.context_length for row in rows) / sum(cell.context_length for cell in plan.cells)
     return {(found.condition, found.kind) for found in suspicions(rows) if found.is_confirmed}, cost

@@ -7,12 +7,13 @@ import logging
 import sys
 from functools import partial
 
-from evalscope_niah.core.rows import Usage
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.spending import Usage
+from evalscope_niah.planning.calibration import Calibration
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
-from evalscope_niah.running.calibration import Calibration, calibrate
 from evalscope_niah.server.probes import Prober
 from evalscope_niah.server.replies import Reply
 
@@ -29,12 +30,12 @@ def errors(corpus: str, name: str, subset: str) -> str:
         probed.append(count_request(theirs, request))
         return Reply("OK", usage=Usage(input_tokens=probed[-1]))
 
-    calibration = Calibration(calibrate(plan, Prober(partial(count_request, plan.builder.tokenizer), send)))
+    calibration = Calibration(plan, ServerProfile(), Prober(partial(count_request, plan.builder.tokenizer), send))
     worst = []
-    for sizing in (Calibration({}), calibration):
+    for to_ours in (lambda cell, tokens: tokens, calibration.to_ours):
         offs = []
         for cell in plan.cells:
-            prompt = plan.builder.build(cell, plan.problem(cell), sizing.to_ours(cell, cell.context_length))
+            prompt = plan.builder.build(cell, plan.problem(cell), to_ours(cell, cell.context_length))
             offs.append(count_request(theirs, prompt.request) / cell.context_length - 1)
         worst.append(max(offs, key=abs))
     probes = sum(probed)

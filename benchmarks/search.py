@@ -6,22 +6,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
-from types import SimpleNamespace
 
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.core.rows import Row, Usage
+from evalscope_niah.core.rows import Row
+from evalscope_niah.core.spending import Account, Spent, Usage
+from evalscope_niah.core.states import State
+from evalscope_niah.designs import DESIGNS
 from evalscope_niah.planning.job import Job
-from evalscope_niah.planning.plan import Plan, make_plan
-from evalscope_niah.running import lifecycle
-from evalscope_niah.running.budget import Budget
-from evalscope_niah.running.dispatch import Dispatcher
-from evalscope_niah.running.limits import Limits
-from evalscope_niah.running.schedules.choice import make_schedule
-from evalscope_niah.running.window import Window
-from evalscope_niah.server.endpoint import Concurrency
+from evalscope_niah.planning.plan import Plan
+from evalscope_niah.running.dispatch import Admission, Dispatcher
+from evalscope_niah.server.endpoint import Concurrency, Endpoint
+from evalscope_niah.server.ledger import Caps, Ledger, Size
+from evalscope_niah.server.window import ContextWindow
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 
@@ -63,32 +63,38 @@ class Outcome:
 def plan_of(search: str, shared: bool, mode: str = "absolute") -> Plan:
     extra = {**SWEEP, "task": "multi_key", "haystack": "generated", "tokenizer_path": "estimate"}
     extra |= {"search": search, "shared_haystack": shared, "threshold_mode": mode}
-    return make_plan(Job("simulated", "simulated", {"subset_list": ["english"], "extra_params": extra}))
+    return DESIGNS[search].plan(Job("simulated", "simulated", {"subset_list": ["english"], "extra_params": extra}))
 
 
 class SimulatedPipeline:
     """Stands in for a server whose cache holds one text, and for the grading."""
 
-    def __init__(self, plan: Plan, model: Model) -> None:
-        self.prompts = SimpleNamespace(tokens=plan.target, max_tokens=lambda cell, tokens: 0)
+    def __init__(self, plan: Plan, model: Model, ledger: Ledger) -> None:
         self.rows: dict[Cell, Row] = {}
-        self._plan, self._model, self._held = plan, model, None
+        self._plan, self._model, self._ledger, self._held = plan, model, ledger, None
 
-    def run(self, cell: Cell, on_outcome: Callable, wave: None) -> Row:
+    def starting(self, cells: list[Cell]) -> None:
+        pass
+
+    def run(self, cell: Cell, on_reply: Callable) -> Row:
         text, tokens = self._plan.first_of_its_text(cell), cell.context_length
         usage = Usage(input_tokens=tokens, cached_tokens=tokens - QUESTION_TOKENS if text == self._held else 0)
         self._held = text
-        answer = {"status": "ok", "skipped_by": None, "score": self._model(cell), "response": "", "usage": usage}
-        row = self.rows[cell] = lifecycle.planned(self._plan, cell).with_(**answer, prompt_tokens=tokens)
-        on_outcome(row, None)
+        size = Size(tokens, 0, cell.subset)
+        with self._ledger.entered("model", size) as entry:
+            entry.account = Account(reported=usage)
+        self._ledger.learn("model", size, usage)
+        answer = {"state": State.OK, "score": self._model(cell), "response": "", "usage": usage}
+        row = self.rows[cell] = self._plan.row(cell).with_(**answer, prompt_tokens=tokens)
+        on_reply(row, None)
         return row
 
 
 class InOrder(Dispatcher):
     """The run's own loop, with replies that come in the order of their requests, so that a trial can be repeated."""
 
-    def __init__(self, pipeline: SimulatedPipeline, limits: Limits) -> None:
-        super().__init__(pipeline, limits, AT_ONCE)
+    def __init__(self, pipeline: SimulatedPipeline, admission: Admission) -> None:
+        super().__init__(pipeline, admission, AT_ONCE)
         self._waiting = deque()
 
     def _spawn(self, work: Callable, then: Callable) -> None:
@@ -105,15 +111,15 @@ class InOrder(Dispatcher):
 
 def searched(model: Model, search: str = "bisect", shared: bool = False, mode: str = "absolute") -> Outcome:
     plan = plan_of(search, shared, mode)
-    endpoint, cap = SimpleNamespace(concurrency=Concurrency(AT_ONCE)), plan.default_token_cap(None)
-    limits = Limits(endpoint, Window(None), Budget(plan.settings), lambda cell: cap if plan.is_added(cell) else None)
-    pipeline = SimulatedPipeline(plan, model)
-    InOrder(pipeline, limits).send(make_schedule(plan, plan.cells, {}), lambda cell: None)
+    design, server, ledger = DESIGNS[search], ServerProfile(), Ledger(dict(plan.settings), Spent())
+    ledger.defaults = Caps(fresh_tokens=design.extent(plan).default_token_cap)
+    endpoint = Endpoint("simulated", None, server, Concurrency(AT_ONCE), ledger)
+    pipeline = SimulatedPipeline(plan, model, ledger)
+    admission = Admission(plan, endpoint, ContextWindow(server, plan.budgets))
+    InOrder(pipeline, admission).send(design.schedule(plan, plan.cells, {}, server), lambda cell: None)
     rows = pipeline.rows
     tokens = sum(row.usage.fresh_tokens + JUDGE_TOKENS * (not shared) for row in rows.values())
-    left = [
-        lifecycle.planned(plan, cell).unscored("skipped", None, "search") for cell in plan.cells if cell not in rows
-    ]
+    left = [plan.row(cell).unscored(State.NOT_NEEDED, None) for cell in plan.cells if cell not in rows]
     return Outcome(effective_length([*rows.values(), *left], Threshold(mode=mode)), tokens)
 
 

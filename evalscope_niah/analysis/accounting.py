@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel, optional
-from evalscope_niah.core.rows import Row, Status, Usage
-from evalscope_niah.settings.prices import Prices
-from evalscope_niah.store.cells_file import Run
+from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.spending import Prices, Usage
+from evalscope_niah.core.states import State
 from evalscope_niah.store.scores import text_of
 
 
@@ -17,10 +18,6 @@ class Tokens(FrozenModel):
     output_tokens: int
     cached_tokens: int | None = optional()
     """Among the input tokens."""
-
-    @classmethod
-    def of(cls, usages: Sequence[Usage]) -> "Tokens":
-        return cls(**dict(Usage.total(usages)))
 
 
 class Spending(FrozenModel):
@@ -31,6 +28,9 @@ class Spending(FrozenModel):
     probe_usage: Tokens
     probe_cost_usd: float | None
     judge_usage: Tokens
+    judge_cost_usd: float | None
+    total_cost_usd: float | None
+    """As the caps count it: with the probes, the judge, and the worst case of requests that got no report."""
     judge_failures: int
     judge_disagreements: int
     token_ratio: float | None
@@ -39,7 +39,6 @@ class Spending(FrozenModel):
 class Unscored(FrozenModel):
     """The cells that lack a score for one cause."""
 
-    status: Status
     cells: int
     usual_reason: str | None
 
@@ -64,15 +63,18 @@ def sharing(rows: Iterable[Row]) -> Sharing | None:
 def account(run: Run) -> Spending:
     costs = [row.cost_usd for row in run.rows if row.cost_usd is not None]
     verdicts = [row.judge for row in run.rows if row.judge]
-    answered = (row for row in run.rows if row.status in ("ok", "truncated", "cut_off", "ungraded"))
-    prices, probes = Prices.of(run.info.settings), run.info.probe_usage
+    answered = (row for row in run.rows if row.is_scored or row.response is not None)
+    settings, spent, cells = run.info.settings, run.info.spent, Usage.total([row.usage for row in run.rows])
+    probes = spent.model.reported.less(cells)
     return Spending(
-        usage=Tokens.of([row.usage for row in run.rows]),
+        usage=Tokens(**dict(cells)),
         unreported_input_tokens=sum(row.prompt_tokens or 0 for row in answered if not row.usage.input_tokens),
         cost_usd=math.fsum(costs) if costs else None,
-        probe_usage=Tokens.of([run.info.probe_usage]),
-        probe_cost_usd=prices.cost_of(probes),
-        judge_usage=Tokens.of([run.info.judge_probe_usage, *(verdict.usage for verdict in verdicts)]),
+        probe_usage=Tokens(**dict(probes)),
+        probe_cost_usd=Prices.of(settings).cost_of(probes),
+        judge_usage=Tokens(**dict(Usage.total([spent.judge.reported]))),
+        judge_cost_usd=Prices.of(settings, "judge").cost_of(spent.judge.usage),
+        total_cost_usd=spent.cost(settings),
         judge_failures=sum(verdict.error is not None for verdict in verdicts),
         judge_disagreements=sum(verdict.disagrees for verdict in verdicts),
         token_ratio=token_ratio(run.rows),
@@ -81,26 +83,19 @@ def account(run: Run) -> Spending:
 
 def token_ratio(rows: Iterable[Row]) -> float | None:
     """The server's count of the answered prompts over ours."""
-    counts = [(row.usage.input_tokens, row.prompt_tokens) for row in rows if row.status == "ok"]
+    counts = [(row.usage.input_tokens, row.prompt_tokens) for row in rows if row.is_scored]
     both = [(theirs, ours) for theirs, ours in counts if theirs and ours]
     return sum(theirs for theirs, _ in both) / sum(ours for _, ours in both) if both else None
 
 
 def scorers(rows: Iterable[Row]) -> dict[str, int]:
-    return dict(Counter(row.scorer for row in rows if row.status == "ok" and row.scorer).most_common())
+    return dict(Counter(row.scorer for row in rows if row.is_scored and row.scorer).most_common())
 
 
-def unscored(rows: Iterable[Row]) -> dict[str, Unscored]:
-    """By status, or for skipped cells by what skipped them."""
+def unscored(rows: Iterable[Row]) -> dict[State, Unscored]:
     causes = {}
-    for cause, own in grouped((row for row in rows if row.status != "ok"), _cause).items():
-        reasons = Counter(row.reason for row in own if row.reason)
+    for state, cells in grouped((row for row in rows if not row.is_scored), lambda row: row.state).items():
+        reasons = Counter(row.reason for row in cells if row.reason)
         usual = max(reasons, key=reasons.__getitem__, default=None)
-        causes[cause] = Unscored(status=own[0].status, cells=len(own), usual_reason=usual)
+        causes[state] = Unscored(cells=len(cells), usual_reason=usual)
     return causes
-
-
-def _cause(row: Row) -> str:
-    if row.fault == "shed":
-        return "shed"
-    return "cut_by_window" if (row.status, row.cut_by) == ("cut_off", "window") else row.skipped_by or row.status

@@ -9,14 +9,14 @@ from evalscope_niah.analysis import drift
 from evalscope_niah.analysis.decision import Change, Compared, Decision, Rules, answerable_rows, decide
 from evalscope_niah.analysis.drift import ReplyChange, ReplyPair, reply_change
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
-from evalscope_niah.analysis.pairing import PairingKind, pair_runs
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import FailureKind, Row
+from evalscope_niah.core.run import Run
 from evalscope_niah.stats.sequential_test import TOLERANCE
-from evalscope_niah.store.cells_file import Run
-from evalscope_niah.store.scores import PromptKey, count_failures, gap, median_ttft, on_grid, prompt_of, set_aside
+from evalscope_niah.store.pairing import PairingKind, pair_runs
+from evalscope_niah.store.scores import PromptKey, count_failures, median_ttft, on_grid, prompt_of, set_aside
 
 FLIP = 0.5
 Key = TypeVar("Key", int, str)
@@ -38,7 +38,7 @@ class Speed(FrozenModel):
 
 
 def speed(rows: Sequence[Row]) -> Speed:
-    timed = [row for row in rows if row.status == "ok" and row.duration_seconds]
+    timed = [row for row in rows if row.is_scored and row.duration_seconds]
     uncached, cached = ([row for row in timed if row.usage.is_cache_hit == hit] for hit in (False, True))
     return Speed(uncached=_timing(uncached), cached=_timing(cached))
 
@@ -104,7 +104,7 @@ def _results(run: Run) -> dict[PromptKey, tuple[float | str, int]]:
     for number, row in enumerate(run.rows):
         if row.variant is None and row.score is not None:
             repeats.setdefault(prompt_of(row), []).append((row.score, number))
-        elif row.variant is None and (row.status != "skipped" or gap(row) == "window"):
+        elif row.variant is None and (row.was_sent or row.counts_as == "window"):
             results[prompt_of(row)] = row.status, number
     for prompt, own in repeats.items():
         mean = fmean(score for score, _ in own) if len(own) > 1 else float(own[0][0])

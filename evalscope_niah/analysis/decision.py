@@ -14,10 +14,10 @@ from evalscope_niah.analysis.losses import Finding
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run
 from evalscope_niah.stats.betting import Sample
 from evalscope_niah.stats.drops import Drop, Place, find_drops
 from evalscope_niah.stats.intervals import Difference, paired_difference, unpaired_difference
-from evalscope_niah.store.cells_file import Run
 from evalscope_niah.store.scores import Scores, by_text, comparable, on_grid, prompt_scores, set_aside, was_searched
 
 DecisionOutcome = Literal["no_worse", "inconclusive", "worse"]

@@ -1,6 +1,5 @@
 """Whether each length reaches the threshold."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +9,10 @@ from typing import Literal
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run
 from evalscope_niah.stats.betting import Sample
 from evalscope_niah.stats.sequential_test import outcome
-from evalscope_niah.store.cells_file import Run
-from evalscope_niah.store.scores import gap, is_withheld, on_measured_records, prompt_of, prompt_scores, samples_of
+from evalscope_niah.store.scores import on_measured_records, prompt_of, prompt_scores, samples_of
 
 LengthOutcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
 
@@ -56,8 +55,8 @@ class Length:
     @cached_property
     def has_every_depth(self) -> bool:
         """A search asks the weakest depths first, which alone would make a length look worse than it is."""
-        skipped, asked = ({row.depth_percent for row in self.rows if (gap(row) == "search") == side} for side in (1, 0))
-        return skipped <= asked
+        asked = {row.depth_percent for row in self.rows if row.counts_as != "search"}
+        return all(row.depth_percent in asked for row in self.rows)
 
 
 @dataclass(frozen=True)
@@ -88,22 +87,19 @@ def curve_of(groups: Mapping[int, list[Row]], threshold: Threshold, known: Mappi
 
 
 def _outcome(rows: list[Row], scores: list[float], mark: float, base: float) -> LengthOutcome:
-    unscored = [row for row in rows if row.status != "ok"]
-    if any(gap(row) == "window" for row in unscored):
+    unscored = [row for row in rows if not row.is_scored]
+    if any(row.counts_as == "window" for row in unscored):
         return "window"
-    answered = {prompt_of(row) for row in rows if row.status == "ok"} if unscored else ()
-    gaps = Counter({prompt_of(row): _gap(row) for row in unscored if prompt_of(row) not in answered}.values())
+    answered = {prompt_of(row) for row in rows if row.is_scored} if unscored else ()
+    gaps = list({prompt_of(row): row for row in unscored if prompt_of(row) not in answered}.values())
+    searched = sum(row.counts_as == "search" for row in gaps)
+    unsent = sum(row.counts_as == "unfinished" and not row.is_withheld for row in gaps)
     if scores and base == 0:
         return "fail"
-    if not scores and not gaps.keys() - {"size"}:
+    if not scores and all(row.counts_as == "size" for row in gaps):
         return "untested"
-    passes = outcome(scores, gaps["search"] + gaps["unsent"], gaps["lost"] + gaps["withheld"], mark, gaps["withheld"])
+    failed, withheld = sum(row.is_lost for row in gaps) - unsent, sum(row.is_withheld for row in gaps)
+    passes = outcome(scores, searched + unsent, failed, mark, withheld)
     if passes is None:
-        return "unsettled" if gaps["search"] else "missing"
+        return "unsettled" if searched else "missing"
     return "pass" if passes else "fail"
-
-
-def _gap(row: Row) -> str | None:
-    if is_withheld(row):
-        return "withheld"
-    return "unsent" if row.skipped_by in ("budget", "pending") else gap(row)

@@ -11,9 +11,8 @@ from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
-from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.stats.drops import Place, find_drops
-from evalscope_niah.store.scores import count_texts, gap, is_too_many_lost, samples_of
+from evalscope_niah.store.scores import count_texts, is_too_many_lost, samples_of
 
 Code = Literal[
     "collapse",
@@ -65,10 +64,9 @@ def collapses(old: dict[Place, list[float]], new: dict[Place, list[float]]) -> I
         old, lambda at: (at[:2], min(old[at]) >= CLEARLY_RIGHT and max(new[at]) <= WRONG)
     ):
         places = list(stretch)
-        # With the chance of a right answer that makes this likeliest for equal runs, and a start at any place.
-        log_chance = sum(
-            n * math.log(n / sum(ns)) for at in places for ns in [(len(old[at]), len(new[at]))] for n in ns
-        )
+        # The probability of this split if both runs were equal, which is then multiplied by the number of places.
+        sizes = [(len(old[place]), len(new[place])) for place in places]
+        log_chance = sum(size * math.log(size / sum(pair)) for pair in sizes for size in pair)
         if fell and len(old) * math.exp(log_chance) <= COLLAPSE_FALSE_ALARMS:
             yield finding(places, *part)
 
@@ -102,12 +100,12 @@ def shorter_lengths(before: list[Row], after: list[Row], threshold: Threshold) -
 def lost_window(before: list[Row], after: list[Row]) -> Iterator[Finding]:
     """The cells that the server refused or truncated where the baseline's answered."""
     longest: dict[str, int] = {}
-    refused_before = {_place(row) for row in before if gap(row) == "window"}
+    refused_before = {_place(row) for row in before if row.counts_as == "window"}
     for row in before:
-        if row.status == "ok" and _place(row) not in refused_before:
+        if row.is_scored and _place(row) not in refused_before:
             longest[row.subset] = max(longest.get(row.subset, 0), row.context_length)
     # A baseline that answered a longer length would have answered this one, even if its search skipped it.
-    if lost := [row for row in after if gap(row) == "window" and row.context_length <= longest.get(row.subset, 0)]:
+    if lost := [row for row in after if row.counts_as == "window" and row.context_length <= longest.get(row.subset, 0)]:
         yield _of_rows("window", lost)
 
 
@@ -145,7 +143,7 @@ def lost_cells(before: list[Row], after: list[Row], max_unscored: float) -> Iter
 
 
 def unsent(after: list[Row], max_unscored: float) -> Iterator[Finding]:
-    left = [row for row in after if row.skipped_by in ("budget", "pending") or row.status == "ungraded"]
+    left = [row for row in after if row.counts_as == "unfinished"]
     if len(left) > max_unscored * len(after):
         yield _of_rows("unsent", left)
 
@@ -157,34 +155,27 @@ def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: l
     """
     from scipy.special import bdtrc
 
-    def is_spoilt(row: Row) -> bool:
-        # Rows that a judge scored in release 0.1 name no failure.
-        unnamed = kind == "garbage" and row.failure is None and row.score == 0
-        return row.failure == kind or (unnamed and is_garbage(row.response or ""))
-
-    old, new = ([row for row in rows if is_spoilt(row)] for rows in (before, after))
+    old, new = ([row for row in rows if row.failure == kind] for rows in (before, after))
     # What lies beyond the baseline's lengths is not new.
-    longest = max((row.context_length for row in before if row.status == "ok"), default=0)
+    longest = max((row.context_length for row in before if row.is_scored), default=0)
     new = [row for row in new if row.context_length <= longest]
     had, has = count_texts(old), count_texts(new)
     if has <= had:
         return None
-    sizes = [
-        count_texts(r for r in rows if r.status == "ok" and r.context_length <= longest) for rows in (before, after)
-    ]
+    sizes = [count_texts(r for r in rows if r.is_scored and r.context_length <= longest) for rows in (before, after)]
     p_value = float(bdtrc(has - 1, has + had, sizes[1] / sum(sizes)))
     return _of_rows(kind, new).model_copy(update={"before": len(old), "p_value": p_value}), has
 
 
 def lacking(before: list[Row], after: list[Row]) -> Iterator[Finding]:
     """The subsets, tasks and lengths that the baseline scored and the run lacks, but for a search or a refusal."""
-    had = {_place(row) for row in after if gap(row) in (None, "search", "window")}
+    had = {_place(row) for row in after if row.counts_as in ("score", "search", "window")}
     subsets, tasks = {place[0] for place in had}, {place[:2] for place in had}
 
     def scope(place: Place) -> tuple[str, str | None]:
         return place[0], place[1] if place[0] in subsets else None
 
-    for (subset, task), own in groupby(sorted({_place(row) for row in before if row.status == "ok"} - had), scope):
+    for (subset, task), own in groupby(sorted({_place(row) for row in before if row.is_scored} - had), scope):
         lengths = [place[2] for place in own] if (subset, task) in tasks else [None]
         yield Finding(code="lacking", subset=subset, task=task, shortest=lengths[0], longest=lengths[-1])
 
@@ -194,8 +185,8 @@ def _place(row: Row) -> Place:
 
 
 def _failed(rows: list[Row]) -> tuple[list[Row], int]:
-    failed = [row for row in rows if row.status in ("error", "cut_off", "filtered") or row.skipped_by == "rate_limit"]
-    return failed, len(failed) + sum(row.status == "ok" for row in rows)
+    failed = [row for row in rows if row.counts_as in ("failed", "load")]
+    return failed, len(failed) + sum(row.is_scored for row in rows)
 
 
 def _of_rows(code: Code, rows: list[Row]) -> Finding:

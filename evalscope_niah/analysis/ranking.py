@@ -12,10 +12,10 @@ from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
-from evalscope_niah.core.rows import Status
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.states import Status
 from evalscope_niah.stats.intervals import Estimate
-from evalscope_niah.store.cells_file import Run
-from evalscope_niah.store.scores import Scores, count_statuses, gap, mean_score, on_grid, prompt_scores, was_searched
+from evalscope_niah.store.scores import Scores, count_statuses, mean_score, on_grid, prompt_scores, was_searched
 
 _BY_SCORES = ("score", "collapse", "effective_length")
 MOST_SHORTFALL = 0.05
@@ -64,7 +64,7 @@ class _Entry:
 
     @property
     def answered(self) -> int:
-        return sum(row.status == "ok" for row in on_grid(self.run.rows))
+        return sum(row.is_scored for row in on_grid(self.run.rows))
 
 
 def rank(runs: Sequence[Run], max_drop: float = Rules.max_drop) -> Ranking:
@@ -127,7 +127,7 @@ def _mark_incomplete(entries: Sequence[_Entry], searched: bool) -> None:
     """Searches send unlike numbers of cells and count a refusal in their result, so there only lost cells tell."""
 
     def share(entry: _Entry) -> float:
-        lost = sum(gap(row) == "lost" for row in on_grid(entry.run.rows))
+        lost = sum(row.is_lost for row in on_grid(entry.run.rows))
         return entry.answered / max(entry.answered + lost, 1)
 
     covered = [share(entry) if searched else entry.answered for entry in entries]

@@ -7,23 +7,18 @@ from functools import cache
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run
 from evalscope_niah.grading import GRADER_VERSION
-from evalscope_niah.store.cells_file import Run
-from evalscope_niah.tasks.base import Task
+from evalscope_niah.tasks.base import Problem, Task, make_problem
+from evalscope_niah.tasks.optional import PosesFromRow
 from evalscope_niah.tasks.registry import stored_task
-from evalscope_niah.tasks.scoring import SentValues, is_garbage_stored_as_cut_off, scored_by_rule
-
-CODES = ("regraded", "not_regraded")
+from evalscope_niah.tasks.scoring import SentValues, has_outdated_score, scored_by_rule
 
 
 def with_one_grader(runs: Sequence[Run]) -> list[Run]:
     """The files stay as they are. Each run that needed it gets a notice of what could be done."""
-    versions = {row.grader_version or 1 for run in runs for row in run.rows if _has_rule_score(row)}
+    versions = {row.grader_version for run in runs for row in run.rows if row.is_scored and row.scorer != "judge"}
     return [_regraded(run) if stale_scores(run) else run for run in runs] if len(versions) > 1 else list(runs)
-
-
-def _has_rule_score(row: Row) -> bool:
-    return (row.status == "ok" and row.scorer in ("rule", None)) or is_garbage_stored_as_cut_off(row)
 
 
 def _regraded(run: Run) -> Run:
@@ -36,13 +31,13 @@ def _regraded(run: Run) -> Run:
 
     rows, done, causes, sent = [], 0, [], SentValues(run.rows)
     for row in run.rows:
-        if _has_rule_score(row) and (row.grader_version or 1) != GRADER_VERSION:
+        if _is_stale(row):
             task = task_named(row.task)
             if row.response is None:
                 causes.append("The replies are not stored.")
             elif isinstance(task, InputError):
                 causes.append(str(task))
-            elif problem := task.stored_problem(row):
+            elif problem := _stored_problem(task, row):
                 row, done = scored_by_rule(task, problem, row, sent), done + 1
             else:
                 causes.append(f"The data or arguments of {row.task} no longer give the stored questions.")
@@ -62,4 +57,20 @@ def _regraded(run: Run) -> Run:
 
 def stale_scores(run: Run) -> int:
     """How many rule scores are of an older grader."""
-    return sum(_has_rule_score(row) and (row.grader_version or 1) != GRADER_VERSION for row in run.rows)
+    return sum(map(_is_stale, run.rows))
+
+
+def _is_stale(row: Row) -> bool:
+    """Embeddings are not at hand here, so their scores wait for a resume."""
+    return has_outdated_score(row) and row.scorer != "semantic"
+
+
+def _stored_problem(task: Task, row: Row) -> Problem | None:
+    """The problem that the row answers, or None if the task no longer poses it."""
+    if isinstance(task, PosesFromRow):
+        return task.stored_problem(row)
+    if (row.item or 0) >= (task.items or 1):
+        return None
+    problem = make_problem(task, row.cell)
+    is_same = problem.question == row.question and list(problem.needles) == [needle.text for needle in row.needles]
+    return problem if is_same else None

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from statistics import fmean
+from typing import Any
 
 from evalscope_niah.analysis import accounting, questions, weak_spots
-from evalscope_niah.analysis.audit.verdict import Audit, audit_of
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length, more_seeds
 from evalscope_niah.analysis.judge_faults import JudgeFault, judge_fault
 from evalscope_niah.analysis.lengths import Curve, Length, LengthOutcome, Threshold, measure_curve
 from evalscope_niah.analysis.questions import Label, Question
 from evalscope_niah.core.grouping import grouped
-from evalscope_niah.core.models import FrozenModel, Insights
-from evalscope_niah.core.rows import FailureKind, ReadBy, Row, RunInfo, Status
+from evalscope_niah.core.models import FrozenModel, Insights, Table
+from evalscope_niah.core.rows import FailureKind, ReadBy, Row
+from evalscope_niah.core.run import Run, RunInfo
+from evalscope_niah.core.states import State, Status
 from evalscope_niah.stats.intervals import Estimate, unpaired_difference
-from evalscope_niah.store.cells_file import Run
 from evalscope_niah.store.scores import (
     RIGHT,
     count_failures,
@@ -28,6 +29,7 @@ from evalscope_niah.store.scores import (
     on_same_records,
     was_searched,
 )
+from evalscope_niah.tasks.optional import HasInsights
 from evalscope_niah.tasks.registry import built_in
 
 LEARNING = "in-context learning"
@@ -122,6 +124,20 @@ class SubsetSummary:
 
 
 @dataclass(frozen=True)
+class DesignVerdict:
+    """What a design such as the audit concludes. The reports show it in place of the effective lengths."""
+
+    headline: str
+    lines: list[str]
+    remarks: list[str]
+    table: Table
+    reproducers: dict[str, str]
+    """By finding, a script's path from the reports folder."""
+    stored: dict[str, Any]
+    """Its fields in the summary's file."""
+
+
+@dataclass(frozen=True)
 class Summary:
     model: str
     info: RunInfo
@@ -132,7 +148,7 @@ class Summary:
     grader_versions: list[int]
     spending: accounting.Spending
     sharing: accounting.Sharing | None
-    unscored: dict[str, accounting.Unscored]
+    unscored: dict[State, accounting.Unscored]
     replies_without_usage: int
     lacks_logprobs: bool
     """They were asked for, and no reply has them."""
@@ -140,7 +156,7 @@ class Summary:
     first_garbage: Row | None
     """At the shortest length that has any."""
     subsets: dict[str, SubsetSummary]
-    audit: Audit | None
+    design_verdict: DesignVerdict | None = None
 
 
 def summarise(
@@ -148,7 +164,7 @@ def summarise(
 ) -> Summary:
     """The options default to the run's own settings."""
     bar = Threshold.of(run, threshold, threshold_mode)
-    scored = [row for row in run.rows if row.status == "ok"]
+    scored = [row for row in run.rows if row.is_scored]
     misses = [row for row in on_grid(scored) if (row.score or 0) < RIGHT]
     return Summary(
         model=run.model,
@@ -157,7 +173,7 @@ def summarise(
         show_score=bool(run.info.settings.get("show_score")) if show_score is None else show_score,
         statuses=count_statuses(run.rows),
         scorers=accounting.scorers(run.rows),
-        grader_versions=sorted({row.grader_version or 1 for row in scored}),
+        grader_versions=sorted({row.grader_version for row in scored if row.grader_version}),
         spending=accounting.account(run),
         sharing=accounting.sharing(run.rows),
         unscored=accounting.unscored(on_grid(run.rows)),
@@ -168,14 +184,13 @@ def summarise(
             (r for r in misses if r.failure == "garbage"), key=attrgetter("context_length"), default=None
         ),
         subsets={name: _subset(rows, bar) for name, rows in grouped(run.rows, lambda row: row.subset).items()},
-        audit=audit_of(run, bar),
     )
 
 
 def insights(rows: Sequence[Row]) -> Insights | None:
     """For the rows of one subset and task. A cells file never makes us import a user's own task."""
-    task = built_in(rows[0].task) if any(row.status == "ok" for row in rows) else None
-    return task.insights(rows) if task else None
+    task = built_in(rows[0].task) if any(row.is_scored for row in rows) else None
+    return task.insights(rows) if isinstance(task, HasInsights) else None
 
 
 def _subset(rows: list[Row], threshold: Threshold) -> SubsetSummary:
@@ -257,7 +272,7 @@ def _length(length: Length, pass_mark: float) -> LengthScore:
     return LengthScore(
         context_length=length.tokens,
         **dict(mean_score(length.rows)),
-        cells=sum(row.status == "ok" for row in length.rows),
+        cells=sum(row.is_scored for row in length.rows),
         statuses=count_statuses(length.rows),
         failures=count_failures(length.rows),
         outcome=length.outcome,

@@ -10,7 +10,7 @@ from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.stats.intervals import Estimate
-from evalscope_niah.store.scores import gap, mean_score, prompt_of, prompt_scores
+from evalscope_niah.store.scores import mean_score, prompt_of, prompt_scores
 
 SHUFFLES = 999
 FALSE_FINDINGS = 0.01
@@ -45,7 +45,9 @@ class WeakNeedle(FrozenModel):
 
 
 def by_depth(rows: Sequence[Row]) -> list[DepthScore]:
-    depths = grouped((row for row in rows if row.uses_depth and gap(row) != "search"), lambda row: row.depth_percent)
+    depths = grouped(
+        (row for row in rows if row.uses_depth and row.counts_as != "search"), lambda row: row.depth_percent
+    )
     return [
         DepthScore(depth_percent=depth, cells=len(prompt_scores(own)), **dict(mean_score(own)))
         for depth, own in sorted(depths.items())
@@ -93,14 +95,14 @@ def weak_needle(rows: Sequence[Row]) -> WeakNeedle | None:
 
 def _fully_sampled(rows: Sequence[Row]) -> list[Row]:
     """A search sends the likeliest failures first, so a length that it left early says nothing fair about depth."""
-    sampled = {(row.task, row.context_length) for row in rows if gap(row) == "search"}
+    sampled = {(row.task, row.context_length) for row in rows if row.counts_as == "search"}
     rows = [row for row in rows if row.condition in (None, "cold")]  # The other conditions ask the same again.
     return [row for row in rows if row.uses_depth and (row.task, row.context_length) not in sampled]
 
 
 def _graded(rows: Sequence[Row]) -> list[Row]:
     """The scored rows that have the usual number of needles, each marked as found or not."""
-    marked = (row for row in rows if row.status == "ok" and row.needles)
+    marked = (row for row in rows if row.is_scored and row.needles)
     counts = grouped((row for row in marked if all(n.found is not None for n in row.needles)), lambda r: len(r.needles))
     return max(counts.values(), key=len, default=[])
 

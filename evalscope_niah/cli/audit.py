@@ -7,6 +7,12 @@ from contextlib import redirect_stdout
 
 from evalscope_niah.cli.options import config_from
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.designs import design_of, summary_of
+from evalscope_niah.report.exports import write_junit
+from evalscope_niah.report.gate import Gate
+from evalscope_niah.report.output import writing
+from evalscope_niah.report.summary_file import summary_json
+from evalscope_niah.store.cells_file import open_run
 
 
 def run(args: argparse.Namespace) -> int:
@@ -17,27 +23,18 @@ def run(args: argparse.Namespace) -> int:
         from evalscope_niah.host import launch
 
         folder = launch.run(config)
-    from evalscope_niah.analysis.summary import summarise
-    from evalscope_niah.report import audit
-    from evalscope_niah.report.exports import write_junit
-    from evalscope_niah.report.gate import Gate
-    from evalscope_niah.report.output import writing
-    from evalscope_niah.report.summary_file import summary_json
-    from evalscope_niah.store.cells_file import open_run
-
     result = open_run(folder)
-    summary = summarise(result)
-    assert summary.audit
+    summary = summary_of(result)
     # As in `check`, too many cells with no score fail it, whatever their conditions.
     checks = [check for check in Gate(summary.threshold).check(result) if not check.passed]
-    checks += audit.checks(summary.audit, args.strict)
+    checks += design_of(result).checks(result, summary.threshold, args.strict)
     if args.json:
         print(json.dumps({**summary_json(summary), "folder": str(folder)}, indent=2))
     if args.junit:
         with writing():
             write_junit(summary.model, checks, args.junit)
     failed = [check for check in checks if not check.passed]
-    if failed and not summary.audit.findings:
+    if failed and not (summary.design_verdict and summary.design_verdict.reproducers):
         names = ", ".join(check.name.removeprefix("audit ") for check in failed)
         print(f"evalscope-niah: The audit fails, as these are not proven: {names}.", file=sys.stderr)
     return 1 if failed else 0

@@ -6,21 +6,22 @@ import sys
 from dataclasses import asdict
 from typing import Any
 
-from evalscope_niah.analysis.audit.verdict import audit_of
 from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.analysis.pairing import pair_runs
 from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.grouping import grouped
-from evalscope_niah.report import audit
+from evalscope_niah.core.models import Check
+from evalscope_niah.core.run import Run
+from evalscope_niah.designs import design_of
 from evalscope_niah.report.decision import headline
 from evalscope_niah.report.exports import write_junit
-from evalscope_niah.report.gate import Check, Gate, baseline_checks, judge_checks
+from evalscope_niah.report.gate import Gate, baseline_checks, judge_checks
 from evalscope_niah.report.notices import stale_score_lines
 from evalscope_niah.report.output import writing
 from evalscope_niah.report.wording import coverage, failure_counts, model_label, threshold_label
-from evalscope_niah.store.cells_file import Run, open_run
+from evalscope_niah.store.cells_file import open_run
+from evalscope_niah.store.pairing import pair_runs
 from evalscope_niah.store.scores import count_failures, count_statuses
 from evalscope_niah.text.printable import printable
 
@@ -33,14 +34,14 @@ def run(args: argparse.Namespace) -> int:
     threshold = Threshold.of(candidate, args.threshold, args.threshold_mode)
     gate = Gate(threshold, args.min_score, args.min_effective_length, args.low_end, args.max_unscored)
     checks = gate.check(candidate)
-    if any(row.condition for row in candidate.rows):
-        found = audit_of(candidate, threshold)
-        checks += audit.checks(found, args.strict) if found else []
-    notes = [f"Substitution: {text}." for text in candidate.info.substitutions]
+    of_its_design = design_of(candidate).checks(candidate, threshold, args.strict)
+    checks += of_its_design
+    notes = [f"Fallback: {text}." for text in candidate.info.fallbacks]
     for subset, rows in grouped(candidate.rows, lambda row: row.subset).items():
         lengths = sorted(grouped(rows, lambda row: row.context_length).items())
         failed_at = [f"{counts} at {at:,}" for at, own in lengths if (counts := failure_counts(count_failures(own)))]
-        notes += [f"Failures in {subset}: {'; '.join(failed_at)}."] * bool(failed_at)
+        if failed_at:
+            notes.append(f"Failures in {subset}: {'; '.join(failed_at)}.")
     notes += [notice.text for notice in candidate.info.notices if notice.code == "known_answer"]
     notes += stale_score_lines(candidate)
     against: dict[str, Any] = {"outcome": None}
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
         against_baseline, against, pairing_notes = _against(baseline[0], candidate, args)
         checks += against_baseline
         notes += pairing_notes
-    elif args.min_score is None and args.min_effective_length is None and not candidate.rows[0].condition:
+    elif args.min_score is None and args.min_effective_length is None and not of_its_design:
         notes.append("Only coverage was checked. Add --min-score, --min-effective-length or --baseline.")
     model = model_label(candidate.model, candidate.info.simulated)
     failed = [check.name for check in checks if not check.passed]

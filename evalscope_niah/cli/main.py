@@ -166,6 +166,8 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     test.add_argument("--price-input", metavar="USD", help="per million tokens")
     test.add_argument("--price-output", metavar="USD")
     test.add_argument("--price-cached-input", metavar="USD")
+    test.add_argument("--judge-price-input", metavar="USD", help="default: the model's price")
+    test.add_argument("--judge-price-output", metavar="USD", help="default: the model's price")
     test.add_argument("--max-cost-usd", metavar="USD")
     test.add_argument("--max-input-tokens", metavar="N", help="a cap on those that do not come from the cache")
     test.add_argument("--max-minutes", metavar="N")

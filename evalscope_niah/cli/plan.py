@@ -3,6 +3,8 @@ import sys
 from contextlib import redirect_stdout
 
 from evalscope_niah.cli.options import config_from
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.spending import dollars
 from evalscope_niah.planning.forecast import CostRange, Forecast
 from evalscope_niah.report.wording import server_identity
 from evalscope_niah.text.printable import printable
@@ -28,9 +30,13 @@ def describe(forecast: Forecast) -> str:
     }
     apart = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
     assumed = "" if forecast.max_tokens else " (by each task's default max_tokens; more for a model that thinks)"
+    growth = "" if forecast.max_tokens else ". Most of that is for a model that thinks, and --max-tokens lowers it"
     hits = forecast.cached_input_tokens
-    cached = f": {forecast.fresh_input_tokens:,} fresh, and {hits:,} cached if the server caches prefixes" * bool(hits)
-    searches = {
+    cached = (
+        f": {forecast.fresh_input_tokens:,} fresh, and {hits:,} cached if the server caches prefixes" if hits else ""
+    )
+    designs = {
+        "audit": "asks each cell under 4 conditions, and more cells only to confirm a suspicion",
         "bisect": "sends a part of these cells",
         "settle": "sends a part of these cells, then adds seeds until the range is narrow or a cap is reached",
     }
@@ -41,7 +47,7 @@ def describe(forecast: Forecast) -> str:
     ]
     lines = {
         "model": forecast.model,
-        "server": server_identity(forecast.server),
+        "server": server_identity(ServerProfile(**forecast.server or {})),
         "subsets": ", ".join(forecast.subsets),
         "tasks": ", ".join(forecast.tasks),
         "lengths": f"{len(lengths)}, from {lengths[0]:,} to {lengths[-1]:,} tokens",
@@ -51,10 +57,10 @@ def describe(forecast: Forecast) -> str:
         "scorer": forecast.scorer,
         "cells": f"{at_most}{forecast.cells - forecast.controls:,}{apart}",
         "input tokens": f"{at_most}{forecast.input_tokens:,}{cached}",
-        "output tokens": f"at most {forecast.output_tokens_at_most:,}{assumed}",
-        "cost": cost_range(forecast.cost_usd) + ", at one price for all lengths" * bool(forecast.cost_usd),
-        "search": searches.get(forecast.search),
-        "audit": "each cell under 4 conditions; more cells only to confirm a suspicion" * forecast.audit,
+        "output tokens": f"up to {forecast.output_tokens_at_most:,}{assumed}",
+        "cost": cost_range(forecast.cost_usd),
+        "audit" if forecast.audit else "search": designs.get(forecast.design),
+        "at most": f"{forecast.at_most}, with probes, the judge, and all that may be added or asked again{growth}",
         "cap": "; ".join(cap for cap in caps if cap),
     }
     return "\n".join(
@@ -65,5 +71,4 @@ def describe(forecast: Forecast) -> str:
 def cost_range(cost: CostRange | None) -> str:
     if cost is None:
         return "unknown (set price_input and price_output)"
-    digits = 2 if cost.high >= 1 else 4
-    return f"${cost.low:,.{digits}f} to ${cost.high:,.{digits}f}"
+    return f"{dollars(cost.low)} to {dollars(cost.planned)} for the planned cells, and at most {dollars(cost.high)}"

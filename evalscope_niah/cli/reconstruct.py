@@ -6,9 +6,10 @@ from typing import Any
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run
 from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.server.dialect import chat_body
-from evalscope_niah.store.cells_file import Run, open_run
+from evalscope_niah.store.cells_file import open_run
 
 
 def run(args: argparse.Namespace) -> int:
@@ -18,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
     if row.recipe is None:
         raise InputError(f"That cell has no prompt, since none was built. {row.reason or ''}".strip())
     moved_to = args.corpus or _saved_beside(stored, row.recipe)
-    request = reconstruct(row.recipe, row.prompt_sha256, moved_to, own_class, stored.info.reading_version)
+    request = reconstruct(row.recipe, row.prompt_sha256, stored.info.spec.sources, moved_to, own_class)
     text = request.text
     if args.request:
         text = json.dumps(chat_body(stored.model, stored.info, row, request), ensure_ascii=False) + "\n"

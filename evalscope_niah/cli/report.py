@@ -8,24 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.analysis.merging import merge
 from evalscope_niah.analysis.regrading import with_one_grader
-from evalscope_niah.analysis.summary import Summary, summarise
+from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.run import Run
+from evalscope_niah.designs import summary_of
 from evalscope_niah.report.exports import write_csv
 from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.output import file_name, fresh_folder, holding, writing
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.report.terminal import print_verdict
-from evalscope_niah.store.cells_file import (
-    CELLS_NAME,
-    Run,
-    find_cells,
-    open_run,
-    read_cells,
-    store_settings,
-    write_cells,
-)
+from evalscope_niah.store.cells_file import CELLS_NAME, find_cells, open_run, read_cells, store_settings, write_cells
+from evalscope_niah.store.merging import merge
 
 
 def run(args: argparse.Namespace) -> int:
@@ -34,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--csv {args.csv} would overwrite the cells file.")
     runs = with_one_grader([open_run(file) for file in files.values()])
     result = runs[0] if len(runs) == 1 else merge(runs)
-    summary = summarise(result, args.threshold, args.threshold_mode, args.show_score)
+    summary = summary_of(result, args.threshold, args.threshold_mode, args.show_score)
     with writing():
         if result.path:
             paths = _rewrite(result, summary, result.path, args.output or result.path.parent)[-1:]

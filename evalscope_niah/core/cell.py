@@ -1,4 +1,4 @@
-"""The cells of a run."""
+"""A cell: one question at one length and depth, and so one request to the model."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,12 +9,12 @@ Condition = Literal["cold", "cached", "follow_up", "concurrent"]
 CONDITIONS: tuple[Condition, ...] = ("cold", "cached", "follow_up", "concurrent")
 AFTER_COLD: tuple[Condition, ...] = ("cached", "follow_up")
 """These repeat the text of the cold request, straight after it."""
+Series = tuple[str, str]
+"""A subset and a task, whose cells make one curve."""
 
 
 @dataclass(frozen=True, slots=True)
 class Cell:
-    """One request to the model."""
-
     subset: Language
     task: str
     context_length: int
@@ -27,3 +27,7 @@ class Cell:
     repeat: int = 0
     condition: Condition | None = None
     """In an audit: the state of the server that the request is to meet."""
+
+    @property
+    def series(self) -> Series:
+        return self.subset, self.task

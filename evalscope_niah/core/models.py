@@ -1,8 +1,15 @@
-"""The base of every record in a summary or comparison."""
+"""The bases of stored records and of a summary's figures, and the small records that every view shares."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
+
+
+class StoredModel(BaseModel):
+    """It keeps the fields that it does not know, so that nothing of a file is lost."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, allow_inf_nan=False)
 
 
 class FrozenModel(BaseModel):
@@ -28,3 +35,20 @@ class Insights(FrozenModel):
 
     def tables(self) -> list[Table]:
         return []
+
+
+@dataclass(frozen=True)
+class Check:
+    """One condition of a gate."""
+
+    name: str
+    passed: bool
+    reason: str
+    inconclusive: bool = False
+    """It is then never shown as a pass, even where a gate that is not strict lets it through."""
+
+    @property
+    def word(self) -> str:
+        if self.inconclusive:
+            return "INCONCLUSIVE"
+        return "PASS" if self.passed else "FAIL"

@@ -1,20 +1,21 @@
-"""Warnings and substitutions. Programs go by a notice's code, and people by its text."""
+"""Warnings and fallbacks. Programs go by a notice's code, and people by its text."""
 
 import logging
 
-from pydantic import BaseModel, ConfigDict
+from evalscope_niah.core.models import FrozenModel
 
 logger = logging.getLogger("evalscope.niah")
 
 
-class Notice(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Notice(FrozenModel):
     code: str
     text: str
     subset: str | None = None
-    substitution: str | None = None
+    fallback: str | None = None
     """Where one thing stood in for another: that, in a phrase short enough for a heatmap."""
+    lasting: bool = False
+    """Whether it stays true of the stored answers, so that a resume keeps it."""
+    fails_gate: bool = False
 
 
 class Notices(list[Notice]):
@@ -25,5 +26,7 @@ class Notices(list[Notice]):
             self.append(notice)
             logger.warning(notice.text)
 
-    def warn(self, code: str, text: str, subset: str | None = None, substitution: str | None = None) -> None:
-        self.add(Notice(code=code, text=text, subset=subset, substitution=substitution))
+    def warn(
+        self, code: str, text: str, subset: str | None = None, fallback: str | None = None, lasting: bool = False
+    ) -> None:
+        self.add(Notice(code=code, text=text, subset=subset, fallback=fallback, lasting=lasting))

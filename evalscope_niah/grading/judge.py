@@ -10,7 +10,7 @@ from itertools import cycle, islice
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Usage
+from evalscope_niah.core.spending import Usage
 from evalscope_niah.grading.denial import is_plain_denial
 from evalscope_niah.grading.needles import own_terms
 from evalscope_niah.grading.rubric import FOUND_FROM, judge_request
@@ -32,6 +32,7 @@ _STAND_IN: dict[Language, Question] = {
     "chinese": ("大门是什么颜色的？", [["大门是绿色的。"]]),
 }
 _MOST_QUESTIONS_LOOKED_AT = 200
+TRIALS = len(_RIGHT["english"]) + len(_WRONG["english"])
 
 
 @dataclass(frozen=True)
@@ -51,21 +52,18 @@ class Judge:
         self._verdicts: dict[Request, Future[Verdict]] = {}
         self._lock = threading.Lock()
 
-    def try_out(self, language: Language, questions: Iterable[Question]) -> Usage:
+    def try_out(self, language: Language, questions: Iterable[Question]) -> None:
         """Raises `InputError` unless it tells plainly right replies to one of the questions from plainly wrong ones."""
         usable = filter(_has_a_plain_answer, islice(questions, _MOST_QUESTIONS_LOOKED_AT))
         question, facts = next(usable, _STAND_IN[language])
-        usage = Usage()
         for accepted, right, wrong in zip(cycle(facts), _RIGHT[language], _WRONG[language]):
             said = right.format(whole=accepted[0].strip(), short=_short_answer(question, accepted))
             for reply, is_right in ((said, True), (wrong, False)):
                 verdict = self._ask(judge_request(language, question, accepted, reply, len(facts) > 1))
-                usage = usage.plus(verdict.usage)
                 if not verdict.reached:
                     raise InputError(f"judge: {verdict.reason} Check its address, key, name and rate limit.")
                 if verdict.score is None or (verdict.score >= FOUND_FROM) != is_right:
                     raise _unfit(verdict, reply, is_right)
-        return usage
 
     def verdict(
         self, language: Language, question: str, accepted: Sequence[str], reply: str, of_several: bool

@@ -10,7 +10,7 @@ from evalscope_niah.core.messages import Request
 from evalscope_niah.grading.thinking import without_thinking
 
 FOUND_FROM = 0.6
-_LONGEST_REPLY = 8000
+MOST_REPLY_SHOWN = 8000
 
 _RUBRIC: dict[Language, str] = {
     "english": (
@@ -53,8 +53,8 @@ _ECHO = re.compile(r"<reference>|0 to 10\}|0 到 10\}|10: it does|10:给出了")
 
 
 def judge_request(language: Language, question: str, accepted: Sequence[str], reply: str, of_several: bool) -> Request:
-    if len(reply) > _LONGEST_REPLY:
-        reply = f"{reply[: _LONGEST_REPLY // 2]}\n…\n{reply[-_LONGEST_REPLY // 2 :]}"
+    if len(reply) > MOST_REPLY_SHOWN:
+        reply = f"{reply[: MOST_REPLY_SHOWN // 2]}\n…\n{reply[-MOST_REPLY_SHOWN // 2 :]}"
     reference = accepted[0].strip() + (_ACCEPTED[language] + " | ".join(accepted[1:]) if accepted[1:] else "")
     parts = {"question": question, "reference": reference, "reply": reply}
     body = "\n".join(f"<{tag}>\n{_fenced_in(text)}\n</{tag}>" for tag, text in parts.items())

@@ -31,3 +31,8 @@ def opened_in_prompt(reply: str) -> bool:
     """Whether the reply closes thinking that it never opened."""
     closing = _CLOSING.search(reply)
     return closing is not None and not _OPENING.search(reply, 0, closing.start())
+
+
+def as_thinking(text: str) -> str:
+    """The end of a reply that never came to its answer, tagged so that no words of it are ever read as one."""
+    return f"<think>{text}" if any(map(str.isalnum, text)) else text

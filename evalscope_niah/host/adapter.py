@@ -1,7 +1,5 @@
 """The benchmark as EvalScope sees it."""
 
-import hashlib
-import json
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,8 +18,8 @@ from evalscope_niah.settings.model import Settings
 from evalscope_niah.sources.corpus import HUB_CORPUS
 
 if TYPE_CHECKING:
+    from evalscope_niah.core.run import Run
     from evalscope_niah.planning.plan import Plan
-    from evalscope_niah.store.cells_file import Run
 
 _DESCRIPTION = """
 ## Overview
@@ -51,12 +49,10 @@ def _for_the_host(args: dict[str, Any]) -> dict[str, Any]:
 
 def benchmark_meta() -> BenchmarkMeta:
     defaults = Settings.model_validate({}).for_display()
-    parameters = {
-        name: {"type": type(value).__name__ if value is not None else "any", "description": field.description}
-        | {"value": value}
-        for name, field in Settings.model_fields.items()
-        for value in [defaults[name]]
-    }
+    parameters = {}
+    for name, field in Settings.model_fields.items():
+        kind = "any" if defaults[name] is None else type(defaults[name]).__name__
+        parameters[name] = {"type": kind, "description": field.description, "value": defaults[name]}
     return internals.filtering_dataset_args(_for_the_host)(
         name=NAME,
         pretty_name="Needle-in-a-Haystack",
@@ -87,7 +83,7 @@ class NeedleAdapter(DefaultDataAdapter):
         return ScoringPolicy.JUDGE_DEFAULT if has_judge else ScoringPolicy.RULE_DEFAULT
 
     def validate_judge_strategy(self) -> None:
-        """The host calls this before it runs any benchmark, and just before it takes its resume fingerprint."""
+        """The host calls this before it runs any benchmark."""
         super().validate_judge_strategy()
         console.quieten(self.config)
         try:
@@ -108,26 +104,20 @@ class NeedleAdapter(DefaultDataAdapter):
         return self.plan.builder.build(cell, self.plan.problem(cell), self.plan.target(cell)).request.text
 
     def _prepare(self) -> None:
+        # Every run of EvalScope imports this file, so what only ours needs loads here.
+        from evalscope_niah.designs import design_for
         from evalscope_niah.host.jobs import job_of
-        from evalscope_niah.planning.identity import adds_seeds, identity, require_same_test
-        from evalscope_niah.planning.plan import make_plan
+        from evalscope_niah.running.resume import require_same_test
         from evalscope_niah.store.cells_file import CELLS_NAME, read_cells
 
-        config = self.config
+        config, job = self.config, job_of(self.config)
         stored = Path(config.use_cache or "", "reports", config.model_id, CELLS_NAME)
         self.earlier = read_cells(stored) if config.use_cache and stored.is_file() else None
-        job = job_of(config)
+        self.design = design_for(job)
+        self.plan = self.design.plan(job.resuming(self.earlier) if self.earlier else job)
         if self.earlier:
-            job = job.resuming(self.earlier)
-        self.plan = make_plan(job)
+            require_same_test(self.plan, self.earlier, bool(config.rerun_review))
         if run := CURRENT.get():
             run.cells = len(self.plan.cells)
-            run.adds_seeds = bool(self.earlier and adds_seeds(self.plan, self.earlier))
-            if self.earlier and self.earlier.info.address_checksum:
-                run.same_address = self.earlier.info.address_checksum == job.address_checksum
-        if self.earlier:
-            require_same_test(self.plan, self.earlier)
-        # The host then refuses a resume for what changes the prompts, and not for a price or a threshold.
-        prompts = json.dumps(identity(self.plan), sort_keys=True)
-        self.benchmark_meta.extra_params = {"prompts": hashlib.sha256(prompts.encode()).hexdigest()}
+        self.benchmark_meta.extra_params = {}  # Or the saved config would describe every setting.
         self.benchmark_meta.subset_list = sorted(self.plan.subsets)

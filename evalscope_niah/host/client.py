@@ -13,11 +13,11 @@ from evalscope.api.model import GenerateConfig, Model, ModelOutput
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Server, Usage
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.spending import Usage
 from evalscope_niah.host.http_api import HttpApi, failure_of, host_messages, host_tools
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.server.dialect import Dialect
-from evalscope_niah.server.endpoint import Concurrency, Endpoint
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.published import checkpoint_window
 from evalscope_niah.server.replies import Reply, completed, require_within_budget, tool_call
@@ -47,10 +47,6 @@ class Client:
         self._also_complete, self._checkpoint = also_complete, checkpoint
         self._lock = threading.Lock()
 
-    def endpoint(self, name: str, config: GenerateConfig, concurrency: Concurrency) -> Endpoint:
-        attempts = 1 if self.local else max(1, config.retries or 1)
-        return Endpoint(name, self, concurrency, attempts, config.retry_interval or 0)
-
     @property
     def url(self) -> str | None:
         return masked_url(self._secrets.removed_from_message(self._http.url)) if self._http else None
@@ -79,23 +75,25 @@ class Client:
         with self._cleaning_failures():
             return self._http.post(path, body)
 
-    def describe(self) -> Server:
-        if self._checkpoint is None:
-            return self._http.describe() if self._http else Server()
-        if window := checkpoint_window(self._checkpoint):
-            return Server(window=window)
-        folder = getattr(getattr(self._model.api, "model", None), "name_or_path", "")
-        return Server(window=checkpoint_window(folder) if os.path.isdir(folder) else None)
-
-    def loaded_window(self) -> int | None:
-        """Calls no model. Ollama settles on a window as it loads one, which a request with no prompt makes it do."""
-        with suppress(InputError, Failure):
-            server = self.describe()
-            if server.kind == "Ollama" and not server.window:
+    def describe(self, load: bool = False) -> ServerProfile:
+        if self._checkpoint is not None:
+            return self._describe_checkpoint(self._checkpoint)
+        if self._http is None:
+            return ServerProfile()
+        server = self._http.describe()
+        if load and server.kind == "Ollama":
+            # It settles on a window as it loads the model, which a request with no prompt makes it do.
+            with suppress(Failure):
                 self.post("/api/generate", {"model": self._model.api.model_name})
-                server = self.describe()
-            return server.window
-        return None
+                server = self._http.describe()
+        return server
+
+    def _describe_checkpoint(self, checkpoint: str) -> ServerProfile:
+        window = checkpoint_window(checkpoint)
+        if window is None:
+            folder = getattr(getattr(self._model.api, "model", None), "name_or_path", "")
+            window = checkpoint_window(folder) if os.path.isdir(folder) else None
+        return ServerProfile(window=window, window_from="published" if window else None)
 
     @cached_property
     def _model(self) -> Model:
@@ -142,6 +140,11 @@ class Client:
         if self.local and (model.config.batch_size or 1) > 1:
             return replace(reply, finish_reason=None, usage=Usage())
         return reply if reply.finish_reason in (None, "stop") else completed(reply, self._also_complete)
+
+
+def retries_of(config: GenerateConfig) -> dict[str, Any]:
+    """As an `Endpoint` takes them."""
+    return {"attempts": max(1, config.retries or 1), "interval": config.retry_interval or 0}
 
 
 def _reply_of(output: ModelOutput) -> Reply:

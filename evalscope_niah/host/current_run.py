@@ -1,4 +1,4 @@
-"""What the hooks into one of the host's runs share. The host passes them nothing of ours."""
+"""What the hooks into one of the host's runs share, since the host passes them nothing of ours."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -6,6 +6,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from evalscope.config import TaskConfig
+
+from evalscope_niah.server.ledger import Elsewhere
 
 
 @dataclass
@@ -15,14 +17,12 @@ class CurrentRun:
     """Until the run ends."""
     last: list[Callable[[], None]] = field(default_factory=list)
     """Done after the host's own tables, and after the other benchmarks of the run."""
-    fingerprinted: bool = False
     cells: int = 0
-    adds_seeds: bool = False
-    same_address: bool | None = None
-    """As the run that is resumed. None where that did not record its address's checksum."""
 
 
 CURRENT: ContextVar[CurrentRun | None] = ContextVar("current_run", default=None)
 """Set during a run that includes this benchmark."""
 OWN_COMMAND = ContextVar("own_command", default=False)
 """Whether the run was started by us, and not by `evalscope eval` or `run_task`."""
+ELSEWHERE: ContextVar[Elsewhere | None] = ContextVar("elsewhere", default=None)
+"""Set during a sweep."""

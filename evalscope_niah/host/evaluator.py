@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from evalscope.api.messages.perf_metrics import PerformanceMetrics
 from evalscope.evaluator import DefaultEvaluator
@@ -14,30 +13,29 @@ from evalscope.metrics.semantics import attach_perf_semantics
 from evalscope.report import Report, gen_html_report_file
 from evalscope.utils.tqdm_utils import ProgressTracker
 
-from evalscope_niah.analysis.audit.verdict import Audit
-from evalscope_niah.analysis.summary import Summary, summarise
+from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.errors import InputError, RunError
-from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run, RunInfo
+from evalscope_niah.designs import summary_of
 from evalscope_niah.host import console, metrics, run_hooks
-from evalscope_niah.host.client import Client
-from evalscope_niah.host.current_run import OWN_COMMAND
+from evalscope_niah.host.client import Client, retries_of
+from evalscope_niah.host.current_run import ELSEWHERE, OWN_COMMAND
 from evalscope_niah.host.jobs import checkpoint_of
 from evalscope_niah.host.judge import connect_judge
 from evalscope_niah.host.records import write_records
 from evalscope_niah.host.resuming import resume_hint
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
-from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.report.files import write_reports
-from evalscope_niah.report.reproducers import write_reproducers
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.report.wording import coverage, server_line
-from evalscope_niah.running.ending import Ending
-from evalscope_niah.running.runner import Connections, Runner
-from evalscope_niah.server.dialect import Dialect, chat_body
-from evalscope_niah.server.endpoint import Concurrency
+from evalscope_niah.running.runner import Connections, Runner, RunResult
+from evalscope_niah.server.dialect import Dialect
+from evalscope_niah.server.endpoint import Concurrency, Endpoint
+from evalscope_niah.server.ledger import Ledger
 from evalscope_niah.server.replies import Reply
-from evalscope_niah.store.cells_file import Run
+from evalscope_niah.server.session import ModelSession
+from evalscope_niah.store.cells_file import LEDGER_NAME, spent_in
 
 _OVERLOADED = (
     "The server failed under the load of several requests, so fewer are sent at once. No cell is lost by it. "
@@ -62,10 +60,12 @@ class NeedleEvaluator(DefaultEvaluator):
             self.benchmark.validate_judge_strategy()
         self._replies = self._timed = self._done = 0
         folder = Path(self.cache_manager.get_report_path())
-        plan, again = self.benchmark.plan, bool(self.task_config.rerun_review)
-        ending = Runner(plan, self._connections(), folder, self.benchmark.earlier, again).run()
-        run, stopped_by = ending.run, ending.stopped_by
-        if isinstance(stopped_by, InputError) and not any(row.status == "ok" for row in run.rows):
+        plan, design = self.benchmark.plan, self.benchmark.design
+        earlier = self.benchmark.earlier or self._new_run(folder)
+        runner = Runner(plan, design, self._connections(earlier.info, folder), earlier, folder)
+        result = runner.run(grade_again=bool(self.task_config.rerun_review))
+        run, stopped_by = result.run, result.stopped_by
+        if isinstance(stopped_by, InputError) and not any(row.is_scored for row in run.rows):
             raise stopped_by
 
         if stopped_by is None:
@@ -73,16 +73,15 @@ class NeedleEvaluator(DefaultEvaluator):
 
         # The tokenizer and the haystacks make room for the pictures.
         per_cell = plan.settings.cell_metrics
-        del plan, self.benchmark.plan
-        summary = summarise(run)
-        if summary.audit:
-            self._write_reproducers(run, summary.audit, folder)
+        del plan, runner, self.benchmark.plan
+        summary = summary_of(run)
+        design.write_files(run, folder)
         paths = write_reports(run, summary, folder)
         write_records(run, self.cache_manager)
         report = self._host_report(run, summary, paths, per_cell)
         if console.is_alone(self.task_config) and not OWN_COMMAND.get():
             logger.info("Overall report table:\n%s", metrics.table(summary))
-        run_hooks.at_the_end(lambda: self._conclude(ending, summary, paths))
+        run_hooks.at_the_end(lambda: self._conclude(result, summary, paths))
         if stopped_by is not None:
             gen_html_report_file(self.outputs.reports_dir)
             if isinstance(stopped_by, KeyboardInterrupt):
@@ -90,41 +89,44 @@ class NeedleEvaluator(DefaultEvaluator):
             raise without_traceback(stopped_by)
         return report
 
-    def _write_reproducers(self, run: Run, audit: Audit, folder: Path) -> None:
-        def body_of(row: Row) -> dict[str, Any]:
-            # The run has imported a task of the user's own already.
-            own = (row.recipe or {})["haystack"].get("class")
-            request = reconstruct(row.recipe or {}, row.prompt_sha256, None, own, run.info.reading_version)
-            return chat_body(run.model, run.info, row, request)
-
-        write_reproducers(run, audit, folder, body_of)
-
-    def _conclude(self, ending: Ending, summary: Summary, paths: list[Path]) -> None:
-        rows = ending.run.rows
-        print_verdict(ending.run, summary, paths[-1:], said=ending.run.info.notices)
-        if ending.resumable:
+    def _conclude(self, result: RunResult, summary: Summary, paths: list[Path]) -> None:
+        rows = result.run.rows
+        print_verdict(result.run, summary, paths[-1:], said=result.run.info.notices)
+        if result.resumable:
             logger.warning(resume_hint(self.task_config))
-        has_result = any(row.status == "ok" for row in rows) or (summary.audit and summary.audit.findings)
-        if ending.stopped_by is None and not has_result:
-            first = next((row for row in rows if row.status != "skipped"), rows[0])
+        has_result = any(row.is_scored for row in rows) or (
+            summary.design_verdict and summary.design_verdict.reproducers
+        )
+        if result.stopped_by is None and not has_result:
+            first = next((row for row in rows if row.was_sent), rows[0])
             raise without_traceback(RunError(f"No cell was scored ({coverage(summary.statuses)}). {first.reason}"))
 
-    def _connections(self) -> Connections:
-        config, plan = self.task_config, self.benchmark.plan
-        secrets, notices, accepted = Secrets(config), plan.notices, plan.settings.accept_finish_reasons
-        dialect, batch = Dialect(notices, logprobs=plan.settings.logprobs), config.eval_batch_size
-        batch, least = (plan.settings.concurrency,) * 2 if plan.settings.audit else (batch, 1)
-        client = Client(lambda: self.model, secrets, dialect, accepted, checkpoint_of(config), plan.job.greedy)
+    def _new_run(self, folder: Path) -> Run:
+        """One that is resumed may have been killed before its first row, and have paid for probes."""
+        if not self.task_config.use_cache:
+            (folder / LEDGER_NAME).unlink(missing_ok=True)
+            return Run(self.model_name, [])
+        return Run(self.model_name, [], RunInfo(spent=spent_in(folder)))
+
+    def _connections(self, earlier: RunInfo, folder: Path) -> Connections:
+        config, plan, server = self.task_config, self.benchmark.plan, earlier.server
+        secrets, notices, settings = Secrets(config), plan.notices, plan.settings
+        ledger = Ledger(dict(settings), earlier.spent, folder / LEDGER_NAME, ELSEWHERE.get())
+        dialect, checkpoint = Dialect(server, notices, logprobs=settings.logprobs), checkpoint_of(config)
+        client = Client(
+            lambda: self.model, secrets, dialect, settings.accept_finish_reasons, checkpoint, plan.job.greedy
+        )
+        fixed = self.benchmark.design.fixed_concurrency(plan)
+        batch = fixed or config.eval_batch_size
+        concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED), least=fixed or 1)
         name = f"The model {plan.job.model}" + (f" at {secrets.address(config.api_url)}" if config.api_url else "")
-        concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED), least)
-        endpoint = client.endpoint(name, config.generation_config, concurrency)
-        endpoint.on_reply = self._record_speed
+        retries = {} if client.local else retries_of(config.generation_config)
+        endpoint = Endpoint(name, client, server, concurrency, ledger, one_line=plan.one_line(), **retries)
         return Connections(
-            endpoint,
-            dialect,
-            lambda: connect_judge(self.benchmark, secrets, batch, accepted),
+            ModelSession(endpoint, notices, on_reply=self._record_speed),
+            lambda: connect_judge(self.benchmark, plan, secrets, ledger, batch),
             batch,
-            on_server=lambda server: logger.info(server_line(server)) if client.url else None,
+            on_connected=lambda: logger.info(server_line(server)) if client.url else None,
             on_done=self._count_done,
         )
 

@@ -17,7 +17,7 @@ from evalscope.api.tool import ToolInfo
 from evalscope.utils.argument_utils import get_secret_value
 
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Server
+from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.host.internals import on_every_response, request_arguments
 from evalscope_niah.server.dialect import Dialect, with_max_tokens, with_renamed
 from evalscope_niah.server.failures import Failure
@@ -25,7 +25,7 @@ from evalscope_niah.server.json_paths import count_at
 from evalscope_niah.server.probes import PROBE_MAX_TOKENS
 from evalscope_niah.server.protocols import anthropic, chat, responses
 from evalscope_niah.server.protocols.body import bounded, read_body, within
-from evalscope_niah.server.published import describe_server, root_of
+from evalscope_niah.server.published import read_published, root_of
 from evalscope_niah.server.replies import Reply
 
 # By the host's class: how its replies are read, and its client's route.
@@ -91,7 +91,7 @@ class HttpApi:
         except Exception as error:
             raise failure_of(error) from None
 
-    def describe(self) -> Server:
+    def describe(self) -> ServerProfile:
         def get(url: str) -> Any:
             try:
                 with _bounded_by(None):
@@ -104,7 +104,7 @@ class HttpApi:
             return page
 
         self._ignored = True
-        return describe_server(get, self.url, self._model.api.model_name)
+        return read_published(get, self.url, self._model.api.model_name)
 
     def _send(self, arguments: dict[str, Any], extra_body: dict[str, Any], max_tokens: int | None) -> Reply:
         timeout = arguments.get("timeout") or self._model.model_args.get("timeout")

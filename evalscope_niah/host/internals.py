@@ -22,7 +22,6 @@ _NEEDED = (
     "evalscope.config:yaml_to_dict",
     "evalscope.metrics.semantics.catalog:BENCHMARK_METRIC_OVERRIDES",
     "evalscope.metrics.semantics.entry:MetricEntry",
-    "evalscope.run:build_evaluation_identity",
     "evalscope.run:compute_eval_total_count",
     "evalscope.run:run_single_task",
     "evalscope.run:setup_work_directory",
@@ -84,10 +83,6 @@ def around_resume_check(wrapper: Callable[..., Any]) -> None:
 
 def around_folder_choice(wrapper: Callable[..., Any]) -> None:
     _wrap("evalscope.run", "setup_work_directory", wrapper)
-
-
-def around_fingerprinting(wrapper: Callable[..., Any]) -> None:
-    _wrap("evalscope.run", "build_evaluation_identity", wrapper)
 
 
 def around_config_export(wrapper: Callable[..., Any]) -> None:

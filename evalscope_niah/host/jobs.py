@@ -1,9 +1,9 @@
 """Reads a `Job` from EvalScope's task config."""
 
-import hashlib
 import os
 import re
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 from evalscope.api.model import GenerateConfig
@@ -13,11 +13,13 @@ from evalscope.utils.io_utils import safe_filename
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notices
+from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.host.client import Client
 from evalscope_niah.host.names import BUILT_IN_NAME, NAME, SIMULATED_EVAL_TYPE
 from evalscope_niah.host.secrets import Secrets
-from evalscope_niah.planning.job import Job
-from evalscope_niah.server.dialect import Dialect
+from evalscope_niah.planning.job import JUDGE_MAX_TOKENS, Job
+from evalscope_niah.server.dialect import Dialect, max_tokens_in
+from evalscope_niah.settings.config_file import setup_of
 from evalscope_niah.settings.keys import masked
 from evalscope_niah.settings.model import Settings
 
@@ -44,14 +46,16 @@ def job_of(config: TaskConfig) -> Job:
         repeats=config.repeats,
         generation=generation,
         greedy=greedy,
-        address_checksum=_checksum(config.api_url) if config.api_url else None,
+        setup=setup_of({**config.to_dict(), "api_url": config.api_url}),
         judges=tuple(judge.judge_id for judge in judges),
+        judge_max_tokens=max((judge_max_tokens(judge.generation_config) for judge in judges), default=JUDGE_MAX_TOKENS),
+        verdicts_per_reply=len(judges) * config.judge.repeats,
         tokenizer_folder=model_args.get("tokenizer_path") or model_args.get("model_path"),
         chat_template=model_args.get("chat_template"),
         template_variables=variables,
         simulated=config.eval_type in (SIMULATED_EVAL_TYPE, "mock_llm"),
         served=config.eval_type in _SERVED,
-        find_window=lambda: unconnected_client(config).loaded_window(),
+        describe_server=partial(describe_server, config, load=True),
         notes=tuple(
             f"generation_config.{name} is unknown to EvalScope and is not sent. Correct it, or move it to extra_body."
             for name in _unsent(config)
@@ -68,15 +72,18 @@ def greedy_fields(generation: GenerateConfig, eval_type: str | None) -> dict[str
     return {"temperature": 0.0} if eval_type in _SERVED else {}
 
 
-def _checksum(url: str) -> str:
-    """Too short to tell anything of a key in the path. A password or a query's key may be renewed during a run."""
-    place = re.sub(r"(?<=://)[^/]*@|[?#].*", "", url).rstrip("/")
-    return hashlib.sha256(place.encode()).hexdigest()[:4]
+def judge_max_tokens(generation: dict[str, Any]) -> int:
+    return max_tokens_in({**generation, **(generation.get("extra_body") or {})}) or JUDGE_MAX_TOKENS
 
 
-def unconnected_client(config: TaskConfig) -> Client:
-    """For asking a server about itself, before there is a run."""
-    return Client(lambda: LazyModel(task_config=config), Secrets(config), Dialect(Notices()), (), checkpoint_of(config))
+def describe_server(config: TaskConfig, load: bool = False) -> ServerProfile:
+    """Before there is a run. A plan needs no key and no address, and then knows nothing of the server."""
+    dialect = Dialect(ServerProfile(), Notices())
+    client = Client(lambda: LazyModel(task_config=config), Secrets(config), dialect, (), checkpoint_of(config))
+    try:
+        return client.describe(load)
+    except InputError:
+        return ServerProfile()
 
 
 def checkpoint_of(config: TaskConfig) -> str | None:
@@ -115,7 +122,8 @@ def _request_fields(config: TaskConfig) -> dict[str, Any]:
     fields = generation.model_dump(mode="json", exclude_none=True, exclude_defaults=True, exclude=_TRANSPORT)
     if "stop_seqs" in fields:
         fields["stop"] = fields.pop("stop_seqs")
-    for name in (*_unsent(config), *["do_sample"] * (config.eval_type == "openai_api")):
-        fields.pop(name, None)
+    if config.eval_type == "openai_api":
+        for name in (*_unsent(config), "do_sample"):
+            fields.pop(name, None)
     fields.update(fields.pop("extra_body", {}))
     return dict(masked(fields, "***"))

@@ -20,16 +20,23 @@ from pydantic import BaseModel
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.notices import Notices
-from evalscope_niah.core.rows import Usage
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.spending import Prices, Usage
 from evalscope_niah.grading.judge import Judge, Verdict
 from evalscope_niah.grading.rubric import is_whole_verdict, read_verdict
-from evalscope_niah.host.client import Client
+from evalscope_niah.host.client import Client, retries_of
 from evalscope_niah.host.http_api import host_messages
-from evalscope_niah.host.jobs import greedy_fields
+from evalscope_niah.host.jobs import greedy_fields, judge_max_tokens
 from evalscope_niah.host.secrets import Secrets
+from evalscope_niah.planning.forecast import judge_size
+from evalscope_niah.planning.job import JUDGE_MAX_TOKENS
+from evalscope_niah.planning.plan import Plan
+from evalscope_niah.prompts.sizing import count_request
+from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.server.dialect import Dialect
 from evalscope_niah.server.endpoint import Concurrency, Endpoint
 from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.ledger import Ledger, Size
 
 _FAILURES_BEFORE_GIVING_UP = 3
 
@@ -52,6 +59,7 @@ class _HostJudge:
 
     judge_id: str
     endpoint: Endpoint
+    max_tokens: int | None
     failures: int = 0
 
     def generate(self, messages: Sequence[Any]) -> ModelOutput:
@@ -59,8 +67,10 @@ class _HostJudge:
         # A dead judge gets one try a reply, so that it does not hold up the run.
         send = self.endpoint.attempt if self.failures >= _FAILURES_BEFORE_GIVING_UP else self.endpoint.send
         try:
-            reply = send(request, None)
+            reply = send(request, Size(count_request(Tokenizer(), request), self.max_tokens))
         except Failure as failure:
+            if failure.kind == "unsent":
+                raise ConnectionError(str(failure)) from None
             self.failures += 1
             raise ConnectionError(f"{self.endpoint.name} does not answer. {str(failure).rstrip('.')}.") from None
         self.failures = 0
@@ -73,19 +83,23 @@ class _HostJudge:
         return output
 
 
-def connect_judge(adapter: DataAdapter, secrets: Secrets, batch: int, also_complete: Sequence[str]) -> Judge:
+def connect_judge(adapter: DataAdapter, plan: Plan, secrets: Secrets, ledger: Ledger, batch: int) -> Judge:
     try:
         executor = adapter.judge_executor
     except Exception as error:
         raise InputError(secrets.removed_from_message(f"judge: it cannot be set up: {error}")) from None
 
     def with_our_client(judge: Any) -> _HostJudge:
+        config, server = judge.model.config, ServerProfile()
         # A verdict shows by itself whether it is whole, so it needs no finish reason.
-        greedy = greedy_fields(judge.model.config, judge.eval_type)
-        dialect = Dialect(Notices(), "judge")
-        client = Client(lambda: judge.model, secrets, dialect, ("none", *also_complete), greedy=greedy)
+        complete = ("none", *plan.settings.accept_finish_reasons)
+        greedy = greedy_fields(config, judge.eval_type)
+        client = Client(lambda: judge.model, secrets, Dialect(server, Notices(), "judge"), complete, greedy=greedy)
         name = f"The judge {judge.model_id} at {secrets.address(judge.api_url or '')}"
-        return _HostJudge(judge.judge_id, client.endpoint(name, judge.model.config, Concurrency(batch)))
+        endpoint = Endpoint(name, client, server, Concurrency(batch), ledger, "judge", **retries_of(config))
+        # A reply that has a price needs a limit, or no cap and no forecast would hold.
+        limit = min(judge_max_tokens(config.model_dump()), judge_size(plan).max_tokens or JUDGE_MAX_TOKENS)
+        return _HostJudge(judge.judge_id, endpoint, limit if Prices.of(dict(plan.settings), "judge").output else None)
 
     executor.judges = [with_our_client(judge) for judge in executor.judges]
     case = JudgeCase(case_id="needle", output_contract=_AnyClearGrade(schema_model=_Rating))

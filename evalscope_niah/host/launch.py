@@ -1,7 +1,6 @@
 """Plans and runs for the command line and for sweeps, from a task config as a plain mapping."""
 
 import os
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,12 @@ from evalscope.api.registry import get_benchmark
 from pydantic import ValidationError
 
 from evalscope_niah.core.errors import InputError, suggest
+from evalscope_niah.designs import design_for
 from evalscope_niah.host.console import own_command, silence_request_lines
-from evalscope_niah.host.jobs import job_of, unconnected_client
+from evalscope_niah.host.jobs import describe_server, job_of
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.planning.forecast import Forecast, forecast
-from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.settings.validation import read_settings
 from evalscope_niah.sources import hubs
 
@@ -49,11 +48,10 @@ def plan(config: dict[str, Any]) -> Forecast:
     with own_command(config):
         parsed = task_config(config)
         get_benchmark(NAME, parsed)
-        made, server = make_plan(job_of(parsed)), None
-        if made.job.served:
-            with suppress(InputError):  # A plan needs no key and no address.
-                server = unconnected_client(parsed).describe()
-        return forecast(made, server)
+        job = job_of(parsed)
+        design = design_for(job)
+        made = design.plan(job)
+        return forecast(made, design.name, design.extent(made), describe_server(parsed) if job.served else None)
 
 
 def run(config: dict[str, Any]) -> Path:

@@ -14,10 +14,10 @@ from evalscope.api.registry import get_benchmark
 from evalscope.report import ExecutionSubset, ExecutionSummary, Report, gen_html_report_file
 
 from evalscope_niah.analysis.summary import ScoreSummary, Summary
+from evalscope_niah.core.run import Run
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.report.wording import coverage
-from evalscope_niah.store.cells_file import Run
 
 # Every metric costs the console table several lines.
 _MOST_LENGTHS = 40
@@ -90,9 +90,9 @@ def _execution_summary(run: Run) -> ExecutionSummary:
     subsets: dict[str, ExecutionSubset] = {}
     for row in run.rows:
         subset = subsets.setdefault(row.subset, ExecutionSubset())
-        subset.requested += row.skipped_by != "search"
-        subset.succeeded += row.status == "ok"
-        subset.errored += row.status not in ("ok", "skipped")
+        subset.requested += row.counts_as != "search"
+        subset.succeeded += row.is_scored
+        subset.errored += row.was_sent and not row.is_scored
     totals = {name: sum(getattr(subset, name) for subset in subsets.values()) for name in ExecutionSubset.model_fields}
     return ExecutionSummary(**totals, incomplete=totals["succeeded"] < totals["requested"], subsets=subsets)
 

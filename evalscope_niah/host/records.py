@@ -14,13 +14,12 @@ from evalscope.constants import ScoreStatus
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.running import lifecycle
-from evalscope_niah.store.cells_file import Run
 
 
 def stand_in_samples(plan: Plan) -> DatasetDict:
-    rows = (lifecycle.posed(plan, cell) for cell in plan.cells)
+    rows = (plan.row(cell, plan.problem(cell)) for cell in plan.cells)
     subsets = grouped(rows, lambda row: row.subset)
     return DatasetDict({subset: MemoryDataset(_samples(own), name=subset) for subset, own in subsets.items()})
 
@@ -30,7 +29,7 @@ def write_records(run: Run, cache: CacheManager) -> None:
         for path in (cache.get_prediction_cache_path(subset), cache.get_review_cache_path(subset)):
             Path(path).unlink(missing_ok=True)
         for row, sample in zip(rows, _samples(rows), strict=True):
-            if row.status != "skipped":
+            if row.was_sent:
                 output = ModelOutput.from_content(run.model, row.response or "", error=row.reason)
                 state = TaskState(run.model, sample, [*sample.input, output.message], output, completed=True)
                 cache.save_prediction_cache(subset, state)

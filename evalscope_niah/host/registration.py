@@ -61,7 +61,6 @@ def _take_the_name() -> None:
     internals.around_config_reading(run_hooks.keep_our_text)
     internals.around_counting(run_hooks.count_our_cells)
     internals.around_folder_choice(run_hooks.claim_folder)
-    internals.around_fingerprinting(run_hooks.note_fingerprint)
     internals.around_config_export(run_hooks.export_masked)
     internals.around_config_printing(run_hooks.show_masked)
 

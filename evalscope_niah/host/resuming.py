@@ -1,4 +1,4 @@
-"""The host's check that a resume is the same run, and the command that resumes one."""
+"""Which folder a resume goes on in, the host's check of that folder, and the command that resumes a run."""
 
 import shlex
 from collections.abc import Callable
@@ -8,36 +8,38 @@ from typing import Any
 from evalscope.config import TaskConfig
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.host.current_run import CURRENT, OWN_COMMAND, CurrentRun
+from evalscope_niah.host.current_run import CURRENT
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
-from evalscope_niah.settings.keys import MASK, keys_in, with_keys_replaced
+from evalscope_niah.settings.keys import MASK, keys_in
 from evalscope_niah.store.cells_file import CELLS_NAME
 
-# The host's own message shows two digests.
-_NOT_THE_SAME_RUN = (
-    "use_cache: EvalScope sees a change in api_url, generation_config, limit, seed or the judge, or finds no earlier "
-    "run there. If the stored answers still hold, add --rerun-review (rerun_review) to keep and regrade them."
-)
-# What the host's fingerprint holds beyond ours, which lets max_tokens and timeout change.
-_FIXED = ("model_id", "model_args", "eval_type", "limit", "seed", "judge")
+
+def run_folder_in(given: str) -> str:
+    """The folder itself, or the one run inside it, as `--work-dir` leaves it."""
+    runs = sorted(path.parent.parent for path in Path(given).glob("*/configs/task_config.yaml"))
+    if not runs or Path(given, "configs").is_dir():
+        return given
+    if len(runs) > 1:
+        listed = ", ".join(map(str, runs[-5:]))
+        raise without_traceback(InputError(f"use_cache: {given} holds {len(runs)} runs. Name one, such as: {listed}"))
+    return str(runs[0])
 
 
 def check_resume(check: Callable[..., Any], previous: Any, identity: Any, rerun_review: bool) -> Any:
-    def only(names: set[str]) -> Any:
-        return identity.model_copy(update={"benchmarks": {name: identity.benchmarks[name] for name in names}})
-
+    """The host's fingerprints decide for the other benchmarks of a run. For ours, the stored spec has decided."""
     run = CURRENT.get()
     if run is None:
         return check(previous, identity, rerun_review)
-    try:
-        ours = check(previous, only({NAME}), rerun_review)
-    except ValueError:
-        if not _is_safe(run, previous or {}, identity.benchmarks[NAME].fingerprint):
-            raise without_traceback(InputError(_NOT_THE_SAME_RUN)) from None
-        ours = {}
-    return ours | check(previous, only(identity.benchmarks.keys() - {NAME}), rerun_review)
+    folder, model = Path(run.config.work_dir), run.config.model_id
+    # A run that was killed before its first cell has left nothing to mix with.
+    has_other_answers = any([*folder.glob(f"predictions/*/{NAME}_*"), *folder.glob(f"reports/*/{CELLS_NAME}")])
+    if not (_cells(run.config).is_file() or rerun_review or (previous and not has_other_answers)):
+        message = f"use_cache: {folder} holds no earlier run of {model} by this plugin. Check the folder and the model."
+        raise without_traceback(InputError(message))
+    others = {name: each for name, each in identity.benchmarks.items() if name != NAME}
+    return check(previous, identity.model_copy(update={"benchmarks": others}), rerun_review)
 
 
 def resume_hint(config: TaskConfig) -> str | None:
@@ -52,27 +54,6 @@ def resume_hint(config: TaskConfig) -> str | None:
     is_audit = ((config.dataset_args.get(NAME) or {}).get("extra_params") or {}).get("audit")
     command = shlex.join(["evalscope-niah", "audit" if is_audit else "run", saved, "--use-cache", config.work_dir])
     return f"To resume: {command}  (keys come from the environment), or add --use-cache to your own command."
-
-
-def _is_safe(run: CurrentRun, previous: dict[str, Any], fingerprint: str) -> bool:
-    config, folder = run.config, Path(run.config.work_dir)
-    if not _cells(config).is_file():
-        # A run that was killed before its first cell has left nothing to mix with.
-        return bool(previous) and not any([*folder.glob("predictions/*/*"), *folder.glob(f"reports/*/{CELLS_NAME}")])
-    # The host wants an interrupted regrading to be asked for again, but our rows know whether they are graded.
-    if previous.get("evaluation_identity", {}).get("benchmarks", {}).get(NAME, {}).get("fingerprint") == fingerprint:
-        return True
-    if not (OWN_COMMAND.get() or run.adds_seeds):
-        return False
-    if not (previous.get("api_url") == config.api_url if run.same_address is None else run.same_address):
-        return False
-    # The saved config has each key masked, or as the ${NAME} that it came from.
-    now = config.to_dict()
-    return all(_without_keys(previous.get(name)) == _without_keys(now.get(name)) for name in _FIXED)
-
-
-def _without_keys(part: Any) -> Any:
-    return with_keys_replaced(part, lambda key: MASK)
 
 
 def _cells(config: TaskConfig) -> Path:

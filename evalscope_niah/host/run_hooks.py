@@ -13,7 +13,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.host import console
 from evalscope_niah.host.current_run import CURRENT, CurrentRun
 from evalscope_niah.host.names import NAME
-from evalscope_niah.host.resuming import resume_hint
+from evalscope_niah.host.resuming import resume_hint, run_folder_in
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.report.output import fresh_folder, holding
@@ -50,17 +50,8 @@ def at_the_end(action: Callable[[], None]) -> None:
         action()
 
 
-def note_fingerprint(build: Callable[..., Any], *arguments: Any) -> Any:
-    """Masking starts after this, or the fingerprints of stored runs would no longer match."""
-    identity = build(*arguments)
-    if run := CURRENT.get():
-        run.fingerprinted = True
-    return identity
-
-
 def export_masked(to_dict: Callable[[TaskConfig], dict[str, Any]], config: TaskConfig) -> Any:
-    run = CURRENT.get()
-    return Secrets(config).config_to_save(to_dict(config)) if run and run.fingerprinted else to_dict(config)
+    return Secrets(config).config_to_save(to_dict(config)) if CURRENT.get() else to_dict(config)
 
 
 def show_masked(show: Callable[[TaskConfig], str], config: TaskConfig) -> str:
@@ -99,6 +90,8 @@ def claim_folder(set_up: Callable[[TaskConfig], Any], config: TaskConfig) -> Any
     if run is None:
         return set_up(config)
     no_timestamp = config.no_timestamp
+    if config.use_cache:
+        config.use_cache = run_folder_in(config.use_cache)
     if not (config.use_cache or no_timestamp):
         config.work_dir, config.no_timestamp = str(fresh_folder(config.work_dir, now=io_utils.current_time())), True
     try:

@@ -5,8 +5,10 @@ import hashlib
 import json
 import logging
 import os
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -14,18 +16,21 @@ from typing import Any
 from evalscope import TaskConfig
 from evalscope.api.model import GenerateConfig
 
-from evalscope_niah.analysis.accounting import account
 from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.analysis.ranking import rank
 from evalscope_niah.core.errors import InputError, RunError, suggest
+from evalscope_niah.core.spending import Spent
 from evalscope_niah.host import internals, launch
+from evalscope_niah.host.current_run import ELSEWHERE
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
+from evalscope_niah.planning.forecast import CostRange
 from evalscope_niah.report.output import fresh_folder
 from evalscope_niah.report.ranking import ranking_json
+from evalscope_niah.server.ledger import Elsewhere
 from evalscope_niah.settings.config_file import fill_keys, read_config
 from evalscope_niah.settings.keys import masked
-from evalscope_niah.store.cells_file import open_run
+from evalscope_niah.store.cells_file import find_cells, open_run, spent_in
 
 _MOST_RUNS = 1000
 _WORDING = ("prompt_template", "system_prompt")
@@ -69,8 +74,11 @@ def sweep(
     for each, combination in zip(configs, combinations, strict=True):
         each.update(_place(combination, root))
 
-    costs = [forecast.cost_usd for forecast in forecasts if forecast.cost_usd]
-    cost = {"low": sum(each.low for each in costs), "high": sum(each.high for each in costs)} if costs else None
+    costs, cost = [forecast.cost_usd for forecast in forecasts if forecast.cost_usd], None
+    if costs:
+        cost = {name: sum(getattr(each, name) for each in costs) for name in CostRange.model_fields}
+        if (cap := forecasts[0].max_cost_usd) is not None:
+            cost["high"] = min(cost["high"], cap)
     total: dict[str, Any] = {
         "cells": sum(forecast.cells for forecast in forecasts),
         "input_tokens": sum(forecast.input_tokens for forecast in forecasts),
@@ -79,21 +87,26 @@ def sweep(
     total.update(runs=len(configs), folder=str(root))
     (on_forecast or (lambda shown: logger.info("The sweep will take %s", json.dumps(shown))))(total)
 
-    # The cap holds for the whole sweep.
-    cap = forecasts[0].max_cost_usd
-    runs = []
+    # The user's caps hold for the whole sweep, with the runs of values that are no longer listed.
+    spent = {folder: spent_in(folder) for folder in root.glob("*/reports/*/") if folder.is_dir()}
+    # The time limit that `auto` sets is for one run.
+    is_timed = (configs[0]["dataset_args"][NAME].get("extra_params") or {}).get("max_minutes")
+    runs, started = [], time.monotonic()
     try:
         for each in configs:
-            if cap is not None:
-                each["dataset_args"][NAME]["extra_params"]["max_cost_usd"] = max(0.0, cap)
+            others = (amount for folder, amount in spent.items() if not folder.is_relative_to(each["work_dir"]))
+            token = ELSEWHERE.set(
+                Elsewhere(reduce(Spent.plus, others, Spent()), time.monotonic() - started if is_timed else 0)
+            )
             try:
                 launch.run(each)
             except RunError as error:
                 logger.warning("%s", error)
-            runs.append(open_run(each["work_dir"]))
-            if cap is not None:
-                spent = account(runs[-1])
-                cap -= (spent.cost_usd or 0) + (spent.probe_cost_usd or 0)
+            finally:
+                ELSEWHERE.reset(token)
+            cells = find_cells(each["work_dir"])
+            runs.append(open_run(cells))
+            spent[cells.parent] = runs[-1].info.spent
     except (KeyboardInterrupt, InputError):
         logger.warning("To resume the sweep, repeat it with --use-cache %s", root)
         raise
@@ -147,7 +160,8 @@ def _configured(base: dict[str, Any], combination: dict[str, Any]) -> dict[str, 
             ours[name] = value
         elif name in ("model", "api_url"):
             config[name] = str(value)
-            config.pop("model_id" if name == "model" else "", None)
+    if "model" in combination:
+        config.pop("model_id", None)
     generation = {name: value for name, value in combination.items() if name in GenerateConfig.model_fields}
     config["generation_config"] = {**(config.get("generation_config") or {}), **generation}
     return config

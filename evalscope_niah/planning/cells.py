@@ -1,12 +1,16 @@
-"""Lists a run's cells, spreads a `limit` over them, and puts them in sending order."""
+"""Lists a run's cells, spreads a `limit` over them, and finds the records that are too long for a length."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.notices import Notices
+from evalscope_niah.prompts.builder import PromptBuilder
+from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.settings.model import MAX_CELLS
-from evalscope_niah.tasks.base import Task
+from evalscope_niah.store.scores import RecordKey
+from evalscope_niah.tasks.base import Task, make_problem
 
 _GOLDEN = 0.6180339887498949
 
@@ -43,8 +47,8 @@ def list_cells(
 
 def still_planned(added: Iterable[Cell], cells: Iterable[Cell], seeds: Sequence[int]) -> list[Cell]:
     """Of the cells that an earlier attempt added, those on this grid that have not become its own."""
-    places = {(cell.subset, cell.task, cell.context_length) for cell in cells}
-    return [at for at in added if at.seed not in seeds and (at.subset, at.task, at.context_length) in places]
+    places = {(*cell.series, cell.context_length) for cell in cells}
+    return [cell for cell in added if cell.seed not in seeds and (*cell.series, cell.context_length) in places]
 
 
 def in_sending_order(cells: Iterable[Cell]) -> list[Cell]:
@@ -82,3 +86,53 @@ def _spread(
                 draw, depth = pick % draws, int((pick // draws + phase) * len(depths) / -(-picks // draws))
             item, seed = divmod(draw, len(seeds))
             yield length, depths[depth], seeds[seed], item if items else None
+
+
+@dataclass
+class RecordFit:
+    least_lengths: dict[RecordKey, int] = field(default_factory=dict)
+    partial: set[RecordKey] = field(default_factory=set)
+    """Records that miss a length which others fit. Lengths are compared without them."""
+    never_asked: set[RecordKey] = field(default_factory=set)
+    """Records that fit no length. Their controls would hold them whole, and have nothing to explain."""
+
+    def too_long(self, cell: Cell) -> str | None:
+        least = self.least_lengths.get(_record(cell), 0)
+        if 0 < cell.context_length < least or _record(cell) in self.never_asked:
+            return f"The record needs a length of {least:,} tokens, and is never cut."
+        return None
+
+    def is_compared(self, cell: Cell) -> bool:
+        return _record(cell) not in self.partial and not self.too_long(cell)
+
+
+def fit_records(
+    tasks: Mapping[str, Task], cells: Sequence[Cell], builder: PromptBuilder, reserve: int, notices: Notices
+) -> RecordFit:
+    fit = RecordFit()
+    lines: dict[tuple[str, str], list[Cell]] = {}
+    for cell in cells:
+        if cell.item is not None and cell.variant is None:
+            lines.setdefault((cell.subset, cell.task), []).append(cell)
+            if _record(cell) not in fit.least_lengths:
+                bare = builder.bare(cell, make_problem(tasks[cell.task], cell))
+                fit.least_lengths[_record(cell)] = bare.tokens + SLACK + reserve
+    for (subset, task), line in lines.items():
+        fitting = [cell for cell in line if not fit.too_long(cell)]
+        fit.never_asked |= set(map(_record, line)) - set(map(_record, fitting))
+        tested = {cell.context_length for cell in fitting}
+        partial = {_record(cell) for cell in line if cell.context_length in tested and fit.too_long(cell)}
+        fit.partial |= partial
+        if partial:
+            notices.warn(
+                "records_too_long",
+                f"{len(partial):,} of the {len(set(map(_record, line))):,} records of {task} ({subset}) are too long "
+                f"for the shorter lengths, so lengths are compared without them. A shortest length of "
+                f"{max(fit.least_lengths[record] for record in partial):,} would keep them all.",
+                subset,
+            )
+    return fit
+
+
+def _record(cell: Cell) -> RecordKey:
+    return cell.subset, cell.task, cell.item

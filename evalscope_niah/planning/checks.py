@@ -13,6 +13,7 @@ from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.tasks.base import Task, make_problem
+from evalscope_niah.tasks.optional import ChecksScorer, FixedNeedles
 from evalscope_niah.text import templates
 from evalscope_niah.text.normalise import count_han
 
@@ -37,9 +38,10 @@ def check_grid(settings: Settings, notices: Notices) -> None:
             notices.warn("unused_setting", f"{listed} is given, so {', '.join(unused)} has no effect.")
 
 
-def check_task(task: Task, scorer: str, subsets: Sequence[Language], searched: bool, notices: Notices) -> None:
+def check_task(task: Task, scorer: str, subsets: Sequence[Language], notices: Notices) -> None:
     is_judged = scorer in ("judge", "rule_then_judge")
-    task.check_scorer("judge" if is_judged else scorer)
+    if isinstance(task, ChecksScorer):
+        task.check_scorer("judge" if is_judged else scorer)
     for note in task.notes:
         notice = Notice(code="task_data", text=note) if isinstance(note, str) else note
         if notice.subset not in (None, *subsets):
@@ -50,11 +52,6 @@ def check_task(task: Task, scorer: str, subsets: Sequence[Language], searched: b
                 raise InputError(notice.text)
         elif not (notice.code == "several_candidates" and is_judged):
             notices.add(notice)
-    if searched and task.gains_with_length:
-        notices.warn(
-            "search_unsuited",
-            f"The search stops at the first length that fails, but {task.name} often gains with length. Use grid.",
-        )
 
 
 def tasks_that_share(tasks: Mapping[str, Task], options: PromptOptions, notices: Notices) -> list[str]:
@@ -134,11 +131,12 @@ def check_haystacks(
                     "A needle stands out in repeated text, which makes the test easier.",
                     subset,
                 )
-        if not tasks[name].fixed_needles:
+        task = tasks[name]
+        if not isinstance(task, FixedNeedles):
             continue
         if text is None:
             text = builder.haystack_text(cell, problem, 0, min(cell.context_length, 4000))
         elif not seeded:
             text = text[: cell.context_length * _CHARACTERS_PER_TOKEN[subset] * 2]
-        for notice in tasks[name].check_haystack(problem, subset, text[:_SEARCHED_CHARACTERS]):
+        for notice in task.check_haystack(problem, subset, text[:_SEARCHED_CHARACTERS]):
             notices.add(notice)

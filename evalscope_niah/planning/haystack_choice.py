@@ -1,12 +1,12 @@
 """Which haystack each subset and task gets. Only `auto` falls back."""
 
 import os
-from collections.abc import Callable
 from functools import cache, partial
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notices
+from evalscope_niah.core.sources import ResolvedSources
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.sources import corpus
@@ -14,15 +14,12 @@ from evalscope_niah.sources.hubs import HubError
 
 
 class HaystackChoice:
-    def __init__(self, settings: Settings, local_path: str | None, notices: Notices, reading_version: int) -> None:
+    def __init__(self, settings: Settings, local_path: str | None, notices: Notices, sources: ResolvedSources) -> None:
         self._settings = settings
         self._local_path = local_path
         self._notices = notices
-        self._read: Callable[[str, str | None, str], corpus.Corpus] = cache(
-            lambda location, encoding, setting: corpus.read_corpus(
-                location, encoding, setting, partial(notices.warn, "haystack_files"), reading_version
-            )
-        )
+        self._sources = sources
+        self._read = cache(self._read_corpus)
 
     def offline(self, subset: Language, preferred: str | None) -> Haystack | None:
         """The haystack, or None where it takes a download. `preferred` is the task's own default."""
@@ -37,7 +34,7 @@ class HaystackChoice:
             return None
         location = corpus.file_of_subset(os.path.abspath(os.path.expanduser(source)), subset)
         encoding = self._settings.haystack_encoding.get(subset)
-        return Haystack(subset, "files", self._read(location, encoding, setting), location, encoding)
+        return Haystack(subset, "files", self._read(location, location, encoding, setting), location, encoding)
 
     def from_hub(self, subset: Language) -> Haystack:
         try:
@@ -48,10 +45,15 @@ class HaystackChoice:
             self._notices.warn(
                 "haystack_substituted",
                 f"The hub corpus is not available ({error}), so the haystack is generated prose.",
-                substitution="generated haystack in place of the hub corpus",
+                fallback="generated haystack in place of the hub corpus",
             )
             return Haystack(subset, "generated")
-        return Haystack(subset, "hub", self._read(path, None, "haystack"), corpus.HUB_FILES[subset])
+        name = corpus.HUB_FILES[subset]
+        return Haystack(subset, "hub", self._read(name, path, None, "haystack"), name)
+
+    def _read_corpus(self, name: str, location: str, encoding: str | None, setting: str) -> corpus.Corpus:
+        warn = partial(self._notices.warn, "haystack_files")
+        return corpus.read_corpus(location, encoding, setting, warn, self._sources.of(name))
 
     def _source(self, subset: Language) -> str:
         return self._settings.haystack.get(subset, "auto")

@@ -1,12 +1,28 @@
-"""What a task config asks of this benchmark, free of EvalScope's types."""
+"""What a task config asks of this benchmark, free of EvalScope's types, and the reading of its arguments."""
 
-from collections.abc import Callable
+import secrets
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
-from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.rows import READING_VERSION
-from evalscope_niah.store.cells_file import Run
+from evalscope_niah.core.cell import LANGUAGES, Cell, Language
+from evalscope_niah.core.errors import InputError, suggest
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.sources import ResolvedSources
+from evalscope_niah.core.spec import Spec
+from evalscope_niah.prompts.builder import PromptOptions
+from evalscope_niah.server.dialect import max_tokens_in
+from evalscope_niah.settings import values
+from evalscope_niah.settings.model import TASK_SETTINGS, Settings
+from evalscope_niah.settings.validation import read_settings
+from evalscope_niah.tasks.base import Task
+from evalscope_niah.tasks.registry import NEEDLE, create_task, expand, task_class
+from evalscope_niah.text import templates
+
+JUDGE_MAX_TOKENS = 4096
+"""EvalScope's default."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +37,12 @@ class Job:
     """The fields of a chat request other than the model and the messages."""
     greedy: dict[str, Any] = field(default_factory=dict)
     """Those of the fields that we add, since the user set no temperature."""
-    address_checksum: str | None = None
+    setup: dict[str, Any] = field(default_factory=dict)
+    """For `Spec.setup`."""
     judges: tuple[str, ...] = ()
+    judge_max_tokens: int = JUDGE_MAX_TOKENS
+    verdicts_per_reply: int = 1
+    """The judges, times how often each is asked."""
     tokenizer_folder: str | None = None
     """Where the model's own tokenizer is, if not under its name."""
     chat_template: str | None = None
@@ -30,27 +50,29 @@ class Job:
     simulated: bool = False
     served: bool = False
     """Whether the model is behind an API, which can say how it counts tokens."""
-    added_cells: tuple[Cell, ...] = ()
-    """What `search: settle` or an audit added in the run that is resumed."""
-    longest_length: int | None = None
-    """Of the run that is resumed."""
-    find_window: Callable[[], int | None] = lambda: None
-    reading_version: int = READING_VERSION
+    describe_server: Callable[[], ServerProfile] = ServerProfile
     notes: tuple[str, ...] = ()
     """Warnings about the config."""
+    resumed: Spec = field(default_factory=Spec)
+    """Of the run that is resumed. Empty for a new one."""
+    added_cells: tuple[Cell, ...] = ()
+    """Those that its design added beyond the grid."""
 
     def resuming(self, run: Run) -> "Job":
-        stored = run.info.identity
         # A run that began at the server's own temperature ends at it, so that its cells stay alike.
-        dropped = self.greedy.keys() - stored.get("generation_config", self.greedy).keys()
+        began_with = run.info.spec.generation_config
+        dropped = set() if began_with is None else self.greedy.keys() - began_with.keys()
         return replace(
             self,
             generation={name: value for name, value in self.generation.items() if name not in dropped},
             greedy={name: value for name, value in self.greedy.items() if name not in dropped},
+            resumed=run.info.spec,
             added_cells=tuple(row.cell for row in run.rows if row.sequential or row.confirmation),
-            longest_length=max(stored.get("context_lengths", ()), default=None),
-            reading_version=run.info.reading_version,
         )
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self.dataset_args.get("extra_params"))
 
     @property
     def max_tokens(self) -> int | None:
@@ -64,5 +86,71 @@ class Job:
         return int(self.generation.get("reasoning_tokens") or stated or 0)
 
 
-def max_tokens_in(fields: dict[str, Any]) -> int | None:
-    return fields.get("max_completion_tokens") or fields.get("max_output_tokens") or fields.get("max_tokens")
+def read_subsets(dataset_args: Mapping[str, Any]) -> list[Language] | None:
+    given = dataset_args.get("subset_list")
+    if given is None:
+        return None
+    names = _read("subset_list", given, lambda value: [values.subset_name(name) for name in values.as_list(value)])
+    if not names:
+        raise InputError(f"subset_list: {given!r} should hold at least one of {', '.join(LANGUAGES)}.")
+    return list(dict.fromkeys(names))
+
+
+def read_prompt_options(dataset_args: Mapping[str, Any], settings: Settings) -> PromptOptions:
+    system = {}
+    if "system_prompt" in dataset_args:
+        system = _texts("system_prompt", dataset_args["system_prompt"] or "")
+    chosen = _texts("prompt_template", dataset_args.get("prompt_template"))
+    for subset, template in chosen.items():
+        fields = templates.fields(template)
+        asks = "question" in fields or settings.retrieval_question.get(subset, "\0") in template
+        if fields.count("context") != 1 or not asks:
+            raise InputError(f"prompt_template: {template[:200]!r} should hold {{context}} once, and {{question}}.")
+    nonce = secrets.token_hex(8) if settings.unique_prompts else None
+    return PromptOptions(system, chosen, settings.distractors, settings.shuffle_sentences, nonce)
+
+
+def _texts(name: str, given: Any) -> dict[str, str]:
+    texts: dict[str, str] = _read(name, given, values.per_subset)
+    if not all(isinstance(text, str) for text in texts.values()):
+        raise InputError(f"{name}: {given!r} should be text, or a mapping from subset to text.")
+    return texts
+
+
+def _read(name: str, given: Any, parse: Callable[[Any], Any]) -> Any:
+    try:
+        return parse(given)
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def create_tasks(settings: Settings, sources: ResolvedSources) -> dict[str, Task]:
+    names = expand(settings.task)
+    arguments = _arguments_by_task(names, settings.task_args)
+    given = {name: getattr(settings, name) for name in TASK_SETTINGS if getattr(settings, name)}
+    if NEEDLE in names:
+        if arguments.get(NEEDLE):
+            raise InputError(f"task_args: the {NEEDLE} task takes none. Set {', '.join(TASK_SETTINGS)} directly.")
+        arguments[NEEDLE] = given
+    elif given:
+        raise InputError(f"{next(iter(given))} is for the needle task, but task is {', '.join(settings.task)}.")
+    tasks: dict[str, Task] = {}
+    for name in names:
+        task = create_task(name, arguments.get(name), sources)
+        if tasks.setdefault(task.name, task) is not task:
+            raise InputError(f"task: two of the tasks are named {task.name!r}.")
+    return tasks
+
+
+def _arguments_by_task(names: list[str], given: dict[str, Any]) -> dict[str, Any]:
+    # A task given as `module:Class` answers to its own name too.
+    known = {alias: name for name in names for alias in (name, task_class(name).name)}
+    if len(names) == 1 and not (len(given) == 1 and set(given) <= set(known)):
+        return {names[0]: given}
+    for key in given:
+        if key not in known:
+            raise InputError(
+                f"task_args: {key!r} is none of the tasks. With several tasks, task_args maps each name to its "
+                f"arguments. {suggest(key, names)}"
+            )
+    return {known[key]: value for key, value in given.items()}

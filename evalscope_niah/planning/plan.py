@@ -1,35 +1,39 @@
 """Checks a job, cheapest checks first, and gathers all that its run needs."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 from evalscope_niah.core.cell import LANGUAGES, Cell, Language
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.messages import Request
 from evalscope_niah.core.notices import Notice, Notices
+from evalscope_niah.core.rows import Needle, Row
+from evalscope_niah.core.run import JUDGED
+from evalscope_niah.core.sources import ResolvedSources
+from evalscope_niah.core.states import State
 from evalscope_niah.planning import checks
-from evalscope_niah.planning.answer_room import announce_window, default_max_tokens, room_in
-from evalscope_niah.planning.arguments import create_tasks, read_prompt_options, read_subsets
-from evalscope_niah.planning.audit_cells import under_conditions
-from evalscope_niah.planning.cells import list_cells, still_planned
-from evalscope_niah.planning.derived_settings import in_force
+from evalscope_niah.planning.cells import RecordFit, fit_records, list_cells, still_planned
 from evalscope_niah.planning.haystack_choice import HaystackChoice
-from evalscope_niah.planning.job import Job
-from evalscope_niah.planning.records import RecordFit, fit_records
+from evalscope_niah.planning.job import Job, create_tasks, read_prompt_options, read_subsets
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.sharing import SharedTexts
 from evalscope_niah.prompts.tokens.loading import FALLBACK, TokenizerChoice
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
+from evalscope_niah.server.probes import probe
+from evalscope_niah.server.window import ReplyBudgets
 from evalscope_niah.settings import axes
-from evalscope_niah.settings.model import MAX_TOKENS, Settings
-from evalscope_niah.settings.validation import read_settings
+from evalscope_niah.settings.model import Settings
 from evalscope_niah.sources.corpus import HUB_CORPUS
-from evalscope_niah.tasks.base import Problem, Task, make_problem
+from evalscope_niah.tasks.base import Problem, Task, check_problem, make_problem
+from evalscope_niah.tasks.optional import ChoosesDepths, FixedNeedles
 
 ScorerName = Literal["judge", "rule", "rule_then_judge", "semantic"]
-JUDGED = ("judge", "rule_then_judge")
-_PROMPTS_TO_SETTLE = 100
+Ladder = Callable[[Settings, int | None], list[int]]
+"""Gives the lengths up to a window."""
+_SHORT_ANSWER, _WORKED_ALOUD = 256, 1024
+_LOOKED_UP = ("retrieval", "association", "in-context learning")
 
 
 @dataclass(frozen=True)
@@ -47,18 +51,46 @@ class Plan:
     """Who grades free text. It is the rule where no task has any."""
     notices: Notices
     records: RecordFit
-    max_tokens: dict[str, int]
-    """By task: the user's, or its default."""
-    stand_in: Notice | None
+    budgets: ReplyBudgets
+    sources: ResolvedSources
+    fallback_tokenizer_notice: Notice | None
     """What to say if the lengths stay in the tokens of a tokenizer that is not the model's."""
 
     @property
     def sized_by_server(self) -> bool:
-        by_default = self.job.served and self.settings.tokenizer_path == "auto" and self.stand_in is not None
-        return by_default if self.settings.calibrate is None else self.settings.calibrate
+        if self.settings.calibrate is not None:
+            return self.settings.calibrate
+        return self.job.served and self.settings.tokenizer_path == "auto" and self.fallback_tokenizer_notice is not None
 
     def problem(self, cell: Cell) -> Problem:
         return self.texts.problem(cell)
+
+    def row(self, cell: Cell, problem: Problem | None = None) -> Row:
+        """The cell's row before it is sent. It shows the question and needles once it is given their `problem`."""
+        task, text, is_added = self.tasks[cell.task], self.texts.of(cell), self.is_added(cell)
+        row = Row(
+            model=self.job.model_id,
+            **asdict(cell),
+            shared_text=text.number if text else None,
+            sequential=self.settings.search == "settle" or (is_added and not cell.condition),
+            confirmation=is_added and bool(cell.condition),
+            skill=task.skill,
+            uses_depth=task.uses_depth,
+            state=State.PENDING,
+            reason="The run stopped before it had an answer.",
+        )
+        if problem is None:
+            return row
+        return row.with_(
+            question=problem.question,
+            expected=list(problem.expected),
+            chance=problem.chance,
+            needles=[Needle(text=text) for text in problem.needles],
+            details=dict(problem.details),
+        )
+
+    def unsent_row(self, cell: Cell, state: State, reason: str) -> Row:
+        return self.row(cell, self.problem(cell)).unscored(state, reason)
 
     def first_of_its_text(self, cell: Cell) -> Cell:
         """The cell itself, unless it shares a text."""
@@ -66,71 +98,57 @@ class Plan:
         return next(iter(text.problems)) if text else cell
 
     def is_added(self, cell: Cell) -> bool:
-        """Beyond the grid: by `search: settle`, or to confirm an audit's suspicion."""
+        """Whether the run's design added it beyond the grid."""
         return cell.seed not in self.settings.seeds
-
-    def default_token_cap(self, window: int | None) -> int | None:
-        """On the fresh input tokens. It holds from the first added seed on."""
-        settings = self.settings
-        if settings.search != "settle" or settings.max_input_tokens or settings.max_cost_usd is not None:
-            return None
-        longest = min(max(axes.lengths(settings)), window or MAX_TOKENS)
-        return _PROMPTS_TO_SETTLE * longest * len(self.subsets) * len(self.tasks)
 
     def counts_as_found(self) -> list[str]:
         return [
             f"Counts as found ({subset}): {line}."
             for subset in self.subsets
             for task in self.tasks.values()
+            if isinstance(task, FixedNeedles) and self.scorer in ("rule", "rule_then_judge")
             for line in task.counts_as_found(subset)
-            if self.scorer in ("rule", "rule_then_judge")
         ]
 
     def target(self, cell: Cell) -> int:
         """The cell's tokens at most. 0 for a control, which has no length."""
         return max(0, cell.context_length - self.settings.reserve_tokens)
 
-    def target_within(self, cell: Cell, window: int | None, needed: int = 0, margin: int = 0) -> int:
-        """With room for the answer, which has `needed` tokens if known. `margin` is for a server that counts more."""
-        target = self.target(cell)
-        if window is None or target > window:
-            return target
-        max_tokens = max(self.max_tokens[cell.task], needed)
-        room = room_in(window, max_tokens, bool(self.job.max_tokens or needed))
-        if self.settings.reserve_tokens and target < window:
-            room = min(room, window - target)
-        return min(target, window - room - margin)
+    def most_tokens(self, cell: Cell) -> int:
+        """Of a cell or a control, with no haystack built."""
+        return self.target(cell) or self.builder.bare(cell, self.problem(cell)).tokens
 
-    def announce_window(self, window: int | None, target: Callable[[Cell], int]) -> None:
-        if window:
-            cells = {(cell.task, cell.context_length): cell for cell in self.cells}.values()
-            over = {cell.context_length for cell in cells if self.target(cell) > window}
-            tight = sorted((cell for cell in cells if target(cell) < self.target(cell)), key=target, reverse=True)
-            announce_window(window, sorted(over), {cell.context_length: target(cell) for cell in tight}, self.notices)
+    def one_line(self) -> Request:
+        """A probe with the run's own system prompt, which some servers refuse."""
+        return probe(self.builder.bare(self.cells[0], self.problem(self.cells[0])).request.system)
 
 
-def make_plan(job: Job) -> Plan:
-    settings = read_settings(job.dataset_args.get("extra_params"))
+def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.ladder) -> Plan:
+    """A design may give `settings` in place of the job's."""
+    settings, sources = settings or job.settings, job.resumed.sources
     chosen_subsets = read_subsets(job.dataset_args)
     options = read_prompt_options(job.dataset_args, settings)
     scorer = _scorer(job, settings)
-    tasks = create_tasks(settings, job.reading_version)
+    tasks = create_tasks(settings, sources)
     notices = Notices()
     checks.check_grid(settings, notices)
-    seeds_chosen = "seeds" in settings.model_fields_set
-    settings = in_force(job, settings, notices)
-    chosen_subsets = chosen_subsets or (["english"] if settings.audit else None)
+    if settings.lengths_from_window:
+        settings = settings.model_copy(
+            update={"context_lengths": _lengths_up_to_window(job, settings, ladder, notices)}
+        )
     for note in job.notes:
         notices.warn("unsent_setting", note)
     languages = {task.language for task in tasks.values()}
     subsets = chosen_subsets or [name for name in LANGUAGES if name in languages or None in languages]
     for task in tasks.values():
-        checks.check_task(task, scorer, subsets, settings.search != "grid", notices)
+        checks.check_task(task, scorer, subsets, notices)
 
-    depths = {name: task.depths(axes.depths(settings), settings.depths_chosen) for name, task in tasks.items()}
+    depths: dict[str, Sequence[float]] = dict.fromkeys(tasks, axes.depths(settings))
+    for name, task in tasks.items():
+        if isinstance(task, ChoosesDepths):
+            depths[name] = task.depths(depths[name], settings.depths_chosen)
     seeds = list(dict.fromkeys(settings.seeds))
     cells = list_cells(subsets, tasks, axes.lengths(settings), depths, seeds, job.limit, job.repeats)
-    cells = under_conditions(cells, settings, seeds_chosen) if settings.audit else cells
     sharing = checks.tasks_that_share(tasks, options, notices) if settings.shared_haystack else ()
     texts = SharedTexts(tasks, {name: depths[name] for name in sharing}, options, settings.reserve_tokens)
     checks.check_shared_texts(texts, [cell for cell in cells if cell.task in sharing], notices)
@@ -148,15 +166,13 @@ def make_plan(job: Job) -> Plan:
     checks.check_lengths(settings, tasks, cells, early, rough=tokenizer is None)
 
     firsts = {(cell.subset, cell.task): cell for cell in reversed(cells) if cell.variant is None}
-    problems = {line: make_problem(tasks[cell.task], cell) for line, cell in sorted(firsts.items())}
+    problems = {series: make_problem(tasks[cell.task], cell) for series, cell in sorted(firsts.items())}
     for (_, name), problem in problems.items():
-        tasks[name].check_problem(problem)
+        check_problem(tasks[name], problem)
     local_path = job.dataset_args.get("local_path") or job.dataset_args.get("dataset_id")
-    sources = HaystackChoice(
-        settings, None if local_path in (None, HUB_CORPUS) else str(local_path), notices, job.reading_version
-    )
+    corpora = HaystackChoice(settings, None if local_path in (None, HUB_CORPUS) else str(local_path), notices, sources)
     local = {
-        (subset, name): sources.offline(subset, tasks[name].haystack)
+        (subset, name): corpora.offline(subset, tasks[name].haystack)
         for (subset, name), problem in problems.items()
         if problem.filler is None
     }
@@ -167,7 +183,7 @@ def make_plan(job: Job) -> Plan:
         checks.check_lengths(settings, tasks, cells, PromptBuilder(tokenizer, tasks, {}, options), rough=False)
         if failures and not (job.served and settings.calibrate is not False):
             notices.warn("tokenizer_not_found", f"tokenizer_path is auto, but {' '.join(failures)}")
-    haystacks = {line: haystack or sources.from_hub(line[0]) for line, haystack in local.items()}
+    haystacks = {series: haystack or corpora.from_hub(series[0]) for series, haystack in local.items()}
     builder = PromptBuilder(tokenizer, tasks, haystacks, options)
     checks.check_haystacks(tasks, cells, haystacks, builder, notices)
     records = fit_records(tasks, cells, builder, settings.reserve_tokens, notices)
@@ -175,9 +191,9 @@ def make_plan(job: Job) -> Plan:
     scorer = _scorer_needed(scorer, tasks, cells, notices)
     max_tokens = {}
     for name, task in tasks.items():
-        own = [problem for (_, of), problem in problems.items() if of == name]
-        max_tokens[name] = job.max_tokens or job.thinking_budget + default_max_tokens(task, own, tokenizer)
-    stand_in = _stand_in(tokenizer, choice)
+        samples = [problem for (_, of), problem in problems.items() if of == name]
+        max_tokens[name] = job.max_tokens or job.thinking_budget + _default_max_tokens(task, samples, tokenizer)
+    fallback = _fallback_tokenizer_notice(tokenizer, choice)
     plan = Plan(
         job,
         settings,
@@ -191,12 +207,35 @@ def make_plan(job: Job) -> Plan:
         scorer,
         notices,
         records,
-        max_tokens,
-        stand_in,
+        ReplyBudgets(max_tokens, bool(job.max_tokens), settings.reserve_tokens),
+        sources,
+        fallback,
     )
-    if stand_in and not plan.sized_by_server:
-        notices.add(stand_in)
+    if fallback and not plan.sized_by_server:
+        notices.add(fallback)
     return plan
+
+
+def _lengths_up_to_window(job: Job, settings: Settings, ladder: Ladder, notices: Notices) -> list[int]:
+    """A resume keeps its lengths, even if the server's window has changed. `context_lengths_max` adds to them."""
+    has_end, earlier = "context_lengths_max" in settings.model_fields_set, job.resumed.context_lengths or []
+    if earlier and not has_end:
+        return earlier
+    window = job.describe_server().window
+    if window is None and not has_end:
+        notices.warn(
+            "window_unknown",
+            f"The window is not known, so the lengths go up to {axes.UNKNOWN_WINDOW:,} tokens, or to the first that is "
+            "refused. Set context_lengths_max for another end.",
+        )
+    return sorted({*earlier, *ladder(settings, window)})
+
+
+def _default_max_tokens(task: Task, problems: Sequence[Problem], tokenizer: Tokenizer) -> int:
+    """Enough to say the expected answer three times over."""
+    longest = max((tokenizer.count(" ".join(problem.expected)) for problem in problems), default=0)
+    least = _SHORT_ANSWER if task.skill in _LOOKED_UP else _WORKED_ALOUD
+    return max(least, -(-3 * longest // _SHORT_ANSWER) * _SHORT_ANSWER)
 
 
 def _scorer(job: Job, settings: Settings) -> ScorerName:
@@ -220,7 +259,7 @@ def _scorer_needed(chosen: ScorerName, tasks: dict[str, Task], cells: list[Cell]
     return chosen
 
 
-def _stand_in(tokenizer: Tokenizer, choice: TokenizerChoice) -> Notice | None:
+def _fallback_tokenizer_notice(tokenizer: Tokenizer, choice: TokenizerChoice) -> Notice | None:
     advice = "Set tokenizer_path to the model's own, or calibrate to true, for exact lengths."
     if tokenizer.name == "estimate":
         phrase, text = "token counts are estimated", "Token counts come from the built-in estimate."
@@ -228,4 +267,4 @@ def _stand_in(tokenizer: Tokenizer, choice: TokenizerChoice) -> Notice | None:
         phrase, text = f"tokens counted with {FALLBACK}", f"Tokens are counted with {FALLBACK}."
     else:
         return None
-    return Notice(code="tokenizer_substituted", text=f"{text} {advice}", substitution=phrase)
+    return Notice(code="tokenizer_substituted", text=f"{text} {advice}", fallback=phrase)

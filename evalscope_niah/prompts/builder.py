@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from evalscope_niah.core.cell import AFTER_COLD, Cell, Language
-from evalscope_niah.core.errors import DoesNotFit
+from evalscope_niah.core.errors import DoesNotFit, InputError
 from evalscope_niah.core.messages import Count
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts import sizing
@@ -20,6 +20,7 @@ from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import TokenIndex
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import Layout, Problem, SharedText, Task
+from evalscope_niah.tasks.optional import Fitted, filler_of
 from evalscope_niah.text import templates
 
 _INDEXES_KEPT, _TEXTS_KEPT = 64, 4
@@ -46,8 +47,7 @@ class PromptBuilder:
         options: PromptOptions,
     ) -> None:
         self.tokenizer = tokenizer
-        self.task_args: dict[str, dict[str, Any]] = {}
-        """Per task, what a recipe needs to make it again: its import path and portable arguments."""
+        self._task_names: dict[str, dict[str, Any]] = {}
         self._tasks = tasks
         self._haystacks = haystacks
         self._options = options
@@ -56,6 +56,12 @@ class PromptBuilder:
         self._shared_index = lru_cache(maxsize=_INDEXES_KEPT)(self._new_index)
         self._laid_out = lru_cache(maxsize=_TEXTS_KEPT)(self._lay_out)
         self._lock, self._text_lock = threading.Lock(), threading.Lock()
+
+    def name_tasks(self, arguments: Mapping[str, dict[str, Any]]) -> None:
+        """Takes each task's portable arguments. With those and its import path, a recipe makes the task again."""
+        for name, args in arguments.items():
+            kind = type(self._tasks[name])
+            self._task_names[name] = {"task": name, "class": f"{kind.__module__}:{kind.__name__}", "args": args}
 
     def bare(self, cell: Cell, problem: Problem) -> Prompt:
         """The prompt with no haystack at all, and no other cell's needles."""
@@ -142,7 +148,7 @@ class PromptBuilder:
         if problem.filler is None:
             with self._lock:
                 return self._shared_index(self._haystacks[cell.subset, cell.task], cell.seed)
-        stream = Stream(self._tasks[cell.task].filler(cell.subset, problem.filler))
+        stream = Stream(filler_of(self._tasks[cell.task], cell.subset, problem.filler))
         return self._describe_filler(cell, problem.filler), TokenIndex(stream, self.tokenizer)
 
     def _new_index(self, haystack: Haystack, seed: int) -> tuple[dict[str, Any], TokenIndex]:
@@ -154,6 +160,10 @@ class PromptBuilder:
     ) -> Prompt:
         """Items counted one by one may add up to more or fewer tokens than their joined text."""
         task = self._tasks[cell.task]
+        if not isinstance(task, Fitted):
+            raise InputError(
+                f"task: {task.name} gave a Problem with the fitted layout, so it needs `fit` and `filler`."
+            )
         best: Prompt | None = None
         too_much, enough, last_spec = None, None, None
         for attempt in range(12):
@@ -181,7 +191,7 @@ class PromptBuilder:
         return best
 
     def _describe_filler(self, cell: Cell, spec: dict[str, Any]) -> dict[str, Any]:
-        return {"kind": "task", "language": cell.subset, **self.task_args.get(cell.task, {}), "spec": spec}
+        return {"kind": "task", "language": cell.subset, **self._task_names.get(cell.task, {}), "spec": spec}
 
     def _blank(self, cell: Cell, problem: Problem) -> Recipe:
         options = self._options

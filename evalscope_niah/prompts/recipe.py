@@ -12,7 +12,7 @@ from evalscope_niah.prompts.tokens.index import Span
 from evalscope_niah.text.templates import BEFORE_A_LATER_TURN, frame
 
 RECIPE_VERSIONS = (1, 2)
-"""Version 2 has further turns or tools. A single turn is stored as version 1."""
+"""Version 2 may have further turns or tools."""
 _CONVERSATION = ("earlier_turns", "later_turns", "tools", "in_turns")
 
 
@@ -39,8 +39,7 @@ class Recipe:
 
     def to_json(self) -> dict[str, Any]:
         unused = {name for name in _CONVERSATION if not getattr(self, name)}
-        version = 1 if len(unused) == len(_CONVERSATION) else 2
-        return {**_JSON.dump_python(self, exclude=unused), "version": version}
+        return {**_JSON.dump_python(self, exclude=unused), "version": RECIPE_VERSIONS[-1]}
 
     @property
     def haystack_turn(self) -> int:

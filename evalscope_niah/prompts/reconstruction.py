@@ -7,17 +7,16 @@ from pydantic import ValidationError
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import READING_VERSION
+from evalscope_niah.core.sources import ResolvedSources
 from evalscope_niah.prompts.haystacks import open_stream
 from evalscope_niah.prompts.recipe import RECIPE_VERSIONS, Recipe
 from evalscope_niah.prompts.stream import Stream
-from evalscope_niah.sources.corpus import Corpus, file_of_subset, hub_file, read_corpus
+from evalscope_niah.sources.corpus import HUB_FILES, Corpus, file_of_subset, hub_file, read_corpus
 from evalscope_niah.sources.hubs import HubError
+from evalscope_niah.tasks.optional import filler_of
 from evalscope_niah.tasks.registry import BUILT_IN, create_task, task_class, task_names
 
 _MOVED = "If it has moved, give its new place with --corpus."
-# A recipe does not record a detected encoding, and release 0.1 detected these by another method.
-_ONCE_DETECTED = ("gb18030", "cp950", "cp1252")
 
 logger = logging.getLogger("evalscope.niah")
 
@@ -25,21 +24,19 @@ logger = logging.getLogger("evalscope.niah")
 def reconstruct(
     stored: dict[str, Any],
     sha256: str | None,
+    sources: ResolvedSources | None = None,
     moved_to: str | None = None,
     task: str | None = None,
-    version: int = READING_VERSION,
 ) -> Request:
-    """`task` is the `module:Class` of a user's own task, which a cells file may not make us import by itself.
-
-    `version` is the run's `reading_version`.
-    """
+    """`task` is the `module:Class` of a user's own task, which a cells file may not make us import by itself."""
+    sources = sources or ResolvedSources()
     if stored.get("version") not in RECIPE_VERSIONS:
         raise InputError(f"The recipe has version {stored.get('version')}. Upgrade evalscope-niah to rebuild it.")
     errors = []
-    for encoding in (None, *_ONCE_DETECTED):
+    for encoding in (None, *sources.default.other_encodings):
         try:
             recipe = Recipe.from_json(stored)
-            request = recipe.render(_stream(recipe.haystack, moved_to, task, encoding, version))
+            request = recipe.render(_stream(recipe.haystack, moved_to, task, encoding, sources.model_copy(deep=True)))
             if request.sha256 == sha256:
                 return request
             raise InputError("The rebuilt prompt does not match prompt_sha256: the recipe or its data has changed.")
@@ -53,26 +50,27 @@ def reconstruct(
 
 
 def _stream(
-    description: dict[str, Any], moved_to: str | None, task: str | None, encoding: str | None, version: int
+    description: dict[str, Any], moved_to: str | None, task: str | None, encoding: str | None, sources: ResolvedSources
 ) -> Stream:
     kind = description["kind"]
     if kind == "none":
         return Stream([])
     if kind == "task":
-        return _filler(description, moved_to, task, encoding, version)
+        return _filler(description, moved_to, task, encoding, sources)
     description = {**description, "encoding": description.get("encoding") or encoding}
-    return open_stream(description, _corpus(description, moved_to, version) if kind in ("files", "hub") else None)
+    return open_stream(description, _corpus(description, moved_to, sources) if kind in ("files", "hub") else None)
 
 
-def _corpus(description: dict[str, Any], moved_to: str | None, version: int) -> Corpus:
+def _corpus(description: dict[str, Any], moved_to: str | None, sources: ResolvedSources) -> Corpus:
     language = description["language"]
+    source = sources.of(description.get("location") or HUB_FILES[language])
     try:
         if moved_to:
             places = [file_of_subset(moved_to, language), moved_to]
         else:
             places = [description["location"] if description["kind"] == "files" else hub_file(language)]
         for place in dict.fromkeys(places):
-            corpus = read_corpus(place, description.get("encoding"), "corpus", logger.warning, version)
+            corpus = read_corpus(place, description.get("encoding"), "corpus", logger.warning, source)
             if corpus.sha256 == description["sha256"]:
                 return corpus
     except (HubError, InputError) as error:
@@ -81,7 +79,7 @@ def _corpus(description: dict[str, Any], moved_to: str | None, version: int) -> 
 
 
 def _filler(
-    description: dict[str, Any], moved_to: str | None, given: str | None, encoding: str | None, version: int
+    description: dict[str, Any], moved_to: str | None, given: str | None, encoding: str | None, sources: ResolvedSources
 ) -> Stream:
     name = description["task"]
     if given is None and name not in BUILT_IN and name not in task_names():
@@ -93,7 +91,7 @@ def _filler(
     if encoding and "encoding" in kind.Args.model_fields:
         args["encoding"] = encoding
     try:
-        task = create_task(given or name, args, version)
+        task = create_task(given or name, args, sources)
     except InputError as error:
         raise InputError(f"{error} {_MOVED}") from None
-    return Stream(task.filler(description["language"], description["spec"]))
+    return Stream(filler_of(task, description["language"], description["spec"]))

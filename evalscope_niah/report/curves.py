@@ -9,9 +9,10 @@ from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from evalscope_niah.core.states import State
 from evalscope_niah.report.canvas import GREY, Caption, label_lengths, picture
-from evalscope_niah.report.heatmap import hatching
-from evalscope_niah.report.wording import explained, length_labels
+from evalscope_niah.report.heatmap import hatching, legend_entry
+from evalscope_niah.report.wording import length_labels
 from evalscope_niah.stats.intervals import Estimate
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -26,7 +27,7 @@ def draw_curves(
     curves: Mapping[str, Mapping[int, Estimate]],
     caption: Caption,
     pass_mark: float | None = None,
-    gaps: Mapping[int, str] | None = None,
+    gaps: Mapping[int, State] | None = None,
 ) -> None:
     """`curves` maps a label to its scores by length, and `gaps` an unscored length to its cause."""
     lengths = sorted({length for entries in curves.values() for length in entries})
@@ -40,7 +41,7 @@ def draw_curves(
     shifts = np.linspace(-1, 1, len(curves)) * (0 if has_bands else min(0.3, 0.04 * len(curves)))
     if pass_mark is not None:
         legend.append(Line2D([], [], color=GREY, linestyle=":", label=f"threshold {pass_mark:.3g}"))
-    legend += [Patch(label=explained(label), **hatching(label)) for label in dict.fromkeys(gaps.values())]
+    legend += map(legend_entry, dict.fromkeys(gaps.values()))
     width = min(max(len(lengths) * 0.25, 6.2), 11)
 
     with picture(path, caption, (width, 3.2), legend) as axes:
@@ -54,8 +55,8 @@ def draw_curves(
             # A length without scored neighbours has no band, so each also gets a bar.
             axes.vlines(x, low, high, color=style["color"], alpha=0.3, linewidth=1)
             axes.plot(x, score, markersize=4, clip_on=False, **style)  # type: ignore[arg-type]
-        for length, label in gaps.items():
-            axes.axvspan(lengths.index(length) - 0.5, lengths.index(length) + 0.5, **hatching(label))
+        for length, state in gaps.items():
+            axes.axvspan(lengths.index(length) - 0.5, lengths.index(length) + 0.5, **hatching(state))
         if pass_mark is not None:
             axes.axhline(pass_mark, color=GREY, linestyle=":")
         axes.set(xlim=(-0.5, max(len(lengths), 1) - 0.5), ylim=(0, 1), ylabel="Score")

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from evalscope_niah.core.models import Check
 from evalscope_niah.core.rows import Row
-from evalscope_niah.report.gate import Check
-from evalscope_niah.store.cells_file import Run
+from evalscope_niah.core.run import Run
 
 PLAIN_FIELDS = (
     "subset task context_length depth_percent seed item variant repeat status reason score scorer prompt_tokens "

@@ -5,7 +5,7 @@ from pathlib import Path
 from evalscope_niah.analysis.summary import ScoreSummary, Summary
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
-from evalscope_niah.report import audit
+from evalscope_niah.core.run import Run
 from evalscope_niah.report.notices import all_notices
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.page import write_page
@@ -13,7 +13,6 @@ from evalscope_niah.report.score_grid import ScoreGrid, Tile
 from evalscope_niah.report.sentences import caveats, failures_line, headline, interruption
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.report.wording import coverage, model_label, threshold_label
-from evalscope_niah.store.cells_file import Run
 from evalscope_niah.store.scores import on_measured_records
 
 SUMMARY_NAME = "needle_haystack_summary.json"
@@ -49,11 +48,11 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
     ]
     notes = [*filter(None, [failures_line(part)]), *caveats(part)]
     notes += [n.text for n in summary.info.notices if n.code == "known_answer" and n.subset == names[0]]
-    if phrases := dict.fromkeys(notice.substitution for notice in all_notices(summary) if notice.substitution):
-        notes.append(f"Substitutions: {'; '.join(phrases)}.")
+    if phrases := dict.fromkeys(notice.fallback for notice in all_notices(summary) if notice.fallback):
+        notes.append(f"Fallbacks: {'; '.join(phrases)}.")
     verdict = f"{headline(part)}; {threshold_label(summary.threshold)}"
-    if summary.audit and len(names) == 1:
-        verdict = " ".join([audit.outcome(summary.audit), *audit.lines(summary.audit)])
+    if summary.design_verdict and len(names) == 1:
+        verdict = " ".join([summary.design_verdict.headline, *summary.design_verdict.lines])
     lines = [
         *filter(None, [interruption(summary)]),
         " · ".join(facts),

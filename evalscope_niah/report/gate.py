@@ -9,34 +9,13 @@ from evalscope_niah.analysis.judge_faults import judge_fault
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import Check
 from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run
 from evalscope_niah.report import decision as words
 from evalscope_niah.report import sentences, wording
 from evalscope_niah.stats.sequential_test import TOLERANCE
-from evalscope_niah.store.cells_file import Run
-from evalscope_niah.store.scores import (
-    count_statuses,
-    gap,
-    is_too_many_lost,
-    is_withheld,
-    mean_score,
-    on_grid,
-    prompt_scores,
-    set_aside,
-)
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    passed: bool
-    reason: str
-    inconclusive: bool = False
-    """It is then never shown as a pass, even where a gate that is not strict lets it through."""
-
-    @property
-    def word(self) -> str:
-        return "INCONCLUSIVE" if self.inconclusive else "PASS" if self.passed else "FAIL"
+from evalscope_niah.store.scores import count_statuses, is_too_many_lost, mean_score, on_grid, prompt_scores, set_aside
 
 
 @dataclass(frozen=True)
@@ -59,7 +38,7 @@ class Gate:
         checks = []
         for subset, rows in grouped(run.rows, lambda row: row.subset).items():
             checks.append(
-                Check(f"{subset} coverage", *self._coverage([row for row in on_grid(rows) if row.fault != "shed"]))
+                Check(f"{subset} coverage", *self._coverage([row for row in on_grid(rows) if row.counts_as != "load"]))
             )
             if self.min_score is not None:
                 checks.append(Check(f"{subset} score", *self._score(rows, self.min_score)))
@@ -68,7 +47,7 @@ class Gate:
         return checks + judge_checks(run)
 
     def _coverage(self, rows: list[Row]) -> tuple[bool, str]:
-        scored, lost = sum(row.status == "ok" for row in rows), sum(gap(row) == "lost" for row in rows)
+        scored, lost = sum(row.is_scored for row in rows), sum(row.is_lost for row in rows)
         if not scored:
             return False, f"nothing was scored: {wording.coverage(count_statuses(rows))}"
         share = lost / (scored + lost)
@@ -90,8 +69,8 @@ class Gate:
             if len(own) > 2
         ]
         for place, own, allowed in places:
-            gaps = [gap(row) for row in own]
-            missing, cells = gaps.count("lost"), gaps.count("lost") + gaps.count(None)
+            missing = sum(row.is_lost for row in own)
+            cells = missing + sum(row.is_scored for row in own)
             if is_too_many_lost(missing, cells, allowed):
                 return f"at {place}, {missing:,} of {cells:,} cells are errors or unsent"
         return None
@@ -99,15 +78,15 @@ class Gate:
     def _score(self, rows: list[Row], minimum: float) -> tuple[bool, str]:
         if not prompt_scores(rows):
             return False, "there is no score"
-        withheld = sum(map(is_withheld, on_grid(rows)))
-        counted = [row.with_(score=0.0) if is_withheld(row) else row for row in rows]
+        withheld = sum(row.is_withheld for row in on_grid(rows))
+        counted = [row.with_(score=0.0) if row.is_withheld else row for row in rows]
         value = (mean_score(counted).low or 0) if self.low_end else fmean(prompt_scores(counted).values())
         passed = value >= minimum - TOLERANCE
         what = "the low end of the score's 95% interval" if self.low_end else "the score"
         reason = f"{what}, {value:.4g}, {'reaches' if passed else 'is below'} the minimum {minimum:g}"
         if withheld:
             reason += f"; here the {withheld:,} cut off or ungraded count as 0"
-        if any(gap(row) in ("search", "window") for row in rows):
+        if any(row.counts_as in ("search", "window") for row in rows):
             reason += "; it covers only the cells that were sent and answered"
         return passed, reason
 
@@ -132,8 +111,7 @@ class Gate:
 
 def judge_checks(run: Run, prefix: str = "") -> list[Check]:
     """A failed check for each subset whose scores come from a judge that cannot be trusted."""
-    # An earlier release went on after a failed try-out, and left this notice.
-    checks = [Check(f"{prefix}judge", False, each.text) for each in run.info.notices if each.code == "weak_judge"]
+    checks = [Check(f"{prefix}judge", False, each.text) for each in run.info.notices if each.fails_gate]
     for subset, rows in grouped(run.rows, lambda row: row.subset).items():
         if fault := judge_fault(rows):
             checks.append(Check(f"{prefix}{subset} judge", False, sentences.judge_fault(fault)))

@@ -12,23 +12,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from evalscope_niah.core.states import State
 from evalscope_niah.report.canvas import GREY, LEFT, Caption, drawable, label_lengths, picture, thinned
-from evalscope_niah.report.score_grid import COLOUR_MAP, SKIPS, ScoreGrid, Tile
-from evalscope_niah.report.wording import depth_label, explained, length_labels
+from evalscope_niah.report.score_grid import COLOUR_MAP, ScoreGrid
+from evalscope_niah.report.wording import depth_label, length_labels
 
-HATCHES = {
-    "too_long": "////",
-    "truncated": "\\\\\\\\",
-    "cut_off": "----",
-    "filtered": "||||",
-    "error": "xxxx",
-    "ungraded": "OO",
-    SKIPS["window"]: "//",
-    SKIPS["budget"]: "++",
-    SKIPS["rate_limit"]: "||",
-    SKIPS["size"]: "\\\\",
-    SKIPS["pending"]: "oo",
-}
 SCORE_SCALE = {"cmap": COLOUR_MAP, "vmin": 0, "vmax": 1, "cbar_kws": {"label": "Score"}}
 DIFFERENCE_SCALE = {"cmap": "PuOr", "vmin": -1, "vmax": 1, "cbar_kws": {"label": "Difference in score"}}
 STRIP, STRIP_GAP = 0.28, 0.12
@@ -56,8 +44,8 @@ def draw_heatmap(
 
     bands: list[float | str] = [*grid.depths, *grid.strips]
     every = [grid.at.get((length, band)) for length in grid.lengths for band in bands]
-    causes = dict.fromkeys(cause for tile in every if (cause := _unscored(tile)))
-    legend: list[Artist] = [Patch(label=explained(label), **hatching(label)) for label in causes]
+    causes = dict.fromkeys(tile.gap if tile else None for tile in every if tile is None or tile.score is None)
+    legend: list[Artist] = [legend_entry(cause) for cause in causes]
     if partly := grid.causes_of_partial:
         corner = {"marker": [(-1, 1), (1, 1), (1, -1), (-1, 1)], "markersize": 7, "markerfacecolor": "white"}
         legend.append(Line2D([], [], color=GREY, linestyle="", label=f"some cells {partly}", **corner))  # type: ignore[arg-type]
@@ -95,22 +83,22 @@ def _paint(
 ) -> None:
     (width, height), columns, rows = size, len(grid.lengths), len(bands)
     scores = np.full((rows, columns), np.nan)
-    unscored: dict[str, list[tuple[int, int]]] = {}
+    unscored: dict[State | None, list[tuple[int, int]]] = {}
     partial = []
     for x, length in enumerate(grid.lengths):
         for y, band in enumerate(bands):
             tile = grid.at.get((length, band))
-            if cause := _unscored(tile):
-                unscored.setdefault(cause, []).append((x, y))
-            elif tile:
+            if tile is None or tile.score is None:
+                unscored.setdefault(tile.gap if tile else None, []).append((x, y))
+            else:
                 scores[y, x] = tile.score
                 if tile.gap:
                     partial.append((x, y))
     lines = 0.5 if max(columns, rows) <= 60 else 0
     seaborn.heatmap(scores, ax=axes, xticklabels=False, yticklabels=False, linewidths=lines, **scale)
-    for label, places in unscored.items():
+    for state, places in unscored.items():
         boxes = [[(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)] for x, y in places]
-        axes.add_collection(PolyCollection(boxes, **hatching(label)))
+        axes.add_collection(PolyCollection(boxes, **hatching(state)))
     across, down = min(0.4, 0.11 * columns / width), min(0.4, 0.11 * rows / height)
     corners = [[(x + 1 - across, y), (x + 1, y), (x + 1, y + down)] for x, y in partial]
     axes.add_collection(PolyCollection(corners, facecolor="white", edgecolor=GREY, linewidth=0.4))
@@ -123,13 +111,12 @@ def _paint(
     axes.tick_params(length=2)
 
 
-def _unscored(tile: Tile | None) -> str | None:
-    """Why a tile has no score."""
-    return None if tile and tile.score is not None else (tile and tile.gap) or "not in the run"
+def legend_entry(state: State | None) -> Patch:
+    return Patch(label=state.meaning.label if state else "not in the run", **hatching(state))
 
 
-def hatching(label: str) -> dict[str, Any]:
-    hatch = None if label == "not in the run" else HATCHES.get(label, "..")
+def hatching(state: State | None) -> dict[str, Any]:
+    hatch = state.meaning.hatch if state else None
     return {"facecolor": "#f2f2f2" if hatch else "white", "edgecolor": "#9a9a9a", "hatch": hatch, "linewidth": 0.3}
 
 

@@ -4,26 +4,11 @@ from evalscope_niah.analysis.accounting import Sharing
 from evalscope_niah.analysis.regrading import stale_scores
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.notices import Notice
-from evalscope_niah.store.cells_file import Run
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.states import State
 
 _RATIO_TOLERANCE = 0.05
-_ADVICE = {
-    "too_long": "The server refused these for their length. {widen}",
-    "truncated": "The server dropped part of these prompts. {widen}",
-    "cut_off": "The output budget ran out before an answer. Raise max_tokens.",
-    "cut_by_window": "The server ended these replies short of max_tokens, as a full window or a gateway's own limit "
-    "does. {widen} Or raise reserve_tokens.",
-    "filtered": "A content filter blocked these. Try another haystack or needle.",
-    "error": "These requests failed. Resume with --use-cache to send them again.",
-    "ungraded": "These replies are stored, and have no score yet. A resume with --use-cache grades them.",
-    "window": "These do not fit the model's window. {widen}",
-    "rate_limit": "One such request is more than the account's rate limit allows. This is not the model's window.",
-    "budget": "A cap on cost, tokens or time was reached. Raise it and resume with --use-cache.",
-    "pending": "The run stopped before these were sent. Resume with --use-cache.",
-    "shed": "The server turned these away under load. That is no wrong answer, and no finding.",
-    "crash": "These were not sent, as the server fails at this length.",
-    "size": "The data is too long for the length, or too short to fill it.",
-}
 _WIDEN = {
     "Ollama": "To raise its window, start it with a larger OLLAMA_CONTEXT_LENGTH.",
     "llama.cpp": "To raise its window, start it with a larger -c.",
@@ -34,13 +19,12 @@ _WIDEN = {
 
 def all_notices(summary: Summary) -> list[Notice]:
     """A notice from the time of the run gives way to one with the same code that counts the cells."""
-    counted = warnings(summary)
+    counted = _from_the_rows(summary)
     codes = {notice.code for notice in counted}
     return [*(notice for notice in summary.info.notices if notice.code not in codes), *counted]
 
 
-def warnings(summary: Summary) -> list[Notice]:
-    """The notices that follow from the rows."""
+def _from_the_rows(summary: Summary) -> list[Notice]:
     found = []
 
     def warn(code: str, text: str, subset: str | None = None) -> None:
@@ -54,7 +38,7 @@ def warnings(summary: Summary) -> list[Notice]:
                 f"{abs(ratio - 1):.0%}. Set tokenizer_path to the model's own tokenizer, or calibrate: true.",
                 name,
             )
-    if (row := summary.first_garbage) and not summary.audit:
+    if (row := summary.first_garbage) and not summary.design_verdict:
         count = sum(subset.part.failures.get("garbage", 0) for subset in summary.subsets.values())
         warn(
             "garbage",
@@ -63,7 +47,7 @@ def warnings(summary: Summary) -> list[Notice]:
             "the chat template. A very small model may also loop by itself.",
         )
     count = sum(subset.part.failures.get("leak", 0) for subset in summary.subsets.values())
-    if count and not summary.audit:
+    if count and not summary.design_verdict:
         warn(
             "leak",
             f"{count:,} of the replies hold a value from another request. Check the server's cache and batching.",
@@ -94,36 +78,36 @@ def _cache_misses(shared: Sharing) -> tuple[str, str]:
     unreported = " It may only not report them: Ollama never does, and vLLM needs --enable-prompt-tokens-details."
     return "no_cache_hits", (
         f"The server shows no cache hits for the {later}, so shared_haystack saves nothing there."
-        + unreported * (shared.cache_hits is None)
+        + (unreported if shared.cache_hits is None else "")
     )
 
 
 def advice(summary: Summary) -> list[str]:
     """A line for each cause of unscored cells."""
     lines = []
-    kind = summary.info.server and summary.info.server.kind
-    unknown = "Raise its window (OLLAMA_CONTEXT_LENGTH in Ollama)." if "truncated" in summary.unscored else ""
-    widen = _WIDEN.get(kind or "", unknown or "Raise the server's window, if the model has a larger one.")
-    texts = dict(_ADVICE)
-    if window := summary.info.window:
-        texts["too_long"] = (
-            f"These were refused although the window is {window:,} tokens. Is a proxy limiting the size?"
-        )
-    else:
-        widen += " It publishes no window, so start a new run then."
-    for cause, text in texts.items():
-        if found := summary.unscored.get(cause):
-            reason = found.usual_reason if cause in ("error", "ungraded", "shed", "size", "too_long") else None
-            lines.append(
-                f"{found.cells:,} {found.status}: {text.format(widen=widen)}"
-                + (f" Most often: {reason[:200]}" if reason else "")
-            )
+    for state in State:
+        if (found := summary.unscored.get(state)) and state.meaning.advice:
+            reason = f" Most often: {found.usual_reason[:200]}" if found.usual_reason else ""
+            text = state.meaning.advice.format(widen=_how_to_widen(summary.info.server, state), reason=reason)
+            lines.append(f"{found.cells:,} {state.meaning.status}: {text}")
     if count := summary.misses_at_output_limit:
         lines.append(
             f"{count:,} of the misses stopped at the output limit. "
             "If the answer was to come, raise max_tokens and resume."
         )
     return lines
+
+
+def _how_to_widen(server: ServerProfile, state: State) -> str:
+    if state is State.TOO_LONG and server.published_window:
+        return f"They fit its window of {server.window:,} tokens. Is a proxy limiting the size?"
+    unknown = "Raise the server's window, if the model has a larger one."
+    if state is State.TRUNCATED:
+        unknown = "Raise its window (OLLAMA_CONTEXT_LENGTH in Ollama)."
+    widen = _WIDEN.get(server.kind or "", unknown)
+    if server.window_from in ("published", "refusal"):
+        return f"{widen} Then resume with --use-cache."
+    return f"{widen} It states no window, so start a new run then."
 
 
 def stale_score_lines(run: Run) -> list[str]:

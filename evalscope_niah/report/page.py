@@ -17,13 +17,15 @@ from evalscope_niah.analysis.summary import LengthScore, Summary
 from evalscope_niah.analysis.weak_spots import DepthScore
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
-from evalscope_niah.report import audit, sentences, tables, wording
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.states import State
+from evalscope_niah.report import sentences, tables, wording
 from evalscope_niah.report.notices import advice, all_notices
-from evalscope_niah.report.score_grid import ScoreGrid, colours, gap_label
+from evalscope_niah.report.score_grid import ScoreGrid, colours
 from evalscope_niah.report.summary_file import settings_in_force
 from evalscope_niah.report.wording import depth_label, length_labels
 from evalscope_niah.stats.intervals import Estimate
-from evalscope_niah.store.cells_file import CELLS_NAME, Run
+from evalscope_niah.store.cells_file import CELLS_NAME
 from evalscope_niah.store.scores import on_grid
 
 MOST_CELLS = 50_000
@@ -45,9 +47,8 @@ def write_page(run: Run, summary: Summary, path: Path) -> Path:
             subsets=subsets,
             notices=all_notices(summary),
             advice=advice(summary),
-            audit=audit,
             used={
-                **summary.info.model_dump(include={"tokenizer", "haystacks", "judge"}),
+                **{name: getattr(summary.info, name) for name in ("tokenizer", "haystacks", "judge")},
                 "scorers": summary.scorers,
                 "server": wording.server_identity(summary.info.server),
             },
@@ -73,6 +74,8 @@ def templates() -> Environment:
         wording=wording,
         tables=tables,
         colours=colours,
+        states=[state for state in State if state.meaning.hatch],
+        hatch_tile=_hatch_tile,
         length_chart=length_chart,
         depth_chart=depth_chart,
         most_rows=MOST_ROWS,
@@ -80,6 +83,18 @@ def templates() -> Environment:
     pages.filters.update(value=wording.table_value, setting=_setting)
     pages.globals["parts"] = pages.get_template("parts.html").module
     return pages
+
+
+def _hatch_tile(state: State) -> tuple[int, str, str]:
+    """The size and SVG path of a tile that looks like the heatmap's hatching, and the sign that stands in on paper."""
+    hatch = state.meaning.hatch
+    size = 15 - 2 * len(hatch)
+    half = size / 2
+    rising, falling = f"M0 {size}L{size} 0", f"M0 0L{size} {size}"
+    level, upright = f"M0 {half}H{size}", f"M{half} 0V{size}"
+    paths = {"/": rising, "\\": falling, "x": rising + falling, "-": level, "|": upright, "+": level + upright}
+    paths |= {".": "M3 3h1v1h-1z", "o": "M3 3h3v3h-3z", "O": "M2 2h6v6h-6z"}
+    return size, paths[hatch[0]], hatch.replace("\\", "╲")[:3]
 
 
 def _shown(settings: dict[str, Any], run: Run) -> dict[str, Any]:
@@ -94,9 +109,9 @@ def _shown(settings: dict[str, Any], run: Run) -> dict[str, Any]:
     depths = sorted({row.depth_percent for row in on_grid(run.rows) if row.uses_depth})
     if not depths:
         unused.append("document_depth")
-    elif run.info.identity.get("document_depth_percents", depths) != depths:
+    elif (run.info.spec.document_depth_percents or depths) != depths:
         settings, unused = {**settings, "document_depth_percents": depths}, [*unused, "document_depth_percent_"]
-    if run.info.identity and not run.info.haystacks:
+    if run.info.spec.task and not run.info.haystacks:
         unused += ["haystack", "shuffle_sentences"]
     return {name: value for name, value in settings.items() if value is not None and not name.startswith(tuple(unused))}
 
@@ -141,7 +156,7 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
                     row.subset,
                     row.report_label,
                     row.variant,
-                    wording.explained(gap_label(row)),
+                    row.state.meaning.label,
                     row.reason,
                     row.question,
                 ),
@@ -151,7 +166,7 @@ def _cells(run: Run, folder: Path) -> dict[str, Any]:
         ]
 
     # The lowest scores are the ones that people look up.
-    chosen = sorted(enumerate(run.rows), key=lambda pair: (pair[1].status == "skipped", pair[1].score or 0))
+    chosen = sorted(enumerate(run.rows), key=lambda pair: (not pair[1].was_sent, pair[1].score or 0))
     rows = [cell(number, row) for number, row in chosen[:MOST_CELLS]]
     return {"file": cells_file(run, folder), "rows": rows, "texts": list(texts), "all": len(run.rows)}
 

@@ -7,38 +7,25 @@ from statistics import fmean, mode
 
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
+from evalscope_niah.core.states import State
 from evalscope_niah.store.scores import on_measured_records, prompt_scores
 
 GridPlace = tuple[int, float | str]
 """A length, and a depth or a task's name."""
 
 COLOUR_MAP = "viridis"
-SKIPS = {
-    "search": "skipped by the search",
-    "window": "skipped: over the window",
-    "budget": "skipped: at a cap",
-    "rate_limit": "skipped: over the rate limit",
-    "size": "skipped: data too long or short",
-    "pending": "skipped: not sent yet",
-    "crash": "skipped: after a crash",
-}
 
 
 @dataclass(frozen=True)
 class Tile:
     score: float | None
-    gap: str | None
-    """The commonest cause among its unscored cells, as a legend names it."""
+    gap: State | None
+    """The commonest state among its unscored cells."""
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Tile":
         scores = prompt_scores(rows).values()
         return cls(fmean(scores) if scores else None, commonest_gap(rows))
-
-    @property
-    def gap_class(self) -> str:
-        """The page's style for its hatching."""
-        return f"gap {next((cause for cause, label in SKIPS.items() if label == self.gap), self.gap)}"
 
 
 @dataclass(frozen=True)
@@ -62,9 +49,10 @@ class ScoreGrid:
     def causes_of_partial(self) -> str:
         """Why squares that have a score lack some of their cells."""
         causes = (tile.gap for tile in self.at.values() if tile.score is not None and tile.gap)
-        return ", ".join(
-            dict.fromkeys(f"unscored: {cause}" if cause not in SKIPS.values() else cause for cause in causes)
+        labels = (
+            cause.meaning.label if cause.meaning.skipped_by else f"unscored: {cause.meaning.label}" for cause in causes
         )
+        return ", ".join(dict.fromkeys(labels))
 
     @cached_property
     def strips(self) -> list[str]:
@@ -81,13 +69,9 @@ def places(rows: Sequence[Row]) -> dict[GridPlace, list[Row]]:
     )
 
 
-def commonest_gap(rows: Sequence[Row]) -> str | None:
-    gaps = [gap_label(row) for row in rows if row.status != "ok"]
+def commonest_gap(rows: Sequence[Row]) -> State | None:
+    gaps = [row.state for row in rows if not row.is_scored]
     return mode(gaps) if gaps else None
-
-
-def gap_label(row: Row) -> str:
-    return SKIPS.get(row.skipped_by or "", row.status) if row.status == "skipped" else row.status
 
 
 @cache

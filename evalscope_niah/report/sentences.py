@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.judge_faults import JudgeFault
 from evalscope_niah.analysis.summary import ScoreSummary, Summary
+from evalscope_niah.core.states import State
 from evalscope_niah.report.wording import (
     coverage,
     depth_label,
     plural,
     short_length,
 )
-from evalscope_niah.store.scores import WITHHELD
 
+WITHHELD = {state.meaning.status for state in State if state.meaning.withheld}
 MOST_NAMES = 3
 NEXT_TO_NOTHING = 0.2
 LIMITS = {
@@ -238,9 +239,9 @@ def _why_the_shortest_fails(part: ScoreSummary) -> str:
 
 
 def interruption(summary: Summary) -> str | None:
-    if "pending" not in summary.unscored:
+    if State.PENDING not in summary.unscored:
         return None
-    left, cells = summary.unscored["pending"].cells, sum(summary.statuses.values())
+    left, cells = summary.unscored[State.PENDING].cells, sum(summary.statuses.values())
     return (
         f"This run was interrupted: {left:,} of its {plural(cells, 'cell')} are not done. Resume it with --use-cache."
     )
@@ -250,7 +251,8 @@ def score_line(part: ScoreSummary) -> str:
     if part.score is None:
         return f"No score: {coverage(part.statuses)}."
     line = f"Score {part.score:.3f} (95% interval {part.low:.3f} to {part.high:.3f}); {coverage(part.statuses)}."
-    scored, replies = part.statuses["ok"], sum(part.statuses.get(status, 0) for status in ("ok", *WITHHELD))
+    scored = part.statuses["ok"]
+    replies = scored + sum(count for status, count in part.statuses.items() if status in WITHHELD)
     if replies > scored:
         line += f" If the replies with no score are wrong, it is {part.score * scored / replies:.3f}."
     return line

@@ -4,39 +4,32 @@ from typing import Any
 
 from evalscope_niah.analysis.summary import ScoreSummary, SubsetSummary, Summary, TaskSummary
 from evalscope_niah.core.rows import SCHEMA_VERSION
-from evalscope_niah.report import audit, notices, sentences, wording
+from evalscope_niah.report import notices, sentences, wording
 
 Json = dict[str, Any]
-_FROM_THE_RUN = {
-    "plugin_version",
-    "simulated",
-    "substitutions",
-    "notes",
-    "tokenizer",
-    "haystacks",
-    "judge",
-    "server",
-    "sizing",
-}
+_FROM_THE_RUN = ("plugin_version", "design", "simulated", "tokenizer", "haystacks", "judge")
 
 
 def summary_json(summary: Summary) -> Json:
     return {
         "schema_version": SCHEMA_VERSION,
         "model": summary.model,
-        **summary.info.model_dump(include=_FROM_THE_RUN),
+        **{name: getattr(summary.info, name) for name in _FROM_THE_RUN},
+        "server": summary.info.server.for_reports(),
+        "sizing": summary.info.server.sizing,
         "grader_versions": summary.grader_versions,
         "coverage": wording.coverage(summary.statuses, explain=False),
         "statuses": summary.statuses,
         "scorers": summary.scorers,
         **summary.spending.model_dump(),
         "sharing": summary.sharing and summary.sharing.model_dump(),
-        "notices": [notice.model_dump(exclude={"substitution"}) for notice in notices.all_notices(summary)],
-        "warnings": [notice.text for notice in notices.warnings(summary)],
+        "notices": [
+            notice.model_dump(include={"code", "text", "subset", "fallback"}) for notice in notices.all_notices(summary)
+        ],
         "advice": notices.advice(summary),
         "settings": settings_in_force(summary),
         "subsets": {name: _subset(subset) for name, subset in summary.subsets.items()},
-        **(audit.as_json(summary.audit) if summary.audit else {}),
+        **(summary.design_verdict.stored if summary.design_verdict else {}),
     }
 
 

@@ -12,15 +12,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from evalscope_niah.analysis.audit.verdict import Audit
-from evalscope_niah.analysis.summary import SubsetSummary, Summary, TaskSummary
+from evalscope_niah.analysis.summary import DesignVerdict, SubsetSummary, Summary, TaskSummary
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
-from evalscope_niah.report import audit, sentences, tables, wording
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.states import State
+from evalscope_niah.report import sentences, tables, wording
 from evalscope_niah.report.notices import advice, all_notices, stale_score_lines
-from evalscope_niah.report.score_grid import gap_label
-from evalscope_niah.store.cells_file import Run
 from evalscope_niah.store.scores import (
     count_failures,
     count_statuses,
@@ -46,8 +45,8 @@ def print_verdict(
         say(console, line, "bold yellow")
     model = wording.model_label(summary.model, summary.info.simulated)
     say(console, f"{model}, {wording.threshold_label(summary.threshold)}", "bold")
-    if summary.audit:
-        print_table(console, *audit.table(summary.audit))
+    if summary.design_verdict:
+        print_table(console, summary.design_verdict.table.columns, summary.design_verdict.table.rows)
         for subset in summary.subsets.values():
             for task, own in subset.tasks.items():
                 _print_insights(console, task, own)
@@ -63,8 +62,8 @@ def print_verdict(
     say(console, wording.spending(summary.spending))
     for path in paths:
         say(console, str(path))
-    if summary.audit:
-        _print_audit(console, summary.audit, run.path)
+    if summary.design_verdict:
+        _print_design_verdict(console, summary.design_verdict, run.path)
 
 
 def say(console: Console, line: str, style: str = "") -> None:
@@ -81,13 +80,13 @@ def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequenc
     console.print(table)
 
 
-def _print_audit(console: Console, found: Audit, cells: Path | None) -> None:
-    for line in audit.remarks(found):
+def _print_design_verdict(console: Console, found: DesignVerdict, cells: Path | None) -> None:
+    for line in found.remarks:
         say(console, line)
     console.print()
-    for line in [audit.outcome(found), *audit.lines(found)]:
+    for line in [found.headline, *found.lines]:
         say(console, line, "bold")
-    for script in (cells.parent / each.reproducer for each in found.findings if cells):
+    for script in (cells.parent / path for path in found.reproducers.values() if cells):
         if script.is_file():
             say(console, f"Reproduce, with API_URL set: {shlex.join(['sh', str(script)])}")
 
@@ -129,15 +128,15 @@ def _print_lengths(console: Console, rows: list[Row]) -> None:
     Searches ask each task at other lengths, so their tasks stand apart, at the lengths that were asked.
     """
     lines, by_task = [], was_searched(rows) and len({row.task for row in rows}) > 1
-    rows = [row for row in on_measured_records(rows) if not (by_task and row.skipped_by == "search")]
+    rows = [row for row in on_measured_records(rows) if not (by_task and row.counts_as == "search")]
     for subset, own in grouped(rows, lambda row: f"{row.subset} {row.task}" if by_task else row.subset).items():
-        inside = sorted({row.context_length for row in own if row.skipped_by != "window"})
+        inside = sorted({row.context_length for row in own if row.state is not State.OVER_WINDOW})
         beyond = sorted({row.context_length for row in own} - {*inside})
         for index, lengths in enumerate([*_bins(inside, MOST_TABLE_ROWS), *_bins(beyond, 1)]):
             at = [row for row in own if row.context_length in lengths]
             scores, statuses = prompt_scores(at).values(), count_statuses(at)
             wait = median_ttft(at)
-            gaps = Counter(gap_label(row) for row in at if row.status != "ok")
+            gaps = Counter(row.state.meaning.label.partition(" (")[0] for row in at if not row.is_scored)
             failures = [wording.failure_counts(count_failures(at)), *(f"{n:,} {gap}" for gap, n in gaps.items())]
             lines.append(
                 [

@@ -6,10 +6,11 @@ from typing import Any
 from evalscope_niah.analysis.accounting import Spending, Tokens
 from evalscope_niah.analysis.decision import Change
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.core.rows import FailureKind, Server, Status
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.rows import FailureKind
+from evalscope_niah.core.spending import dollars
+from evalscope_niah.core.states import State, Status
 from evalscope_niah.stats.intervals import Estimate
-
-_EXPLAINED = {"too_long": "refused for the length", "cut_off": "no room left to answer"}
 
 
 def short_length(tokens: int) -> str:
@@ -37,7 +38,7 @@ def plural(count: int, noun: str) -> str:
 
 def explained(status: str) -> str:
     """A status keeps its code, by which the files and the docs name it."""
-    return f"{status} ({_EXPLAINED[status]})" if status in _EXPLAINED else status
+    return status if status == "skipped" else State.stored_as(status).meaning.label
 
 
 def coverage(statuses: Mapping[Status, int], explain: bool = True) -> str:
@@ -56,20 +57,20 @@ def model_label(model: str, simulated: bool) -> str:
     return f"{model} (simulated model)" if simulated else model
 
 
-def server_identity(server: Server | None) -> str:
-    if server is None:
-        return ""
+def server_identity(server: ServerProfile) -> str:
     program = " ".join(filter(None, (server.kind, server.build)))
-    unknown = "window not known until the model is loaded" if server.kind == "Ollama" else None
-    window = f"window {server.window:,} tokens" if server.window else unknown
+    window = None
+    if server.window_from == "published":
+        window = f"window {server.window:,} tokens"
+    elif server.window_from == "refusal":
+        window = f"window {server.window:,} tokens by its refusal"
+    elif server.kind == "Ollama":
+        window = "window not known until the model is loaded"
     return ", ".join(filter(None, (program, server.model_file, server.quantisation, window)))
 
 
-def server_line(server: Server) -> str:
-    known = server_identity(server)
-    if not known:
-        return "Server: it publishes no window, so its refusals will show where that ends."
-    return f"Server: {known}."
+def server_line(server: ServerProfile) -> str:
+    return f"Server: {server_identity(server) or 'it publishes no window, so its refusals will show where that ends'}."
 
 
 def threshold_label(threshold: Threshold) -> str:
@@ -90,12 +91,14 @@ def spending(spent: Spending) -> str:
         reported = spent.usage.input_tokens or spent.usage.output_tokens
         clauses = [f"{clauses[0]}, and {ours} where none was reported" if reported else f"Tokens: {ours}, out unknown"]
     if (cost := spent.cost_usd) is not None:
-        clauses.append(f"cost ${cost:,.{2 if cost >= 1 else 4}f}")
+        clauses.append(f"cost {dollars(cost)}")
     for name, usage in (("judge", spent.judge_usage), ("probe", spent.probe_usage)):
         if usage.input_tokens or usage.output_tokens:
             clauses.append(f"{name} tokens, apart: {tokens(usage)}")
-    if spent.probe_cost_usd:
-        clauses.append(f"the probes cost ${spent.probe_cost_usd:,.4f}")
+    if spent.judge_cost_usd:
+        clauses.append(f"the judge cost {dollars(spent.judge_cost_usd)}")
+    if spent.total_cost_usd and dollars(spent.total_cost_usd) != dollars(spent.cost_usd or 0):
+        clauses.append(f"{dollars(spent.total_cost_usd)} in all")
     if spent.token_ratio:
         clauses.append(f"the server counts {spent.token_ratio:.2f} tokens for each of ours")
     return "; ".join(clauses) + "."

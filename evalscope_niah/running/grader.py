@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.rows import Judgement, Row, Usage
+from evalscope_niah.core.rows import Judgement, Row
+from evalscope_niah.core.spending import Usage
+from evalscope_niah.core.states import State
 from evalscope_niah.grading.judge import Judge, Verdict
 from evalscope_niah.grading.needles import has_other_number
 from evalscope_niah.grading.rubric import FOUND_FROM
@@ -32,17 +34,18 @@ class Scorer:
 
 
 class Grader:
-    def __init__(self, plan: Plan, scorer: Scorer | None, sent: SentValues) -> None:
-        """Without a `scorer` the rule grades free text too."""
+    def __init__(self, plan: Plan, sent: SentValues) -> None:
         self.sent = sent
+        self.scorer: Scorer | None = None
+        """Without one, the rule grades free text too."""
         self.interrupted = False
         """Once set, replies that need the scorer stay ungraded, so that Ctrl-C waits for nothing."""
-        self._plan, self._scorer = plan, scorer
+        self._plan = plan
 
     def grade(self, cell: Cell, row: Row) -> Row:
         problem = self._plan.problem(cell)
-        row, scorer = scored_by_rule(self._plan.tasks[cell.task], problem, row, self.sent), self._scorer
-        if not (scorer and problem.free_text and row.status == "ok") or row.failure == "garbage":
+        row, scorer = scored_by_rule(self._plan.tasks[cell.task], problem, row, self.sent), self.scorer
+        if not (scorer and problem.free_text and row.is_scored) or row.failure == "garbage":
             return row.with_(judge=None)
         if scorer.zeros_only and row.score == 1:
             return row.with_(judge=None)
@@ -62,7 +65,7 @@ class Grader:
             needles = marked(row.needles, [each >= FOUND_FROM for each in scores], score)
             failure = (row.failure or "miss") if score < 1 else None
             return row.with_(score=score, scorer=scorer.name, needles=needles, failure=failure)
-        return row.unscored("ungraded", judgement.error)
+        return row.unscored(State.UNGRADED, judgement.error)
 
     def _verdict(self, scorer: Scorer, cell: Cell, problem: Problem, fact: Sequence[str], reply: str | None) -> Verdict:
         if self.interrupted:

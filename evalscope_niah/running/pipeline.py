@@ -1,134 +1,143 @@
-"""The one path of a cell: from its request to its outcome, its grade and the journal."""
+"""The one path of a cell, from the plan to its row in the cells file. Read `Pipeline.run` from top to bottom."""
 
-import threading
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 
 from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Fault, Row, SkippedBy
-from evalscope_niah.grading.garbage import is_garbage
-from evalscope_niah.running import lifecycle
-from evalscope_niah.running.asker import Asker
-from evalscope_niah.running.cell_prompts import CellPrompts
-from evalscope_niah.running.faults import diagnose
+from evalscope_niah.core.rows import Row
+from evalscope_niah.core.states import State
+from evalscope_niah.planning.plan import Plan
 from evalscope_niah.running.grader import Grader
-from evalscope_niah.running.journal import Journal
+from evalscope_niah.running.token_counter import TokenCounter
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.outcomes import Outcome
-from evalscope_niah.server.probes import Counts
+from evalscope_niah.server.ledger import Size
+from evalscope_niah.server.probes import Counts, Prober
+from evalscope_niah.server.session import ModelSession
 from evalscope_niah.server.truncation import TruncationCheck
-from evalscope_niah.tasks.scoring import grade_reply, is_cut
+from evalscope_niah.server.window import ContextWindow
+from evalscope_niah.store.cells_file import Journal
+from evalscope_niah.tasks.base import Problem
+from evalscope_niah.tasks.optional import CallsTools
+from evalscope_niah.tasks.scoring import lacks_its_answer
 
 
-class Wave:
-    """Requests that go out at the same moment, once all are built."""
-
-    def __init__(self, size: int) -> None:
-        self.ready, self.began = threading.Barrier(size), round(time.time(), 4)
-
-
-@dataclass(frozen=True)
 class Pipeline:
-    prompts: CellPrompts
-    asker: Asker
-    truncation: TruncationCheck
-    grader: Grader
-    journal: Journal
+    def __init__(
+        self, plan: Plan, session: ModelSession, window: ContextWindow, grader: Grader, journal: Journal
+    ) -> None:
+        self.plan, self.session, self.window, self.grader, self.journal = plan, session, window, grader, journal
+        self.counter = TokenCounter(plan, session)
+        self._truncation = TruncationCheck(Prober(self.counter.count, session.probe), plan.notices, session.server)
 
-    def run(self, cell: Cell, on_outcome: Callable[[Row, Failure | None], None], wave: Wave | None = None) -> Row:
-        """`on_outcome` is called once the server is free. A row that comes back as planned is to be sent again."""
-        row, failure = self._send(cell, wave)
+    def run(self, cell: Cell, on_reply: Callable[[Row, Failure | None], None]) -> Row:
+        """`on_reply` is called once the server is free for another cell. A row that comes back pending was not sent."""
+        # 1. The task poses the cell's problem: a question, its needles and the expected answer.
+        problem = self.plan.problem(cell)
+        failure = None
+        try:
+            while True:
+                # 2. The window is split between the prompt and the reply, and the prompt is built to its length.
+                row, request = self._build(cell, problem)
+                # 3. The request goes out through the ledger, with retries. What comes back sets the row's state.
+                row, failure = self._send(cell, row, request)
+                # 4. That may correct what we know of the window or the model. The cell then gets another split.
+                if not self._is_asked_again(cell, problem, row, failure):
+                    break
+            row = self._unless_tools_were_dropped(cell, row, request)
+            del request  # It may be megabytes, and a judge may be slow.
+        except DoesNotFit as error:
+            row = self.plan.unsent_row(cell, State.DOES_NOT_FIT, str(error))
+        except Failure as error:
+            failure = error
+            if error.kind == "unsent":
+                row = self.plan.row(cell)
+            else:
+                row = self.plan.unsent_row(cell, State.ERROR, f"The server did not count the prompt. {error}")
+
+        # 5. The reply is on disk before anything else is done with it.
         self.journal.put(cell, row)
         if counts := self._counts(cell, row):
-            self.truncation.note((cell.subset, cell.task), counts)
-        on_outcome(row, failure)
-        return self.finish(cell, row) if row.stage == "answered" or row.status == "cut_off" else row
+            self._truncation.note(cell.series, counts)
+        on_reply(row, failure)
+        if not row.is_withheld:
+            return row
 
-    def _send(self, cell: Cell, wave: Wave | None) -> tuple[Row, Failure | None]:
-        """The prompt may be megabytes and a judge may be slow, so it does not outlive this."""
-        allowance = self.prompts.allowance
-        try:
-            row, prompt = self.prompts.build(cell)
-        except Failure as failure:
-            reason = f"The server did not count the prompt. {failure}"
-            return lifecycle.posed(self.prompts.plan, cell).unscored("error", reason), failure
-        finally:
-            if wave:
-                wave.ready.wait()
-        if prompt is None or self.asker.endpoint.given_up.is_set():
-            return row, None
-        self.grader.sent.add(row)
-        budget = allowance.budget(cell)
-        outcome = self.asker.ask(prompt.request, row.prompt_tokens or 0, row.max_tokens or budget, budget, bool(wave))
-        ended_at = time.time()
-        if outcome.failure and outcome.failure.kind == "unsent":
-            return lifecycle.planned(self.prompts.plan, cell), None
-        if cell.condition:
-            row = row.with_(ended_at=round(ended_at, 4), wave=wave and wave.began)
-            if fault := outcome.failure and self._fault(cell, outcome.failure, bool(wave)):
-                return lifecycle.sent(row, outcome).with_(status="error", fault=fault), outcome.failure
-        if self.asker.thinks:
-            allowance.saw_thinking()
-        if allowance.calls_for_another_try(cell, row, outcome) or self._gets_more_room(cell, row, outcome):
-            self.asker.endpoint.pay(outcome.usage)
-            return lifecycle.planned(self.prompts.plan, cell), None
-        wants_a_call = self.prompts.plan.tasks[cell.task].answers_by_tool_call and not outcome.status
-        if wants_a_call and (dropped := self.asker.drops_tools(prompt.request, outcome)):
-            outcome = Outcome(status="error", reason=dropped, usage=outcome.usage, seconds=outcome.seconds)
-        return lifecycle.sent(row, outcome), outcome.failure
-
-    def _gets_more_room(self, cell: Cell, row: Row, outcome: Outcome) -> bool:
-        """An audit's cell gets none, since its second request would no longer meet its condition."""
-        replied, plan = lifecycle.sent(row, outcome), self.prompts.plan
-        if cell.condition or not is_cut(replied) or is_garbage(replied.response or ""):
-            return False
-        if replied.status == "ungraded":
-            lacks_its_answer = not grade_reply(plan.tasks[cell.task], plan.problem(cell), replied).answered
-        else:
-            lacks_its_answer = replied.status == "cut_off"
-        return lacks_its_answer and self.prompts.allowance.make_room(cell, row)
-
-    def _fault(self, cell: Cell, failure: Failure, under_load: bool) -> Fault | None:
-        cold = self.journal.rows.get(replace(cell, condition="cold"))
-        passed_cold = cold is not None and cold.response is not None and cell.condition != "cold"
-        return diagnose(self.asker.endpoint, failure, under_load, passed_cold)
+        # 6. If the server dropped part of the prompt, the row is `truncated`. Otherwise the reply is graded.
+        return self.finish(cell, row)
 
     def finish(self, cell: Cell, row: Row) -> Row:
-        """Checks an answered row for truncation, and grades it."""
+        """Step 6, with which a resume also goes on. A reply that has been graded before was checked before."""
         try:
-            cut = self._truncated(cell, row)
+            reason = None if was_graded(row) else self._why_truncated(cell, row)
         except Failure:
-            return row  # It looks truncated, and stays ungraded until a resume can ask.
-        row = row.unscored("truncated", cut) if cut else self.grader.grade(cell, row)
+            return row  # It looks truncated, and stays as it is until a resume can ask.
+        if reason:
+            row = row.unscored(State.TRUNCATED, reason)
+        elif row.state is State.UNGRADED:
+            row = self.grader.grade(cell, row)
         self.journal.put(cell, row)
         return row
 
-    def regrade(self, cell: Cell, row: Row) -> Row:
-        """For a reply that had a score, and so has been checked for truncation."""
-        row = self.grader.grade(cell, row)
-        self.journal.put(cell, row)
-        return row
+    def prepare(self, first: Cell) -> None:
+        """Before the first cell is sent. Raises `Failure`."""
+        self.counter.choose(first)
 
-    def skip(self, cell: Cell, reason: str, by: SkippedBy) -> Row:
-        row = lifecycle.posed(self.prompts.plan, cell).unscored("skipped", reason, by)
-        self.journal.put(cell, row, durable=False)
-        return row
+    def starting(self, cells: Sequence[Cell]) -> None:
+        """Called with the cells that are about to be run at one moment."""
 
-    def _truncated(self, cell: Cell, row: Row) -> str | None:
-        def request() -> Request:
-            _, prompt = self.prompts.build(cell, row.reserved_tokens)
-            assert prompt
-            return prompt.request
-
-        if not (counts := self._counts(cell, row)):
-            return None
-        return self.truncation.check(
-            (cell.subset, cell.task), counts, row.usage.cached_tokens or 0, request, row.max_tokens
+    def _build(self, cell: Cell, problem: Problem) -> tuple[Row, Request]:
+        target = self.window.prompt_tokens(cell)
+        prompt, tokens = self.counter.build(cell, problem, target)
+        row = self.plan.row(cell, problem)
+        placed = [
+            needle.model_copy(update=asdict(place)) for needle, place in zip(row.needles, prompt.needles, strict=False)
+        ]
+        built = row.with_(
+            prompt_tokens=tokens,
+            reserved_tokens=cell.context_length - target,
+            max_tokens=self.window.max_tokens(cell, tokens),
+            prompt_sha256=prompt.request.sha256,
+            recipe=prompt.recipe.to_json(),
+            details={**row.details, **prompt.details},
+            needles=placed or row.needles,
         )
+        return built, prompt.request
+
+    def _send(self, cell: Cell, row: Row, request: Request, once: bool = False) -> tuple[Row, Failure | None]:
+        self.grader.sent.add(row)
+        size = Size(row.prompt_tokens or 0, row.max_tokens, cell.subset)
+        outcome = self.session.ask(request, size, self.window.budget(cell), once)
+        return outcome.written_to(row), outcome.failure
+
+    def _is_asked_again(self, cell: Cell, problem: Problem, row: Row, failure: Failure | None) -> bool:
+        if self.window.observe(cell, row, failure):
+            return True
+        return lacks_its_answer(self.plan.tasks[cell.task], problem, row) and self.window.make_room(cell, row)
+
+    def _unless_tools_were_dropped(self, cell: Cell, row: Row, request: Request) -> Row:
+        if not (isinstance(self.plan.tasks[cell.task], CallsTools) and row.state is State.UNGRADED):
+            return row
+        reason = self.session.drops_tools(request, row)
+        return row.unscored(State.ERROR, reason).with_(response=None, logprobs=None) if reason else row
+
+    def _why_truncated(self, cell: Cell, row: Row) -> str | None:
+        def request() -> Request:
+            target = cell.context_length - (row.reserved_tokens or 0)
+            return self.counter.build(cell, self.plan.problem(cell), target)[0].request
+
+        counts = self._counts(cell, row)
+        if counts is None:
+            return None
+        return self._truncation.check(cell.series, counts, row.usage.cached_tokens or 0, request, row.max_tokens)
 
     def _counts(self, cell: Cell, row: Row) -> Counts | None:
-        if self.asker.endpoint.transport.local or not row.usage.input_tokens:
+        if self.session.endpoint.transport.local or not row.usage.input_tokens:
             return None
-        return Counts(self.prompts.yardstick.calibration.to_ours(cell, row.prompt_tokens or 0), row.usage.input_tokens)
+        return Counts(self.counter.to_ours(cell, row.prompt_tokens or 0), row.usage.input_tokens)
+
+
+def was_graded(row: Row) -> bool:
+    """For an ungraded row: whether a judge failed on it, or a resume took its score back."""
+    return row.judge is not None or row.rule_score is not None

@@ -1,221 +1,284 @@
 """A whole run: from a plan, and what an earlier attempt left, to a finished cells file."""
 
 import logging
+import re
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from itertools import product
 from pathlib import Path
 
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.core.rows import RunInfo, Server, Usage
+from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.messages import Request
+from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import JUDGED, Run, RunInfo
+from evalscope_niah.core.spending import Prices
+from evalscope_niah.core.states import State
 from evalscope_niah.grading.judge import Judge
 from evalscope_niah.grading.semantic import Embedder
-from evalscope_niah.planning.identity import describe_run
-from evalscope_niah.planning.job import max_tokens_in
+from evalscope_niah.grading.thinking import without_thinking
+from evalscope_niah.planning.description import describe_run
+from evalscope_niah.planning.forecast import bound_of
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
-from evalscope_niah.running.allowance import Allowance
-from evalscope_niah.running.asker import Asker
-from evalscope_niah.running.budget import Budget
-from evalscope_niah.running.cell_prompts import CellPrompts
-from evalscope_niah.running.dispatch import Dispatcher
-from evalscope_niah.running.ending import Ending, announce_fault, close_rows, does_not_answer
-from evalscope_niah.running.first_contact import announce_change, load_ollama_model, opens_in_thinking
+from evalscope_niah.running.design import Design, Schedule
+from evalscope_niah.running.dispatch import Admission, Dispatcher
 from evalscope_niah.running.grader import Grader, Scorer
-from evalscope_niah.running.journal import Journal
-from evalscope_niah.running.known_answer import check_known_answers
-from evalscope_niah.running.limits import Limits
-from evalscope_niah.running.pipeline import Pipeline
+from evalscope_niah.running.pipeline import Pipeline, was_graded
 from evalscope_niah.running.progress import Progress
-from evalscope_niah.running.resume import backlog
-from evalscope_niah.running.schedules.choice import make_schedule
-from evalscope_niah.running.schedules.queue import Schedule
-from evalscope_niah.running.window import Window
-from evalscope_niah.running.yardstick import Yardstick, choose_yardstick
-from evalscope_niah.server.dialect import Dialect
+from evalscope_niah.running.resume import Backlog, backlog
+from evalscope_niah.server.dialect import max_tokens_in
 from evalscope_niah.server.endpoint import Endpoint
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.probes import Prober, probe
-from evalscope_niah.server.truncation import TruncationCheck
-from evalscope_niah.store.cells_file import CELLS_NAME, Run
+from evalscope_niah.server.ledger import Size
+from evalscope_niah.server.outcomes import outcome_of_reply
+from evalscope_niah.server.session import ModelSession
+from evalscope_niah.server.window import ContextWindow
+from evalscope_niah.store.cells_file import CELLS_NAME, Journal
+from evalscope_niah.tasks.optional import FixedNeedles
 from evalscope_niah.tasks.scoring import SentValues
-
-# These notices stay true of the stored answers, so a resume keeps them.
-_LASTING = ("truncation_unchecked", "temperature_dropped", "server_changed", "not_calibrated", "earlier_crash")
+from evalscope_niah.text.templates import WITHOUT_TEXT, frame
 
 logger = logging.getLogger("evalscope.niah")
 
 
 @dataclass(frozen=True)
+class RunResult:
+    run: Run
+    stopped_by: BaseException | None
+    """What to raise once the reports are written."""
+
+    @property
+    def resumable(self) -> bool:
+        if self.stopped_by is not None or any(notice.code == "cap_reached" for notice in self.run.info.notices):
+            return True
+        return any(row.state.meaning.on_resume in ("send", "grade") for row in self.run.rows)
+
+
+@dataclass(frozen=True)
 class Connections:
-    endpoint: Endpoint
-    dialect: Dialect
+    """What the host provides."""
+
+    session: ModelSession
     connect_judge: Callable[[], Judge]
     batch: int
-    on_server: Callable[[Server], None]
+    on_connected: Callable[[], None]
     on_done: Callable[[], None]
+    """Called for each cell."""
 
 
 class Runner:
-    """Making one does all that may refuse the run, before any long prompt is paid for."""
+    def __init__(self, plan: Plan, design: Design, links: Connections, earlier: Run, folder: Path) -> None:
+        self._plan, self._design, self._links, self._earlier, self._folder = plan, design, links, earlier, folder
+        self._session, self._endpoint, self._server = links.session, links.session.endpoint, links.session.server
+        self._ledger = self._endpoint.ledger
+        self._window = ContextWindow(self._server, plan.budgets)
+        self._admission = Admission(plan, self._endpoint, self._window)
+        self._grader = Grader(plan, SentValues(earlier.rows))
+        self._described = describe_run(plan, design.name, folder)
+        self._blind_replies = dict(earlier.info.replies_without_needle)
 
-    def __init__(self, plan: Plan, links: Connections, folder: Path, earlier: Run | None, grade_again: bool) -> None:
-        earlier = earlier or Run(plan.job.model_id, [])
-        endpoint, before = links.endpoint, earlier.info
-        for notice in before.notices:
-            if notice.code in _LASTING:
+    def run(self, grade_again: bool) -> RunResult:
+        """Raises `InputError` for what refuses the run. That comes before any long prompt is paid for."""
+        plan = self._plan
+        for notice in self._earlier.info.notices:
+            if notice.lasting:
                 plan.notices.add(notice)
-        self._plan, self._links = plan, links
-        endpoint.one_line = probe(plan.builder.bare(plan.cells[0], plan.problem(plan.cells[0])).request.system)
-        budget = Budget(plan.settings)
-        endpoint.pay = budget.pay_for_probe
-        links.dialect.renamed.update(before.renamed_fields)
-        self._described = describe_run(plan, folder)
-        self._asker = asker = self._meet_server(earlier, budget)
-        window = asker.server.window
-        self._described = self._described.model_copy(update={"window": window})
-        self._left = left = backlog(plan, earlier, self._described, grade_again)
-        budget.pay_for_probe(before.probe_usage.plus(left.replaced_usage))
-        cap = plan.default_token_cap(window)
-        self._limits = Limits(endpoint, Window(window), budget, lambda cell: cap if plan.is_added(cell) else None)
+
+        new_window = self._connect()
+        left = backlog(plan, self._design, self._earlier, self._described, new_window, grade_again)
         for cell, row in left.rows.items():
-            self._limits.record(cell, row)
-        # A run from before there was a blind question is finished as it was begun.
-        self._asks_blind = not earlier.rows or before.plugin_version is not None
-        self._blind_replies = dict(before.replies_without_needle)
-        self._judge_usage = before.judge_probe_usage.plus(Usage())
+            self._window.record(cell, row)
+            if row.response is not None:
+                self._ledger.learn("model", Size(row.prompt_tokens or 0, row.max_tokens, cell.subset), row.usage)
+        journal = Journal(self._folder / CELLS_NAME, plan.job.model_id, left.rows, self._info)
+        pipeline = self._design.pipeline(plan, self._session, self._window, self._grader, journal)
+        self._prepare(pipeline, left)
 
-        self._sending = self._schedule()
-        first = self._sending.peek()
-        sendable = (not self._limits.rules_out(cell, plan.target(cell)) for cell in left.unsent)
-        will_send = first and (plan.is_added(first) or any(sendable))
-        scorer = self._reach_scorer() if will_send or left.answered or left.outdated else None
-        yardstick = Yardstick.stored(before)
-        if will_send or (left.answered and yardstick.sizing == "server"):
-            with self._refusing_a_dead_server():
-                yardstick = choose_yardstick(plan, asker, yardstick)
-                # An audit blames the server only if it has worked, and times it only once the model is loaded.
-                if plan.settings.audit and not endpoint.has_answered:
-                    asker.probe(endpoint.one_line, 50)
-        allowance = Allowance(plan, window, yardstick.sizing == "calibration", before.thinking_tokens)
-        if asker.thinks:
-            allowance.saw_thinking()
-        prober = Prober(yardstick.counter or partial(count_request, plan.builder.tokenizer), asker.probe)
-        self._pipeline = Pipeline(
-            CellPrompts(plan, yardstick, allowance),
-            asker,
-            TruncationCheck(prober, plan.notices, window),
-            Grader(plan, scorer, SentValues(earlier.rows)),
-            Journal(folder / CELLS_NAME, plan.job.model_id, left.rows),
-        )
-
-    def run(self) -> Ending:
-        plan, pipeline, limits = self._plan, self._pipeline, self._limits
-        endpoint, allowance = self._asker.endpoint, pipeline.prompts.allowance
-        self._links.on_server(self._asker.server)
-        pipeline.prompts.yardstick.announce(plan)
-        allowance.announce()
-        pipeline.journal.open(self._info())
-        for line in plan.counts_as_found():
-            logger.info(line)
+        journal.open()
         stopped_by: BaseException | None = None
+        is_complete = False
         try:
-            self._dispatch()
-            may_ask = bool(self._left.unsent) and limits.fault is None and self._asks_blind
-            asker = self._asker if may_ask else None
-            check_known_answers(plan, self._left.rows.values(), self._blind_replies, asker, allowance)
+            is_complete = self._dispatch(pipeline, left)
+            self._check_known_answers(left.rows.values(), may_ask=bool(left.unsent) and not self._admission.fault)
         except BaseException as error:
             stopped_by = error
-            endpoint.given_up.set()
-        pipeline.journal.seal()
-        allowance.announce()
-        if stopped_by is None and limits.fault:
-            stopped_by = announce_fault(endpoint, limits.fault, plan.notices)
-        elif stopped_by is None and limits.capped:
-            text = f"The run stopped at {limits.budget.refusal}. Resume it, with a higher cap, to go on."
-            plan.notices.warn("cap_reached", text)
-        close_rows(pipeline, limits, self._sending, stopped_by)
-        return Ending(pipeline.journal.compact(self._info()), stopped_by)
+            self._endpoint.given_up.set()
+        journal.seal()
 
-    def _meet_server(self, earlier: Run, budget: Budget) -> Asker:
-        """A run that has nothing to send needs no server."""
-        plan, endpoint, before = self._plan, self._links.endpoint, earlier.info
-        same_limit = max_tokens_in(before.request) == plan.job.max_tokens
-        is_whole = len(earlier.rows) == len(plan.cells) and all(row.status == "ok" or row.judge for row in earlier.rows)
-        if same_limit and is_whole and plan.settings.search != "settle" and not plan.settings.audit:
-            return Asker(endpoint, budget, before.server or Server(window=before.window))
-        asker = Asker(endpoint, budget, endpoint.transport.describe())
-        if asker.server.kind == "Ollama":
+        self._window.announce(plan.cells, plan.notices)
+        stopped_by = stopped_by or self._say_why_it_ended(left.rows.values(), is_complete)
+        self._close_rows(left.rows, stopped_by)
+        run = journal.compact()
+        self._ledger.close()
+        return RunResult(run, stopped_by)
+
+    def _connect(self) -> bool:
+        """Says whether the window has changed. A run that has nothing to send needs no server."""
+        plan, earlier, new_window = self._plan, self._earlier, False
+        is_whole = len(earlier.rows) == len(plan.cells) and all(row.is_scored or row.judge for row in earlier.rows)
+        same_limit = max_tokens_in(earlier.info.request) == plan.job.max_tokens
+        if self._design.adds_cells or not (is_whole and same_limit):
+            template = None if plan.fallback_tokenizer_notice else plan.builder.tokenizer.template
             with self._refusing_a_dead_server():
-                load_ollama_model(asker)
-        announce_change(plan, before.server, asker.server)
-        if before.server and not (asker.server.kind or asker.server.window):
-            asker.server = before.server
-        asker.opens_in_thinking = asker.opens_in_thinking or opens_in_thinking(plan, asker.server)
-        asker.thinks |= bool(asker.opens_in_thinking)
-        return asker
+                new_window = self._session.connect(template, plan.job.template_variables)
+        self._links.on_connected()
+        bound = bound_of(plan, self._design.extent(plan), self._window)
+        self._ledger.defaults = bound.defaults
+        logger.info(f"At most: {bound}" + (", with what was spent before." if earlier.rows else "."))
+        return new_window
 
-    @contextmanager
-    def _refusing_a_dead_server(self) -> Iterator[None]:
-        try:
-            yield
-        except Failure as failure:
-            raise does_not_answer(self._links.endpoint, failure) from None
+    def _prepare(self, pipeline: Pipeline, left: Backlog) -> None:
+        """Tries the judge out, and finds how the server counts."""
+        plan = self._plan
+        self._schedule = self._new_schedule(left)
+        first = self._schedule.peek()
+        if first and not plan.is_added(first):
+            first = next((cell for cell in (first, *left.unsent) if not self._admission.rules_out(cell)), None)
+        if first or left.ungraded:
+            self._reach_scorer()
+        if first is None and self._server.sizing == "server":  # The check for truncation builds the prompt again.
+            first = next((cell for cell in left.ungraded if not was_graded(left.rows[cell])), None)
+        if first:
+            with self._refusing_a_dead_server():
+                pipeline.prepare(first)
+        pipeline.counter.announce()
+        self._window.announce(plan.cells, plan.notices)
+        for line in plan.counts_as_found():
+            logger.info(line)
 
-    def _dispatch(self) -> None:
-        def on_done(cell: Cell) -> None:
-            progress.advance(cell)
-            self._links.on_done()
-
-        dispatcher = Dispatcher(self._pipeline, self._limits, self._links.batch)
-        dispatcher.each(self._pipeline.regrade, self._left.outdated)
-        dispatcher.each(self._pipeline.finish, self._left.answered)
-        weights = {
-            cell: 0 if self._limits.rules_out(cell, tokens) else max(1, tokens)
-            for cell in self._left.unsent
-            for tokens in [self._plan.target(cell)]
-        }
-        progress = Progress(weights, self._limits.budget, self._plan.settings)
-        self._sending = self._schedule()  # The stored replies have their scores by now.
-        try:
-            dispatcher.send(self._sending, on_done)
-        finally:
-            progress.close()
-
-    def _schedule(self) -> Schedule:
-        waiting = set(self._left.unsent)
-        done = {cell: row for cell, row in self._left.rows.items() if cell not in waiting}
-        return make_schedule(self._plan, self._left.unsent, done, self._asker.server.kind)
-
-    def _reach_scorer(self) -> Scorer | None:
+    def _reach_scorer(self) -> None:
         plan, settings, slots = self._plan, self._plan.settings, threading.Semaphore(self._links.batch)
         if plan.scorer == "semantic":
             embedder = Embedder(settings.embedding_model, settings.embedding_api_url, settings.embedding_api_key_env)
             embedder.check()
-            return Scorer(embedder, slots)
-        if plan.scorer == "rule":
-            return None
-        judge = self._links.connect_judge()
-        for subset in plan.subsets:
-            problems = (plan.problem(cell) for cell in plan.cells if cell.subset == subset and not cell.variant)
-            asked = ((problem.question, problem.references) for problem in problems if problem.free_text)
-            self._judge_usage = self._judge_usage.plus(judge.try_out(subset, asked))
-        return Scorer(judge, slots, zeros_only=plan.scorer == "rule_then_judge")
+            self._grader.scorer = Scorer(embedder, slots)
+        elif plan.scorer in JUDGED:
+            judge = self._links.connect_judge()
+            self._grader.scorer = Scorer(judge, slots, zeros_only=plan.scorer == "rule_then_judge")
+            try:
+                for subset in plan.subsets:
+                    problems = (plan.problem(cell) for cell in plan.cells if cell.subset == subset and not cell.variant)
+                    judge.try_out(subset, ((each.question, each.references) for each in problems if each.free_text))
+            except InputError:
+                if not self._ledger.has_refused:
+                    raise
+                self._grader.interrupted = True  # A cap cut the try-out short, so the judge is not yet trusted.
+
+    def _dispatch(self, pipeline: Pipeline, left: Backlog) -> bool:
+        def on_done(cell: Cell) -> None:
+            progress.advance(cell)
+            self._links.on_done()
+
+        dispatcher = Dispatcher(pipeline, self._admission, self._links.batch)
+        dispatcher.finish(left.ungraded)
+        self._schedule = self._new_schedule(left)  # The stored replies have their scores by now.
+        weights = {
+            cell: 0 if self._admission.rules_out(cell) else max(1, self._plan.target(cell)) for cell in left.unsent
+        }
+        progress = Progress(weights, self._design, self._ledger, self._plan.settings.price_input is not None)
+        try:
+            return dispatcher.send(self._schedule, on_done)
+        finally:
+            progress.close()
+
+    def _new_schedule(self, left: Backlog) -> Schedule:
+        waiting = set(left.unsent)
+        done = {cell: row for cell, row in left.rows.items() if cell not in waiting}
+        return self._design.schedule(self._plan, left.unsent, done, self._server)
+
+    def _check_known_answers(self, rows: Iterable[Row], may_ask: bool) -> None:
+        """Warns if the model gives a fixed needle's answer with no needle in its prompt. It asks once a run."""
+        plan, scored = self._plan, {(row.subset, row.task) for row in rows if row.score}
+        for subset, (name, task) in product(plan.subsets, plan.tasks.items()):
+            if not isinstance(task, FixedNeedles) or (subset, name) not in scored:
+                continue
+            cell, key = Cell(subset, name, 0, 0, 0), f"{subset}/{name}"
+            problem = plan.problem(cell)
+            if key not in self._blind_replies and may_ask:
+                system = plan.builder.bare(cell, problem).request.system
+                request = Request.single_turn(system, "".join(frame(WITHOUT_TEXT[subset], problem.question)))
+                tokens = count_request(plan.builder.tokenizer, request)
+                max_tokens = self._window.max_tokens(cell, 3 * tokens)
+                with suppress(Failure):
+                    outcome = outcome_of_reply(
+                        self._session.probe(request, tokens, max_tokens), max_tokens, self._server
+                    )
+                    if outcome.state is State.UNGRADED:
+                        self._blind_replies[key] = outcome.response or ""
+            if key in self._blind_replies and task.grade(problem, without_thinking(self._blind_replies[key])[0]).score:
+                plan.notices.warn(
+                    "known_answer",
+                    f"The model gave the {subset} answer with no needle in its prompt, so its scores may not show that "
+                    "it read the text. Use a needle that cannot be guessed, or a task such as multi_key.",
+                    subset,
+                )
+
+    def _say_why_it_ended(self, rows: Iterable[Row], is_complete: bool) -> InputError | None:
+        """Gives the error to raise, where the server never answered."""
+        endpoint, fault, notices = self._endpoint, self._admission.fault, self._plan.notices
+        if fault:
+            if not (endpoint.has_answered or (fault.kind in ("transient", "overloaded") and fault.http_status)):
+                return _does_not_answer(endpoint, fault)
+            text = f"{endpoint.name} fails even on a one-line request, so the run stopped early: {fault}"
+            notices.warn("server_down", text)
+        elif not is_complete or (self._ledger.has_refused and any(row.counts_as == "unfinished" for row in rows)):
+            text = f"The run stopped at {self._ledger.refusal}. Resume it, with a higher cap, to go on."
+            notices.warn("cap_reached", text)
+        return None
+
+    def _close_rows(self, rows: dict[Cell, Row], stopped_by: BaseException | None) -> None:
+        """Gives every row that is still pending its real state, and every row today's price."""
+        plan, prices = self._plan, Prices.of(dict(self._plan.settings))
+        self._grader.interrupted = True
+        passed_over = self._schedule.passed_over(cell for cell, row in rows.items() if row.state is State.PENDING)
+        for cell, row in rows.items():
+            if cell in passed_over:
+                row = plan.unsent_row(cell, *passed_over[cell])
+            elif row.state is State.PENDING and (stopped_by or self._admission.fault):
+                row = plan.row(cell, plan.problem(cell))
+            elif row.state is State.PENDING:
+                row = plan.unsent_row(cell, State.OVER_CAP, f"Not sent: the run stopped at {self._ledger.refusal}.")
+            elif isinstance(stopped_by, KeyboardInterrupt) and _can_be_graded_now(row):
+                row = self._grader.grade(cell, row)
+            rows[cell] = row.with_(cost_usd=prices.cost_of(row.billed))
+
+    @contextmanager
+    def _refusing_a_dead_server(self) -> Iterator[None]:
+        """A probe that a cap holds back is no fault: the run goes on to its end, and sends nothing."""
+        try:
+            yield
+        except Failure as failure:
+            if failure.kind != "unsent":
+                raise _does_not_answer(self._endpoint, failure) from None
 
     def _info(self) -> RunInfo:
-        prompts = self._pipeline.prompts
         learnt = {
-            "server": self._asker.server,
-            "sizing": prompts.yardstick.sizing,
-            "tokenizer": prompts.yardstick.label(self._plan),
-            "renamed_fields": self._links.dialect.renamed,
-            "thinking_tokens": prompts.allowance.thinking_tokens,
+            "server": self._server,
+            "spent": self._ledger.spent,
             "notices": list(self._plan.notices),
-            "calibration": prompts.yardstick.calibration.points,
             "replies_without_needle": self._blind_replies,
-            "probe_usage": self._limits.budget.probe_usage,
-            "judge_probe_usage": self._judge_usage,
         }
         return self._described.model_copy(update=learnt)
+
+
+def _can_be_graded_now(row: Row) -> bool:
+    """Otherwise the reply waits for a resume, which can ask the judge again, or the server about a truncation."""
+    ours = row.prompt_tokens or 0
+    return row.state is State.UNGRADED and row.judge is None and (row.usage.input_tokens or ours) >= ours - 2
+
+
+def _does_not_answer(endpoint: Endpoint, fault: Failure) -> InputError:
+    advice = {
+        "access": "Check api_key, api_url and the model's name.",
+        "unreachable": "Check api_url, and that the server is running.",
+        "timeout": "Check that the server is running, or raise generation_config.timeout.",
+        "rejected": "Check the model's name, generation_config and system_prompt.",
+    }.get(fault.kind, "Check that api_url is the base of the API, and that the server is ready.")
+    url = endpoint.transport.url
+    no_such_route = fault.http_status in (404, 405) or (fault.kind == "transient" and not fault.http_status)
+    if url and no_such_route and not re.search(r"/v\d", url):
+        advice = f"api_url usually ends in /v1: try {url}/v1."
+    return InputError(f"{endpoint.name} does not answer. {str(fault).rstrip('.')}. {advice}")

@@ -8,14 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.rows import Server, Usage
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.spending import Account, Party, Usage
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.probes import PROBE_MAX_TOKENS, probe
+from evalscope_niah.server.ledger import Ledger, Size
+from evalscope_niah.server.probes import ONE_LINE, probe
 from evalscope_niah.server.replies import Reply
 
 _PASSES_BEFORE_ONE_MORE = 32
 T = TypeVar("T")
 _RETRIED = ("transient", "unreachable", "timeout", "overloaded", "incomplete")
+_BILLED = ("incomplete", "cut_off", "timeout")
 _MODEST_BUDGET = 1024
 _FROM_A_LIVE_MODEL = ("too_long", "over_rate_limit", "cut_off", "filtered", "incomplete")
 
@@ -85,8 +88,8 @@ class Transport(Protocol):
     def post(self, path: str, body: dict[str, Any]) -> Any:
         """To a route beside /v1. Raises `Failure`."""
 
-    def describe(self) -> Server:
-        """Calls no model."""
+    def describe(self, load: bool = False) -> ServerProfile:
+        """What the server publishes. `load` makes one that loads its model on demand do so. No model is called."""
 
 
 @dataclass
@@ -94,103 +97,110 @@ class Endpoint:
     name: str
     """How messages refer to it."""
     transport: Transport
+    server: ServerProfile
     concurrency: Concurrency
+    ledger: Ledger
+    party: Party = "model"
     attempts: int = 1
     interval: float = 0.0
     """The longest wait between two attempts, unless the server asks for more."""
     one_line: Request = field(default_factory=lambda: probe(None))
     """A request that any working server answers."""
-    on_reply: Callable[[Reply], None] = lambda reply: None
-    pay: Callable[[Usage], bool] = lambda usage: True
-    """Takes what was billed for an attempt that gave no answer. False if there is no money for another."""
 
     def __post_init__(self) -> None:
         self.has_answered = False
         self.given_up = threading.Event()
         self._has_replied = False
-        self._refuses_from = math.inf
         self._largest_budget = 0
 
-    def send(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
-        """A `too_long` that it raises is confirmed. `tokens` is the prompt's size, where known."""
-        return self.retried(lambda: self.attempt(request, max_tokens, tokens))
+    def send(self, request: Request, size: Size) -> Reply:
+        """With retries. A `too_long` that it raises is confirmed."""
+        return self.retried(lambda: self.attempt(request, size))
 
-    def once(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
+    def once(self, request: Request, size: Size) -> Reply:
         """For a request whose failure under load is itself the result."""
         with self.concurrency.turn():
-            return self._call(request, max_tokens, tokens)
+            return self._call(request, size)
 
     def retried(self, action: Callable[[], T]) -> T:
         attempt = 1
+        earlier: Failure | None = None
         while True:
             try:
                 return action()
             except Failure as failure:
+                if earlier and failure.kind == "unsent":
+                    raise earlier from None
                 pause = self._pause(failure, attempt)
-                if pause is None or not self.pay(Usage()) or self.given_up.wait(pause):
+                if pause is None or pause >= self.ledger.seconds_left or self.given_up.wait(pause):
                     raise
-                attempt += 1
+                attempt, earlier = attempt + 1, failure
 
-    def attempt(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
+    def attempt(self, request: Request, size: Size) -> Reply:
         """A failure that other requests may have caused does not count: the request is sent again alone."""
         with self.concurrency.turn() as turn:
             try:
-                return self._call(request, max_tokens, tokens)
+                return self._call(request, size)
             except Failure as first:
                 failure = first
         if failure.kind == "timeout" and turn.crowd > 1 and self._has_replied:
             self.concurrency.overloaded(turn.crowd)
-        if not (self._is_unconfirmed(failure, tokens) or (failure.kind == "overloaded" and turn.crowd > 1)):
+        if not (self._is_unconfirmed(failure, size) or (failure.kind == "overloaded" and turn.crowd > 1)):
             raise failure
         with self.concurrency.turn(alone=True):
-            if turn.crowd > 1 and (failure.kind == "overloaded" or self._is_unconfirmed(failure, tokens)):
+            if turn.crowd > 1 and (failure.kind == "overloaded" or self._is_unconfirmed(failure, size)):
                 try:
-                    reply = self._call(request, max_tokens, tokens)
+                    reply = self._call(request, size)
                 except Failure as again:
                     failure = again
                 else:
                     self.concurrency.overloaded(turn.crowd)
                     return reply
-            if self._is_unconfirmed(failure, tokens):
-                return self._confirm(failure, request, max_tokens, tokens)
+            if self._is_unconfirmed(failure, size):
+                return self._confirm(failure, request, size)
         raise failure
 
-    def _is_unconfirmed(self, failure: Failure, tokens: int) -> bool:
-        return failure.kind == "too_long" and not (failure.is_client_error and tokens >= self._refuses_from)
+    def _is_unconfirmed(self, failure: Failure, size: Size) -> bool:
+        is_known = failure.is_client_error and size.tokens >= 0.99 * (self.server.refuses_from or math.inf)
+        return failure.kind == "too_long" and not is_known
 
-    def _confirm(self, failure: Failure, request: Request, max_tokens: int | None, tokens: int) -> Reply:
+    def _confirm(self, failure: Failure, request: Request, size: Size) -> Reply:
         """For a request that failed alone. Its length is the cause only if a short one passes."""
         # A large output budget that no request has got through with may be the cause too.
-        doubted = (max_tokens or 0) > max(self._largest_budget, _MODEST_BUDGET)
+        doubted = (size.max_tokens or 0) > max(self._largest_budget, _MODEST_BUDGET)
         if doubted or not (failure.is_client_error and self._has_replied):
             try:
-                self.pay(self._call(self.one_line, max_tokens if doubted else PROBE_MAX_TOKENS).usage)
+                self._call(self.one_line, ONE_LINE._replace(max_tokens=size.max_tokens) if doubted else ONE_LINE)
             except Failure as short:
+                if short.kind == "unsent":
+                    raise
                 if short.kind != "cut_off":
                     failure.kind = "rejected" if failure.is_client_error else "transient"
                     failure.message += " (A one-line request fails too, so the length is not the cause.)"
                     raise failure from None
         if not failure.is_client_error:
             # Other clients may have filled the server, and have gone by now.
-            return self._call(request, max_tokens, tokens)
-        if tokens:
-            self._refuses_from = min(self._refuses_from, 0.99 * tokens)
+            return self._call(request, size)
+        self.server.refuses_from = min(self.server.refuses_from or size.tokens, size.tokens)
         raise failure
 
-    def _call(self, request: Request, max_tokens: int | None, tokens: int = 0) -> Reply:
+    def _call(self, request: Request, size: Size) -> Reply:
+        """The one place where a request goes out."""
         if self.given_up.is_set():
             raise Failure("The run stopped before this was sent.", kind="unsent")
-        try:
-            reply = self.transport.call(request, max_tokens)
-        except Failure as failure:
-            self.has_answered |= failure.kind in _FROM_A_LIVE_MODEL
-            # The model has worked for these, and is paid for whether or not the server says so.
-            unreported = failure.kind in ("incomplete", "cut_off", "timeout") and failure.usage.input_tokens is None
-            written = max_tokens if failure.kind == "cut_off" else 0
-            self.pay(Usage(input_tokens=tokens, output_tokens=written) if unreported else failure.usage)
-            raise
+        with self.ledger.entered(self.party, size) as entry:
+            try:
+                reply = self.transport.call(request, size.max_tokens)
+            except Failure as failure:
+                self.has_answered |= failure.kind in _FROM_A_LIVE_MODEL
+                # The model has worked for these, and is paid for whether or not the server says so.
+                if failure.kind not in _BILLED or failure.usage.input_tokens is not None:
+                    entry.account = Account(reported=failure.usage)
+                raise
+            entry.account = _account(reply, size)
+            self.ledger.learn(self.party, size, reply.usage)
         self.has_answered = self._has_replied = True
-        self._largest_budget = max(self._largest_budget, max_tokens or 0)
+        self._largest_budget = max(self._largest_budget, size.max_tokens or 0)
         self.concurrency.passed()
         return reply
 
@@ -203,3 +213,12 @@ class Endpoint:
         if not self.has_answered:
             return None if failure.kind == "unreachable" else min(self.interval, 1)
         return min(self.interval, 3 ** (attempt - 1))
+
+
+def _account(reply: Reply, size: Size) -> Account:
+    """Where the server does not count, our count of the prompt stands in, and a token is at least a byte."""
+    unreported = Usage(input_tokens=0 if reply.usage.input_tokens else size.tokens)
+    if reply.usage.output_tokens is None:
+        written = len((reply.thought + reply.text).encode())
+        unreported = unreported.plus(Usage(output_tokens=min(written, size.max_tokens or written)))
+    return Account(reported=reply.usage, unreported=unreported)

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, Literal
 
-from evalscope_niah.core.rows import Usage
+from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.json_paths import count_at, dig, text_at
 
 FailureCause = Literal[
@@ -19,7 +19,7 @@ FailureCause = Literal[
     "incomplete",  # A reply came, but is not known to be complete.
     "transient",
     "rejected",
-    "unsent",  # The run had stopped.
+    "unsent",  # The run had stopped, or was at a cap.
 ]
 
 _SIZE = r"(?:too (?:long|large|big|many)|exceed\w*|longer than|larger than|greater than|more than|over the|overflow)"

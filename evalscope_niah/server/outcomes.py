@@ -3,12 +3,17 @@
 from dataclasses import dataclass, field
 
 from evalscope_niah.core.messages import ToolCall
-from evalscope_niah.core.rows import CUT_REASONS, CutBy, Logprobs, Server, Status, Usage
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.rows import Logprobs, Row
+from evalscope_niah.core.spending import Usage
+from evalscope_niah.core.states import CutBy, State, cut_off
 from evalscope_niah.grading.garbage import is_garbage
-from evalscope_niah.grading.thinking import without_thinking
+from evalscope_niah.grading.thinking import as_thinking, without_thinking
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.replies import Reply
 
+NOT_YET_GRADED = "The run stopped before this reply was checked for truncation and graded."
+_STATES = {"too_long": State.TOO_LONG, "filtered": State.FILTERED, "cut_off": State.CUT_OFF}
 _THINKING_KEPT = 2000
 # Servers differ on whether a stop token or a channel's header counts.
 _UNCOUNTED_TOKENS = 4
@@ -23,11 +28,11 @@ _ONLY_REASONING = (
 class Outcome:
     """What came of a request."""
 
+    state: State
+    """`UNGRADED` where there is a reply to grade."""
+    reason: str
     response: str | None = None
     """The reply without its thinking."""
-    status: Status | None = None
-    """Set where there is nothing to grade."""
-    reason: str | None = None
     finish_reason: str | None = None
     cut_by: CutBy | None = None
     usage: Usage = field(default_factory=Usage)
@@ -37,11 +42,23 @@ class Outcome:
     tool_calls: tuple[ToolCall, ...] = ()
     failure: Failure | None = None
 
+    def written_to(self, row: Row) -> Row:
+        return row.unscored(self.state, self.reason).with_(
+            response=self.response,
+            tool_calls=list(self.tool_calls) or None,
+            finish_reason=self.finish_reason,
+            cut_by=self.cut_by,
+            usage=self.usage,
+            logprobs=self.logprobs,
+            duration_seconds=round(self.seconds, 4),
+            ttft_seconds=self.ttft_seconds and round(self.ttft_seconds, 4),
+        )
+
 
 def outcome_of_failure(failure: Failure, seconds: float) -> Outcome:
-    status = failure.kind if failure.kind in ("too_long", "filtered", "cut_off") else "error"
-    cut_by: CutBy | None = "thinking" if status == "cut_off" else None
-    return Outcome(status=status, reason=str(failure), cut_by=cut_by, seconds=seconds, failure=failure)
+    state = _STATES.get(failure.kind, State.ERROR)
+    cut_by: CutBy | None = "thinking" if state is State.CUT_OFF else None
+    return Outcome(state, str(failure), cut_by=cut_by, seconds=seconds, failure=failure)
 
 
 def shows_thinking(reply: Reply) -> bool:
@@ -54,39 +71,42 @@ def shows_thinking(reply: Reply) -> bool:
     )
 
 
-def outcome_of_reply(reply: Reply, max_tokens: int, server: Server, opens_in_thinking: bool = False) -> Outcome:
-    """`max_tokens` is the answer's whole budget. `opens_in_thinking`: the chat template ends in an opening tag."""
+def outcome_of_reply(reply: Reply, max_tokens: int, server: ServerProfile, fills_window: bool = False) -> Outcome:
+    """`fills_window`: `max_tokens` is less than the reply's budget, since the window held no more."""
     finish = "length" if reply.finish_reason == "window" else reply.finish_reason
     answer, tagged = without_thinking(reply.text)
-    if opens_in_thinking and finish == "length" and not (tagged or reply.thought):
+    if server.opens_in_thinking and finish == "length" and not (tagged or reply.thought):
         answer, tagged = "", True
     answer = "\n".join([answer, *(f"{call.name}({call.arguments})" for call in reply.tool_calls)]).strip()
     thinking = reply.thought + (reply.text if tagged else "")
     cut_by = _cut_by(reply, max_tokens, server, len(reply.thought + reply.text) > 2 * len(answer) and bool(thinking))
+    if fills_window and reply.finish_reason == "length":
+        cut_by = "window"
 
-    def outcome(response: str | None, status: Status | None = None, reason: str | None = None) -> Outcome:
+    def outcome(response: str | None, state: State = State.UNGRADED, reason: str = NOT_YET_GRADED) -> Outcome:
         measured = (reply.usage, reply.seconds, reply.ttft_seconds, reply.logprobs)
-        return Outcome(response, status, reason, finish, cut_by, *measured, reply.tool_calls)
+        return Outcome(state, reason, response, finish, cut_by, *measured, reply.tool_calls)
 
     if finish == "content_filter":
-        return outcome(answer, "filtered", "A content filter blocked the reply.")
+        return outcome(answer, State.FILTERED, "A content filter blocked the reply.")
     if answer:
         return outcome(answer)
     # Without a finish reason, as from a local checkpoint's batch, unfinished thinking is the sign of a cut.
     if finish == "length" or (thinking and (finish is None or is_garbage(thinking))):
-        return outcome((reply.thought + reply.text)[-_THINKING_KEPT:], "cut_off", CUT_REASONS[cut_by])
+        end = (reply.thought + reply.text)[-_THINKING_KEPT:]
+        return outcome(as_thinking(end)) if is_garbage(end) else outcome(end, *cut_off(cut_by))
     if thinking or reply.reasoning_tokens:
-        return outcome(None, "error", _ONLY_REASONING)
+        return outcome(None, State.ERROR, _ONLY_REASONING)
     if not reply.text and (tokens := reply.usage.output_tokens or 0) > _MOST_TOKENS_OF_AN_EMPTY_REPLY:
-        return outcome(None, "error", f"The server counted {tokens:,} output tokens, but sent no text.")
+        return outcome(None, State.ERROR, f"The server counted {tokens:,} output tokens, but sent no text.")
     return outcome(answer)
 
 
-def _cut_by(reply: Reply, max_tokens: int, server: Server, mostly_thinking: bool) -> CutBy | None:
+def _cut_by(reply: Reply, max_tokens: int, server: ServerProfile, mostly_thinking: bool) -> CutBy | None:
     written = reply.usage.output_tokens or 0
     total = (reply.usage.input_tokens or 0) + written
     # Ollama writes on past its window, by dropping the start of the prompt.
-    if reply.finish_reason == "window" or (server.kind == "Ollama" and total > (server.window or total)):
+    if reply.finish_reason == "window" or (server.kind == "Ollama" and total > (server.published_window or total)):
         return "window"
     if reply.finish_reason != "length":
         return None

@@ -6,9 +6,11 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from evalscope_niah.core.messages import Request
+from evalscope_niah.server.ledger import Size
 from evalscope_niah.server.replies import Reply
 
 PROBE_MAX_TOKENS = 16
+ONE_LINE = Size(50, PROBE_MAX_TOKENS)
 _INSTRUCTION = "Reply with the single word OK."
 _SNIPPETS = 24
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from evalscope_niah.core.rows import Server
+from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.server.json_paths import count_at, dig, list_at, text_at
 
 Get = Callable[[str], Any]
@@ -19,8 +19,8 @@ _QUANTISATION = re.compile(r"(?<![a-z\d])(?:I?Q\d(?:_[\dA-Z]{1,3})+|B?F16|F32|MX
 _PATIENCE_SECONDS = 3
 
 
-def describe_server(get: Get, base_url: str, model: str) -> Server:
-    found = [Server()]
+def read_published(get: Get, base_url: str, model: str) -> ServerProfile:
+    found = [ServerProfile()]
 
     def ask() -> None:
         found.append(_listed(get, base_url, model))
@@ -34,6 +34,7 @@ def describe_server(get: Get, base_url: str, model: str) -> Server:
     thread = threading.Thread(target=ask, daemon=True)
     thread.start()
     thread.join(_PATIENCE_SECONDS)
+    found[-1].set_window(found[-1].window, "published")
     return found[-1]
 
 
@@ -41,22 +42,22 @@ def root_of(base_url: str) -> str:
     return base_url.rstrip("/").removesuffix("/v1")
 
 
-def _listed(get: Get, base_url: str, model: str) -> Server:
+def _listed(get: Get, base_url: str, model: str) -> ServerProfile:
     entries = list_at(get(f"{base_url}/models"), "data")
     # SGLang answers under any name.
     entry = next((each for each in entries if model == dig(each, "id") or dig(each, "owned_by") == "sglang"), None)
     kind = _OWNERS.get(text_at(entry, "owned_by"))
     window = _first_size([count_at(entry, name) for name in _WINDOW_FIELDS])
-    return Server(kind=kind, window=window, model_file=(kind and text_at(entry, "root")) or None)
+    return ServerProfile(kind=kind, window=window, model_file=(kind and text_at(entry, "root")) or None)
 
 
-def _llama_cpp(get: Get, root: str, model: str) -> Server | None:
+def _llama_cpp(get: Get, root: str, model: str) -> ServerProfile | None:
     page = get(f"{root}/props")
     window = _first_size([count_at(page, "default_generation_settings", "n_ctx"), count_at(page, "n_ctx")])
     # It splits at either kind of slash.
     file = PureWindowsPath(text_at(page, "model_path")).name
     named = _QUANTISATION.search(file)
-    server = Server(
+    server = ServerProfile(
         kind="llama.cpp",
         build=text_at(page, "build_info") or None,
         model_file=file or None,
@@ -67,7 +68,7 @@ def _llama_cpp(get: Get, root: str, model: str) -> Server | None:
     return server if window else None
 
 
-def _ollama(get: Get, root: str, model: str) -> Server | None:
+def _ollama(get: Get, root: str, model: str) -> ServerProfile | None:
     """It lists a model, and so its window, only while that is loaded."""
     page = get(f"{root}/api/ps")
     if not isinstance(page, dict) or "models" not in page:
@@ -77,7 +78,7 @@ def _ollama(get: Get, root: str, model: str) -> Server | None:
         each for each in list_at(page, "models") if (text_at(each, "name") or text_at(each, "model")).lower() in names
     )
     entry = next(loaded, None)
-    return Server(
+    return ServerProfile(
         kind="Ollama",
         build=text_at(get(f"{root}/api/version"), "version") or None,
         quantisation=text_at(entry, "details", "quantization_level") or None,
@@ -86,17 +87,17 @@ def _ollama(get: Get, root: str, model: str) -> Server | None:
     )
 
 
-def _tgi(get: Get, root: str, model: str) -> Server | None:
+def _tgi(get: Get, root: str, model: str) -> ServerProfile | None:
     page = get(f"{root}/info")
     window = _first_size([count_at(page, "max_total_tokens")])
     build, file = text_at(page, "version") or None, text_at(page, "model_id") or None
-    return Server(kind="TGI", build=build, model_file=file, window=window) if window else None
+    return ServerProfile(kind="TGI", build=build, model_file=file, window=window) if window else None
 
 
-def _litellm(get: Get, root: str, model: str) -> Server | None:
+def _litellm(get: Get, root: str, model: str) -> ServerProfile | None:
     entries = [each for each in list_at(get(f"{root}/model/info"), "data") if dig(each, "model_name") == model]
     window = _first_size([count_at(entry, "model_info", "max_input_tokens") for entry in entries])
-    return Server(kind="LiteLLM", window=window) if entries else None
+    return ServerProfile(kind="LiteLLM", window=window) if entries else None
 
 
 def checkpoint_window(folder: str) -> int | None:

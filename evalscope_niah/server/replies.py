@@ -8,7 +8,8 @@ from itertools import takewhile
 from typing import Any
 
 from evalscope_niah.core.messages import ToolCall
-from evalscope_niah.core.rows import Logprobs, Usage
+from evalscope_niah.core.rows import Logprobs
+from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import dig, text_at
 

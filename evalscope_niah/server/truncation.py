@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.notices import Notices
+from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.probes import Counts, Prober, lengthened, probe, sample_of
 
@@ -17,7 +18,7 @@ _PROBE_TOKENS = 400
 # A chat template that we do not know adds about this much.
 _TEMPLATE_TOKENS = 48
 _SUSPECT_SHORTFALL, _SUSPECT_SHORTFALL_UNPROBED = 0.025, 0.4
-_ADDED_TOKENS = 200
+ADDED_TOKENS = 200
 
 
 @dataclass
@@ -38,14 +39,12 @@ class _Trend:
 class TruncationCheck:
     """Probes cost tokens, so they are sent only once a count differs from ours."""
 
-    def __init__(self, prober: Prober, notices: Notices, window: int | None) -> None:
+    def __init__(self, prober: Prober, notices: Notices, server: ServerProfile) -> None:
         self._prober = prober
         self._notices = notices
-        self._window = window
+        self._server = server
         self._trends: dict[Hashable, _Trend | Failure | None] = {}
         self._differing: set[Hashable] = set()
-        self._ceiling = 0
-        """The count at which the server was seen to cut."""
         self._lock = threading.Lock()
 
     def note(self, text_kind: Hashable, counts: Counts) -> None:
@@ -54,7 +53,9 @@ class TruncationCheck:
             self._differing.add(text_kind)
 
     def _at_a_limit(self, theirs: int) -> bool:
-        return theirs in (self._window, self._ceiling) or 2 ** (theirs - 1).bit_length() - theirs <= 2
+        return (
+            theirs in (self._server.window, self._server.truncates_to) or 2 ** (theirs - 1).bit_length() - theirs <= 2
+        )
 
     def _differ(self, counts: Counts) -> bool:
         ours, theirs = counts
@@ -92,10 +93,10 @@ class TruncationCheck:
                 return None
             if ours <= trend.confirmed * 1.01:
                 return None
-            if theirs != self._ceiling and self._count_moves(request(), theirs, max_tokens):
+            if theirs != self._server.truncates_to and self._count_moves(request(), theirs, max_tokens):
                 trend.whole, trend.confirmed = counts, ours
                 return None
-            self._ceiling = theirs
+            self._server.truncates_to = theirs
         return f"The server counted {theirs:,} prompt tokens where about {max(theirs, round(expected)):,} were sent."
 
     def _count_moves(self, request: Request, theirs: int, max_tokens: int | None) -> bool:
@@ -104,28 +105,27 @@ class TruncationCheck:
         It goes with the cell's own `max_tokens`, since some servers cut a prompt to the window less that.
         """
         try:
-            longer = self._prober.measure(lengthened(request, _ADDED_TOKENS), max_tokens)
+            longer = self._prober.measure(lengthened(request, ADDED_TOKENS), max_tokens)
         except Failure as failure:
             if failure.kind != "too_long":
                 raise
             return True  # This server refuses what does not fit.
         if longer and request.is_conversation:
-            return longer.theirs - theirs > 0.85 * _ADDED_TOKENS  # Each message that was dropped lacks its share.
-        return longer is None or abs(longer.theirs - theirs) > _ADDED_TOKENS / 4
+            return longer.theirs - theirs > 0.85 * ADDED_TOKENS  # Each message that was dropped lacks its share.
+        return longer is None or abs(longer.theirs - theirs) > ADDED_TOKENS / 4
 
     def _measure(self, request: Request, ours: int) -> _Trend | Failure | None:
         sample = sample_of(request.text, len(request.text) * _PROBE_TOKENS // ours)
         try:
             empty, filled = (self._prober.measure(probe(request.system, text)) for text in ("", sample))
         except Failure as failure:
-            self._notices.warn(
-                "truncation_unchecked", f"A probe request failed, so truncation may go unseen: {failure}"
-            )
+            text = f"A probe request failed, so truncation may go unseen: {failure}"
+            self._notices.warn("truncation_unchecked", text, lasting=True)
             return failure
         if empty is None or filled is None or filled.ours - empty.ours < _PROBE_TOKENS / 4:
             return None
         if filled.theirs - empty.theirs < 0.15 * (filled.ours - empty.ours):
             text = "The server's token usage does not grow with the prompt, so truncation cannot be seen."
-            self._notices.warn("truncation_unchecked", text)
+            self._notices.warn("truncation_unchecked", text, lasting=True)
             return None
         return _Trend(empty, filled)

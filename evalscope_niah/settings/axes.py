@@ -18,17 +18,20 @@ def lengths(settings: Settings) -> list[int]:
 
 
 def ladder(settings: Settings, window: int | None) -> list[int]:
-    """1k, 1.5k, 2k, 3k, 4k, 6k and so on up to the window, so that two steps are a doubling. An audit quadruples."""
-    given = settings.model_fields_set
-    top = min(window or MAX_TOKENS, settings.context_lengths_max if "context_lengths_max" in given else MAX_TOKENS)
-    top = top if window or "context_lengths_max" in given else UNKNOWN_WINDOW
-    low = settings.context_lengths_min if "context_lengths_min" in given or top >= 4000 else 500
-    if settings.audit:
-        # A long rung just under the top would double the cost, and show little that the top does not.
-        steps = sorted({max(1, low), *(1000 * 4**power for power in range(8) if 1000 * 4**power > low)})
-        return [*(rung for rung in steps if rung * (1.5 if rung <= 16_000 else 3) < top), top]
-    rungs = (max(1, low) * halves * 2**power // 2 for power in range(24) for halves in (2, 3))
+    """1k, 1.5k, 2k, 3k, 4k, 6k and so on up to the window, so that two steps are a doubling."""
+    low, top = ladder_ends(settings, window)
+    rungs = (low * halves * 2**power // 2 for power in range(24) for halves in (2, 3))
     return [*(rung for rung in rungs if rung * 1.15 < top), top]
+
+
+def ladder_ends(settings: Settings, window: int | None) -> tuple[int, int]:
+    given = settings.model_fields_set
+    if "context_lengths_max" in given:
+        top = min(window or MAX_TOKENS, settings.context_lengths_max)
+    else:
+        top = min(window or UNKNOWN_WINDOW, MAX_TOKENS)
+    low = settings.context_lengths_min if "context_lengths_min" in given or top >= 4000 else 500
+    return max(1, low), top
 
 
 def depths(settings: Settings) -> list[float]:

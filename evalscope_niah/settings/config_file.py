@@ -1,8 +1,10 @@
 """An EvalScope task config from a file, with keys from the environment."""
 
+import hashlib
 import json
 import logging
 import os
+import re
 from functools import partial
 from io import StringIO
 from pathlib import Path
@@ -108,3 +110,20 @@ def _judges(config: dict[str, Any]) -> list[dict[str, Any]]:
     judge = config.get("judge")
     models = judge.get("models") if isinstance(judge, dict) else config.get("judge_model_args")
     return [model for model in (models if isinstance(models, list) else [models]) if isinstance(model, dict)]
+
+
+def setup_of(config: dict[str, Any]) -> dict[str, Any]:
+    """Of a config as EvalScope exports it, the settings outside ours that may change an answer. None shows a key."""
+    setup = {name: config.get(name) for name in ("eval_type", "limit", "seed")}
+    # A password or a query's key may be renewed during a run.
+    address = re.sub(r"(?<=://)[^/]*@|[?#].*", "", config.get("api_url") or "").rstrip("/")
+    setup["api_url"] = _checksum(address)
+    for name in ("judge", "model_args", "chat_template"):
+        without_keys = with_keys_replaced(config.get(name) or None, lambda key: MASK)
+        setup[name] = _checksum(json.dumps(without_keys, sort_keys=True, default=str))
+    return setup
+
+
+def _checksum(text: str) -> str:
+    """Too short to tell anything of a key in an address."""
+    return hashlib.sha256(text.encode()).hexdigest()[:4]

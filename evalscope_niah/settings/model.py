@@ -159,13 +159,17 @@ class Settings(BaseModel):
         None, description="USD per million input tokens that come from the cache. If absent, `price_input`."
     )
     price_output: Dollars | None = Field(None, description="USD per million output tokens.")
-    max_cost_usd: Dollars | None = Field(
-        None, description="A cap on the model's cost, resumes included. The judge's cost is not counted."
+    judge_price_input: Dollars | None = Field(
+        None, description="USD per million of the judge's input tokens. If absent, the model's price."
     )
+    judge_price_output: Dollars | None = Field(
+        None, description="USD per million of the judge's output tokens. If absent, the model's price."
+    )
+    max_cost_usd: Dollars | None = Field(None, description="A cap on the cost of model and judge, resumes included.")
     max_input_tokens: Annotated[int, Field(ge=1), BeforeValidator(values.token_count)] | None = Field(
         None,
         description="A cap on the input tokens that do not come from the cache, resumes included. With neither this "
-        "nor `max_cost_usd`, `settle` stops at 100 times the longest length, for each subset and task.",
+        "nor `max_cost_usd`, a search stops at 10,000,000 or sooner.",
     )
     max_minutes: Annotated[float, Field(gt=0), BeforeValidator(values.not_a_flag)] | None = Field(
         None, description="No request starts after this long. A resume gets the time anew."

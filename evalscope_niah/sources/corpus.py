@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.rows import READING_VERSION
+from evalscope_niah.core.sources import ResolvedSource
 from evalscope_niah.sources import hubs
 from evalscope_niah.sources.decoding import IsDocument, NotText, read_text
 
@@ -24,7 +24,7 @@ class Corpus:
 
 
 def read_corpus(
-    location: str, encoding: str | None, setting: str, warn: Callable[[str], None], version: int = READING_VERSION
+    location: str, encoding: str | None, setting: str, warn: Callable[[str], None], source: ResolvedSource | None = None
 ) -> Corpus:
     """A file, or a folder's or glob's text files in the order of their paths, with a blank line between two."""
     # A folder is read whole only by a subset that has no file of the hub corpus in it, so these are the other's.
@@ -38,10 +38,13 @@ def read_corpus(
     if size > MAX_BYTES:
         raise InputError(f"{setting}: {location!r} holds {size / 1024**3:.1f} GB of files. The limit is 1 GB.")
     texts, left_out = [], []
-    for file in files:
+    source = source or ResolvedSource()
+    for file in source.files_among(files):
+        found = source.format_of(file)
         try:
-            texts.append(read_text(file, encoding, "haystack_encoding", warn, mend=version > 1))
+            texts.append(read_text(file, encoding, "haystack_encoding", warn, not source.literal, found))
         except NotText as error:
+            source.files.remove(found)
             if os.path.isfile(location):
                 raise InputError(f"{setting}: {error}") from None
             left_out.append((file, error))

@@ -8,6 +8,7 @@ from pathlib import Path
 import chardet
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.sources import FileFormat
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp1252")
 _WITH_A_MARK = ("UTF-8-SIG", "UTF-16", "UTF-32")
@@ -28,10 +29,18 @@ class IsDocument(NotText):
     """The file holds text, but in a format such as PDF."""
 
 
-def read_text(path: Path, encoding: str | None, setting: str, warn: Callable[[str], None], mend: bool = False) -> str:
+def read_text(
+    path: Path,
+    encoding: str | None,
+    setting: str,
+    warn: Callable[[str], None],
+    mend: bool = False,
+    file: FileFormat | None = None,
+) -> str:
     """The file's text with no byte-order mark and with \\n line ends. `setting` names the option for `encoding`.
 
-    `mend` leaves out a few damaged bytes, which a haystack can spare and an answer cannot.
+    `mend` leaves out a few damaged bytes, which a haystack can spare and an answer cannot. `file` has the encoding that
+    was found before, or is told the one that is found now.
     """
     try:
         data = path.read_bytes()
@@ -40,11 +49,12 @@ def read_text(path: Path, encoding: str | None, setting: str, warn: Callable[[st
     for start, kind in _DOCUMENTS.items():
         if data.startswith(start):
             raise IsDocument(f"{path} is {kind}, not plain text. Save it as .txt first.")
-    found = _detect(data)
+    recorded = file.encoding if file else None
+    found = recorded or _detect(data)
     is_wide = re.search(r"utf.?(16|32)", f"{found} {encoding}", re.IGNORECASE)
-    if mend and not is_wide and (mended := _mended(data, encoding)) != data:
+    if mend and not is_wide and (mended := _mended(data, encoding or recorded)) != data:
         warn(f"{path}: {len(data) - len(mended):,} damaged bytes are left out, and their lines may be garbled.")
-        data, found = mended, _detect(mended)
+        data, found = mended, recorded or _detect(mended)
     # A byte-order mark is certain, so it wins over a setting that was meant for other files of a folder.
     chosen = found if found in _WITH_A_MARK else encoding or found
     if chosen is None:
@@ -58,6 +68,8 @@ def read_text(path: Path, encoding: str | None, setting: str, warn: Callable[[st
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: not valid {chosen}. Repair the file, or set {setting}.") from None
+    if file:
+        file.encoding = chosen
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

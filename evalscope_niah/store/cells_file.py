@@ -1,34 +1,32 @@
 """Reading and writing a cells file.
 
-While a run lasts the file is a journal: a cell's later row replaces its earlier one.
+While a run lasts the file is a journal: a cell's later row replaces its earlier one. What the run has spent is then in
+a file beside it, since that is written before each request, and a probe has no row.
 """
 
 import json
 import logging
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.rows import SCHEMA_VERSION, Row, RowKey, RunInfo
-from evalscope_niah.store.migration import read_run_info, with_todays_status
+from evalscope_niah.core.rows import SCHEMA_VERSION, Row, RowKey
+from evalscope_niah.core.run import Run, RunInfo
+from evalscope_niah.core.spending import Spent
+from evalscope_niah.store.migration import migrated_row, migrated_run
 
 CELLS_NAME = "needle_haystack_cells.jsonl"
+LEDGER_NAME = "needle_haystack_ledger.jsonl"
 
 logger = logging.getLogger("evalscope.niah")
-
-
-@dataclass
-class Run:
-    model: str
-    rows: list[Row]
-    info: RunInfo = field(default_factory=RunInfo)
-    path: Path | None = None
 
 
 def find_cells(place: str | Path) -> Path:
@@ -57,7 +55,7 @@ def open_run(place: str | Path) -> Run:
 
 def read_cells(path: Path) -> Run:
     rows: dict[RowKey, Row] = {}
-    info = RunInfo()
+    header: dict[str, Any] = {}
     broken: int | None = None
     with path.open(encoding=_encoding(path), errors="replace") as lines:
         for number, line in enumerate(lines, 1):
@@ -72,11 +70,33 @@ def read_cells(path: Path) -> Run:
                 continue
             row, stored = _parse(record, f"{path}, line {number}")
             rows[row.key] = row
-            info = stored or info
+            header = stored or header
     if broken:
         logger.warning("%s ends in a half-written line, which is left out.", path)
     model = next((row.model for row in rows.values() if row.model), path.resolve().parent.name)
-    return Run(model, list(rows.values()), info, path)
+    try:
+        run = migrated_run(model, list(rows.values()), header, path)
+    except (ValidationError, AttributeError, TypeError) as error:
+        raise InputError(f"{path}: its entry `run` is damaged: {' '.join(str(error).split())[:200]}") from None
+    if path.name == CELLS_NAME and (spent := _last_in_ledger(path.parent)):
+        run.info = run.info.model_copy(update={"spent": spent})
+    return run
+
+
+def spent_in(folder: Path) -> Spent:
+    """What the run in a model's reports folder has spent, even if it was killed before its first row."""
+    if (folder / CELLS_NAME).is_file():
+        return read_cells(folder / CELLS_NAME).info.spent
+    return _last_in_ledger(folder) or Spent()
+
+
+def _last_in_ledger(folder: Path) -> Spent | None:
+    """Each line holds the totals so far. The last may be half-written."""
+    path = folder / LEDGER_NAME
+    for line in reversed(path.read_bytes().splitlines()) if path.is_file() else ():
+        with suppress(ValidationError):
+            return Spent.model_validate_json(line)
+    return None
 
 
 def write_cells(run: Run, path: Path) -> None:
@@ -99,7 +119,7 @@ def store_settings(path: Path, changes: dict[str, Any]) -> None:
     """Changes the run's settings in its file, and leaves all else as it was written."""
     with path.open(encoding=_encoding(path), errors="surrogateescape", newline="") as file:
         lines = [line for line in file if line.strip()]
-    holders = [at for at, line in enumerate(lines) if '"run"' in line and _has_run_entry(line)] or [0]
+    holders = [number for number, line in enumerate(lines) if '"run"' in line and _has_run_entry(line)] or [0]
     record = json.loads(lines[holders[-1]])
     info = record["run"] = record.get("run") or {}
     info["settings"] = {**info.get("settings", {}), **changes}
@@ -118,7 +138,7 @@ def _has_run_entry(line: str) -> bool:
 def encode_row(row: Row, info: RunInfo | None = None) -> bytes:
     record = row.model_dump()
     if info is not None:
-        record["run"] = info.model_dump()
+        record["run"] = {**info.model_dump(), "sizing": info.server.sizing}
     return _encode(record)
 
 
@@ -142,7 +162,7 @@ def _encoding(path: Path) -> str:
         return "utf-16" if file.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
 
 
-def _parse(record: Any, place: str) -> tuple[Row, RunInfo | None]:
+def _parse(record: Any, place: str) -> tuple[Row, Any]:
     if not isinstance(record, dict):
         raise InputError(f"{place}: a row must be a JSON object. Is this a cells file?")
     version = record.get("schema_version", SCHEMA_VERSION)
@@ -150,7 +170,57 @@ def _parse(record: Any, place: str) -> tuple[Row, RunInfo | None]:
         raise InputError(f"{place}: schema_version {version} is from a newer evalscope-niah. Upgrade to read it.")
     try:
         stored = record.pop("run", None)
-        return with_todays_status(Row.model_validate(record)), read_run_info(stored) if stored else None
+        return migrated_row(record), stored
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{place}: {'.'.join(map(str, first['loc'])) or 'row'}: {first['msg']}.") from None
+
+
+class Journal:
+    """A run's rows while it lasts. The file always holds every cell, so a killed run never looks complete."""
+
+    def __init__(self, path: Path, model: str, rows: dict[Cell, Row], info: Callable[[], RunInfo]) -> None:
+        self.rows = rows
+        self._path, self._model, self._info = path, model, info
+        self._lock = threading.Lock()
+
+    def open(self) -> None:
+        self._learnt = _learnt(self.compact().info)
+        self._file = self._path.open("ab", buffering=0)
+
+    def put(self, cell: Cell, row: Row, durable: bool = True) -> None:
+        """Rows that a resume would work out again need not be `durable`."""
+        with self._lock:
+            if self._file.closed:
+                return
+            if durable:
+                self._append(row)
+            self.rows[cell] = row
+
+    def seal(self) -> None:
+        """Requests that are still out can no longer change a row."""
+        with self._lock:
+            self._file.close()
+
+    def compact(self) -> Run:
+        """Rewrites the file with one row a cell."""
+        run = Run(self._model, list(self.rows.values()), self._info(), self._path)
+        write_cells(run, self._path)
+        return run
+
+    def _append(self, row: Row) -> None:
+        """The run's entry goes along if the run has learnt something, so that a kill does not lose that."""
+        info = self._info()
+        learnt = _learnt(info)
+        line = encode_row(row, None if learnt == self._learnt else info)
+        self._learnt = learnt
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError:
+            self._file.close()  # Half a line can be left out only while it is the last.
+            raise
+
+
+def _learnt(info: RunInfo) -> dict[str, Any]:
+    return info.model_dump(include={"server", "notices"})

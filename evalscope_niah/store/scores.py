@@ -4,19 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from statistics import fmean, median
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from evalscope_niah.core.grouping import grouped
-from evalscope_niah.core.rows import CONTEXT_ONLY, FailureKind, Row, Status
+from evalscope_niah.core.rows import CONTEXT_ONLY, FailureKind, Row
+from evalscope_niah.core.states import Status
 from evalscope_niah.stats import betting
 from evalscope_niah.stats.betting import Sample
 from evalscope_niah.stats.intervals import Estimate, estimate
 
 MOST_LOST_AT_A_LENGTH = 0.25
-WITHHELD: tuple[Status, ...] = ("cut_off", "ungraded")
 RIGHT = 0.5
 """From this score on, a reply counts as right where right and wrong are counted."""
-Gap = Literal["window", "search", "size", "lost"]
 RecordKey = tuple[str, str, int | None]
 """A subset, a task and one of its items."""
 
@@ -85,35 +84,23 @@ def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Sco
     return old, new
 
 
-def gap(row: Row) -> Gap | None:
-    """Why a row has no score. "lost" is a cell that should have been measured and was not."""
-    if row.status == "ok":
-        return None
-    if row.status in ("too_long", "truncated") or row.skipped_by == "window":
-        return "window"
-    if row.skipped_by == "size":
-        return "size"
-    # A skip that names no cause is read like the search's: a length then counts only where it is settled.
-    return "search" if row.status == "skipped" and row.skipped_by in ("search", None) else "lost"
-
-
 def is_too_many_lost(lost: int, cells: int, max_unscored: float) -> bool:
     """For the cells of one length. One stray error is allowed, unless it is all that there is."""
     return lost > max(MOST_LOST_AT_A_LENGTH, max_unscored) * cells + 1e-9 and (lost > 1 or lost == cells)
 
 
 def was_searched(rows: Iterable[Row]) -> bool:
-    return any(row.skipped_by == "search" or row.sequential for row in rows)
+    return any(row.counts_as == "search" or row.sequential for row in rows)
 
 
 def on_same_records(rows: Iterable[Row]) -> list[Row]:
     """The grid's rows without the records that fit only some lengths, which would make the lengths unlike."""
     kept, grid = [], on_grid(rows)
-    if all(row.skipped_by != "size" for row in grid):
+    if all(row.counts_as != "size" for row in grid):
         return grid
     for own in grouped(grid, lambda row: (row.subset, row.task)).values():
-        tested = {row.context_length for row in own if gap(row) != "size"}
-        unfit = {row.item for row in own if gap(row) == "size" and row.context_length in tested} - {None}
+        tested = {row.context_length for row in own if row.counts_as != "size"}
+        unfit = {row.item for row in own if row.counts_as == "size" and row.context_length in tested} - {None}
         kept += [row for row in own if row.item not in unfit] or own
     return kept
 
@@ -147,11 +134,6 @@ def on_measured_records(rows: Sequence[Row]) -> list[Row]:
 
 def record_of(row: Row) -> RecordKey:
     return row.subset, row.task, row.item
-
-
-def is_withheld(row: Row) -> bool:
-    """A reply that has no score. It may lack one because it is wrong, so nothing may pass by leaving it out."""
-    return row.status in WITHHELD
 
 
 def count_statuses(rows: Iterable[Row]) -> dict[Status, int]:

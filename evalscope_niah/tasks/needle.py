@@ -45,8 +45,6 @@ class NeedleTask(Task):
 
     name = "needle"
     Args = NeedleArgs
-    top_level_settings = ("needles", "retrieval_question", "answers")
-    fixed_needles = True
 
     def __init__(self, args: NeedleArgs) -> None:
         super().__init__(args)

@@ -10,11 +10,16 @@ from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 from evalscope_niah.core.errors import InputError, suggest
-from evalscope_niah.core.rows import READING_VERSION, RunInfo
+from evalscope_niah.core.run import RunInfo
+from evalscope_niah.core.sources import ResolvedSources
+from evalscope_niah.settings.model import TASK_SETTINGS
 from evalscope_niah.settings.validation import read_settings, validated
-from evalscope_niah.sources.tables.reading import TableOptions
 from evalscope_niah.tasks.base import Task
 
+NEEDLE = "needle"
+"""The task whose arguments are top-level settings, as in EvalScope's built-in."""
+
+# Classes are named as text, so that each is imported only when it is used.
 _SYNTHETIC = "evalscope_niah.tasks.synthetic"
 
 _CORE = {
@@ -33,19 +38,8 @@ _CORE = {
     "frequent_words": f"{_SYNTHETIC}.word_counts:FrequentWordsTask",
 }
 
-_RULER = {
-    "ruler_single_1": f"{_SYNTHETIC}.ruler:Single1",
-    "ruler_single_2": f"{_SYNTHETIC}.ruler:Single2",
-    "ruler_single_3": f"{_SYNTHETIC}.ruler:Single3",
-    "ruler_multikey_1": f"{_SYNTHETIC}.ruler:MultiKey1",
-    "ruler_multikey_2": f"{_SYNTHETIC}.ruler:MultiKey2",
-    "ruler_multikey_3": f"{_SYNTHETIC}.ruler:MultiKey3",
-    "ruler_multivalue": f"{_SYNTHETIC}.ruler:MultiValue",
-    "ruler_multiquery": f"{_SYNTHETIC}.ruler:MultiQuery",
-    "ruler_vt": f"{_SYNTHETIC}.ruler:VariableTracking",
-    "ruler_cwe": f"{_SYNTHETIC}.ruler:CommonWords",
-    "ruler_fwe": f"{_SYNTHETIC}.ruler:FrequentWords",
-}
+_RULER_PRESETS = "single_1 single_2 single_3 multikey_1 multikey_2 multikey_3 multivalue multiquery vt cwe fwe"
+_RULER = {f"ruler_{name}": f"{_SYNTHETIC}.ruler:ruler_{name}" for name in _RULER_PRESETS.split()}
 
 _AGENTIC = {
     "nth_reply": "evalscope_niah.tasks.transcripts.nth_reply:NthReplyTask",
@@ -107,24 +101,23 @@ def built_in(name: str) -> type[Task] | None:
     return task_class(name) if name in BUILT_IN else None
 
 
-def create_task(name: str, args: Mapping[str, Any] | None = None, reading_version: int = READING_VERSION) -> Task:
+def create_task(name: str, args: Mapping[str, Any] | None = None, sources: ResolvedSources | None = None) -> Task:
     kind = task_class(name)
     checked = validated(kind.Args, {} if args is None else args, "task_args")
-    if isinstance(checked, TableOptions):
-        checked._reading_version = reading_version
+    if sources is not None:
+        checked._sources = sources
     return kind(checked)
 
 
 def stored_task(name: str, info: RunInfo) -> Task:
     """A built-in task with the arguments that a run recorded."""
-    kind = built_in(name)
-    if kind is None:
+    if name not in BUILT_IN:
         raise InputError(f"The task {name!r} is not built in, and a cells file never makes us import code.")
-    if kind.top_level_settings:
-        settings = read_settings({setting: info.settings.get(setting) for setting in kind.top_level_settings})
-        return create_task(name, {setting: getattr(settings, setting) for setting in kind.top_level_settings})
+    if name == NEEDLE:
+        settings = read_settings({setting: info.settings.get(setting) for setting in TASK_SETTINGS})
+        return create_task(name, {setting: getattr(settings, setting) for setting in TASK_SETTINGS})
     args = info.settings.get("task_args") or {}
-    return create_task(name, args.get(name, args), info.reading_version)
+    return create_task(name, args.get(name, args), info.spec.sources)
 
 
 def expand(names: Sequence[str]) -> list[str]:

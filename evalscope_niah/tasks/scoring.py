@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from rapidfuzz.distance import OSA
 
-from evalscope_niah.core.rows import CUT_REASONS, FailureKind, Needle, Row
+from evalscope_niah.core.rows import FailureKind, Needle, Row
+from evalscope_niah.core.states import State, cut_off
 from evalscope_niah.grading import GRADER_VERSION
 from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.grading.grade import Grade
@@ -13,6 +14,7 @@ from evalscope_niah.grading.needles import repeats
 from evalscope_niah.grading.terms import Text, terms_of
 from evalscope_niah.grading.thinking import without_thinking
 from evalscope_niah.tasks.base import Problem, Task
+from evalscope_niah.tasks.optional import CallsTools, filler_of
 from evalscope_niah.text.normalise import canonical, without_digit_groups
 
 # Only a value that nobody would guess proves a leak.
@@ -38,26 +40,17 @@ class SentValues:
 
 
 def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> Row:
-    """A row that is `cut_off` gets a score only if it is garbage."""
-    reply = row.response or ""
-    if row.status == "cut_off":
-        if not is_garbage(reply):
-            return row
-        # It may be the end of the thinking, which the tag keeps from ever being read as an answer.
-        row, grade = row.with_(response=f"<think>{reply}" if any(map(str.isalnum, reply)) else reply), Grade(0.0)
-    else:
-        grade = grade_reply(task, problem, row)
+    grade = grade_reply(task, problem, row)
     if not 0 <= grade.score <= 1:
         raise ValueError(f"the task {task.name!r} gave the score {grade.score}, which is not from 0 to 1")
     failure = name_failure(task, problem, row, grade, sent) if grade.score < 1 else None
     if failure == "garbage":
         grade = Grade(0.0, details=grade.details, read_by=grade.read_by)
-    elif is_cut_before_its_answer(row, grade):
-        return row.unscored("cut_off", CUT_REASONS[row.cut_by])
+    elif _is_cut(row) and not grade.answered:
+        return row.unscored(*cut_off(row.cut_by))
     return row.with_(
-        status="ok",
+        state=State.OK,
         reason=None,
-        skipped_by=None,
         score=grade.score,
         scorer="rule",
         rule_score=grade.score,
@@ -70,23 +63,26 @@ def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> 
 
 
 def grade_reply(task: Task, problem: Problem, row: Row) -> Grade:
-    if row.tool_calls:
+    if row.tool_calls and isinstance(task, CallsTools):
         return task.grade_calls(problem, row.tool_calls, row.response or "")
     return task.grade(problem, without_thinking(row.response or "")[0])
 
 
-def is_cut(row: Row) -> bool:
-    return row.finish_reason == "length" or row.cut_by is not None
+def lacks_its_answer(task: Task, problem: Problem, row: Row) -> bool:
+    """Whether the reply was cut before it answered. That never depends on whether it is right."""
+    if not (row.is_withheld and _is_cut(row)):
+        return False
+    return row.state is not State.UNGRADED or not grade_reply(task, problem, row).answered
 
 
-def is_cut_before_its_answer(row: Row, grade: Grade) -> bool:
-    """Whether a reply counts never depends on whether it is right."""
-    return is_cut(row) and not grade.answered and not is_garbage(row.response or "")
+def has_outdated_score(row: Row) -> bool:
+    """Whether another version of the rule gave it. A judge's score stands."""
+    return row.is_scored and row.scorer != "judge" and row.grader_version != GRADER_VERSION
 
 
-def is_garbage_stored_as_cut_off(row: Row) -> bool:
-    """Version 1 of the rule took garbage that ran up to `max_tokens` for a reply that was cut off."""
-    return row.status == "cut_off" and is_garbage(row.response or "")
+def _is_cut(row: Row) -> bool:
+    """Garbage is scored however it ends."""
+    return (row.finish_reason == "length" or row.cut_by is not None) and not is_garbage(row.response or "")
 
 
 def marked(needles: Sequence[Needle], found: Sequence[bool], score: float) -> list[Needle]:
@@ -133,7 +129,7 @@ def _prompt_text(task: Task, problem: Problem, row: Row) -> str:
     texts = [problem.question, *_inserts(row), *(decoy.text for decoy in problem.decoys)]
     if problem.filler:
         left = (row.recipe or {}).get("end", 0)
-        for piece in task.filler("chinese" if row.subset == "chinese" else "english", problem.filler):
+        for piece in filler_of(task, "chinese" if row.subset == "chinese" else "english", problem.filler):
             if left <= 0:
                 break
             texts.append(piece[:left])

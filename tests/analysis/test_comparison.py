@@ -4,9 +4,9 @@ import pytest
 
 from evalscope_niah.analysis.comparison import compare as compare_runs
 from evalscope_niah.analysis.decision import Rules
-from evalscope_niah.analysis.merging import merge
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.comparison.view import View, labels_of
+from evalscope_niah.store.merging import merge
 from tests.support.cells import make_rows, make_run, summary_of
 
 RECIPE = {
@@ -18,10 +18,10 @@ RECIPE = {
 }
 UNLIKE = {
     "needles": {"needles": [{"text": "The code is 2."}]},
-    "question": {"question": "Which code?"},
-    "haystack": {"recipe": {**RECIPE, "haystack": {"kind": "noise"}}},
-    "template": {"recipe": {**RECIPE, "template": "{question} {context}"}},
-    "system prompt": {"recipe": {**RECIPE, "system": None}},
+    "retrieval_question": {"question": "Which code?"},
+    "haystack's corpus": {"recipe": {**RECIPE, "haystack": {"kind": "noise"}}},
+    "prompt_template": {"recipe": {**RECIPE, "template": "{question} {context}"}},
+    "system_prompt": {"recipe": {**RECIPE, "system": None}},
 }
 OTHER_TOKENIZER = {"recipe": {**RECIPE, "tokenizer": {"name": "llama", "sha256": "cc"}}, "prompt_sha256": "other"}
 MOVED = {"recipe": {**RECIPE, "haystack": {"kind": "files", "sha256": "aa", "location": "elsewhere"}}}
@@ -34,6 +34,10 @@ def compare(runs, unpaired=False):
 def run(outcome=lambda *_: 1, info=None, **fields):
     fields = {"recipe": RECIPE, "question": "What is the code?", "needles": [{"text": "The code is 1."}], **fields}
     return make_run(make_rows(outcome, **fields), **(info or {}))
+
+
+def with_distractors(given):
+    return {"identity": {"subset_list": ["english"], "distractors": given}}
 
 
 def test_differences_by_length_and_flipped_cells():
@@ -51,7 +55,7 @@ def test_differences_by_length_and_flipped_cells():
 
 @pytest.mark.parametrize("name", UNLIKE)
 def test_other_prompts_are_refused_by_name_unless_unpaired(name):
-    runs = [run(), run(lambda *_: 0.5, **UNLIKE[name], **({} if name == "system prompt" else {"prompt_sha256": "x"}))]
+    runs = [run(), run(lambda *_: 0.5, **UNLIKE[name], **({} if name == "system_prompt" else {"prompt_sha256": "x"}))]
     with pytest.raises(InputError, match=f"differ in: {name} .*--unpaired"):
         compare(runs)
     [pair] = compare(runs, unpaired=True)["comparisons"]
@@ -76,14 +80,14 @@ def test_prompts_that_were_only_sized_differently_pair_by_cell(other, cause):
     ("other", "name"),
     [
         (run(**OTHER_TOKENIZER, **UNLIKE["needles"]), "needles"),
-        (run(**OTHER_TOKENIZER, info={"settings": {"distractors": ["The code was 3."]}}), "distractors"),
+        (run(**OTHER_TOKENIZER, info=with_distractors({"english": ["The code was 3."]})), "distractors"),
         (run(prompt_sha256="x", recipe=None), "prompt_sha256"),
         (run(seed=1), "seeds"),
     ],
 )
 def test_no_other_difference_slips_through(other, name):
     with pytest.raises(InputError, match=f"differ in: {name}"):
-        compare([run(info={"settings": {"distractors": None}}), other])
+        compare([run(info=with_distractors({})), other])
 
 
 def test_a_moved_corpus_is_the_same_and_another_scorer_is_noted():
@@ -96,7 +100,7 @@ def test_merging_counts_each_cell_once_and_prefers_a_score():
     first = run(lambda length, _: "error" if length > 5000 else 1, info={"settings": {"seeds": [0], "threshold": 0.7}})
     merged = merge([first, run(), run(seed=1, **MOVED, info={"substitutions": ["estimated tokens"]})])
     assert [row.score for row in merged.rows] == [1] * 200
-    assert (merged.info.settings, merged.info.substitutions) == ({"threshold": 0.7}, ["estimated tokens"])
+    assert (merged.info.settings, merged.info.fallbacks) == ({"threshold": 0.7}, ["estimated tokens"])
 
 
 def test_a_merge_says_where_runs_disagree_whatever_their_order():

@@ -7,8 +7,8 @@ from functools import cache
 import pytest
 
 from evalscope_niah.analysis.decision import Rules, decide
+from evalscope_niah.core.run import Run
 from evalscope_niah.report.decision import headline
-from evalscope_niah.store.cells_file import Run
 from tests.support.cells import DEPTHS, LENGTHS, make_row, make_rows, make_run
 
 GARBAGE = {"score": 0, "failure": "garbage"}

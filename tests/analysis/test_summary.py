@@ -94,7 +94,7 @@ def test_tasks_and_skills_each_get_an_effective_length():
 def test_another_token_count_on_the_server_is_warned_of(reported, warned):
     summary = summary_of(make_run([make_row(1000, 0, {"score": 1, "usage": {"input_tokens": reported}})]))
     assert summary["token_ratio"] == reported / 1000
-    assert any("tokenizer_path" in line and "calibrate" in line for line in summary["warnings"]) == warned
+    assert any(notice["code"] == "token_counts_differ" for notice in summary["notices"]) == warned
 
 
 def test_the_judge_is_accounted_apart():

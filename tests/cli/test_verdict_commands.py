@@ -162,7 +162,7 @@ def test_the_contracts_fields_suffice_and_evalscope_stays_unloaded(tmp_path):
 import sys
 from evalscope_niah.cli.main import main
 assert main(["check", "bare.jsonl", "--min-score", "1", "--min-effective-length", "2"]) == 0
-assert not {"numpy", "scipy", "matplotlib"} & sys.modules.keys()
+assert "matplotlib" not in sys.modules
 assert main(["report", "bare.jsonl"]) == main(["compare", "bare.jsonl", "bare.jsonl"]) == 0
 assert "evalscope" not in sys.modules
 """

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from evalscope_niah.analysis.merging import merge
-from evalscope_niah.analysis.pairing import pair_runs
 from evalscope_niah.cli.main import build_parser, main
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.store.cells_file import open_run
+from evalscope_niah.store.merging import merge
+from evalscope_niah.store.pairing import pair_runs
 from tests.support.cells import make_rows, make_run, save
 from tests.support.runs import run_niah
 from tests.support.server import Server

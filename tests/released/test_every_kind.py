@@ -25,8 +25,9 @@ def run(kind, server, *flags):
 
 def results(folder):
     return {
-        tuple(row[name] for name in CELL): (row["prompt_sha256"], row["status"], row["score"])
+        tuple(row[name] for name in CELL): (row["prompt_sha256"], row["score"])
         for row in Result(Path(folder)).rows
+        if row["status"] == "ok"
     }
 
 
@@ -44,3 +45,9 @@ def test_it_reports_rebuilds_and_resumes_with_no_cell_sent_again(kind, serve, ca
         assert not row["recipe"] or main(["reconstruct", kind, "--row", str(number)]) == 0
     assert run(kind, server, "--use-cache", kind, "--rerun-review") == 0
     assert (results(kind), server.prompts) == (stored, [])
+
+
+def test_its_saved_config_is_its_setup_so_only_a_new_address_needs_rerun_review(serve, capsys):
+    assert main(["run", "shared/configs/task_config.yaml", "--use-cache", "shared"]) == 0
+    assert run("cases", serve(by_checksum), "--use-cache", "cases") == 2
+    assert "since api_url changed" in capsys.readouterr().err

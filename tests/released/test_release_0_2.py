@@ -42,7 +42,8 @@ def test_recipes_rebuild_the_same_bytes(kind):
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "dead_judge"])
 def test_a_summary_keeps_its_fields_and_its_figures(kind):
     stored, now = Result(Path(kind)).summary, json.loads(json.dumps(summary_of(open_run(kind))))
-    assert stored.keys() <= now.keys()
+    assert stored.keys() - now.keys() == {"notes", "warnings", "substitutions"}
+    assert [notice["text"] for notice in now["notices"]] == [notice["text"] for notice in stored["notices"]]
     for key in ("score", "statuses", "effective_length"):
         assert now["subsets"]["english"][key] == stored["subsets"]["english"][key]
 
@@ -82,3 +83,9 @@ def test_a_resume_asks_for_what_is_missing_at_the_temperature_that_the_run_began
         missing,
     )
     assert not any("temperature" in request.body for request in server.requests)
+
+
+def test_a_plain_resume_still_notices_another_address(serve, capsys):
+    assert run("own_needle", serve(geneva), "--use-cache", "own_needle") == 2
+    assert "since api_url changed" in capsys.readouterr().err
+    assert main(["run", "own_needle/configs/task_config.yaml", "--use-cache", "own_needle"]) == 0

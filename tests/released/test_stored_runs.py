@@ -26,7 +26,8 @@ def test_recipes_rebuild_the_same_bytes(run):
 
 def test_a_summary_keeps_its_fields_and_its_verdict():
     stored, now = Result(Path("generated")).summary, json.loads(json.dumps(summary_of(open_run("generated"))))
-    assert stored.keys() <= now.keys()
+    assert stored.keys() - now.keys() == {"notes", "warnings", "substitutions"}
+    assert set(stored["notes"]) <= {notice["text"] for notice in now["notices"]}
     for name, subset in stored["subsets"].items():
         assert subset.keys() <= now["subsets"][name].keys()
         assert all(now["subsets"][name][key] == subset[key] for key in ("score", "statuses"))
@@ -37,5 +38,5 @@ def test_a_run_resumes(serve):
     server = serve()
     again = ["--use-cache", "generated", "--api-url", server.url, "--rerun-review"]
     assert main(["run", "generated/configs/task_config.yaml", *again]) == 0
-    assert len(server.requests) == 1
+    assert len(server.prompts) == 1
     assert Result(Path("generated")).statuses == {"ok": 4}

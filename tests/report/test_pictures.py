@@ -140,7 +140,7 @@ def test_each_substitution_is_said_once(tmp_path):
     page = write_page(run, summarise(run), tmp_path / "page.html").read_text("utf-8")
     for text in (printed(run), page[page.index("<main>") : page.index("</section>")], caption(picture)):
         assert [text.count(word) for word in ("estimate", "corpus", "judge", "another stand-in")] == [1, 1, 1, 1]
-    assert len(summary_of(run)["substitutions"]) == 4
+    assert sum(bool(notice["fallback"]) for notice in summary_of(run)["notices"]) == 4
 
 
 def test_our_own_count_stands_in_where_the_server_reports_no_usage():

@@ -160,7 +160,7 @@ def test_another_count_is_reported_and_calibration_removes_it(serve, tmp_path):
 
     server = serve(lambda request: completion(finds_the_needle(request), count(request)))
     both = {"subset_list": ["english", "chinese"]}
-    assert "calibrate" in json.dumps(run_niah(server, tmp_path / "plain", LENGTHS, both).summary["warnings"])
+    assert "calibrate" in run_niah(server, tmp_path / "plain", LENGTHS, both).notices["token_counts_differ"]
     server.requests.clear()
     result = run_niah(server, tmp_path / "calibrated", {**LENGTHS, "calibrate": True}, both)
     assert result.statuses == {"ok": 16}
@@ -181,7 +181,7 @@ def test_a_published_window_rules_lengths_out(pages, serve, tmp_path):
     result = run_niah(server, tmp_path, LENGTHS)
     assert by_length(result) == [{"ok"}, {"ok"}, {"ok"}, {"skipped"}]
     assert max(request.tokens for request in server.requests) <= 8000 - 64
-    notes = " ".join(result.summary["notes"])
+    notes = " ".join(result.notices.values())
     assert "length 16,000 cannot fit" in notes
     assert "at length 8,000 the prompts stop at 7,936" in notes
 

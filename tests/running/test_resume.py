@@ -9,7 +9,8 @@ import pytest
 
 from evalscope_niah import InputError
 from evalscope_niah.cli.main import main
-from tests.support.runs import Result, niah_config, run_niah
+from tests.support.judges import fair
+from tests.support.runs import Result, judged_by, niah_config, run_niah
 from tests.support.server import completion, error, finds_the_needle
 from tests.support.tokenizers import SMOL
 
@@ -107,9 +108,7 @@ def test_cut_off_cells_are_sent_again_with_a_larger_budget(serve, tmp_path):
 
     server = serve(model)
     assert run_niah(server, tmp_path).statuses == {"ok": 3, "cut_off": 3}
-    larger = {"generation_config": {"max_tokens": 999}, "use_cache": str(tmp_path), "rerun_review": True}
-    with pytest.raises(InputError, match="--rerun-review"):
-        run_niah(server, tmp_path, **{**larger, "rerun_review": False})
+    larger = {"generation_config": {"max_tokens": 999}, "use_cache": str(tmp_path)}
     assert run_niah(server, tmp_path, **larger).statuses == {"ok": 6}
     assert len(server.prompts) == 9
 
@@ -158,3 +157,42 @@ def test_a_finished_run_takes_more_seeds_and_then_equals_one_that_had_them(serve
     assert [row["prompt_sha256"] for row in grown.rows] == [row["prompt_sha256"] for row in whole.rows]
     with pytest.raises(InputError, match="seeds changed"):
         run_niah(server, folder, {"task": "multi_key", "seeds": [0, 3]}, use_cache=str(folder))
+
+
+def test_a_finished_run_takes_more_lengths_and_then_equals_one_that_had_them(serve, tmp_path):
+    server, folder, more = serve(), tmp_path / "grown", {"context_lengths": [500, 1000, 2000, 3000]}
+    run_niah(server, folder)
+    grown = run_niah(server, folder, more, use_cache=str(folder))
+    assert len(server.prompts) == 12
+    whole = run_niah(server, tmp_path / "whole", more)
+    assert [row["prompt_sha256"] for row in grown.rows] == [row["prompt_sha256"] for row in whole.rows]
+
+
+def test_a_calibrated_run_takes_a_longer_length(serve, tmp_path):
+    server = serve(lambda request: completion(finds_the_needle(request), round(1.3 * request.tokens)))
+    run_niah(server, tmp_path, {"calibrate": True})
+    more = {"calibrate": True, "context_lengths": [1000, 2000, 9000]}
+    rows = run_niah(server, tmp_path, more, use_cache=str(tmp_path)).rows
+    assert [row["usage"]["input_tokens"] for row in rows[6:]] == pytest.approx([9000] * 3, rel=0.02)
+
+
+@pytest.mark.oldest_host
+def test_a_resume_takes_the_folder_that_work_dir_was_given(serve, tmp_path):
+    server, dated = serve(), {"no_timestamp": False}
+    run_niah(server, tmp_path, **dated)
+    assert run_niah(server, tmp_path, {"seeds": [0, 1]}, use_cache=str(tmp_path), **dated).statuses == {"ok": 12}
+    assert (len(server.prompts), len(list(tmp_path.iterdir()))) == (12, 1)
+    run_niah(server, tmp_path, **dated)
+    with pytest.raises(InputError, match="holds 2 runs"):
+        run_niah(server, tmp_path, use_cache=str(tmp_path), **dated)
+
+
+@pytest.mark.oldest_host
+def test_another_address_or_judge_is_named_and_needs_rerun_review(serve, tmp_path):
+    server, again = serve(), {"use_cache": str(tmp_path)}
+    run_niah(server, tmp_path, judge=judged_by(serve(fair)))
+    with pytest.raises(InputError, match=r"since api_url and judge changed.*--rerun-review"):
+        run_niah(serve(), tmp_path, **again)
+    assert {row["scorer"] for row in run_niah(server, tmp_path, rerun_review=True, **again).rows} == {"rule"}
+    with pytest.raises(InputError, match="no earlier run of other"):
+        run_niah(server, tmp_path, model="other", **again)

@@ -7,7 +7,7 @@ from benchmarks import search as simulation
 from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.report.decision import headline
-from evalscope_niah.running.schedules.search import Search
+from evalscope_niah.running.search.bisecting import Search
 from evalscope_niah.store.cells_file import open_run
 from tests.support.runs import run_niah
 from tests.support.server import error, finds_the_needle
@@ -108,7 +108,7 @@ def test_a_search_compares_the_records_that_fit_every_length(serve, tmp_path):
     server = serve(lambda request: "Blue.")
     first = run_niah(server, tmp_path, extra).summary
     assert effective(first) == {"english": 4000}
-    assert any("2 of the 5 records" in note for note in first["notes"])
+    assert any("2 of the 5 records" in notice["text"] for notice in first["notices"])
     sent = len(server.requests)
     assert run_niah(server, tmp_path, extra, use_cache=str(tmp_path)).summary["subsets"] == first["subsets"]
     assert len(server.requests) == sent

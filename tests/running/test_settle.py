@@ -119,7 +119,7 @@ def test_a_limit_adds_no_seeds(serve, tmp_path):
 
 def test_a_cap_in_minutes(serve, tmp_path):
     result = run_niah(serve(Cached(fading, seconds=0.2)), tmp_path, {**SETTLE, "max_minutes": 0.03})
-    assert any("max_minutes" in note for note in result.summary["notes"])
+    assert "max_minutes" in result.notices["cap_reached"]
     assert effective(result)["settled"] is False
 
 

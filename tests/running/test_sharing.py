@@ -40,7 +40,7 @@ def test_a_text_is_prefilled_once_and_billed_so(serve, tmp_path, capsys):
     forecast = json.loads(capsys.readouterr().out)
     assert forecast["fresh_input_tokens"] == pytest.approx(model.fresh, rel=0.05)
     assert forecast["cost_usd"]["low"] == pytest.approx(result.summary["cost_usd"], rel=0.05)
-    assert forecast["cost_usd"]["high"] == pytest.approx(1.2, rel=0.01)
+    assert forecast["cost_usd"]["planned"] == pytest.approx(1.2, rel=0.01)
 
 
 def test_a_server_with_a_cache_for_each_slot_gets_one_question_at_a_time(serve, tmp_path):
@@ -67,7 +67,7 @@ def test_a_cap_counts_hits_at_their_price_and_a_resume_may_raise_it(cap, serve, 
     assert 10 < result.statuses["ok"] < 30
     assert model.fresh <= 7000
     assert {row["skipped_by"] for row in result.rows} == {None, "budget"}
-    assert any(" fresh and " in note for note in result.summary["notes"])
+    assert " fresh and " in result.notices["cap_reached"]
     server = serve(model)
     assert run_niah(server, tmp_path, grid, use_cache=str(tmp_path), rerun_review=True).statuses == {"ok": 30}
 
@@ -91,7 +91,7 @@ def test_shared_and_unshared_runs_are_never_paired_merged_or_resumed(serve, tmp_
         assert main(command) == 2
         assert "shared_haystack" in capsys.readouterr().err
     assert main(["compare", *runs, "--unpaired", "-o", str(tmp_path / "out")]) == 0
-    assert "Only one run has shared_haystack" in capsys.readouterr().out
+    assert "These differ: shared_haystack" in capsys.readouterr().out
     for run, shared in zip(runs, (False, True), strict=True):
         with pytest.raises(InputError, match="shared_haystack changed"):
             run_niah(server, run, {**SHARED, "shared_haystack": shared}, use_cache=run)

@@ -195,3 +195,24 @@ def test_the_cap_counts_attempts_that_broke_off_with_no_usage(serve, tmp_path):
     with pytest.raises(RunError):
         run_niah(server, tmp_path, extra, generation_config={"max_tokens": 64, "retry_interval": 0})
     assert 0 < sum(request.tokens for request in server.requests) * 3e-6 <= 0.08
+
+
+def test_a_window_that_a_refusal_states_is_stored_and_a_resume_sees_it_raised(serve, tmp_path, capsys):
+    def model(request):
+        if request.tokens + request.body["max_tokens"] > window:
+            return error(400, f"This model's maximum context length is {window} tokens.")
+        return finds_the_needle(request)
+
+    server, window, extra = serve(model), 1500, {"context_lengths": [1000, 2000, 3000]}
+    result = run_niah(server, tmp_path, extra, eval_batch_size=1)
+    assert (result.summary["server"]["window"], result.summary["server"]["window_from"]) == (1500, "refusal")
+    assert result.statuses == {"ok": 3, "too_long": 3, "skipped": 3}
+    assert "skipped" not in result.notices["over_the_window"]
+    assert all("resume" in line and "new run" not in line for line in result.summary["advice"])
+
+    again = {"use_cache": str(tmp_path), "eval_batch_size": 1}
+    assert (run_niah(server, tmp_path, extra, **again).statuses, len(server.prompts)) == (result.statuses, 6)
+    window = 2500
+    assert run_niah(server, tmp_path, extra, **again).statuses == {"ok": 6, "too_long": 3}
+    window = 9000
+    assert run_niah(server, tmp_path, extra, **again).statuses == {"ok": 9}

@@ -15,6 +15,7 @@ from evalscope_niah.prompts.reconstruction import reconstruct
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
 from evalscope_niah.sources import hubs
 from evalscope_niah.sources.corpus import read_corpus
+from evalscope_niah.store.migration import migrated_run
 from tests.support.runs import run_niah
 
 ENGLISH = "The café opened at nine — a little late.\nIt’s “quiet” there, and tea costs £2.\n" * 3
@@ -83,13 +84,14 @@ def test_a_guessed_encoding_names_the_setting_that_decides(text, encoding, tmp_p
     assert "haystack_encoding" in warning
 
 
-def test_a_recipe_rebuilds_whichever_encoding_was_detected_for_it(tmp_path):
+def test_a_recipe_that_recorded_no_encoding_rebuilds_whichever_was_detected(tmp_path):
     (tmp_path / "a.txt").write_bytes(("A dash — in English. " * 200).encode("gbk"))
     made = plan(haystack=str(tmp_path / "a.txt"), haystack_encoding="gb18030")
     prompt = made.builder.build(made.cells[0], made.problem(made.cells[0]), 500)
     recipe = prompt.recipe.to_json()
     recipe["haystack"]["encoding"] = None
-    assert reconstruct(recipe, prompt.request.sha256) == prompt.request
+    sources = migrated_run("m", [], {"simulated": True}).info.spec.sources
+    assert reconstruct(recipe, prompt.request.sha256, sources) == prompt.request
 
 
 @pytest.mark.parametrize("setting", [None, "given"])
@@ -231,7 +233,7 @@ def test_with_no_hub_at_all_the_run_works_and_says_what_stood_in(serve, tmp_path
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
     result = run_niah(serve(), tmp_path / "run", {"haystack": None, "tokenizer_path": None})
     assert result.statuses == {"ok": 6}
-    assert result.summary["substitutions"] == [
+    assert [notice["fallback"] for notice in result.summary["notices"] if notice["fallback"]] == [
         "generated haystack in place of the hub corpus",
         "lengths calibrated to the server",
     ]

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from evalscope_niah.analysis.summary import summarise
+from evalscope_niah import designs
 from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run
 from evalscope_niah.report.summary_file import summary_json
-from evalscope_niah.store.cells_file import CELLS_NAME, Run, write_cells
-from evalscope_niah.store.migration import read_run_info
+from evalscope_niah.store.cells_file import CELLS_NAME, write_cells
+from evalscope_niah.store.migration import migrated_row, migrated_run
 
 LENGTHS = tuple(range(1000, 11000, 1000))
 DEPTHS = tuple(range(0, 100, 10))
@@ -40,7 +41,7 @@ def make_row(length: int, depth: float, outcome: Outcome, **fields: Any) -> Row:
     if record["status"] == "ok":
         usage = {"input_tokens": length, "output_tokens": 10}
         record = {"scorer": "rule", "prompt_tokens": length, "usage": usage, **record}
-    return Row.model_validate(record)
+    return migrated_row(record)
 
 
 def make_rows(
@@ -53,7 +54,8 @@ def make_rows(
 
 
 def make_run(*rows: list[Row], model: str = "model", **info: Any) -> Run:
-    return Run(model, [row.model_copy(update={"model": model}) for part in rows for row in part], read_run_info(info))
+    """`info` is the run's entry in a file that has no spec."""
+    return migrated_run(model, [row.model_copy(update={"model": model}) for part in rows for row in part], info)
 
 
 def noisy(rng: random.Random, chance: Callable[[int], float]) -> Callable[[int, float], float]:
@@ -69,7 +71,7 @@ def save(run: Run, folder: Path) -> Path:
 
 def summary_of(run: Run, *options: Any) -> dict[str, Any]:
     """As the summary file holds it."""
-    return summary_json(summarise(run, *options))
+    return summary_json(designs.summary_of(run, *options))
 
 
 def question_run(outcome: Callable[[int], Callable[[int, float], Outcome]], alone: Callable[[int], float]) -> Run:

@@ -33,6 +33,11 @@ class Result:
         return json.loads((self.reports / "needle_haystack_summary.json").read_bytes())
 
     @property
+    def notices(self):
+        """By code, the text."""
+        return {notice["code"]: notice["text"] for notice in self.summary["notices"]}
+
+    @property
     def host_metrics(self):
         """From EvalScope's own report: by name, the first score."""
         metrics = json.loads((self.reports / "needle_haystack.json").read_bytes())["metrics"]

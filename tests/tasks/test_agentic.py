@@ -13,7 +13,6 @@ from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import make_plan
 from evalscope_niah.prompts.reconstruction import reconstruct
-from evalscope_niah.running import lifecycle
 from evalscope_niah.server.protocols import anthropic, chat, responses
 from evalscope_niah.tasks.registry import SUITES
 from evalscope_niah.tasks.scoring import SentValues, scored_by_rule
@@ -36,7 +35,7 @@ def cells_of(name, language, tokenizer="estimate", lengths="1000,3000", **args):
 
 def graded(plan, cell, prompt, answers):
     """Several answers are given together."""
-    row = lifecycle.built(lifecycle.posed(plan, cell), prompt, prompt.tokens, 0, 256)
+    row = plan.row(cell, plan.problem(cell)).with_(recipe=prompt.recipe.to_json())
     calls = [ToolCall("1", *each) for each in answers if isinstance(each, tuple)]
     row = row.with_(response="\n\n".join(map(str, answers)), tool_calls=calls)
     return scored_by_rule(plan.tasks[cell.task], plan.problem(cell), row, SentValues())

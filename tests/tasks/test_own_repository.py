@@ -46,7 +46,7 @@ def test_your_own_repository(serve, tmp_path):
     assert all(sum(request.user.count(row["expected"][0]) == 1 for request in server.prompts) for row in result.rows)
     assert all(reconstruct(row["recipe"], row["prompt_sha256"]) for row in result.rows)
     assert all(request.user.count(".py\n@cache") > 5 for request in server.prompts)  # The asked one is not alone.
-    assert any("broken.py" in note for note in result.summary["notes"])
+    assert "broken.py" in result.notices["task_data"]
 
 
 def test_only_functions_whose_perfect_copy_scores_1_are_asked(tmp_path):

@@ -11,10 +11,11 @@ from evalscope_niah.analysis.drift import ReplyChange
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.models import Table
 from evalscope_niah.core.rows import SCHEMA_VERSION
+from evalscope_niah.core.run import Run
 from evalscope_niah.report import wording
 from evalscope_niah.report.decision import headline
 from evalscope_niah.report.wording import model_label
-from evalscope_niah.store.cells_file import CELLS_NAME, Run
+from evalscope_niah.store.cells_file import CELLS_NAME
 from evalscope_niah.store.scores import count_statuses
 
 _IDENTITY = ("kind", "build", "model_file", "quantisation", "window", "digest")
@@ -37,13 +38,15 @@ class View:
 
     def describe(self, index: int) -> str:
         run = self.runs[index]
-        facts = [_coverage(run), run.model, wording.server_identity(run.info.server), *run.info.substitutions]
+        facts = [_coverage(run), run.model, wording.server_identity(run.info.server), *run.info.fallbacks]
         return f"{self.labels[index]}: {'; '.join(fact for fact in facts if fact not in self.labels[index])}"
 
     def notes(self, index: int) -> list[str]:
         pair, asked = self.comparisons[index - 1], (self.runs[at].info.settings.get("logprobs") for at in (0, index))
         no_drift = "Drift is not shown: it needs the same prompts, and log-probabilities from both servers."
-        return [*pair.notes, *[no_drift] * (any(asked) and not (pair.replies and pair.replies.drift))]
+        if any(asked) and not (pair.replies and pair.replies.drift):
+            return [*pair.notes, no_drift]
+        return pair.notes
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -51,7 +54,11 @@ class View:
             "outcome": self.outcome,
             "runs": [
                 {"label": label, "model": run.model, "path": run.path and str(run.path), "coverage": _coverage(run)}
-                | run.info.model_dump(include={"simulated", "substitutions", "server"})
+                | {
+                    "simulated": run.info.simulated,
+                    "fallbacks": run.info.fallbacks,
+                    "server": run.info.server.for_reports(),
+                }
                 for label, run in zip(self.labels, self.runs, strict=True)
             ],
             "comparisons": [

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from evalscope_niah.core.messages import ToolCall
-from evalscope_niah.core.rows import Usage
+from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import count_at, dig, list_at, text_at
 from evalscope_niah.server.replies import Reply, incomplete_reply, logprobs_of, meaning_of, tool_call

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.sources import FileFormat
 from evalscope_niah.sources.tables.header import SEARCHED_ROWS, find_header, is_empty, known_names, table_from_rows
 from evalscope_niah.sources.tables.table import SourceTable
 
@@ -14,11 +15,14 @@ _DELIMITERS = ",;\t|，"
 _EXCEL_TEXT = re.compile(r'="(.*)"')
 
 
-def read_delimited(source: str, text: str, delimiter: str | None, known: Collection[str]) -> SourceTable:
+def read_delimited(
+    source: str, text: str, delimiter: str | None, known: Collection[str], found: FileFormat
+) -> SourceTable:
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text) + 1, 2**31 - 1)))
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
         delimiter, text = delimiter or declared[1], "\n" + text[declared.end() :]
-    delimiter = delimiter or max(_DELIMITERS, key=lambda candidate: _fitness(text, candidate, known))
+    delimiter = delimiter or found.delimiter or max(_DELIMITERS, key=lambda each: _fitness(text, each, known))
+    found.delimiter = delimiter
     try:
         rows = list(_rows(source, text, delimiter))
     except InputError:

@@ -49,7 +49,7 @@ def flattened(table: SourceTable, leading: Collection[str], parallel: Collection
             own_values = {key: (fields[key][0], own[at]) for key, own in lists.items() if len(own) == len(questions)}
             yield f"{place}, item {at + 1}", fields | own_values | {lead: (fields[lead][0], text_of(question))}
 
-    flat = SourceTable(table.source, doubled=table.doubled, notes=table.notes, version=table.version)
+    flat = SourceTable(table.source, doubled=table.doubled, notes=table.notes, resolved=table.resolved)
     for record in table.records:
         named = {key: (table.columns[key], value) for key, value in record.values.items()}
         for place, fields in records(record.place, named):

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, PrivateAttr, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.rows import READING_VERSION
+from evalscope_niah.core.sources import ResolvedSource
 from evalscope_niah.sources.decoding import read_text
 from evalscope_niah.sources.tables import hub
 from evalscope_niah.sources.tables.delimited import read_delimited
@@ -35,9 +35,6 @@ class TableOptions(BaseModel):
     config: str | None = Field(None, description="The configuration of a hub data set that has several.")
     language: Language | None = Field(None, description="The language of the prompts' wording. Detected by default.")
 
-    _reading_version: int = PrivateAttr(READING_VERSION)
-    """That of the run which is resumed or rebuilt."""
-
     @field_validator("delimiter", mode="before")
     @classmethod
     def _tab(cls, value: Any) -> Any:
@@ -48,6 +45,7 @@ def read_table(
     source: Source,
     setting: str,
     options: TableOptions,
+    resolved: ResolvedSource,
     names: Iterable[str],
     split: str | None = None,
     usual_splits: Sequence[str] = ("test", "validation"),
@@ -57,17 +55,17 @@ def read_table(
     if not isinstance(source, str):
         table = table_from_objects(setting, source)
     elif (path := Path(source).expanduser()).is_file():
-        table = _read_file(path, options, known)
+        table = _read_file(path, options, resolved, known)
     elif path.is_dir() or is_hub_id(source):
         folder = path if path.is_dir() else hub.fetch(source, options.hub, setting)
         table = hub.read_data_set(
-            source, folder, options.config, split, usual_splits, lambda file: _read_file(file, options, known)
+            source, folder, options.config, split, usual_splits, lambda file: _read_file(file, options, resolved, known)
         )
     else:
         raise InputError(f"{setting}: {source!r} does not exist (looked for {path.absolute()}).")
     if not table.records:
         raise InputError(f"{table.source} holds no records. It needs a header and at least one row below it.")
-    table.version = options._reading_version
+    table.resolved = resolved
     return table
 
 
@@ -75,18 +73,19 @@ def is_hub_id(source: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)) and not source.lower().endswith(_SUFFIXES)
 
 
-def _read_file(path: Path, options: TableOptions, known: set[str]) -> SourceTable:
+def _read_file(path: Path, options: TableOptions, resolved: ResolvedSource, known: set[str]) -> SourceTable:
     try:
         with path.open("rb") as file:
             signature = file.read(4)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    found = resolved.format_of(path)
     if signature == b"PK\x03\x04":
-        return read_workbook(path, options.sheet, known)
+        return read_workbook(path, options.sheet, known, found)
     if signature in _SIGNATURES:
         raise InputError(f"{path} is {_SIGNATURES[signature]}. Save it as xlsx, CSV or JSON Lines.")
     warnings: list[str] = []
-    text = read_text(path, options.encoding, "task_args.encoding", warnings.append)
+    text = read_text(path, options.encoding, "task_args.encoding", warnings.append, file=found)
     if fenced := re.fullmatch(r"\s*```\w*(\n.*\n)```\s*", text, re.DOTALL):  # As copied from a chat.
         text = fenced[1]
     if path.suffix.lower() in (".yaml", ".yml"):
@@ -94,7 +93,7 @@ def _read_file(path: Path, options: TableOptions, known: set[str]) -> SourceTabl
     elif path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         table = read_json(str(path), text, known)
     else:
-        table = read_delimited(str(path), text, options.delimiter, known)
+        table = read_delimited(str(path), text, options.delimiter, known, found)
     table.notes += warnings
     return table
 

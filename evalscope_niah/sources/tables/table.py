@@ -4,14 +4,14 @@ import ast
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from evalscope_niah.core.errors import InputError, suggest
-from evalscope_niah.core.rows import READING_VERSION
+from evalscope_niah.core.sources import ResolvedSource
 from evalscope_niah.sources.yaml_text import is_too_deep
 
 _PASSAGE_TEXT = re.compile("text|sentence|content|passage", re.IGNORECASE)
@@ -42,7 +42,7 @@ class SourceTable:
     doubled: set[str] = field(default_factory=set)
     """The keys of columns that occur twice, which is a fault only if they are used."""
     notes: list[str] = field(default_factory=list)
-    version: int = READING_VERSION
+    resolved: ResolvedSource = field(default_factory=ResolvedSource)
 
     def add(self, place: str, values: Iterable[tuple[object, Any]]) -> None:
         record = Record(place, {})
@@ -54,13 +54,22 @@ class SourceTable:
             record.values[key] = value
         self.records.append(record)
 
+    def roles(self, find: Callable[[], dict[str, list[str]]]) -> dict[str, list[str]]:
+        """By role, the keys of its columns: the recorded ones if they are still there, else what `find` gives."""
+        keys = {role: list(map(column_key, names)) for role, names in self.resolved.columns.items()}
+        if not keys or any(key not in self.columns for found in keys.values() for key in found):
+            keys = find()
+            self.resolved.columns = {role: [self.columns[key] for key in found] for role, found in keys.items()}
+        return keys
+
     def column(self, role: str, named: str | None, usual: Sequence[str], guess: bool = False) -> str | None:
         """The column that the user named for a role, else the one with a usual name. `guess` takes the first."""
         if named is not None and column_key(named) not in self.columns:
             hint = suggest(named, self.columns.values())
             raise InputError(f"{self.source} has no column {named!r} for the {role}. {hint}")
-        found = [key for key in dict.fromkeys(map(column_key, [named] if named else usual)) if key in self.columns]
-        if self.version > 1 and len(found) > 1:
+        wanted = [named] if named else [name for name in usual if name not in self.resolved.ignored_columns]
+        found = [key for key in dict.fromkeys(map(column_key, wanted)) if key in self.columns]
+        if not self.resolved.literal and len(found) > 1:
             found = self._distinct(found)
             if len(found) > 1 and not guess:
                 names = " and ".join(repr(self.columns[key]) for key in found)
@@ -101,7 +110,9 @@ class SourceTable:
     def texts(self, record: Record, key: str | None) -> list[str]:
         """A cell that may hold several values: a list, or one written out as JSON or Python."""
         value = record.values.get(key) if key else None
-        if self.version > 1 or (isinstance(value, str) and re.match(r"""\s*(\[\s*["'\d\]-]|\{\s*["'])""", value)):
+        if not self.resolved.literal or (
+            isinstance(value, str) and re.match(r"""\s*(\[\s*["'\d\]-]|\{\s*["'])""", value)
+        ):
             value = parsed(value)
         if isinstance(value, Mapping):
             value = self._of_object(value)
@@ -111,14 +122,14 @@ class SourceTable:
     def _of_object(self, value: Mapping[Any, Any]) -> Any:
         """The forms of SQuAD and ARC, a value with its aliases, or {"A": ..., "B": ...}."""
         fields = {column_key(name): field for name, field in value.items()}
-        if "value" in fields and self.version > 1:
+        if "value" in fields and not self.resolved.literal:
             return [fields["value"], *(as_rows(fields.get("aliases")) or ())]
         return list(value.values()) if text_of(value) is value else text_of(value)
 
     def passages(self, record: Record, key: str | None) -> list[str]:
         """A cell of one text or of several, each of which may have a title and come as a list of sentences."""
         value = record.values.get(key) if key else None
-        if isinstance(value, str) and self.version > 1:
+        if isinstance(value, str) and not self.resolved.literal:
             # A context may itself be a piece of JSON.
             rows = as_rows(parsed(value)) if re.match(r"""\s*[\[{](?:[\s\[{(]|array)*["']""", value) else None
             if rows and all(

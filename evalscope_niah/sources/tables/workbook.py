@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evalscope_niah.core.errors import InputError, suggest
+from evalscope_niah.core.sources import FileFormat
 from evalscope_niah.sources.tables.header import SEARCHED_ROWS, is_empty, known_names, table_from_rows
 from evalscope_niah.sources.tables.table import SourceTable, Unreadable
 
@@ -19,7 +20,7 @@ Grid = dict[int, list[Any]]
 """By their numbers, the rows that hold a value, each up to its last one."""
 
 
-def read_workbook(path: Path, sheet: str | None, known: Collection[str]) -> SourceTable:
+def read_workbook(path: Path, sheet: str | None, known: Collection[str], found: FileFormat) -> SourceTable:
     import openpyxl
 
     try:
@@ -31,7 +32,9 @@ def read_workbook(path: Path, sheet: str | None, known: Collection[str]) -> Sour
             book = openpyxl.load_workbook(file, data_only=True, read_only=True)
             if sheet is not None and sheet not in book.sheetnames:
                 raise InputError(f"task_args.sheet: {path} has no sheet {sheet!r}. {suggest(sheet, book.sheetnames)}")
-            chosen = book[sheet] if sheet is not None else _data_sheet(path, book, known)
+            named = found.sheet if sheet is None else sheet
+            chosen = _data_sheet(path, book, known) if named is None else book[named]
+            found.sheet = chosen.title
             grid = _grid(path, chosen)
     except InputError:
         raise

@@ -35,10 +35,6 @@ USUAL_NAMES = {
 # Beside one of the others, a column with such a name holds what some system once answered.
 _PLAIN_ANSWER = ("answer", "answers", "答案", "回答")
 _LAST_RESORT = {"question": ("input",)}
-_ADDED_IN_VERSION_2 = (
-    *("query_text", "question_text", "user_input", "context_text", "retrieved_contexts", "reference_contexts"),
-    *("retrieval_context", "passages", "paragraphs", "documents", "ground_truths", "reference", "references"),
-)
 _NUMBERED = {"answer": r"(?:answer|答案)\d+", "choices": r"(?:choice|option|选项)(?:[a-z]|\d+)"}
 
 
@@ -103,7 +99,7 @@ def one_row_a_question(table: SourceTable, args: CasesArgs) -> SourceTable:
         named = getattr(args.columns, role)
         return set(map(column_key, [named] if isinstance(named, str) else named or USUAL_NAMES[role]))
 
-    if table.version == 1:
+    if table.resolved.literal:
         return table
     table = flattened(table, keys("question"), keys("answer") | keys("choices") | keys("answer_index"))
     kept = [record for record in table.records if not _is_unanswerable(record)]
@@ -124,7 +120,7 @@ def _is_unanswerable(record: Record) -> bool:
 
 def read_cases(table: SourceTable, args: CasesArgs) -> list[Case]:
     named = args.columns.model_dump() | ({"group": args.group_by} if args.group_by else {})
-    keys = {role: _columns(table, role, named) for role in USUAL_NAMES}
+    keys = table.roles(lambda: {role: _columns(table, role, named) for role in USUAL_NAMES})
     if not keys["question"]:
         raise table.lacks("question")
     one = {role: found[0] if found else None for role, found in keys.items()}
@@ -168,7 +164,7 @@ def _columns(table: SourceTable, role: str, named: dict[str, str | list[str] | N
     }
     usual = _usual_column(table, role, taken)
     found = [usual] if usual and usual not in taken else []
-    if role == "answer" and table.version > 1:
+    if role == "answer" and not table.resolved.literal:
         if usual and usual not in map(column_key, _PLAIN_ANSWER):
             return found
         found += [key for key in ("answeraliases", "aliases") if key in table.columns]
@@ -180,8 +176,8 @@ def _columns(table: SourceTable, role: str, named: dict[str, str | list[str] | N
 
 
 def _usual_column(table: SourceTable, role: str, taken: set[str | None]) -> str | None:
-    if table.version == 1:
-        return table.column(role, None, [name for name in USUAL_NAMES[role] if name not in _ADDED_IN_VERSION_2])
+    if table.resolved.literal:
+        return table.column(role, None, USUAL_NAMES[role])
     names = [name for name in USUAL_NAMES[role] if column_key(name) not in taken]
     if role == "answer":
         reference = table.column(role, None, [name for name in names if name not in _PLAIN_ANSWER])

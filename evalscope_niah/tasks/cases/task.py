@@ -46,7 +46,9 @@ class CasesTask(Task):
             raise InputError("task: cases needs either task_args.path (a file or data set) or task_args.records.")
         self._source: Source = args.path or args.records or []
         setting = "task_args.path" if args.records is None else "task_args.records"
-        table = read_table(self._source, setting, args, expected_names(args), args.split)
+        table = read_table(
+            self._source, setting, args, args.resolved_source(self.name), expected_names(args), args.split
+        )
         table = one_row_a_question(table, args)
         self.cases = read_cases(table, args)
         self._origin, self._places = table.source, [record.place for record in table.records]
@@ -55,7 +57,7 @@ class CasesTask(Task):
             self._asked = sorted(Rng("cases").sample(self._asked, args.sample))
         self.items = len(self._asked)
         self.uses_depth = any(self.cases[number].context for number in self._asked)
-        # Among documents a record must stand between two of them, which holds for one exact depth only.
+        # `haystack: records` cannot share a text, because its documents are laid out for one depth.
         self.shares_haystack = self.uses_depth and args.haystack != "records"
         if args.controls:
             self.controls = (CONTEXT_ONLY, NO_CONTEXT) if self.uses_depth else (NO_CONTEXT,)

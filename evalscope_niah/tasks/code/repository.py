@@ -12,6 +12,7 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.sources import FileFormat, ResolvedSource
 from evalscope_niah.grading.thinking import without_thinking
 from evalscope_niah.sources.decoding import read_text
 from evalscope_niah.tasks.code import braces
@@ -51,15 +52,17 @@ class _Source(NamedTuple):
     """Of all functions, nested ones and one-liners too."""
 
 
-def read_repository(location: str) -> Repository:
+def read_repository(location: str, resolved: ResolvedSource | None = None) -> Repository:
     root, found = Path(location).expanduser(), Repository()
     if not root.exists():
         raise InputError(f"task_args.path: {location!r} does not exist. Give a folder of source files.")
     seen, names = set(), found.names
+    resolved, paths = resolved or ResolvedSource(), _source_files(root)
     # Shallow files come first, so that of a file and its copy under build/ the original is kept.
-    for path, file in sorted(_source_files(root).items(), key=lambda pair: (pair[0].count("/"), pair[0])):
+    for file in resolved.files_among(sorted(paths, key=lambda file: (paths[file].count("/"), paths[file]))):
+        path, file_format = paths[file], resolved.format_of(file)
         try:
-            source = _read_braced(file) if path.endswith(braces.SUFFIXES) else _read_python(file)
+            source = _read_braced(file, file_format) if path.endswith(braces.SUFFIXES) else _read_python(file)
         except (OSError, SyntaxError, ValueError) as error:
             found.unreadable.append(f"{path} ({error})")
             continue
@@ -97,9 +100,9 @@ def _outermost(node: ast.AST) -> Iterator[Definition]:
             yield from _outermost(child)
 
 
-def _read_braced(file: Path) -> _Source:
+def _read_braced(file: Path, found: FileFormat) -> _Source:
     try:
-        lines = (text := read_text(file, None, "", lambda _: None)).split("\n")
+        lines = (text := read_text(file, None, "", lambda _: None, file=found)).split("\n")
     except InputError:
         raise ValueError("not readable as text") from None
     if max(map(len, lines)) > _MINIFIED_LINE:
@@ -129,10 +132,11 @@ def _can_be_copied(function: Excerpt) -> bool:
     return copy.given == copy.right
 
 
-def _source_files(root: Path) -> dict[str, Path]:
-    files = {root.name: root} if root.is_file() else {}
+def _source_files(root: Path) -> dict[Path, str]:
+    """Each with its name in a prompt."""
+    files = {root: root.name} if root.is_file() else {}
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_THE_USERS]
         paths = (Path(folder, name) for name in names if name.endswith(_SUFFIXES) and not name.startswith("."))
-        files |= {path.relative_to(root).as_posix(): path for path in paths}
+        files |= {path: path.relative_to(root).as_posix() for path in paths}
     return files

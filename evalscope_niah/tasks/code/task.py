@@ -58,7 +58,7 @@ class CopyCodeTask(Task):
 
     def __init__(self, args: CopyCodeArgs) -> None:
         super().__init__(args)
-        self._own = read_repository(args.path) if args.path else None
+        self._own = read_repository(args.path, args.resolved_source(self.name)) if args.path else None
         if self._own:
             self.fingerprint = hashlib.sha256(repr(self._own.excerpts).encode()).hexdigest()
             if left := self._own.unreadable:

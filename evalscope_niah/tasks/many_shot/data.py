@@ -64,7 +64,7 @@ class Example(NamedTuple):
     label: str
 
 
-def read_examples(table: SourceTable, columns: ExampleColumns) -> list[Example]:
+def _find_columns(table: SourceTable, columns: ExampleColumns) -> dict[str, list[str]]:
     input_key = table.column("input", columns.input, INPUT_NAMES)
     label_key = table.column("label", columns.label, LABEL_NAMES, guess="labeltext" in table.columns)
     if len(table.columns) == 2 and (input_key is None) != (label_key is None):
@@ -74,6 +74,12 @@ def read_examples(table: SourceTable, columns: ExampleColumns) -> list[Example]:
         table.notes.append(f"{table.source}: reading {roles}.")
     if input_key is None or label_key is None or input_key == label_key:
         raise table.lacks("label" if input_key else "input")
+    return {"input": [input_key], "label": [label_key]}
+
+
+def read_examples(table: SourceTable, columns: ExampleColumns) -> list[Example]:
+    keys = table.roles(lambda: _find_columns(table, columns))
+    input_key, label_key = keys["input"][0], keys["label"][0]
     examples = []
     for record in table.records:
         example = Example(table.text(record, input_key), table.text(record, label_key))
@@ -125,7 +131,9 @@ class Data:
         self, args: ManyShotArgs, source: Source, role: str, split: str | None, usual: tuple[str, ...]
     ) -> list[Example]:
         names = [*INPUT_NAMES, *LABEL_NAMES, *filter(None, [args.columns.input, args.columns.label])]
-        table = read_table(source, f"task_args.{role}", args, names, split, usual)
+        table = read_table(
+            source, f"task_args.{role}", args, args.resolved_source(f"many_shot/{role}"), names, split, usual
+        )
         examples = read_examples(table, args.columns)
         self.notes += table.notes[:10]
         return examples

@@ -42,7 +42,6 @@ class ManyShotTask(Task):
     skill = "in-context learning"
     data_argument = "train"
     Args = ManyShotArgs
-    gains_with_length = True
     insights = staticmethod(many_shot_insights)
 
     def __init__(self, args: ManyShotArgs) -> None:
@@ -72,7 +71,7 @@ class ManyShotTask(Task):
     def make(self, cell: Cell, rng: Rng) -> Problem:
         return self._problem(self.data.queries[cell.item or 0], cell.subset)
 
-    def stored_problem(self, row: Row) -> Problem | None:
+    def stored_problem(self, row: Row) -> Problem:
         """A run records no test data, but its rows hold each query."""
         return self._problem(Example(row.question, row.expected[0]), self.language or "english")
 

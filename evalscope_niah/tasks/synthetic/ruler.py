@@ -1,92 +1,42 @@
 """RULER's synthetic configurations, with our wording, values and scoring."""
 
+from typing import Any
+
+from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.synthetic.base import with_defaults
-from evalscope_niah.tasks.synthetic.key_value import KeyValueArgs, KeyValueTask
-from evalscope_niah.tasks.synthetic.variable_tracking import VariableTrackingArgs, VariableTrackingTask
+from evalscope_niah.tasks.synthetic.key_value import MultiKeyTask
+from evalscope_niah.tasks.synthetic.variable_tracking import VariableTrackingTask
 from evalscope_niah.tasks.synthetic.word_counts import (
-    CommonWordsArgs,
     CommonWordsTask,
-    FrequentWordsArgs,
     FrequentWordsTask,
 )
 
-_Needles = with_defaults(KeyValueArgs, decoys=0, look_alike=False)
+
+def _preset(name: str, base: type[Task], description: str, haystack: str | None = None, **defaults: object) -> type:
+    own = {"name": f"ruler_{name}", "haystack": haystack, "Args": with_defaults(base.Args, **defaults)}
+    return type(f"ruler_{name}", (base,), {"__doc__": description, "__module__": __name__, **own})
 
 
-class Single1(KeyValueTask):
-    """One number in repeated noise."""
-
-    name = "ruler_single_1"
-    haystack = "noise"
-    Args = _Needles
+def _keys(name: str, description: str, **defaults: Any) -> type:
+    return _preset(name, MultiKeyTask, description, **{"decoys": 0, "look_alike": False, **defaults})
 
 
-class Single2(KeyValueTask):
-    """One number in prose."""
-
-    name = "ruler_single_2"
-    Args = _Needles
-
-
-class Single3(KeyValueTask):
-    """One UUID in prose."""
-
-    name = "ruler_single_3"
-    Args = with_defaults(_Needles, value_type="uuid")
-
-
-class MultiKey1(KeyValueTask):
-    """One of 4 keys in prose."""
-
-    name = "ruler_multikey_1"
-    Args = with_defaults(_Needles, decoys=3)
-
-
-class MultiKey2(KeyValueTask):
-    """One key in a haystack of other keys."""
-
-    name = "ruler_multikey_2"
-    Args = with_defaults(_Needles, decoy_haystack=True)
-
-
-class MultiKey3(KeyValueTask):
-    """One key in a haystack of other keys, where keys and codes are UUIDs."""
-
-    name = "ruler_multikey_3"
-    Args = with_defaults(_Needles, decoy_haystack=True, key_type="uuid", value_type="uuid")
-
-
-class MultiValue(KeyValueTask):
-    """All 4 codes of one key, with no decoys."""
-
-    name = "ruler_multivalue"
-    Args = with_defaults(_Needles, values=4)
-
-
-class MultiQuery(KeyValueTask):
-    """The codes of 4 keys, with no decoys."""
-
-    name = "ruler_multiquery"
-    Args = with_defaults(_Needles, queries=4)
-
-
-class VariableTracking(VariableTrackingTask):
-    """One chain of 4 hops in repeated noise."""
-
-    name = "ruler_vt"
-    haystack = "noise"
-    Args = with_defaults(VariableTrackingArgs, decoy_chains=0)
-
-
-class CommonWords(CommonWordsTask):
-    """The 10 common words of a list."""
-
-    name = "ruler_cwe"
-    Args = with_defaults(CommonWordsArgs, count=10)
-
-
-class FrequentWords(FrequentWordsTask):
-    """The 3 most frequent made-up words, at a Zipf exponent of 2."""
-
-    name = "ruler_fwe"
-    Args = with_defaults(FrequentWordsArgs, alpha=2.0, dots=True)
+ruler_single_1 = _keys("single_1", "One number in repeated noise.", haystack="noise")
+ruler_single_2 = _keys("single_2", "One number in prose.")
+ruler_single_3 = _keys("single_3", "One UUID in prose.", value_type="uuid")
+ruler_multikey_1 = _keys("multikey_1", "One of 4 keys in prose.", decoys=3)
+ruler_multikey_2 = _keys("multikey_2", "One key in a haystack of other keys.", decoy_haystack=True)
+ruler_multikey_3 = _keys(
+    "multikey_3",
+    "One key in a haystack of other keys, where keys and codes are UUIDs.",
+    decoy_haystack=True,
+    key_type="uuid",
+    value_type="uuid",
+)
+ruler_multivalue = _keys("multivalue", "All 4 codes of one key, with no decoys.", values=4)
+ruler_multiquery = _keys("multiquery", "The codes of 4 keys, with no decoys.", queries=4)
+ruler_vt = _preset("vt", VariableTrackingTask, "One chain of 4 hops in repeated noise.", "noise", decoy_chains=0)
+ruler_cwe = _preset("cwe", CommonWordsTask, "The 10 common words of a list.", count=10)
+ruler_fwe = _preset(
+    "fwe", FrequentWordsTask, "The 3 most frequent made-up words, at a Zipf exponent of 2.", alpha=2.0, dots=True
+)

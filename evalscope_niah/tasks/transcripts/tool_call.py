@@ -81,7 +81,6 @@ class ToolCallTask(Task):
 
     name = "tool_call"
     skill = "tool use"
-    answers_by_tool_call = True
     Args = ToolCallArgs
 
     def make(self, cell: Cell, rng: Rng) -> Problem:

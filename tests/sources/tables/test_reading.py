@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.sources import ResolvedSource
 from evalscope_niah.sources.tables.reading import TableOptions, read_table
 
 HEADER = ["Question", "Context", "Answer"]
@@ -25,7 +26,7 @@ def delimited(rows=(HEADER, *ROWS), **dialect):
 
 
 def read(source, split=None, **options):
-    table = read_table(str(source), "task_args.path", TableOptions(**options), HEADER, split)
+    table = read_table(str(source), "task_args.path", TableOptions(**options), ResolvedSource(), HEADER, split)
     keys = [table.column(name, name, ()) for name in HEADER]
     return [[table.text(record, key) for key in keys] for record in table.records]
 
@@ -79,7 +80,7 @@ def test_every_form_gives_the_same_records(tmp_path, name):
 
 @pytest.mark.parametrize(("name", "note"), [("title.csv", "header is in row 4"), ("joined.csv", "repeats the header")])
 def test_rows_that_are_not_read_are_named(tmp_path, name, note):
-    table = read_table(str(saved(tmp_path, name, FORMS[name])), "path", TableOptions(), HEADER)
+    table = read_table(str(saved(tmp_path, name, FORMS[name])), "path", TableOptions(), ResolvedSource(), HEADER)
     assert note in table.notes[0]
 
 
@@ -149,7 +150,7 @@ def test_a_data_set_folder(tmp_path):
     for split in ("cats", "dogs"):
         typed.to_parquet(tmp_path / f"typed/data/{split}-00000-of-00001.parquet")
     assert read(tmp_path / "typed") == ROWS * 2
-    table = read_table(str(tmp_path / "typed"), "path", TableOptions(), HEADER)
+    table = read_table(str(tmp_path / "typed"), "path", TableOptions(), ResolvedSource(), HEADER)
     assert [record.values["split"] for record in table.records] == ["cats"] * 3 + ["dogs"] * 3
 
 

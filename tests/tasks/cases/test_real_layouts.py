@@ -9,6 +9,7 @@ from evalscope import run_task
 
 from evalscope_niah import InputError
 from evalscope_niah.cli.main import main
+from evalscope_niah.store.migration import migrated_run
 from evalscope_niah.tasks.registry import create_task
 from tests.support.runs import Result
 
@@ -32,7 +33,8 @@ LAYOUTS = {
 
 def task_of(tmp_path, name, content, version=2, **args):
     (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
-    return create_task("cases", {"path": str(tmp_path / name), **args}, version)
+    stored = migrated_run("m", [], {"reading_version": version}).info.spec.sources
+    return create_task("cases", {"path": str(tmp_path / name), **args}, stored)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

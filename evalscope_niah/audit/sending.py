@@ -1,0 +1,158 @@
+"""How an audit's cells go out: in what order, which of them at once, and what it makes of a request that fails."""
+
+import math
+import threading
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+
+from evalscope_niah.audit.findings import MOST_CELLS, suspicions
+from evalscope_niah.core.cell import CONDITIONS, Cell
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.messages import Request
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.rows import Row
+from evalscope_niah.core.states import State
+from evalscope_niah.planning.plan import Plan
+from evalscope_niah.running.design import Schedule
+from evalscope_niah.running.pipeline import Pipeline
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.probes import ONE_LINE
+from evalscope_niah.tasks.base import Problem
+
+
+class AuditSchedule(Schedule):
+    """Each cell alone or in its wave, and after each length the cells that test its suspicions."""
+
+    def __init__(self, plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row], server: ServerProfile) -> None:
+        super().__init__(plan, [], server)
+        self._rows = dict(done)
+        self._crashes: dict[str | None, int] = {}
+        self._steps = self._climb(grouped(unsent, lambda cell: cell.context_length))
+
+    def peek(self) -> Cell | None:
+        while not (self._queue or self._flying) and (step := next(self._steps, None)):
+            self._queue += (cell for cell in step if not self._is_beyond_a_crash(cell))
+        return self._next()
+
+    def finished(self, cell: Cell, row: Row) -> None:
+        super().finished(cell, row)
+        self._rows[cell] = row
+        if row.state is State.SERVER_FAILED:
+            crashes = (each for each in suspicions(list(self._rows.values())) if each.test == "crash")
+            self._crashes = {
+                crash.condition: crash.bad[0].row.context_length for crash in crashes if crash.is_confirmed
+            }
+
+    def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
+        return dict.fromkeys(
+            filter(self._is_beyond_a_crash, cells), (State.AFTER_CRASH, "Not sent: the server fails here.")
+        )
+
+    def _is_beyond_a_crash(self, cell: Cell) -> bool:
+        return any(cell.context_length >= self._crashes.get(name, math.inf) for name in ("cold", cell.condition))
+
+    def _climb(self, unsent: dict[int, list[Cell]]) -> Iterator[list[Cell]]:
+        for length, planned in sorted(grouped(self._plan.cells, lambda cell: cell.context_length).items()):
+            yield from self._in_steps(unsent.get(length, []))
+            yield from self._confirm(length, planned)
+
+    def _confirm(self, length: int, planned: list[Cell]) -> Iterator[list[Cell]]:
+        for cells in confirming_rounds(self._plan, planned):
+            doubted = {each.condition for each in suspicions(list(self._rows.values())) if each.is_open_at(length)}
+            if not doubted:
+                return
+            yield from self._in_steps([cell for cell in cells if cell.condition in ("cold", *doubted)])
+
+    def _in_steps(self, cells: list[Cell]) -> Iterator[list[Cell]]:
+        """A text's requests follow one another, the cold one first. Waves come last, as they may kill a server."""
+        alone = [cell for cell in cells if cell.condition != "concurrent"]
+        for text in grouped(alone, lambda cell: replace(cell, condition=None)).values():
+            yield from ([cell] for cell in sorted(text, key=lambda cell: CONDITIONS.index(cell.condition or "cold")))
+        together = sorted((cell for cell in cells if cell.condition == "concurrent"), key=lambda cell: cell.repeat)
+        size = self._plan.settings.concurrency
+        # A last request that would go alone takes one from the wave before it.
+        starts = [min(start, len(together) - 2) if start else 0 for start in range(0, len(together), size)]
+        yield from filter(
+            None, (together[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=False))
+        )
+
+
+class _Wave:
+    """Requests that go out at the same moment, once all are built."""
+
+    def __init__(self, size: int) -> None:
+        self.ready, self.began = threading.Barrier(size), round(time.time(), 4)
+
+
+class AuditPipeline(Pipeline):
+    """A concurrent cell waits for its wave, and is not retried. A failed request is put down to load or to a fault."""
+
+    def prepare(self, first: Cell) -> None:
+        """It blames the server only if that has worked, and times it only once the model is loaded."""
+        super().prepare(first)
+        if not self.session.endpoint.has_answered:
+            self.session.probe(self.session.endpoint.one_line, ONE_LINE.tokens)
+
+    def starting(self, cells: Sequence[Cell]) -> None:
+        if together := [cell for cell in cells if cell.condition == "concurrent"]:
+            # The schedule lets one wave out at a time.
+            self._wave, self._unbuilt = _Wave(len(together)), set(together)
+
+    def _build(self, cell: Cell, problem: Problem) -> tuple[Row, Request]:
+        try:
+            return super()._build(cell, problem)
+        finally:
+            if cell.condition == "concurrent" and cell in self._unbuilt:
+                self._unbuilt.remove(cell)
+                self._wave.ready.wait()
+
+    def _send(self, cell: Cell, row: Row, request: Request, once: bool = False) -> tuple[Row, Failure | None]:
+        in_wave = cell.condition == "concurrent"
+        row, failure = super()._send(cell, row, request, once=in_wave)
+        row = row.with_(ended_at=round(time.time(), 4), wave=self._wave.began if in_wave else None)
+        return row.with_(state=self._diagnose(cell, failure) or row.state) if failure else row, failure
+
+    def _is_asked_again(self, cell: Cell, problem: Problem, row: Row, failure: Failure | None) -> bool:
+        """A cut reply gets no more room, since its second request would no longer meet its condition."""
+        return not row.fault and self.window.observe(cell, row, failure)
+
+    def _diagnose(self, cell: Cell, failure: Failure) -> State | None:
+        """None for a failure that any run would give a state, such as a prompt over the window."""
+        if not _is_the_servers(failure):
+            if failure.http_status == 429 and failure.kind in ("transient", "overloaded"):
+                return State.LOAD_REJECTED
+            cold = self.journal.rows.get(replace(cell, condition="cold"))
+            passed_cold = cold is not None and cold.response is not None and cell.condition != "cold"
+            return State.SERVER_FAILED if failure.kind == "rejected" and passed_cold else None
+        if self._has_died():
+            return State.SERVER_DIED
+        is_full = failure.kind in ("overloaded", "too_long") or failure.http_status == 504
+        if failure.http_status in (503, 529) or (cell.condition == "concurrent" and is_full):
+            return State.LOAD_REJECTED
+        return None if failure.kind in ("timeout", "too_long") else State.SERVER_FAILED
+
+    def _has_died(self) -> bool:
+        endpoint = self.session.endpoint
+        try:
+            endpoint.send(endpoint.one_line, ONE_LINE)
+        except Failure as failure:
+            return _is_the_servers(failure) or endpoint.given_up.is_set()
+        return False
+
+
+def _is_the_servers(failure: Failure) -> bool:
+    kinds = ("transient", "unreachable", "timeout", "overloaded", "too_long")
+    return failure.kind in kinds and not failure.is_client_error
+
+
+def confirming_rounds(plan: Plan, planned: Sequence[Cell]) -> Iterator[list[Cell]]:
+    """For one length. They are over new texts, since a weak model would fail again on those that it has failed on."""
+    pattern = list(dict.fromkeys(replace(cell, seed=0, repeat=0) for cell in planned))
+    seeds = count(1 + max(*plan.settings.seeds, *(cell.seed for cell in planned)))
+    asked = sum(cell.condition == "cold" for cell in planned)
+    per_seed = len(pattern) // len(CONDITIONS)
+    at_a_time = -(-plan.settings.concurrency // per_seed)
+    for _ in range(asked, max(MOST_CELLS, asked + 2 * per_seed * at_a_time), per_seed * at_a_time):
+        yield [replace(cell, seed=seed) for seed in islice(seeds, at_a_time) for cell in pattern]

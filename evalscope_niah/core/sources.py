@@ -1,0 +1,64 @@
+"""What was resolved of a user's files, so that a resume and `reconstruct` read them as the run did, with no guess."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+
+class FileFormat(BaseModel):
+    """It holds for these very bytes only. A file that was saved again is read like a new one."""
+
+    name: str
+    sha256: str
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | None = None
+
+
+class ResolvedSource(BaseModel):
+    """Of one corpus, table or repository. A reader looks here first, and else writes down its guess."""
+
+    files: list[FileFormat] = Field(default_factory=list)
+    columns: dict[str, list[str]] = Field(default_factory=dict)
+    """By role."""
+    literal: bool = False
+    """Whether to take the data as it stands: nothing is mended or unnested, and the first of two columns wins."""
+    ignored_columns: list[str] = Field(default_factory=list)
+    other_encodings: list[str] = Field(default_factory=list)
+    """To try where none is recorded, and the detected one does not rebuild a prompt."""
+
+    def format_of(self, path: Path) -> FileFormat:
+        digest = _digest(path)
+        known = next((file for file in reversed(self.files) if file.sha256 == digest), None)
+        if known is None:
+            known = FileFormat(name=path.name, sha256=digest)
+            self.files.append(known)
+        return known
+
+    def files_among(self, paths: Sequence[Path]) -> list[Path]:
+        """The recorded files, if they are all still there. Otherwise all of the paths."""
+        recorded = {file.sha256 for file in self.files}
+        digests = {path: _digest(path) for path in paths if recorded}
+        if recorded and recorded <= set(digests.values()):
+            return [path for path in paths if digests[path] in recorded]
+        return list(paths)
+
+
+class ResolvedSources(BaseModel):
+    by_name: dict[str, ResolvedSource] = Field(default_factory=dict)
+    default: ResolvedSource = Field(default_factory=ResolvedSource)
+    """What a source that has no entry yet starts from."""
+
+    def of(self, name: str) -> ResolvedSource:
+        if name not in self.by_name:
+            self.by_name[name] = self.default.model_copy(deep=True)
+        return self.by_name[name]
+
+
+def _digest(path: Path) -> str:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    except OSError:  # Its reader names the cause.
+        return ""

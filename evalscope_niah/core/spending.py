@@ -1,0 +1,119 @@
+"""Tokens that were used, and what they cost."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from pydantic import Field
+
+from evalscope_niah.core.models import StoredModel
+
+Party = Literal["model", "judge"]
+PARTIES: tuple[Party, ...] = ("model", "judge")
+
+
+class Usage(StoredModel):
+    """Tokens as the server reported them. Null where it did not."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    """All that is billed, so with the reasoning."""
+    cached_tokens: int | None = None
+    """Those of the input that came from a prefix cache."""
+
+    @property
+    def fresh_tokens(self) -> int:
+        return max(0, (self.input_tokens or 0) - (self.cached_tokens or 0))
+
+    @property
+    def is_cache_hit(self) -> bool:
+        """Nearly every request finds its system prompt in the cache, which is no hit."""
+        return (self.cached_tokens or 0) > 0.2 * (self.input_tokens or 0)
+
+    @classmethod
+    def total(cls, usages: Sequence["Usage"]) -> "Usage":
+        hits = [usage.cached_tokens for usage in usages if usage.cached_tokens is not None]
+        return cls(
+            input_tokens=sum(usage.input_tokens or 0 for usage in usages),
+            output_tokens=sum(usage.output_tokens or 0 for usage in usages),
+            cached_tokens=sum(hits) if hits else None,
+        )
+
+    def plus(self, other: "Usage") -> "Usage":
+        return self.total([self, other])
+
+    def less(self, part: "Usage") -> "Usage":
+        counts = {name: (getattr(self, name) or 0) - (getattr(part, name) or 0) for name in Usage.model_fields}
+        cached = max(0, counts["cached_tokens"]) or None
+        return Usage(
+            input_tokens=max(0, counts["input_tokens"]),
+            output_tokens=max(0, counts["output_tokens"]),
+            cached_tokens=cached,
+        )
+
+
+class Account(StoredModel):
+    """Every request that went to the model, or to the judge: cells, probes and attempts that failed."""
+
+    reported: Usage = Field(default_factory=Usage)
+    unreported: Usage = Field(default_factory=Usage)
+    """Our own count where the server gave none, and the worst case of requests that were out when a run stopped."""
+
+    def plus(self, other: "Account") -> "Account":
+        return Account(reported=self.reported.plus(other.reported), unreported=self.unreported.plus(other.unreported))
+
+    @property
+    def usage(self) -> Usage:
+        return self.reported.plus(self.unreported)
+
+
+class Spent(StoredModel):
+    """A run's totals, resumes included."""
+
+    model: Account = Field(default_factory=Account)
+    judge: Account = Field(default_factory=Account)
+
+    def plus(self, other: "Spent") -> "Spent":
+        return Spent(model=self.model.plus(other.model), judge=self.judge.plus(other.judge))
+
+    @property
+    def fresh_tokens(self) -> int:
+        return self.model.usage.fresh_tokens + self.judge.usage.fresh_tokens
+
+    def cost(self, settings: Mapping[str, Any]) -> float | None:
+        """None without prices."""
+        costs = [Prices.of(settings, party).cost_of(getattr(self, party).usage) for party in PARTIES]
+        return None if costs == [None, None] else sum(cost or 0.0 for cost in costs)
+
+
+@dataclass(frozen=True)
+class Prices:
+    """In USD per million tokens."""
+
+    input: float | None = None
+    output: float | None = None
+    cached: float | None = None
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], party: Party = "model") -> "Prices":
+        """A judge has the model's prices, but for those of its own."""
+        prices = cls(settings.get("price_input"), settings.get("price_output"), settings.get("price_cached_input"))
+        if party == "judge" and settings.get("judge_price_input") is not None:
+            prices = replace(prices, input=settings["judge_price_input"], cached=None)
+        if party == "judge" and settings.get("judge_price_output") is not None:
+            prices = replace(prices, output=settings["judge_price_output"])
+        return prices
+
+    def cost(self, input_tokens: float, output_tokens: float, cached_tokens: float = 0) -> float | None:
+        """`cached_tokens` are among the input tokens."""
+        if self.input is None and self.output is None:
+            return None
+        saved = 0 if self.cached is None else min(cached_tokens, input_tokens) * ((self.input or 0) - self.cached)
+        return round((input_tokens * (self.input or 0) - saved + output_tokens * (self.output or 0)) / 1e6, 12)
+
+    def cost_of(self, usage: Usage) -> float | None:
+        return self.cost(usage.input_tokens or 0, usage.output_tokens or 0, usage.cached_tokens or 0)
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}"

@@ -1,0 +1,110 @@
+"""A run's design: which cells it asks, in what order, and what it concludes. The plain one is a grid."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.summary import DesignVerdict
+from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import Check
+from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import DesignName, Run
+from evalscope_niah.core.states import State
+from evalscope_niah.planning.cells import in_sending_order
+from evalscope_niah.planning.forecast import Extent
+from evalscope_niah.planning.job import Job
+from evalscope_niah.planning.plan import Plan, make_plan
+from evalscope_niah.running.pipeline import Pipeline
+
+
+class Schedule:
+    """Hands out a list of cells, short to long.
+
+    A shared text has the server to itself: one question goes alone, and the rest once it is cached.
+    """
+
+    def __init__(self, plan: Plan, cells: Iterable[Cell], server: ServerProfile) -> None:
+        self._plan, self._server = plan, server
+        self._queue: deque[Cell] = deque()
+        self._flying: set[Cell] = set()
+        self._open_text: Cell | None = None
+        self._is_cached = False
+        for text in grouped(in_sending_order(cells), plan.first_of_its_text).values():
+            self._queue += text
+
+    def peek(self) -> Cell | None:
+        """The next cell. None once all are out, or while it must wait for a reply."""
+        cell = self._next()
+        if cell is None or not self._flying:
+            return cell
+        text = self._shared_text(cell)
+        if text != self._open_text:
+            return None
+        if text and (self._server.has_cache_per_slot or not self._is_cached):
+            return None
+        return cell
+
+    def started(self, cell: Cell) -> None:
+        if self._queue and self._queue[0] == cell:
+            self._queue.popleft()
+        self._flying.add(cell)
+        if (text := self._shared_text(cell)) != self._open_text:
+            self._open_text, self._is_cached = text, False
+
+    def finished(self, cell: Cell, row: Row) -> None:
+        self._flying.discard(cell)
+        if row.response is not None and self._open_text:
+            if self._is_cached:
+                self._server.saw_repeated_text(row.usage)
+            self._is_cached = True
+
+    def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
+        """Of the cells that are left, those that it would not have sent anyway, each with its state and reason."""
+        return {}
+
+    def _next(self) -> Cell | None:
+        return self._queue[0] if self._queue else None
+
+    def _shared_text(self, cell: Cell) -> Cell | None:
+        text = self._plan.texts.of(cell)
+        return self._plan.first_of_its_text(cell) if text and len(text.problems) > 1 else None
+
+
+class Design:
+    """A grid, which asks every cell once. A search and an audit override what they do otherwise."""
+
+    name: DesignName = "grid"
+    adds_cells = False
+    """Whether it may go on beyond the planned cells."""
+    pipeline = Pipeline
+
+    def plan(self, job: Job) -> Plan:
+        return make_plan(job)
+
+    def extent(self, plan: Plan) -> Extent:
+        return Extent()
+
+    def fixed_concurrency(self, plan: Plan) -> int | None:
+        """How many requests go at once whatever the load, where that is part of the test."""
+        return None
+
+    def to_send(self, plan: Plan, rows: Mapping[Cell, Row], missing: set[Cell]) -> set[Cell]:
+        """Of the `rows` that a run starts from, the cells to send: at least the `missing` ones."""
+        return missing
+
+    def schedule(self, plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row], server: ServerProfile) -> Schedule:
+        return Schedule(plan, unsent, server)
+
+    def verdict(self, run: Run, threshold: Threshold) -> DesignVerdict | None:
+        """What it concludes in place of the effective lengths."""
+        return None
+
+    def checks(self, run: Run, threshold: Threshold, strict: bool) -> list[Check]:
+        """Those that it adds to a gate."""
+        return []
+
+    def write_files(self, run: Run, folder: Path) -> None:
+        """Those that it adds to the reports."""

@@ -1,1 +1,0 @@
-"""Which cell goes next, and with which others."""

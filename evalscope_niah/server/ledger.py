@@ -1,0 +1,199 @@
+"""The one account of what a run spends. Every request is entered here, on disk, before it goes out."""
+
+import math
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evalscope_niah.core.spending import Account, Party, Spent, Usage
+from evalscope_niah.server.failures import Failure
+
+# Until the server has reported a count, it may well make more tokens of a prompt than we do.
+UNKNOWN_RATIO = 1.4
+# Of a shorter request, the chat template is too large a part to show a ratio.
+_LEAST_TOKENS_FOR_A_RATIO = 200
+
+
+class Size(NamedTuple):
+    """A request as we know it before it is sent."""
+
+    tokens: int
+    """Of the prompt, by our count."""
+    max_tokens: int | None
+    subset: str | None = None
+    """Set for a cell. Servers count each language in their own way."""
+
+
+class Amount(NamedTuple):
+    """What a cap limits."""
+
+    usd: float = 0.0
+    fresh_tokens: int = 0
+
+    @classmethod
+    def total(cls, amounts: Iterable["Amount"]) -> "Amount":
+        listed = list(amounts)
+        return cls(sum(amount.usd for amount in listed), sum(amount.fresh_tokens for amount in listed))
+
+
+@dataclass(frozen=True)
+class Caps:
+    usd: float | None = None
+    fresh_tokens: int | None = None
+    minutes: float | None = None
+
+
+@dataclass(frozen=True)
+class Elsewhere:
+    """What the other runs of a sweep have used of the user's caps."""
+
+    spent: Spent = field(default_factory=Spent)
+    seconds: float = 0.0
+
+
+@dataclass(eq=False)
+class Entry:
+    """A request that is out. It counts as its worst case unless its sender learns better."""
+
+    party: Party
+    account: Account
+
+
+class Ledger:
+    def __init__(
+        self,
+        settings: Mapping[str, Any],
+        spent: Spent,
+        path: Path | None = None,
+        elsewhere: Elsewhere | None = None,
+    ) -> None:
+        """`settings` hold the prices and the user's caps, and `spent` is of the run's earlier attempts."""
+        self.defaults = Caps()
+        """The caps that hold for this run alone, where the user has set none."""
+        self.refusal = ""
+        """The cap that last stood in the way, with its figures."""
+        self.has_refused = False
+        """Whether a request was turned down, as against a cell that was only kept waiting."""
+        self._caps = Caps(settings.get("max_cost_usd"), settings.get("max_input_tokens"), settings.get("max_minutes"))
+        self._settings, self._path = settings, path
+        self._elsewhere = elsewhere or Elsewhere()
+        self._settled = spent
+        self._out: list[Entry] = []
+        self._started = time.monotonic() - self._elsewhere.seconds
+        self._ratios: dict[tuple[Party, str | None], float] = {}
+        self._longest_reply: dict[Party, int] = {}
+        self._changed = threading.Condition()
+
+    @property
+    def spent(self) -> Spent:
+        """With the worst case of the requests that are out."""
+        with self._changed:
+            return reduce(Spent.plus, map(_as_spent, self._out), self._settled)
+
+    @property
+    def paid(self) -> Amount:
+        """By the requests that have ended."""
+        return self._amount(self._settled)
+
+    @property
+    def seconds_left(self) -> float:
+        return (self._caps.minutes or math.inf) * 60 - (time.monotonic() - self._started)
+
+    @property
+    def needs_a_sample(self) -> bool:
+        """A server may bill more than we foresee, so under a cap the first cell goes alone."""
+        is_capped = self._caps.usd is not None or self._caps.fresh_tokens is not None
+        return is_capped and "model" not in self._longest_reply
+
+    def worst_case(self, party: Party, size: Size) -> Amount:
+        return self._amount(_as_spent(self._entry(party, size)))
+
+    def has_room(self, amount: Amount) -> bool:
+        """Beside what is paid. If not, `refusal` says why."""
+        with self._changed:
+            refusal = self._cap_passed(self._settled, amount)
+            self.refusal = refusal or self.refusal
+            return refusal is None
+
+    @contextmanager
+    def entered(self, party: Party, size: Size) -> Iterator[Entry]:
+        """Around one attempt at a request. Raises `Failure` if it might pass a cap."""
+        with self._changed:
+            # The requests that are out may turn out cheaper, and leave room.
+            self._changed.wait_for(
+                lambda: not (self._out and self._cap_passed(self.spent, self.worst_case(party, size)))
+            )
+            if not self.has_room(self.worst_case(party, size)):
+                self.has_refused = True
+                raise Failure(f"The run is at its cap: {self.refusal}.", kind="unsent")
+            entry = self._entry(party, size)
+            self._write(self.spent.plus(_as_spent(entry)))
+            self._out.append(entry)
+        try:
+            yield entry
+        finally:
+            with self._changed:
+                self._out.remove(entry)
+                self._settled = self._settled.plus(_as_spent(entry))
+                self._changed.notify_all()
+                with suppress(OSError):  # The last line then overstates, and the reply is not lost for it.
+                    self._write(self.spent)
+
+    def learn(self, party: Party, size: Size, usage: Usage) -> None:
+        """From a reply: how the server counts, and whether it bills reasoning beyond `max_tokens`."""
+        with self._changed:
+            if size.tokens >= _LEAST_TOKENS_FOR_A_RATIO:
+                ratio = (usage.input_tokens or 0) / size.tokens
+                self._ratios[party, size.subset] = max(ratio, self._ratios.get((party, size.subset), 1.0))
+            if size.subset or party == "judge":
+                self._longest_reply[party] = max(usage.output_tokens or 0, self._longest_reply.get(party, 0))
+
+    def close(self) -> None:
+        """Once the cells file holds the totals."""
+        with self._changed:
+            path, self._path = self._path, None
+        if path:
+            path.unlink(missing_ok=True)
+
+    def _entry(self, party: Party, size: Size) -> Entry:
+        ratio = self._ratios.get((party, size.subset), UNKNOWN_RATIO)
+        reply, longest = size.max_tokens or 0, self._longest_reply.get(party, 0)
+        if size.subset is None:  # Probes and verdicts are in either language.
+            ratio = max(ratio, UNKNOWN_RATIO)
+        if longest > reply and (size.subset or party == "judge"):
+            reply = round(1.5 * longest)
+        worst = Usage(input_tokens=math.ceil(size.tokens * ratio), output_tokens=reply)
+        return Entry(party, Account(unreported=worst))
+
+    def _amount(self, spent: Spent) -> Amount:
+        return Amount(spent.cost(self._settings) or 0.0, spent.fresh_tokens)
+
+    def _cap_passed(self, spent: Spent, more: Amount) -> str | None:
+        if self.seconds_left <= 0:
+            return f"max_minutes, {self._caps.minutes:g}"
+        for caps, counted, source in (
+            (self._caps, spent.plus(self._elsewhere.spent), ""),
+            (self.defaults, spent, " by default"),
+        ):
+            total, cached = Amount.total([self._amount(counted), more]), counted.model.usage.cached_tokens or 0
+            after = f"after {counted.fresh_tokens:,} fresh and {cached:,} cached input tokens"
+            if caps.usd is not None and total.usd > caps.usd:
+                return f"max_cost_usd, ${caps.usd:g}{source}, as the next request needs up to ${more.usd:.2g}, {after}"
+            if caps.fresh_tokens is not None and total.fresh_tokens > caps.fresh_tokens:
+                return f"max_input_tokens, {caps.fresh_tokens:,}{source}, {after}"
+        return None
+
+    def _write(self, spent: Spent) -> None:
+        """A line starts with its line end, so that one which a kill cut short spoils no other."""
+        if self._path:
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write(f"\n{spent.model_dump_json()}")
+
+
+def _as_spent(entry: Entry) -> Spent:
+    return Spent(judge=entry.account) if entry.party == "judge" else Spent(model=entry.account)

@@ -1,0 +1,154 @@
+"""A run's dealings with its model: it connects, sends cells and probes, and learns the server's profile from them."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from jinja2 import TemplateError
+
+from evalscope_niah.core.messages import Message, Request, Tool
+from evalscope_niah.core.notices import Notices
+from evalscope_niah.core.profile import IDENTITY, ServerProfile
+from evalscope_niah.core.rows import Row
+from evalscope_niah.grading.thinking import ends_in_thinking, opened_in_prompt
+from evalscope_niah.prompts.tokens.tokenizer import ChatTemplate
+from evalscope_niah.server.endpoint import Endpoint
+from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.ledger import Size
+from evalscope_niah.server.outcomes import Outcome, outcome_of_failure, outcome_of_reply, shows_thinking
+from evalscope_niah.server.probes import ONE_LINE, PROBE_MAX_TOKENS, lengthened, probe
+from evalscope_niah.server.replies import Reply
+
+_ROOM_TO_THINK = 512
+_LONGEST_PROBE_REPLY = 4096
+_ABOUT_A_TOOL = Request(
+    (Message("user", "Call your one tool now, or else tell me its name."),),
+    (Tool("ring_bell_73", "Call this when asked to call a tool.", {"type": "object", "properties": {}}),),
+)
+_NO_TOOLS = "The server or the chat template seems to ignore tools: they add no tokens, and the model knows of none."
+
+
+class ModelSession:
+    def __init__(self, endpoint: Endpoint, notices: Notices, on_reply: Callable[[Reply], None]) -> None:
+        """`on_reply` is given each reply to a cell."""
+        self.endpoint, self.server = endpoint, endpoint.server
+        self._notices, self._on_reply = notices, on_reply
+        self._probe_max_tokens = PROBE_MAX_TOKENS
+        self._lock = threading.Lock()
+
+    def connect(self, template: ChatTemplate | None, variables: dict[str, Any]) -> bool:
+        """Brings the profile up to date, and says whether the window has changed. Raises `Failure`.
+
+        `template` is the model's chat template where we have it, and `variables` are those that it is given.
+        """
+        server, published = self.server, self.endpoint.transport.describe(load=True)
+        if published.kind == "Ollama" and not published.window:  # A proxy may pass on only its /v1.
+            self.probe(self.endpoint.one_line, ONE_LINE.tokens)
+            published = self.endpoint.transport.describe()
+        if published.kind or published.window:
+            self._take_identity(published)
+        with suppress(TemplateError, TypeError):
+            template = ChatTemplate(published.chat_template, variables) if published.chat_template else template
+            if template and not server.opens_in_thinking:
+                server.opens_in_thinking = ends_in_thinking(template.render(probe(None)))
+        server.thinks |= bool(server.opens_in_thinking)
+
+        before = server.window
+        if published.window:
+            server.set_window(published.window, "published")
+        elif server.window_from == "refusal":
+            self._check_the_refusal()
+        elif server.window_from == "cut_reply":  # No request can check this one for free.
+            server.set_window(None, "cut_reply")
+            return False
+        return server.window != before
+
+    def ask(self, request: Request, size: Size, budget: int, once: bool = False) -> Outcome:
+        """`size` has as much of the reply's `budget` as the window holds. Raises `Failure` if nothing was sent."""
+        started, max_tokens = time.monotonic(), size.max_tokens or budget
+        try:
+            reply = self.endpoint.once(request, size) if once else self.endpoint.send(request, size)
+        except Failure as failure:
+            if failure.kind == "unsent":
+                raise
+            return outcome_of_failure(failure, time.monotonic() - started)
+        self._on_reply(reply)
+        self._note_thinking(reply)
+        if reply.finish_reason == "length" and not self.server.thinks:
+            self._look_for_thinking()
+        return outcome_of_reply(reply, max_tokens, self.server, fills_window=max_tokens < budget)
+
+    def probe(self, request: Request, tokens: int, max_tokens: int | None = None) -> Reply:
+        """A request that is no cell. Raises `Failure`."""
+        limit = max_tokens or self._probe_max_tokens
+        try:
+            reply = self.endpoint.send(request, Size(tokens, limit))
+        except Failure as failure:
+            # OpenAI reports no usage unless its model gets to the end of its thinking.
+            if failure.kind != "cut_off" or max_tokens or limit >= _LONGEST_PROBE_REPLY:
+                raise
+            self.server.thinks, self._probe_max_tokens = True, 16 * limit
+            return self.probe(request, tokens)
+        self._note_thinking(reply)
+        return reply
+
+    def drops_tools(self, request: Request, row: Row) -> str | None:
+        """Why the reply must not be scored. Some servers and chat templates ignore tools in silence."""
+        called = {call.name for message in request.messages for call in message.tool_calls}
+        unused = {tool.name for tool in request.tools} - called
+        with self._lock:
+            if row.tool_calls:
+                self.server.takes_tools = True
+            elif any(name in (row.response or "") for name in unused):
+                return None  # A name that is only written may be a guess, and proves nothing for other cells.
+            elif self.server.takes_tools is None:
+                try:
+                    self.server.takes_tools = self._tools_arrive(request.tools)
+                except Failure as failure:
+                    return f"The reply holds no call, and the probe of whether the server takes tools failed: {failure}"
+            return None if self.server.takes_tools else _NO_TOOLS
+
+    def _take_identity(self, published: ServerProfile) -> None:
+        pairs = [(getattr(self.server, name), getattr(published, name)) for name in IDENTITY]
+        if changes := [f"{old} is now {new}" for old, new in pairs if old and new and old != new]:
+            text = f"The server has changed since this run began, so its cells are from both: {'; '.join(changes)}."
+            self._notices.warn("server_changed", text, fallback="cells from two serving builds", lasting=True)
+        for name in IDENTITY:
+            setattr(self.server, name, getattr(published, name))
+
+    def _check_the_refusal(self) -> None:
+        """Sends a prompt just over the window that a refusal once stated. It costs nothing while that holds."""
+        window = self.server.window or 0
+        try:
+            self.probe(lengthened(self.endpoint.one_line, window), window)
+        except Failure as failure:
+            if failure.kind == "too_long" and failure.window:
+                self.server.set_window(failure.window, "refusal")
+        else:
+            self.server.set_window(None, "refusal")
+
+    def _tools_arrive(self, tools: tuple[Tool, ...]) -> bool:
+        """They add tokens to a prompt. Not every server counts those, so the model is asked as well."""
+        probes = (replace(self.endpoint.one_line, tools=each) for each in ((), tools))
+        without, with_them = (self.probe(each, 400).usage.input_tokens or 0 for each in probes)
+        if 0 < without < with_them:
+            return True
+        reply = self.probe(_ABOUT_A_TOOL, 200, _LONGEST_PROBE_REPLY if self.server.thinks else _ROOM_TO_THINK)
+        return bool(reply.tool_calls) or _ABOUT_A_TOOL.tools[0].name in reply.thought + reply.text
+
+    def _note_thinking(self, reply: Reply) -> None:
+        if opened_in_prompt(reply.text):
+            self.server.opens_in_thinking = True
+        if shows_thinking(reply) or self.server.opens_in_thinking:
+            self.server.thinks = True
+
+    def _look_for_thinking(self) -> None:
+        """Untagged text may be thinking that was cut. A reply that has room to end shows the closing tag."""
+        with self._lock:
+            if self.server.opens_in_thinking is None:
+                self.server.opens_in_thinking = False
+                with suppress(Failure):
+                    self.probe(self.endpoint.one_line, ONE_LINE.tokens, _ROOM_TO_THINK)
