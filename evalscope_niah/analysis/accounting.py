@@ -55,8 +55,12 @@ class Sharing(FrozenModel):
 def sharing(rows: Iterable[Row]) -> Sharing | None:
     texts = grouped((row for row in rows if row.shared_text is not None and row.response is not None), text_of)
     # The first question of a text is the one that the cache served least.
-    later = [row.usage for own in texts.values() for row in sorted(own, key=lambda at: at.usage.is_cache_hit)[1:]]
-    hits = sum(usage.is_cache_hit for usage in later) if any(at.cached_tokens is not None for at in later) else None
+    later = [
+        row.usage for asked in texts.values() for row in sorted(asked, key=lambda usage: usage.usage.is_cache_hit)[1:]
+    ]
+    hits = (
+        sum(usage.is_cache_hit for usage in later) if any(usage.cached_tokens is not None for usage in later) else None
+    )
     return Sharing(texts=len(texts), later_questions=len(later), cache_hits=hits) if texts else None
 
 

@@ -106,9 +106,9 @@ def _results(run: Run) -> dict[PromptKey, tuple[float | str, int]]:
             repeats.setdefault(prompt_of(row), []).append((row.score, number))
         elif row.variant is None and (row.was_sent or row.counts_as == "window"):
             results[prompt_of(row)] = row.status, number
-    for prompt, own in repeats.items():
-        mean = fmean(score for score, _ in own) if len(own) > 1 else float(own[0][0])
-        results[prompt] = mean, min((abs(score - mean), number) for score, number in own)[1]
+    for prompt, scored in repeats.items():
+        mean = fmean(score for score, _ in scored) if len(scored) > 1 else float(scored[0][0])
+        results[prompt] = mean, min((abs(score - mean), number) for score, number in scored)[1]
     return results
 
 
@@ -164,7 +164,7 @@ def change(before: Sequence[Row], after: Sequence[Row], paired: bool) -> Change:
 
 def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[ReplyPair]) -> Comparison:
     pairing, rows = pair_runs(baseline, candidate, not rules.paired), [on_grid(baseline.rows), on_grid(candidate.rows)]
-    before, after = (grouped(own, lambda row: row.subset) for own in rows)
+    before, after = (grouped(side, lambda row: row.subset) for side in rows)
     if not before.keys() & after.keys():
         raise InputError(f"The runs share no subset: {', '.join(before)} against {', '.join(after)}.")
     notes = [*pairing.notes, *(f"Only one run has the subset {name}." for name in sorted(before.keys() ^ after.keys()))]
@@ -195,7 +195,7 @@ def _subset(
 ) -> SubsetChange:
     def split_by(key: Callable[[Row], Key]) -> dict[Key, tuple[list[Row], list[Row]]]:
         old, new = grouped(before, key), grouped(after, key)
-        return {at: (old.get(at, []), new.get(at, [])) for at in sorted(old.keys() | new.keys())}
+        return {name: (old.get(name, []), new.get(name, [])) for name in sorted(old.keys() | new.keys())}
 
     whole, tasks = change(before, after, rules.paired), split_by(lambda row: row.report_label)
     return SubsetChange(
@@ -206,18 +206,18 @@ def _subset(
         },
         by_length=[
             LengthChange(
-                context_length=at,
+                context_length=length,
                 failures=dict(zip(SIDES, map(count_failures, sides), strict=True)),
                 speed=dict(zip(SIDES, map(speed, sides), strict=True)),
-                replies=reply_change(pairs.runs.get((before[0].subset, at), [])),
-                noise_floor=reply_change(pairs.repeats.get((before[0].subset, at), [])),
+                replies=reply_change(pairs.runs.get((before[0].subset, length), [])),
+                noise_floor=reply_change(pairs.repeats.get((before[0].subset, length), [])),
                 **dict(change(*sides, rules.paired)),
             )
-            for at, sides in split_by(lambda row: row.context_length).items()
+            for length, sides in split_by(lambda row: row.context_length).items()
         ],
         by_task=[
-            TaskChange(task=at, **dict(change(*sides, rules.paired) if len(tasks) > 1 else whole))
-            for at, sides in tasks.items()
+            TaskChange(task=task, **dict(change(*sides, rules.paired) if len(tasks) > 1 else whole))
+            for task, sides in tasks.items()
         ],
         flipped=flips,
     )

@@ -79,16 +79,18 @@ class Compared:
     def difference(self, times: float = 1) -> Difference:
         old, new = self._texts
         if self._paired:
-            return paired_difference([Sample(new[at].score - was.score, was.weight) for at, was in old.items()], times)
+            return paired_difference(
+                [Sample(new[text].score - was.score, was.weight) for text, was in old.items()], times
+            )
         return unpaired_difference(list(old.values()), list(new.values()), times)
 
     def in_cells(self, found: Finding) -> Finding:
         """For a finding that has counted texts."""
         cells = sum(
-            found.subset in (None, at.subset)
-            and found.task in (None, at.task)
-            and (found.shortest or 0) <= at.context_length <= (found.longest or 0)
-            for at in self.new
+            found.subset in (None, prompt.subset)
+            and found.task in (None, prompt.task)
+            and (found.shortest or 0) <= prompt.context_length <= (found.longest or 0)
+            for prompt in self.new
         )
         return found.model_copy(update={"cells": cells})
 

@@ -45,9 +45,10 @@ def reply_change(pairs: Sequence[ReplyPair]) -> ReplyChange | None:
         return None
     changed = sum(old.response != new.response for old, new in pairs)
     drifts = grouped(
-        ((pair[0], drift) for pair in pairs if (drift := _drift(*pair)) is not None), lambda at: text_of(at[0])
+        ((pair[0], drift) for pair in pairs if (drift := _drift(*pair)) is not None),
+        lambda measured: text_of(measured[0]),
     )
-    by_text = [fmean(drift for _, drift in own) for own in drifts.values()]
+    by_text = [fmean(drift for _, drift in of_text) for of_text in drifts.values()]
     mean = _mean(by_text, sum(map(len, drifts.values()))) if drifts else None
     return ReplyChange(compared=len(pairs), changed=changed, drift=mean)
 
@@ -67,8 +68,8 @@ def drift_findings(before: Sequence[Row], after: Sequence[Row], limit: float) ->
     elif 2 * whole.drift.cells < whole.compared:
         yield Finding(code="no_drift", cells=whole.drift.cells)
     else:
-        for (subset, length), own in sorted(by_length(pairs).items()):
-            if (change := reply_change(own)) and (drift := change.drift) and (drift.low or 0) > limit:
+        for (subset, length), of_length in sorted(by_length(pairs).items()):
+            if (change := reply_change(of_length)) and (drift := change.drift) and (drift.low or 0) > limit:
                 where: dict[str, Any] = {"subset": subset, "shortest": length, "longest": length}
                 yield Finding(code="drift", cells=drift.cells, before=limit, after=drift.mean, **where)
 

@@ -52,7 +52,7 @@ def effective_length(rows: Sequence[Row], threshold: Threshold) -> EffectiveLeng
     if len(tasks) < 2 or not was_searched(rows):
         return of_curve(measure_curve(rows, threshold))
     # The search sampled each task at other lengths, so a mean over tasks would be biased.
-    each = {task: of_curve(measure_curve(own, threshold)) for task, own in tasks.items()}
+    each = {task: of_curve(measure_curve(task_rows, threshold)) for task, task_rows in tasks.items()}
     weakest = min(each, key=lambda task: (each[task].tokens or 0, each[task].limited_by == "grid", each[task].high))
     low, high = min(found.low for found in each.values()), min(found.high for found in each.values())
     settled = each[weakest].settled and all(found.settled for found in each.values())
@@ -126,7 +126,7 @@ def plausible_steps(tested: list[Length], reached: int, curve: Curve) -> tuple[i
     widths = {size << power for power in range(len(scored).bit_length() + 1) for size in (1, 3)}
     passed = bisect_left(scored, reached)
     # `settle` piles up its cells a step or two below the estimate.
-    ends = range(passed - 2 * any(length.rows[0].sequential for length in tested), passed + 1)
+    ends = range(passed - 2 if any(length.rows[0].sequential for length in tested) else passed, passed + 1)
     for place, index in enumerate(scored[:passed]):
         stops = {min(place + width, len(scored)) for width in widths} | {end for end in ends if end > place}
         if max(weigh(place, stop) for stop in stops) < to_pass:
@@ -147,7 +147,7 @@ def _by_betting(lengths: Sequence[Length], threshold: float, base: Length | None
     least, most = betting.interval(base.samples) if base else (1.0, 1.0)
 
     def running_totals(mark: float, above: bool) -> list[list[float]]:
-        each = (betting.winnings(samples, mark, above) for samples in ([], *(at.samples for at in lengths)))
+        each = (betting.winnings(samples, mark, above) for samples in ([], *(length.samples for length in lengths)))
         return list(accumulate(each, lambda total, more: list(map(add, total, more))))
 
     sides = running_totals(threshold * most, above=True), running_totals(threshold * least, above=False)

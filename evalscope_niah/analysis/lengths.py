@@ -77,11 +77,11 @@ def curve_of(groups: Mapping[int, list[Row]], threshold: Threshold, known: Mappi
         tokens: known[tokens].scores if tokens in known else list(prompt_scores(groups[tokens]).values())
         for tokens in sorted(groups)
     }
-    base = next((fmean(own) for own in scores.values() if own), 1.0) if threshold.relative else 1.0
+    base = next((fmean(at_length) for at_length in scores.values() if at_length), 1.0) if threshold.relative else 1.0
     mark = threshold.value * base
     lengths = [
-        known.get(tokens) or Length(tokens, groups[tokens], own, _outcome(groups[tokens], own, mark, base))
-        for tokens, own in scores.items()
+        known.get(tokens) or Length(tokens, groups[tokens], at_length, _outcome(groups[tokens], at_length, mark, base))
+        for tokens, at_length in scores.items()
     ]
     return Curve(lengths, threshold, mark)
 

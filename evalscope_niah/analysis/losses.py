@@ -61,7 +61,7 @@ def collapses(old: dict[Place, list[float]], new: dict[Place, list[float]]) -> I
             yield whole
             return
     for (part, fell), stretch in groupby(
-        old, lambda at: (at[:2], min(old[at]) >= CLEARLY_RIGHT and max(new[at]) <= WRONG)
+        old, lambda place: (place[:2], min(old[place]) >= CLEARLY_RIGHT and max(new[place]) <= WRONG)
     ):
         places = list(stretch)
         # The probability of this split if both runs were equal, which is then multiplied by the number of places.
@@ -126,15 +126,15 @@ def lost_cells(before: list[Row], after: list[Row], max_unscored: float) -> Iter
     named: set[tuple[str, int]] = set()
     for key in (lambda row: (row.subset, row.context_length), lambda row: (row.subset, row.context_length, row.task)):
         old, new = grouped(before, key), grouped(after, key)
-        for at in sorted(at for at in old.keys() & new.keys() if at[:2] not in named):
-            (failed_before, asked), (failed, sent) = _failed(old[at]), _failed(new[at])
+        for place in sorted(shared for shared in old.keys() & new.keys() if shared[:2] not in named):
+            (failed_before, asked), (failed, sent) = _failed(old[place]), _failed(new[place])
             expected = round(len(failed_before) * sent / asked) if asked else 0
             if is_too_many_lost(len(failed) - expected, sent, max_unscored):
                 elsewhere = (len(all_before) + len(all_after) - len(failed) + 0.5) / (
                     sent_before + sent_after - sent + 1
                 )
                 chance = bdtrc(len(failed) - 1, sent, max(elsewhere, expected / sent))
-                named.add(at[:2])
+                named.add(place[:2])
                 yield finding(failed, sent, len(failed_before), min(1.0, float(chance) * len(new)))
     if not named and len(all_after) / sent_after - len(all_before) / max(1, sent_before) > max_unscored:
         share = sent_after / (sent_before + sent_after)
@@ -175,8 +175,8 @@ def lacking(before: list[Row], after: list[Row]) -> Iterator[Finding]:
     def scope(place: Place) -> tuple[str, str | None]:
         return place[0], place[1] if place[0] in subsets else None
 
-    for (subset, task), own in groupby(sorted({_place(row) for row in before if row.is_scored} - had), scope):
-        lengths = [place[2] for place in own] if (subset, task) in tasks else [None]
+    for (subset, task), lacked in groupby(sorted({_place(row) for row in before if row.is_scored} - had), scope):
+        lengths = [place[2] for place in lacked] if (subset, task) in tasks else [None]
         yield Finding(code="lacking", subset=subset, task=task, shortest=lengths[0], longest=lengths[-1])
 
 

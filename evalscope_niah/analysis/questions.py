@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Literal
 
 from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import NO_CONTEXT, Row
-from evalscope_niah.store.scores import RIGHT, is_context_only, on_grid, record_of, set_aside
+from evalscope_niah.store.scores import (
+    RIGHT,
+    QuestionKind,
+    explained_by_controls,
+    is_context_only,
+    on_grid,
+    record_of,
+    set_aside,
+)
 
-QuestionKind = Literal["lost", "missed", "never_could", "knew_anyway", "read", "right"]
-"""`missed` and `right` are for records that have no control to tell more."""
 _WORST_FIRST: tuple[QuestionKind, ...] = ("lost", "missed", "never_could", "knew_anyway", "read", "right")
 
 
@@ -50,15 +55,19 @@ class Answerable(FrozenModel):
 
 def questions(rows: Sequence[Row]) -> list[Question]:
     """For the rows of one subset and task, worst first."""
-    found = [_question(item, own) for item, own in grouped(rows, lambda row: row.item).items() if item is not None]
+    found = [
+        _question(item, item_rows)
+        for item, item_rows in grouped(rows, lambda row: row.item).items()
+        if item is not None
+    ]
     return sorted(found, key=lambda q: (q.score is None, q.score or 0, _WORST_FIRST.index(q.kind or "right"), q.item))
 
 
 def labels(rows: Sequence[Row]) -> list[Label]:
     labelled = grouped((row for row in rows if "label" in row.details), lambda row: str(row.details["label"]))
     found = [
-        Label(label=label, items=sorted({row.item or 0 for row in own}), **dict(_scored(own)))
-        for label, own in labelled.items()
+        Label(label=label, items=sorted({row.item or 0 for row in label_rows}), **dict(_scored(label_rows)))
+        for label, label_rows in labelled.items()
     ]
     return sorted(found, key=lambda each: (each.score is None, each.score or 0, each.label))
 
@@ -72,7 +81,7 @@ def answerable(rows: Sequence[Row], effective: EffectiveLength) -> Answerable | 
     return Answerable(
         kept=len({record_of(row) for row in on_grid(rows) if row.item is not None} - aside),
         set_aside=len(aside),
-        never_could=sum((_mean(own) or 0) < RIGHT for own in controls.values()),
+        never_could=sum((_mean(control_rows) or 0) < RIGHT for control_rows in controls.values()),
         effective_length=effective,
     )
 
@@ -81,11 +90,8 @@ def _question(item: int, rows: list[Row]) -> Question:
     scored, first = _scored(rows), next((row for row in rows if row.question), rows[0])
     alone = _mean([row for row in rows if is_context_only(row)])
     blind = _mean([row for row in rows if row.variant == NO_CONTEXT])
-    kind: QuestionKind | None = None
-    if any(row.score is not None and row.score < RIGHT for row in on_grid(rows)):
-        kind = "missed" if alone is None else "lost" if alone >= RIGHT else "never_could"
-    elif scored.score is not None:
-        kind = "right" if blind is None else "knew_anyway" if blind >= RIGHT else "read"
+    is_right = all(row.score is None or row.score >= RIGHT for row in on_grid(rows))
+    kind = None if scored.score is None else explained_by_controls(is_right, alone, blind)
     record = first.details.get("record")
     return Question(
         item=item,
@@ -102,7 +108,7 @@ def _question(item: int, rows: list[Row]) -> Question:
 def _scored(rows: Sequence[Row]) -> Scored:
     grid = [row for row in on_grid(rows) if row.score is not None]
     lengths = sorted(grouped(grid, lambda row: row.context_length).items())
-    return Scored(score=_mean(grid), by_length={length: _mean(own) or 0.0 for length, own in lengths})
+    return Scored(score=_mean(grid), by_length={length: _mean(length_rows) or 0.0 for length, length_rows in lengths})
 
 
 def _mean(rows: Sequence[Row]) -> float | None:

@@ -105,6 +105,7 @@ def rank(runs: Sequence[Run], max_drop: float = Rules.max_drop) -> Ranking:
         if searched or shared:
             close = sum(against_best[other.index].outcome != "worse" or falls_below(other) for other in rivals[1:])
     better = sum(falls_below(entry) for entry in entries if entry.incomplete and entry.scores)
+    shown = [entry.scores if searched else compared(entry) for entry in entries]
     ranked = [
         Ranked(
             **dict(mean_score(entry.run.rows, scores)),
@@ -115,8 +116,7 @@ def rank(runs: Sequence[Run], max_drop: float = Rules.max_drop) -> Ranking:
             effective_length=entry.reach,
             against_best=against_best.get(entry.index),
         )
-        for entry in entries
-        for scores in [entry.scores if searched else compared(entry)]
+        for entry, scores in zip(entries, shown, strict=True)
     ]
     return Ranking(
         runs=ranked, searched=searched, close_rivals=close, tie_broken_by_cells=tied, better_incomplete=better
@@ -132,11 +132,11 @@ def _mark_incomplete(entries: Sequence[_Entry], searched: bool) -> None:
 
     covered = [share(entry) if searched else entry.answered for entry in entries]
     best = max(covered, default=0)
-    for entry, own in zip(entries, covered, strict=True):
+    for entry, coverage in zip(entries, covered, strict=True):
         # One stray error does not demote a run, unless the grid is tiny.
         one_cell = 1 / (entry.answered + 1) if searched else 1
         allowed = max(MOST_SHORTFALL * best, min(one_cell, 2 * MOST_SHORTFALL * best))
-        entry.incomplete = not entry.scores or best - own > allowed + 1e-9
+        entry.incomplete = not entry.scores or best - coverage > allowed + 1e-9
 
 
 def _reach(run: Run) -> Reach:

@@ -197,13 +197,19 @@ def _subset(rows: list[Row], threshold: Threshold) -> SubsetSummary:
     by_task = grouped(rows, lambda row: row.report_label)
     tasks = {
         name: TaskSummary(
-            _part(own, threshold, {}), own[0].skill, insights(own), questions.questions(own), questions.labels(own)
+            _part(task_rows, threshold, {}),
+            task_rows[0].skill,
+            insights(task_rows),
+            questions.questions(task_rows),
+            questions.labels(task_rows),
         )
-        for name, own in by_task.items()
+        for name, task_rows in by_task.items()
     }
     if len(tasks) == 1:
         return SubsetSummary(tasks[rows[0].report_label].part, tasks)
-    skills = {skill: _part(own, threshold, tasks) for skill, own in grouped(rows, lambda row: row.skill).items()}
+    skills = {
+        skill: _part(skill_rows, threshold, tasks) for skill, skill_rows in grouped(rows, lambda row: row.skill).items()
+    }
     return SubsetSummary(_part(rows, threshold, tasks), tasks, skills)
 
 
@@ -225,7 +231,7 @@ def _part(rows: list[Row], threshold: Threshold, tasks: dict[str, TaskSummary]) 
         answerable=questions.answerable(rows, effective),
         judge_fault=judge_fault(rows),
         weakest_tasks=_weakest_tasks(
-            dict(sorted(reaches.items(), key=lambda at: means.get(at[0], 0))), effective.tokens or 0
+            dict(sorted(reaches.items(), key=lambda pair: means.get(pair[0], 0))), effective.tokens or 0
         ),
         lowest_task=TaskScore(task=lowest, score=means[lowest]) if lowest else None,
         reliable_tasks=sum(map(bool, reaches.values())),

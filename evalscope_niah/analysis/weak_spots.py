@@ -49,8 +49,8 @@ def by_depth(rows: Sequence[Row]) -> list[DepthScore]:
         (row for row in rows if row.uses_depth and row.counts_as != "search"), lambda row: row.depth_percent
     )
     return [
-        DepthScore(depth_percent=depth, cells=len(prompt_scores(own)), **dict(mean_score(own)))
-        for depth, own in sorted(depths.items())
+        DepthScore(depth_percent=depth, cells=len(prompt_scores(depth_rows)), **dict(mean_score(depth_rows)))
+        for depth, depth_rows in sorted(depths.items())
     ]
 
 

@@ -43,9 +43,9 @@ class Suspicion:
     @cached_property
     def strongest(self) -> list[Trial]:
         """The one length, or all from some length on, that speaks most against the server."""
-        starts = sorted({at.row.context_length for at in self.trials if at.result == "bad"}, reverse=True)
+        starts = sorted({trial.row.context_length for trial in self.trials if trial.result == "bad"}, reverse=True)
         spans = [(start, end) for start in starts for end in (math.inf, start)]
-        own = ([at for at in self.trials if start <= at.row.context_length <= end] for start, end in spans)
+        own = ([trial for trial in self.trials if start <= trial.row.context_length <= end] for start, end in spans)
         return max(own, key=self.evidence, default=[])
 
     @property
@@ -68,7 +68,7 @@ class Suspicion:
         return is_repeated and self.evidence(self.strongest) >= PROOF
 
     def evidence(self, trials: Sequence[Trial]) -> float:
-        bad, fine, gained = (sum(at.result == result for at in trials) for result in ("bad", "fine", "gained"))
+        bad, fine, gained = (sum(trial.result == result for trial in trials) for result in ("bad", "fine", "gained"))
         if any(trial.row.state is State.SERVER_DIED for trial in trials if trial.result == "bad"):
             return math.inf
         if self.test == "drop":
@@ -102,9 +102,9 @@ def suspicions(rows: Sequence[Row]) -> list[Suspicion]:
     found: list[Suspicion] = []
     for condition in CONDITIONS:
         own = [(number, row) for number, row in enumerate(rows) if row.condition == condition]
-        causes = [at for at in found if at.is_confirmed and at.condition in COVERED_BY[condition]]
+        causes = [earlier for earlier in found if earlier.is_confirmed and earlier.condition in COVERED_BY[condition]]
         for test, trials in _trials(own, twins, sent):
-            start = min((at.bad[0].row.context_length for at in causes if at.test == test), default=math.inf)
+            start = min((cause.bad[0].row.context_length for cause in causes if cause.test == test), default=math.inf)
             suspicion = Suspicion(condition, test, [trial for trial in trials if trial.row.context_length < start])
             if suspicion.bad:
                 found.append(suspicion)

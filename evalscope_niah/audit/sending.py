@@ -66,7 +66,7 @@ class AuditSchedule(Schedule):
             yield from self._in_steps([cell for cell in cells if cell.condition in ("cold", *doubted)])
 
     def _in_steps(self, cells: list[Cell]) -> Iterator[list[Cell]]:
-        """A text's requests follow one another, the cold one first. Waves come last, as they may kill a server."""
+        """A text's requests follow one another, the cold one first. Waves come last, as they may crash a server."""
         alone = [cell for cell in cells if cell.condition != "concurrent"]
         for text in grouped(alone, lambda cell: replace(cell, condition=None)).values():
             yield from ([cell] for cell in sorted(text, key=lambda cell: CONDITIONS.index(cell.condition or "cold")))

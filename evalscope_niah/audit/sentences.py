@@ -43,7 +43,7 @@ def _outcome(audit: Audit) -> str:
         return "No finding now, but the server died before the resume."
     return (
         "Sound."
-        if is_proven and all(at.asked_again for at in audit.unconfirmed)
+        if is_proven and all(seen.asked_again for seen in audit.unconfirmed)
         else "No finding, but not every condition is proven."
     )
 
@@ -54,16 +54,22 @@ def _lines(audit: Audit) -> list[str]:
 
 def _remarks(audit: Audit) -> list[str]:
     found = list(audit.earlier_crashes)
-    for at in audit.unconfirmed:
-        state = "Not confirmed when asked again" if at.asked_again else "Seen, but not yet asked again"
-        found.append(f"{state}: {_name(audit, at.condition).lower()}, {_describe(at)}.")
-    blind = [short_length(at.context_length) for at in audit.conditions["cold"].by_length if at.cells and not at.right]
+    for seen in audit.unconfirmed:
+        state = "Not confirmed when asked again" if seen.asked_again else "Seen, but not yet asked again"
+        found.append(f"{state}: {_name(audit, seen.condition).lower()}, {_describe(seen)}.")
+    blind = [
+        short_length(length.context_length)
+        for length in audit.conditions["cold"].by_length
+        if length.cells and not length.right
+    ]
     if blind and not audit.findings:
         found.append(f"No reply was right cold at {', '.join(blind)}, so a drop there would go unseen.")
     reach = audit.conditions["cold"].effective_length
     if reach.tokens and not reach.low:
         found.append("An audit asks too few cells to be sure of the model's own length. `run --auto` settles that.")
-    changed = {name: sum(at.changed_replies for at in own.by_length) for name, own in audit.conditions.items()}
+    changed = {
+        name: sum(length.changed_replies for length in result.by_length) for name, result in audit.conditions.items()
+    }
     if counts := [f"{count:,} {name}" for name, count in changed.items() if count]:
         found.append(
             f"Replies in other words than when cold, with the same score, are no finding: {', '.join(counts)}."
@@ -73,11 +79,11 @@ def _remarks(audit: Audit) -> list[str]:
 
 def _table(audit: Audit) -> tuple[list[str], list[list[Any]]]:
     """Right answers by length and condition, and the speed of the cold requests."""
-    by_length = [{at.context_length: at for at in own.by_length} for own in audit.conditions.values()]
+    by_length = [{length.context_length: length for length in result.by_length} for result in audit.conditions.values()]
     rows = [
         [
             cold.context_length,
-            *(_tally(own.get(cold.context_length)) for own in by_length),
+            *(_tally(lengths.get(cold.context_length)) for lengths in by_length),
             cold.ttft_seconds and f"{cold.ttft_seconds:.2f} s",
             *(
                 rate and (f"{rate / 1000:.0f}k/s" if rate >= 10_000 else f"{rate:.0f}/s")
@@ -93,8 +99,10 @@ def checks(audit: Audit, strict: bool) -> list[Check]:
     """A condition that the server cannot show, such as a cache that it lacks, fails only a strict gate."""
     passing = ("passed",) if strict else ("passed", "not exercised")
     return [
-        Check(f"audit {name}", own.status in passing, _result(audit, name), own.status not in ("passed", "failed"))
-        for name, own in audit.conditions.items()
+        Check(
+            f"audit {name}", result.status in passing, _result(audit, name), result.status not in ("passed", "failed")
+        )
+        for name, result in audit.conditions.items()
     ]
 
 
@@ -117,10 +125,12 @@ def _result(audit: Audit, condition: Condition) -> str:
             clauses.append(_DOUBTS[own.doubt])
     elif own.status != "failed":
         clauses.append(_DOUBTS[own.doubt] if own.doubt else "no worse than cold")
-    if own.status == "passed" and (left := [at for at in own.by_length if (at.cells or at.shed) and not at.exercised]):
-        clauses.append(f"not exercised at {', '.join(short_length(at.context_length) for at in left)}")
-    if shed := [at for at in own.by_length if at.shed]:
-        count = plural(sum(at.shed for at in shed), "request")
+    if own.status == "passed" and (
+        left := [length for length in own.by_length if (length.cells or length.shed) and not length.exercised]
+    ):
+        clauses.append(f"not exercised at {', '.join(short_length(length.context_length) for length in left)}")
+    if shed := [length for length in own.by_length if length.shed]:
+        count = plural(sum(length.shed for length in shed), "request")
         clauses.append(f"the server shed {count} with an error, from {short_length(shed[0].context_length)}")
     return "; ".join(clauses)
 

@@ -132,8 +132,8 @@ def _condition(
     twins = cold_twins(cold)
     lengths = [_length(name, by_length[tokens], twins) for tokens in sorted(by_length)]
     at_fault = {found.condition for found in findings}
-    lost = ([row.is_lost for row in own if row.counts_as != "load"] for own in by_length.values())
-    has_holes = any(is_too_many_lost(sum(own), len(own), 0) for own in lost)
+    lost = ([row.is_lost for row in length_rows if row.counts_as != "load"] for length_rows in by_length.values())
+    has_holes = any(is_too_many_lost(sum(flags), len(flags), 0) for flags in lost)
     # A server may shed load, but the few replies that it then leaves prove nothing.
     answered, shed = sum(length.cells for length in lengths), sum(length.shed for length in lengths)
     is_unanswered = answered <= _LEAST_ANSWERED * (answered + shed)
@@ -203,7 +203,7 @@ def _came_from_the_cache(pair: Twins) -> bool:
     if row.usage.cached_tokens is not None:
         return row.usage.is_cache_hit
     streamed = row.ttft_seconds is not None and cold.ttft_seconds is not None
-    warm, alone = ((at.ttft_seconds if streamed else at.duration_seconds) or 0 for at in pair)
+    warm, alone = ((twin.ttft_seconds if streamed else twin.duration_seconds) or 0 for twin in pair)
     return warm < 0.6 * alone - _JITTER_SECONDS
 
 

@@ -39,7 +39,11 @@ def run(args: argparse.Namespace) -> int:
     notes = [f"Fallback: {text}." for text in candidate.info.fallbacks]
     for subset, rows in grouped(candidate.rows, lambda row: row.subset).items():
         lengths = sorted(grouped(rows, lambda row: row.context_length).items())
-        failed_at = [f"{counts} at {at:,}" for at, own in lengths if (counts := failure_counts(count_failures(own)))]
+        failed_at = [
+            f"{counts} at {length:,}"
+            for length, length_rows in lengths
+            if (counts := failure_counts(count_failures(length_rows)))
+        ]
         if failed_at:
             notes.append(f"Failures in {subset}: {'; '.join(failed_at)}.")
     notes += [notice.text for notice in candidate.info.notices if notice.code == "known_answer"]

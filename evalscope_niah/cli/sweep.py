@@ -25,11 +25,12 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(asdict(result), ensure_ascii=False, indent=2, default=str))
         return 0
     searched = result.runs[0]["effective_length"] is not None
-    print(f"\nrank  {'reliable to  ' * searched}score  95% interval  against best  parameters")
+    heading = "reliable to  " if searched else ""
+    print(f"\nrank  {heading}score  95% interval  against best  parameters")
     for place, entry in enumerate(result.runs, 1):
         reach = f"{entry['effective_length']['tokens']:>11,}  " if searched else ""
         figures = "no score" if entry["score"] is None else "{score:.3f}  {low:.2f} to {high:.2f}".format(**entry)
-        coverage = f"{'incomplete: ' * entry['incomplete']}{entry['coverage']}"
+        coverage = f"incomplete: {entry['coverage']}" if entry["incomplete"] else entry["coverage"]
         print(
             f"{place:>4}  {reach}{figures:<19}  {entry['outcome'] or '':<12}  {_shown(entry['params'])}  ({coverage})"
         )

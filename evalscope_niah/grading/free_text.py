@@ -62,9 +62,9 @@ def _grade_text(reply: Text, reading: Reading, question: str, answers: Sequence[
         and all(len(Text(a).numbers()) == len(Text(a).stems) for a in answers[0])
     ):
         reply = _conclusion(reply, question)
-    accepted = [text for own in answers for text in own]
+    accepted = [text for accepted in answers for text in accepted]
     rivals = CompetingValues(reply, accepted, known, bool(reading.lines))
-    found = [any(_gives(reply, answer, question, rivals) for answer in own) for own in answers]
+    found = [any(_gives(reply, answer, question, rivals) for answer in accepted) for accepted in answers]
     return Grade(
         sum(found) / len(found),
         found,
@@ -78,13 +78,13 @@ def _grade_needles(
     reply: Text, reading: Reading, question: str, needles: Sequence[str], answers: Sequence[Sequence[str]]
 ) -> Grade:
     known = Text("\n".join([question, *needles]))
-    accepted = [text for needle, own in zip(needles, answers, strict=True) for text in own or [needle]]
+    accepted = [text for needle, accepted in zip(needles, answers, strict=True) for text in accepted or [needle]]
     rivals = CompetingValues(reply, accepted, known, bool(reading.lines))
     found = [
-        any(_gives(reply, answer, question, rivals) for answer in own)
-        if own
+        any(_gives(reply, answer, question, rivals) for answer in accepted)
+        if accepted
         else repeats(reply, needle, question, [other for other in needles if other != needle], rivals)
-        for needle, own in zip(needles, answers, strict=True)
+        for needle, accepted in zip(needles, answers, strict=True)
     ]
     return Grade(
         sum(found) / len(found),
@@ -176,7 +176,7 @@ def _literal_places(reply: Text, answer: str) -> list[tuple[int, int]]:
     joined, spans = "".join(wanted), []
     regroups = not any(a[-1].isdigit() and b[0].isdigit() and min(len(a), len(b)) < 3 for a, b in pairwise(wanted))
     texts = [token.text for token in reply.tokens]
-    for first in (at for at, text in enumerate(texts) if text and joined.startswith(text)):
+    for first in (index for index, text in enumerate(texts) if text and joined.startswith(text)):
         for last in range(first, min(len(texts), first + len(wanted) + 2)):
             given = texts[first : last + 1]
             if given == wanted or (regroups and not joined.isdigit() and "".join(given) == joined):
@@ -206,11 +206,18 @@ def _loose_places(reply: Text, answer: str, question: str) -> list[tuple[int, in
     if len(new) in (2, 3) and re.search(r"\bwho", question, re.IGNORECASE) and all(t.text[0].isupper() for t in new):
         return _surname_places(reply, new)
     hits = sorted(
-        (at, term) for term in new for at in reply.places(term) if not _has_other_unit(reply, at, term, units)
+        (position, term)
+        for term in new
+        for position in reply.places(term)
+        if not _has_other_unit(reply, position, term, units)
     )
     spans = []
     for start, (first, _) in enumerate(hits):
-        near = {term: at for at, term in reversed(hits[start : start + 200]) if at <= first + _NEARBY + 2 * len(new)}
+        near = {
+            term: position
+            for position, term in reversed(hits[start : start + 200])
+            if position <= first + _NEARBY + 2 * len(new)
+        }
         if len(near) >= needed and all(term in near for term in new if term.is_number):
             spans.append((first, max(near.values())))
     return spans
@@ -224,7 +231,7 @@ def _surname_places(reply: Text, name: Sequence[Term]) -> list[tuple[int, int]]:
         before = reply.text[: reply.tokens[at].start]
         return bool(re.search(r"\b[A-Z][a-z]+ \Z", before)) and not own & set(reply.stems[max(0, at - 2) : at])
 
-    return [(at, at) for at in reply.places(name[-1]) if not has_other_first_name(at)]
+    return [(position, position) for position in reply.places(name[-1]) if not has_other_first_name(position)]
 
 
 def _is_unit(term: Term) -> bool:
@@ -243,4 +250,4 @@ def _yes_or_no(reply: Text, question: str) -> bool | None:
     places = [reply.places(term) for term in terms_of(question) if term.text not in ("是否", "能否")]
     if not places or not all(places) or _UNDECIDED.search(reply.text):
         return None
-    return not any(stem in lexicon.NEGATIONS for stem in reply.stems[: max(own[0] for own in places)])
+    return not any(stem in lexicon.NEGATIONS for stem in reply.stems[: max(positions[0] for positions in places)])

@@ -52,9 +52,11 @@ def repeats(
     own = own_terms(needle, question, others)
     places = {
         term: [
-            at
-            for at in reply.places(term)
-            if not (reply.is_denied(at, len(term.stems)) or _misattributed(reply, at, needle, question, others))
+            position
+            for position in reply.places(term)
+            if not (
+                reply.is_denied(position, len(term.stems)) or _misattributed(reply, position, needle, question, others)
+            )
         ]
         for term in own
     }
@@ -87,16 +89,18 @@ def _swaps_a_number(reply: Text, needle: str, question: str, missing: Sequence[T
     known = {*source.stems, *Text(question).stems}
     for term in (term for term in missing if term.is_number):
         unit = source.stems[source.places(term)[0] + 1 :][:1]
-        for at in reply.numbers():
-            alike = same_form(reply.stems[at], term.stems[0]) or reply.stems[at + 1 : at + 2] == unit
-            if alike and reply.stems[at] not in known and not _is_an_aside(reply, at, known):
+        for position in reply.numbers():
+            alike = same_form(reply.stems[position], term.stems[0]) or reply.stems[position + 1 : position + 2] == unit
+            if alike and reply.stems[position] not in known and not _is_an_aside(reply, position, known):
                 return True
     return False
 
 
 def has_other_number(reply: str, answer: str, question: str) -> bool:
     """Whether the reply lacks one of the answer's numbers, and gives one that neither it nor the question holds."""
-    given, right, asked = ({text.stems[at] for at in text.numbers()} for text in map(Text, (reply, answer, question)))
+    given, right, asked = (
+        {text.stems[position] for position in text.numbers()} for text in map(Text, (reply, answer, question))
+    )
     return bool(right - given - asked) and bool(given - right - asked)
 
 
@@ -108,21 +112,21 @@ def _swaps_a_name(reply: Text, needle: str, elsewhere: str, missing: Sequence[Te
         return False
     source, known = Text(needle), Text(f"{needle}\n{elsewhere}")
     terms = [term for term in terms_of(reply.text[:2000]) if f"{term.text}:" not in reply.text]  # Without labels.
-    slots = [_neighbours(source, at, old) for old in lacking for at in source.places(old)]
+    slots = [_neighbours(source, position, old) for old in lacking for position in source.places(old)]
     # "Lopez" for "Maria Lopez" has shortened a name, and not lost it.
     given = {term.stems[0] for term in terms_of(needle) if term.is_name and reply.places(term)}
     is_lost = any(not given & {stem for _, stem in slot} for slot in slots)
     for new in (term for term in terms if not known.places(term) and not term.is_number):
-        for at in reply.places(new):
-            if reply.is_denied(at, len(new.stems)) or _names_a_source(reply, at, new):
+        for position in reply.places(new):
+            if reply.is_denied(position, len(new.stems)) or _names_a_source(reply, position, new):
                 continue
-            around = _neighbours(reply, at, new)
+            around = _neighbours(reply, position, new)
             if len(around) == 2 and around in slots and not has_han(new.text):
                 return True
             if not may_be_a_name(new):
                 continue
             is_a_title = any(side == "after" and stem in given for side, stem in around)
-            among_facts = new.is_name and any(source.places(term) for term in terms_of(_clause_at(reply, at)))
+            among_facts = new.is_name and any(source.places(term) for term in terms_of(_clause_at(reply, position)))
             stands_in = is_lost and not is_a_title and (among_facts or len(terms) <= _BARE_TERMS)
             if stands_in or any(around & slot for slot in slots):
                 return True
@@ -159,7 +163,7 @@ def rival_values(needle: str, question: str, others: Sequence[str] = ()) -> list
         between = source.text[source.tokens[places[0]].end : source.tokens[places[1]].start]
         if _ONE_VALUE.fullmatch(between) or not same_form(first.stems[0], second.stems[0]):
             continue
-        if len({_unit_after(source, at) for at in places} - {None}) < 2:
+        if len({_unit_after(source, position) for position in places} - {None}) < 2:
             return [first.text, second.text]
     return []
 

@@ -23,8 +23,14 @@ class CompetingValues:
         self._right = {stem for answer in answers for stem in Text(answer).stems}
         numbers = [stem for stem in self._right if any(map(str.isdigit, stem))]
         self._has_numbers = bool(numbers)
-        others = (at for at in reply.numbers() if reply.stems[at] not in self._right and not reply.is_denied(at))
-        self._places = [at for at in others if any(same_form(reply.stems[at], right) for right in numbers)]
+        others = (
+            position
+            for position in reply.numbers()
+            if reply.stems[position] not in self._right and not reply.is_denied(position)
+        )
+        self._places = [
+            position for position in others if any(same_form(reply.stems[position], right) for right in numbers)
+        ]
         self._guesses = guessed_spans(reply.text, self._right, on_answer_line)
 
     def is_in_a_list(self, at: int) -> bool:
@@ -33,21 +39,23 @@ class CompetingValues:
 
     def values(self) -> list[str]:
         codes = re.findall(r"[0-9a-f]{6,}(?:-[0-9a-f]+){3,}", self._reply.text.lower())
-        return [*map(canonical, codes), *(self._reply.stems[at] for at in self._places)]
+        return [*map(canonical, codes), *(self._reply.stems[position] for position in self._places)]
 
     def cancel(self, first: int, last: int) -> bool:
         """Whether the answer at these tokens is one guess among several."""
         reply = self._reply
         if self.is_in_a_list(first):
             return True
-        if self._on_answer_line and any(reply.stems[at] not in self._known.stems for at in self._places):
+        if self._on_answer_line and any(reply.stems[position] not in self._known.stems for position in self._places):
             return True
         before, after = reply.text[: reply.tokens[first].start], reply.text[reply.tokens[last].end :]
-        for at in self._places:
-            rival = reply.tokens[at]
-            if _LISTED.fullmatch(before[rival.end :] if at < first else after[: rival.start - reply.tokens[last].end]):
+        for position in self._places:
+            rival = reply.tokens[position]
+            if _LISTED.fullmatch(
+                before[rival.end :] if position < first else after[: rival.start - reply.tokens[last].end]
+            ):
                 return True
-            if at > last and _TAKEN_BACK.fullmatch(after[: rival.start - reply.tokens[last].end]):
+            if position > last and _TAKEN_BACK.fullmatch(after[: rival.start - reply.tokens[last].end]):
                 return True
         # Names have no form, so only a bare "this or that" shows that another one is a rival.
         is_bare = len(reply.tokens) <= last - first + (8 if self._on_answer_line or self._all_capitals() else 3)

@@ -35,18 +35,22 @@ class Text:
         self.tokens = [token for token in _with_months(tokenise(self.text)) if token.kind != "mark"]
         self.stems = [stem(token.text) for token in self.tokens]
         self._places = defaultdict(list)
-        for at, each in enumerate(self.stems):
-            self._places[each].append(at)
+        for position, each in enumerate(self.stems):
+            self._places[each].append(position)
 
     def places(self, term: Term) -> list[int]:
         size = len(term.stems)
-        return [at for at in self._places.get(term.stems[0], ()) if tuple(self.stems[at : at + size]) == term.stems]
+        return [
+            position
+            for position in self._places.get(term.stems[0], ())
+            if tuple(self.stems[position : position + size]) == term.stems
+        ]
 
     def is_denied(self, at: int, size: int = 1) -> bool:
         return is_denied(self.text, self.tokens[at].start, self.tokens[at + size - 1].end)
 
     def numbers(self) -> list[int]:
-        return [at for at, each in enumerate(self.stems) if any(map(str.isdigit, each))]
+        return [position for position, each in enumerate(self.stems) if any(map(str.isdigit, each))]
 
 
 @lru_cache(maxsize=4096)

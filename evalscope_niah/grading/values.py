@@ -87,7 +87,7 @@ def stated_values(reading: Reading, form: AnswerPattern) -> Stated:
     statements = _statements(reading.whole, form)
     everything = [text for statement in statements for text in statement.values]
     if reading.lines:
-        lines = [_on_answer_line(*own, form) for own in zip(reading.lines, reading.sections, strict=True)]
+        lines = [_on_answer_line(*passage, form) for passage in zip(reading.lines, reading.sections, strict=True)]
         # Several values may each get a line of their own.
         final = lines[-1] if len(lines[-1].values) >= form.count or form.count == 1 else _joined(lines)
         last = reading.sections[-1]
@@ -163,13 +163,24 @@ def _statements(text: str, form: AnswerPattern) -> list[_Statement]:
 
 def _joined(statements: Sequence[_Statement]) -> _Statement:
     mentions = [mention for statement in statements for mention in statement.mentions]
-    return _Statement(mentions, "", any(own.conclusive for own in statements), any(own.corrects for own in statements))
+    return _Statement(
+        mentions,
+        "",
+        any(statement.conclusive for statement in statements),
+        any(statement.corrects for statement in statements),
+    )
 
 
 def _final_statement(statements: list[_Statement], form: AnswerPattern) -> _Statement:
     """The fallback: the last conclusive statement, else the last one. Too few values: all of them."""
-    statements = [own for own in map(_without_compared_decoys, statements) if own.values] or statements
-    final = max(reversed(statements), key=lambda own: (len(own.values) >= form.count, own.conclusive), default=None)
+    statements = [
+        statement for statement in map(_without_compared_decoys, statements) if statement.values
+    ] or statements
+    final = max(
+        reversed(statements),
+        key=lambda statement: (len(statement.values) >= form.count, statement.conclusive),
+        default=None,
+    )
     return final if final and len(final.values) >= form.count else _joined(statements)
 
 

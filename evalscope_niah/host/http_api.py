@@ -54,7 +54,7 @@ class HttpApi:
         self._create: Callable[..., Any] = attrgetter(f"{route}.with_streaming_response.create")(self._client)
         on_every_response(self._client, _bound_its_body)
         self._ignored = False
-        self.url = str(self._client.base_url).rstrip("/") + "/v1" * (self._protocol is anthropic)
+        self.url = str(self._client.base_url).rstrip("/") + ("/v1" if self._protocol is anthropic else "")
 
     @classmethod
     def of(cls, model: Model, dialect: Dialect, silent_seconds: float) -> "HttpApi | None":

@@ -21,7 +21,9 @@ from evalscope_niah.planning.plan import Plan
 def stand_in_samples(plan: Plan) -> DatasetDict:
     rows = (plan.row(cell, plan.problem(cell)) for cell in plan.cells)
     subsets = grouped(rows, lambda row: row.subset)
-    return DatasetDict({subset: MemoryDataset(_samples(own), name=subset) for subset, own in subsets.items()})
+    return DatasetDict(
+        {subset: MemoryDataset(_samples(subset_rows), name=subset) for subset, subset_rows in subsets.items()}
+    )
 
 
 def write_records(run: Run, cache: CacheManager) -> None:

@@ -17,7 +17,7 @@ class SimulatedModel(ModelAPI):
         prompt = input[-1].text
         text, _, question = prompt.rpartition("\n\n")
         language = "english" if question.isascii() else "chinese"
-        wanted = {question[at : at + 4] for at in range(len(question) - 3)}
+        wanted = {question[start : start + 4] for start in range(len(question) - 3)}
         line = max(text.split("\n"), key=lambda line: sum(piece in line for piece in wanted) / (100 + len(line)))
         centrality = 1 - abs(2 * text.find(line) / max(1, len(text)) - 1)
         miss_rate = (len(text) / _SPAN[language] - 1) * (0.1 + centrality)

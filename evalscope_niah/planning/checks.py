@@ -115,7 +115,7 @@ def check_haystacks(
         problem = make_problem(tasks[name], cell)
         text = haystack.corpus.text if haystack.corpus else None
         if text:
-            sample = "".join(text[at : at + 400] for at in range(0, len(text), max(400, len(text) // 40)))
+            sample = "".join(text[start : start + 400] for start in range(0, len(text), max(400, len(text) // 40)))
             tokens = round(builder.tokenizer.count(sample) * len(text) / len(sample))
             if (count_han(sample) > len(sample) / 5) != (subset == "chinese"):
                 notices.warn(

@@ -111,8 +111,8 @@ class PromptBuilder:
         with self._text_lock:
             sizer, recipe, placed = self._laid_out(problem.shared_text, target, count)
         own = [
-            (at, insert if insert.owner in (cell, None) else self._decoy(insert.text, 0, problem.layout))
-            for at, insert in placed
+            (offset, insert if insert.owner in (cell, None) else self._decoy(insert.text, 0, problem.layout))
+            for offset, insert in placed
         ]
         return sizer.resized(replace(blank, haystack=recipe.haystack, start=recipe.start, end=recipe.end), own, target)
 
@@ -120,7 +120,9 @@ class PromptBuilder:
         """For the longest question. The others take the very same text where that keeps them within the slack."""
         layout = next(iter(text.problems.values())).layout
         inserts = self._inserts(text.problems, layout)
-        blanks = {cell: self._blank(cell, replace(own, shared_text=text)) for cell, own in text.problems.items()}
+        blanks = {
+            cell: self._blank(cell, replace(problem, shared_text=text)) for cell, problem in text.problems.items()
+        }
         counter = count or self._count_bare
         frames = {cell: sizing.without_haystack(counter, blank, [], layout).tokens for cell, blank in blanks.items()}
         longest = max(frames, key=frames.__getitem__)
@@ -213,10 +215,10 @@ class PromptBuilder:
 
     def _inserts(self, problems: Mapping[Cell, Problem], layout: Layout) -> list[Insert]:
         needles = [needle for cell, problem in problems.items() for needle in needles_of(cell, problem)]
-        return needles + [self._decoy(text, at, layout) for text, at in self.decoys(problems)]
+        return needles + [self._decoy(text, depth, layout) for text, depth in self.decoys(problems)]
 
     def _decoy(self, text: str, depth: float, layout: Layout) -> Insert:
-        return Insert(text, depth, self._count(text + "\n" * (layout == "lines")))
+        return Insert(text, depth, self._count(text + "\n" if layout == "lines" else text))
 
 
 def _room(target: int, bare: int) -> int:

@@ -33,7 +33,7 @@ def needles_of(cell: Cell, problem: Problem) -> list[Insert]:
     count, depth = len(problem.needles), cell.depth_percent
     depths = problem.depths or [depth + number * (100 - depth) / count for number in range(count)]
     pairs = enumerate(zip(problem.needles, depths, strict=True))
-    return [Insert(text, at, needle=number, owner=cell) for number, (text, at) in pairs]
+    return [Insert(text, depth, needle=number, owner=cell) for number, (text, depth) in pairs]
 
 
 def among_others(
@@ -55,10 +55,10 @@ def among_others(
         assert needle.owner
         whole = haystack + spare[needle.owner] + sizes.total() - sizes[needle.owner]
         wanted.append(haystack if needle.depth_percent == 100 else needle.depth_percent / 100 * whole - before)
-    firsts = [0, *(at for needle, at in zip(ordered, wanted, strict=True) if not needle.needle), haystack]
+    firsts = [0, *(position for needle, position in zip(ordered, wanted, strict=True) if not needle.needle), haystack]
     placed, passed, previous = [], 1, 0.0
-    for needle, at in zip(ordered, wanted, strict=True):
-        previous = max(previous, min(at, firsts[passed], haystack))
+    for needle, position in zip(ordered, wanted, strict=True):
+        previous = max(previous, min(position, firsts[passed], haystack))
         passed += not needle.needle
         placed.append(replace(needle, depth_percent=100 * previous / max(1, haystack)))
     return placed, firsts == sorted(firsts)

@@ -62,7 +62,7 @@ class SharedTexts:
         cells = [replace(place, depth_percent=depth) for depth in depths]
         if items := task.items:
             step, period = self._rotation(place.task)
-            cells = [replace(cell, item=(family + at * step) % period) for at, cell in enumerate(cells)]
+            cells = [replace(cell, item=(family + index * step) % period) for index, cell in enumerate(cells)]
             cells = [cell for cell in cells if (cell.item or 0) < items]
         parts = -(-len(cells) // task.most_shared)
         while True:

@@ -162,7 +162,7 @@ def _end(index: TokenIndex, start: int, hay: int, leeway: int, layout: Layout) -
 
 
 def _start_for_whole_documents(index: TokenIndex, tokens_before_needle: int) -> int:
-    """Cutting the first document short puts a break between two documents at the needle's depth."""
+    """The offset to start the haystack at, so that a break between two documents falls at the needle's depth."""
     ideal = index.offset_of(tokens_before_needle)
     cut = boundaries.best_cut(index.stream, ideal, ideal + _LONGEST_DOCUMENT, ideal, (DOCUMENT,))
     if cut is None or not tokens_before_needle:

@@ -20,7 +20,7 @@ class Stream:
             while len(self._blocks) < last and (piece := next(self._pieces, None)) is not None:
                 text = self._rest + piece
                 whole = len(text) - len(text) % _BLOCK
-                self._blocks += [text[at : at + _BLOCK] for at in range(0, whole, _BLOCK)]
+                self._blocks += [text[start : start + _BLOCK] for start in range(0, whole, _BLOCK)]
                 self._rest = text[whole:]
             blocks = self._blocks[first:last]
             if first <= len(self._blocks) < last:

@@ -48,7 +48,7 @@ def draw_curves(
         for entries, style, shift in zip(curves.values(), styles, shifts, strict=True):
             x = [lengths.index(length) + shift for length in entries]
             score, low, high = (
-                np.array([(at.score, at.low, at.high) for at in entries.values()], float).reshape(-1, 3).T
+                np.array([(entry.score, entry.low, entry.high) for entry in entries.values()], float).reshape(-1, 3).T
             )
             if has_bands:
                 axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)

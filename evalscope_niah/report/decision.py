@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalscope_niah.analysis.decision import Decision
 from evalscope_niah.analysis.losses import Finding
-from evalscope_niah.report.wording import plural, span
+from evalscope_niah.report.wording import first_few, plural, span
 
 MOST_NAMED = 3
 WORDS = {"worse": "Worse", "no_worse": "No worse", "inconclusive": "Inconclusive"}
@@ -47,7 +47,7 @@ def listed(findings: Sequence[Finding]) -> str:
         for found in findings
         if found.code != "score" or (found.shortest, found.longest) not in collapsed
     ]
-    return "; ".join(texts[:MOST_NAMED]) + f"; and {len(texts) - MOST_NAMED:,} more" * (len(texts) > MOST_NAMED)
+    return first_few(texts, MOST_NAMED, "; ")
 
 
 def describe(found: Finding) -> str:

@@ -27,8 +27,8 @@ def write_reports(run: Run, summary: Summary, folder: Path) -> list[Path]:
         whole = summary.subsets[subset]
         paths.append(_draw(folder, summary, [subset], whole.part, rows))
         if len(whole.tasks) > 1:
-            for task, own in grouped(rows, lambda row: row.report_label).items():
-                paths.append(_draw(folder, summary, [subset, task], whole.tasks[task].part, own))
+            for task, task_rows in grouped(rows, lambda row: row.report_label).items():
+                paths.append(_draw(folder, summary, [subset, task], whole.tasks[task].part, task_rows))
     return [*paths, write_page(run, summary, folder / PAGE_NAME)]
 
 
@@ -65,14 +65,23 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
     if effective.weakest_task:
         # Each task's search chose its own lengths, so a mean over them would rise where a weak task was left out.
         own = {task: summary.subsets[names[0]].tasks[task].part.by_length for task in tasks}
-        curves = {task: {at.context_length: at for at in lengths if at.cells} for task, lengths in own.items()}
+        curves = {
+            task: {entry.context_length: entry for entry in lengths if entry.cells} for task, lengths in own.items()
+        }
         draw_curves(path, curves, caption, None if summary.threshold.relative else effective.pass_mark)
     elif part.uses_depth and grid.at:
         draw_heatmap(path, grid, caption, summary.show_score, None if part.judge_fault else effective.tokens)
     else:
-        lengths = {n: Tile.of(own) for n, own in grouped(on_measured_records(rows), lambda r: r.context_length).items()}
+        lengths = {
+            n: Tile.of(length_rows)
+            for n, length_rows in grouped(on_measured_records(rows), lambda r: r.context_length).items()
+        }
         gaps = {length: tile.gap for length, tile in lengths.items() if tile.score is None and tile.gap}
         draw_curves(
-            path, {"mean score": {at.context_length: at for at in part.by_length}}, caption, effective.pass_mark, gaps
+            path,
+            {"mean score": {entry.context_length: entry for entry in part.by_length}},
+            caption,
+            effective.pass_mark,
+            gaps,
         )
     return path

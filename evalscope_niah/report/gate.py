@@ -62,15 +62,17 @@ class Gate:
         """A length, or one task at a length, that lost too many of its cells."""
         lengths = grouped(rows, lambda row: row.context_length)
         tasks = grouped(rows, lambda row: (row.context_length, row.task))
-        places = [(f"{length:,} tokens", own, self.max_unscored) for length, own in sorted(lengths.items())]
-        places += [
-            (f"{n:,} tokens in {task}", own, max(0.5, self.max_unscored))
-            for (n, task), own in tasks.items()
-            if len(own) > 2
+        places = [
+            (f"{length:,} tokens", length_rows, self.max_unscored) for length, length_rows in sorted(lengths.items())
         ]
-        for place, own, allowed in places:
-            missing = sum(row.is_lost for row in own)
-            cells = missing + sum(row.is_scored for row in own)
+        places += [
+            (f"{n:,} tokens in {task}", task_rows, max(0.5, self.max_unscored))
+            for (n, task), task_rows in tasks.items()
+            if len(task_rows) > 2
+        ]
+        for place, place_rows, allowed in places:
+            missing = sum(row.is_lost for row in place_rows)
+            cells = missing + sum(row.is_scored for row in place_rows)
             if is_too_many_lost(missing, cells, allowed):
                 return f"at {place}, {missing:,} of {cells:,} cells are errors or unsent"
         return None
@@ -95,7 +97,11 @@ class Gate:
             return effective.low if self.low_end else effective.tokens or 0
 
         tasks = grouped(rows, lambda row: row.report_label)
-        each = {task: effective_length(own, self.threshold) for task, own in tasks.items()} if len(tasks) > 1 else {}
+        each = (
+            {task: effective_length(task_rows, self.threshold) for task, task_rows in tasks.items()}
+            if len(tasks) > 1
+            else {}
+        )
         found = {f"the weakest task, {task}: ": effective for task, effective in each.items()}
         found[""] = effective_length(rows, self.threshold)
         weakest = min(found, key=lambda name: reach(found[name]))

@@ -104,7 +104,9 @@ def _shown(settings: dict[str, Any], run: Run) -> dict[str, Any]:
     if run.info.task_settings:
         settings = {**settings, "task_args": None}
         settings |= {
-            f"{task}: {name}": value for task, own in run.info.task_settings.items() for name, value in own.items()
+            f"{task}: {name}": value
+            for task, arguments in run.info.task_settings.items()
+            for name, value in arguments.items()
         }
     depths = sorted({row.depth_percent for row in on_grid(run.rows) if row.uses_depth})
     if not depths:
@@ -120,7 +122,7 @@ def _views(rows: Sequence[Row]) -> dict[str, Any]:
     tasks = grouped(rows, lambda row: row.report_label)
     return {
         "grid": ScoreGrid.of(rows),
-        "tasks": {task: ScoreGrid.of(own) for task, own in tasks.items()} if len(tasks) > 1 else {},
+        "tasks": {task: ScoreGrid.of(task_rows) for task, task_rows in tasks.items()} if len(tasks) > 1 else {},
         "has_controls": any(row.context_length == 0 for row in rows),
     }
 

@@ -56,7 +56,8 @@ def _lead(ranking: Ranking) -> str:
     if ranking.close_rivals:
         seeds = [run.against_best.more_seeds or 0 for run in rivals if run.against_best]
         reading = f"is not clear: {plural(ranking.close_rivals, 'other run')} may be as good."
-        reading += f" About {plural(max(seeds), 'more seed')} would decide." * any(seeds)
+        if any(seeds):
+            reading += f" About {plural(max(seeds), 'more seed')} would decide."
     best, second = rivals[:2]
     if best.effective_length and second.effective_length:
         return (

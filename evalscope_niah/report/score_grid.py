@@ -35,7 +35,10 @@ class ScoreGrid:
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "ScoreGrid":
-        return cls({place: Tile.of(own) for place, own in places(rows).items()}, any(row.uses_depth for row in rows))
+        return cls(
+            {place: Tile.of(place_rows) for place, place_rows in places(rows).items()},
+            any(row.uses_depth for row in rows),
+        )
 
     @cached_property
     def lengths(self) -> list[int]:

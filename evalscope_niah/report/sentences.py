@@ -9,6 +9,7 @@ from evalscope_niah.core.states import State
 from evalscope_niah.report.wording import (
     coverage,
     depth_label,
+    first_few,
     plural,
     short_length,
 )
@@ -48,11 +49,10 @@ def skill_name(skill: str) -> str:
 
 def failures_line(part: ScoreSummary) -> str | None:
     """The kinds of failure, each with the shortest length that has it."""
-    kinds = [
-        f"{count:,} {kind.replace('_', ' ')}" + (f" (from {short_length(lengths[0])})" if lengths else "")
-        for kind, count in part.failures.items()
-        for lengths in [[at.context_length for at in part.by_length if kind in at.failures]]
-    ]
+    kinds = []
+    for kind, count in part.failures.items():
+        shortest = next((entry.context_length for entry in part.by_length if kind in entry.failures), None)
+        kinds.append(f"{count:,} {kind.replace('_', ' ')}" + (f" (from {short_length(shortest)})" if shortest else ""))
     return f"Failures: {', '.join(kinds)}." if kinds else None
 
 
@@ -70,12 +70,11 @@ def reach(effective: EffectiveLength, scope: str = "") -> str:
         sent = effective.prompt_tokens
         room = f"; the prompts there had {sent:,} tokens, and the rest was for the answer" if sent else ""
         below = f": {following:,} tokens falls below the threshold" if limit == "score" else ""
-        doubt = "too few cells to be sure of any length, but so far " * (effective.low == 0)
+        doubt = "too few cells to be sure of any length, but so far " if effective.low == 0 else ""
         return f"{doubt}{scope}reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}{below}{room}"
     if limit == "score":
-        return f"{scope}not reliable even at the shortest length, {following:,} tokens" + f" ({span})" * (
-            effective.high > 0
-        )
+        fails = f"{scope}not reliable even at the shortest length, {following:,} tokens"
+        return f"{fails} ({span})" if effective.high else fails
     if limit == "window":
         return f"{scope}no effective length: the shortest length, {following:,} tokens, is over the server's window"
     return f"{scope}no effective length: the shortest length is not measured"
@@ -91,7 +90,7 @@ def headline(part: ScoreSummary) -> str:
         line = f"{on_average}, though it is on {part.reliable_tasks:,} of its tasks"
     if weakest := part.weakest_tasks:
         tasks = weakest.tasks
-        names = ", ".join(tasks[:MOST_NAMES]) + f" and {len(tasks) - MOST_NAMES} more" * (len(tasks) > MOST_NAMES)
+        names = first_few(tasks, MOST_NAMES, ", ")
         subject, has = ("task", "has") if len(tasks) == 1 else ("tasks", "have")
         length = f"only to {weakest.tokens:,} tokens" if weakest.tokens else f"{has} no effective length"
         line = f"{on_average}, but the weakest {subject}, {names}, {length}"
@@ -206,7 +205,7 @@ def remarks(part: ScoreSummary) -> list[str]:
 
 def _why_the_shortest_fails(part: ScoreSummary) -> str:
     rise, learns = part.rise, part.learns_in_context
-    shortest = next(at for at in part.by_length if at.score is not None)
+    shortest = next(entry for entry in part.by_length if entry.score is not None)
     if 2 * shortest.failures.get("garbage", 0) > sum(shortest.failures.values()):
         return "Even at the shortest length the failures are mostly garbage, so the serving build is the likely cause."
     if rise and (rise.clear or learns):

@@ -48,8 +48,8 @@ def print_verdict(
     if summary.design_verdict:
         print_table(console, summary.design_verdict.table.columns, summary.design_verdict.table.rows)
         for subset in summary.subsets.values():
-            for task, own in subset.tasks.items():
-                _print_insights(console, task, own)
+            for task, task_summary in subset.tasks.items():
+                _print_insights(console, task, task_summary)
     else:
         for name, subset in summary.subsets.items():
             _print_subset(console, name, subset)
@@ -102,15 +102,12 @@ def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
         say(console, f"  {read}")
     if subset.skills:
         print_table(console, *tables.task_table(subset))
-    for task, own in subset.tasks.items():
-        _print_insights(console, task, own)
-        for question in [each for each in own.questions if each.kind in _FAILED][:MOST_QUESTIONS]:
-            kind, text = (
-                sentences.KINDS[question.kind or ""],
-                question.question[:90] + "..." * (len(question.question) > 90),
-            )
+    for task, task_summary in subset.tasks.items():
+        _print_insights(console, task, task_summary)
+        for question in [each for each in task_summary.questions if each.kind in _FAILED][:MOST_QUESTIONS]:
+            kind, text = sentences.KINDS[question.kind or ""], wording.clipped(question.question, 90)
             say(console, f"  {question.record or task} scores {question.score:.2f}, {kind}: {text}")
-        for table in own.insights.tables() if own.insights else ():
+        for table in task_summary.insights.tables() if task_summary.insights else ():
             say(console, f"  {task}: {table.title}")
             print_table(console, table.columns, table.rows[:MOST_TABLE_ROWS])
             if len(table.rows) > MOST_TABLE_ROWS:
@@ -129,11 +126,11 @@ def _print_lengths(console: Console, rows: list[Row]) -> None:
     """
     lines, by_task = [], was_searched(rows) and len({row.task for row in rows}) > 1
     rows = [row for row in on_measured_records(rows) if not (by_task and row.counts_as == "search")]
-    for subset, own in grouped(rows, lambda row: f"{row.subset} {row.task}" if by_task else row.subset).items():
-        inside = sorted({row.context_length for row in own if row.state is not State.OVER_WINDOW})
-        beyond = sorted({row.context_length for row in own} - {*inside})
+    for subset, subset_rows in grouped(rows, lambda row: f"{row.subset} {row.task}" if by_task else row.subset).items():
+        inside = sorted({row.context_length for row in subset_rows if row.state is not State.OVER_WINDOW})
+        beyond = sorted({row.context_length for row in subset_rows} - {*inside})
         for index, lengths in enumerate([*_bins(inside, MOST_TABLE_ROWS), *_bins(beyond, 1)]):
-            at = [row for row in own if row.context_length in lengths]
+            at = [row for row in subset_rows if row.context_length in lengths]
             scores, statuses = prompt_scores(at).values(), count_statuses(at)
             wait = median_ttft(at)
             gaps = Counter(row.state.meaning.label.partition(" (")[0] for row in at if not row.is_scored)

@@ -112,3 +112,12 @@ def table_value(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     return "-" if value is None else f"{value:,}" if type(value) is int else str(value)
+
+
+def first_few(texts: Sequence[str], most: int, between: str) -> str:
+    shown = between.join(texts[:most])
+    return f"{shown}{between}and {len(texts) - most:,} more" if len(texts) > most else shown
+
+
+def clipped(text: str, most: int) -> str:
+    return f"{text[:most]}..." if len(text) > most else text

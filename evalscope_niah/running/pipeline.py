@@ -12,7 +12,6 @@ from evalscope_niah.planning.plan import Plan
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.token_counter import TokenCounter
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.ledger import Size
 from evalscope_niah.server.probes import Counts, Prober
 from evalscope_niah.server.session import ModelSession
 from evalscope_niah.server.truncation import TruncationCheck
@@ -107,9 +106,7 @@ class Pipeline:
 
     def _send(self, cell: Cell, row: Row, request: Request, once: bool = False) -> tuple[Row, Failure | None]:
         self.grader.sent.add(row)
-        size = Size(row.prompt_tokens or 0, row.max_tokens, cell.subset)
-        outcome = self.session.ask(request, size, self.window.budget(cell), once)
-        return outcome.written_to(row), outcome.failure
+        return self.session.ask(row, request, self.window.budget(cell), once)
 
     def _is_asked_again(self, cell: Cell, problem: Problem, row: Row, failure: Failure | None) -> bool:
         if self.window.observe(cell, row, failure):

@@ -33,7 +33,7 @@ from evalscope_niah.server.dialect import max_tokens_in
 from evalscope_niah.server.endpoint import Endpoint
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Size
-from evalscope_niah.server.outcomes import outcome_of_reply
+from evalscope_niah.server.outcomes import with_reply
 from evalscope_niah.server.session import ModelSession
 from evalscope_niah.server.window import ContextWindow
 from evalscope_niah.store.cells_file import CELLS_NAME, Journal
@@ -92,7 +92,7 @@ class Runner:
         for cell, row in left.rows.items():
             self._window.record(cell, row)
             if row.response is not None:
-                self._ledger.learn("model", Size(row.prompt_tokens or 0, row.max_tokens, cell.subset), row.usage)
+                self._ledger.learn("model", Size.of(row), row.usage)
         journal = Journal(self._folder / CELLS_NAME, plan.job.model_id, left.rows, self._info)
         pipeline = self._design.pipeline(plan, self._session, self._window, self._grader, journal)
         self._prepare(pipeline, left)
@@ -203,11 +203,10 @@ class Runner:
                 tokens = count_request(plan.builder.tokenizer, request)
                 max_tokens = self._window.max_tokens(cell, 3 * tokens)
                 with suppress(Failure):
-                    outcome = outcome_of_reply(
-                        self._session.probe(request, tokens, max_tokens), max_tokens, self._server
-                    )
-                    if outcome.state is State.UNGRADED:
-                        self._blind_replies[key] = outcome.response or ""
+                    reply = self._session.probe(request, tokens, max_tokens)
+                    row = with_reply(plan.row(cell).with_(max_tokens=max_tokens), reply, self._server)
+                    if row.state is State.UNGRADED:
+                        self._blind_replies[key] = row.response or ""
             if key in self._blind_replies and task.grade(problem, without_thinking(self._blind_replies[key])[0]).score:
                 plan.notices.warn(
                     "known_answer",

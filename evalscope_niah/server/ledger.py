@@ -10,6 +10,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evalscope_niah.core.rows import Row
 from evalscope_niah.core.spending import Account, Party, Spent, Usage
 from evalscope_niah.server.failures import Failure
 
@@ -27,6 +28,10 @@ class Size(NamedTuple):
     max_tokens: int | None
     subset: str | None = None
     """Set for a cell. Servers count each language in their own way."""
+
+    @classmethod
+    def of(cls, row: Row) -> "Size":
+        return cls(row.prompt_tokens or 0, row.max_tokens, row.subset)
 
 
 class Amount(NamedTuple):

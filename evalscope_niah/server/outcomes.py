@@ -1,11 +1,7 @@
-"""Whether a reply holds an answer that can be graded, and what cut it short."""
+"""Writes what came of a request to its row: whether there is an answer to grade, and what cut it short."""
 
-from dataclasses import dataclass, field
-
-from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.profile import ServerProfile
-from evalscope_niah.core.rows import Logprobs, Row
-from evalscope_niah.core.spending import Usage
+from evalscope_niah.core.rows import Row
 from evalscope_niah.core.states import CutBy, State, cut_off
 from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.grading.thinking import as_thinking, without_thinking
@@ -24,41 +20,10 @@ _ONLY_REASONING = (
 )
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What came of a request."""
-
-    state: State
-    """`UNGRADED` where there is a reply to grade."""
-    reason: str
-    response: str | None = None
-    """The reply without its thinking."""
-    finish_reason: str | None = None
-    cut_by: CutBy | None = None
-    usage: Usage = field(default_factory=Usage)
-    seconds: float = 0.0
-    ttft_seconds: float | None = None
-    logprobs: Logprobs | None = None
-    tool_calls: tuple[ToolCall, ...] = ()
-    failure: Failure | None = None
-
-    def written_to(self, row: Row) -> Row:
-        return row.unscored(self.state, self.reason).with_(
-            response=self.response,
-            tool_calls=list(self.tool_calls) or None,
-            finish_reason=self.finish_reason,
-            cut_by=self.cut_by,
-            usage=self.usage,
-            logprobs=self.logprobs,
-            duration_seconds=round(self.seconds, 4),
-            ttft_seconds=self.ttft_seconds and round(self.ttft_seconds, 4),
-        )
-
-
-def outcome_of_failure(failure: Failure, seconds: float) -> Outcome:
+def with_failure(row: Row, failure: Failure, seconds: float) -> Row:
     state = _STATES.get(failure.kind, State.ERROR)
-    cut_by: CutBy | None = "thinking" if state is State.CUT_OFF else None
-    return Outcome(state, str(failure), cut_by=cut_by, seconds=seconds, failure=failure)
+    cut_by = "thinking" if state is State.CUT_OFF else None
+    return row.unscored(state, str(failure)).with_(cut_by=cut_by, duration_seconds=round(seconds, 4))
 
 
 def shows_thinking(reply: Reply) -> bool:
@@ -71,21 +36,33 @@ def shows_thinking(reply: Reply) -> bool:
     )
 
 
-def outcome_of_reply(reply: Reply, max_tokens: int, server: ServerProfile, fills_window: bool = False) -> Outcome:
-    """`fills_window`: `max_tokens` is less than the reply's budget, since the window held no more."""
+def with_reply(row: Row, reply: Reply, server: ServerProfile, fills_window: bool = False) -> Row:
+    """The row is `UNGRADED` if there is an answer to grade. Its response has no thinking.
+
+    `fills_window`: the row's `max_tokens` is less than the reply's budget, since the window held no more.
+    """
     finish = "length" if reply.finish_reason == "window" else reply.finish_reason
     answer, tagged = without_thinking(reply.text)
     if server.opens_in_thinking and finish == "length" and not (tagged or reply.thought):
         answer, tagged = "", True
     answer = "\n".join([answer, *(f"{call.name}({call.arguments})" for call in reply.tool_calls)]).strip()
     thinking = reply.thought + (reply.text if tagged else "")
-    cut_by = _cut_by(reply, max_tokens, server, len(reply.thought + reply.text) > 2 * len(answer) and bool(thinking))
+    mostly_thinking = bool(thinking) and len(reply.thought + reply.text) > 2 * len(answer)
+    cut_by = _cut_by(reply, row.max_tokens or 0, server, mostly_thinking)
     if fills_window and reply.finish_reason == "length":
         cut_by = "window"
 
-    def outcome(response: str | None, state: State = State.UNGRADED, reason: str = NOT_YET_GRADED) -> Outcome:
-        measured = (reply.usage, reply.seconds, reply.ttft_seconds, reply.logprobs)
-        return Outcome(state, reason, response, finish, cut_by, *measured, reply.tool_calls)
+    def outcome(response: str | None, state: State = State.UNGRADED, reason: str = NOT_YET_GRADED) -> Row:
+        return row.unscored(state, reason).with_(
+            response=response,
+            tool_calls=list(reply.tool_calls) or None,
+            finish_reason=finish,
+            cut_by=cut_by,
+            usage=reply.usage,
+            logprobs=reply.logprobs,
+            duration_seconds=round(reply.seconds, 4),
+            ttft_seconds=reply.ttft_seconds and round(reply.ttft_seconds, 4),
+        )
 
     if finish == "content_filter":
         return outcome(answer, State.FILTERED, "A content filter blocked the reply.")

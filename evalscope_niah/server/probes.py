@@ -44,7 +44,7 @@ def lengthened(request: Request, tokens: int) -> Request:
 
     In a conversation they are spread over the messages by their size, since a server may drop whole messages.
     """
-    sizes = [len(message.content) * (message.role != "system") for message in request.messages]
+    sizes = [0 if message.role == "system" else len(message.content) for message in request.messages]
     if not request.is_conversation:
         sizes = [0] * (len(sizes) - 1) + [1]
     ends = [round(tokens * size / sum(sizes)) for size in accumulate(sizes, initial=0)]
@@ -68,4 +68,4 @@ def sample_of(text: str, characters: int) -> str:
 
 
 def _word_start(text: str, offset: int) -> int:
-    return next((at + 1 for at in range(offset, min(len(text), offset + 20)) if text[at] in " \n，。"), offset)
+    return next((index + 1 for index in range(offset, min(len(text), offset + 20)) if text[index] in " \n，。"), offset)

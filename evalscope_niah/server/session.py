@@ -18,7 +18,7 @@ from evalscope_niah.prompts.tokens.tokenizer import ChatTemplate
 from evalscope_niah.server.endpoint import Endpoint
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Size
-from evalscope_niah.server.outcomes import Outcome, outcome_of_failure, outcome_of_reply, shows_thinking
+from evalscope_niah.server.outcomes import shows_thinking, with_failure, with_reply
 from evalscope_niah.server.probes import ONE_LINE, PROBE_MAX_TOKENS, lengthened, probe
 from evalscope_niah.server.replies import Reply
 
@@ -66,20 +66,23 @@ class ModelSession:
             return False
         return server.window != before
 
-    def ask(self, request: Request, size: Size, budget: int, once: bool = False) -> Outcome:
-        """`size` has as much of the reply's `budget` as the window holds. Raises `Failure` if nothing was sent."""
-        started, max_tokens = time.monotonic(), size.max_tokens or budget
+    def ask(self, row: Row, request: Request, budget: int, once: bool = False) -> tuple[Row, Failure | None]:
+        """Sends a cell's request, and gives its row with what came back. Raises `Failure` if nothing was sent.
+
+        The row's `max_tokens` is as much of the reply's `budget` as the window holds.
+        """
+        started, size = time.monotonic(), Size.of(row)
         try:
             reply = self.endpoint.once(request, size) if once else self.endpoint.send(request, size)
         except Failure as failure:
             if failure.kind == "unsent":
                 raise
-            return outcome_of_failure(failure, time.monotonic() - started)
+            return with_failure(row, failure, time.monotonic() - started), failure
         self._on_reply(reply)
         self._note_thinking(reply)
         if reply.finish_reason == "length" and not self.server.thinks:
             self._look_for_thinking()
-        return outcome_of_reply(reply, max_tokens, self.server, fills_window=max_tokens < budget)
+        return with_reply(row, reply, self.server, fills_window=(row.max_tokens or 0) < budget), None
 
     def probe(self, request: Request, tokens: int, max_tokens: int | None = None) -> Reply:
         """A request that is no cell. Raises `Failure`."""

@@ -50,10 +50,12 @@ def find_drops(old: dict[Place, list[float]], new: dict[Place, list[float]], pai
     cells = regions.sums([len(after) for _, after in sides])
     before, after = (regions.sums([side[which].mean() * len(side[1]) for side in sides]) for which in (0, 1))
     drops = []
-    for at in np.flatnonzero(evidence > 1e-9).tolist():
-        subset, task, shortest, longest = regions.names[at]
-        was, now, z, p_value = map(float, (before[at] / cells[at], after[at] / cells[at], evidence[at], p_values[at]))
-        drops.append(Drop(subset, task, shortest, longest, int(cells[at]), was, now, z, p_value))
+    for index in np.flatnonzero(evidence > 1e-9).tolist():
+        subset, task, shortest, longest = regions.names[index]
+        was, now, z, p_value = map(
+            float, (before[index] / cells[index], after[index] / cells[index], evidence[index], p_values[index])
+        )
+        drops.append(Drop(subset, task, shortest, longest, int(cells[index]), was, now, z, p_value))
     # Of regions that hold the same changes, the narrowest says most.
     return sorted(drops, key=lambda drop: (-round(drop.z, 9), drop.cells, drop.task is None, drop.subset is None))
 
@@ -62,14 +64,14 @@ def _sign_flips(sides: list[tuple[np.ndarray, np.ndarray]]) -> tuple[list[float]
     """If paired runs are equal, each cell's change is as likely a gain as a loss."""
     changes = [(before - after)[before != after] for before, after in sides]
     # The zero keeps a place that has no change.
-    flat = np.concatenate([np.append(own, 0.0) for own in changes])
-    starts = np.cumsum([0, *(len(own) + 1 for own in changes[:-1])])
+    flat = np.concatenate([np.append(changed, 0.0) for changed in changes])
+    starts = np.cumsum([0, *(len(changed) + 1 for changed in changes[:-1])])
 
     def shuffle(rng: np.random.Generator) -> np.ndarray:
         return np.add.reduceat((rng.integers(0, 2, (BATCH, len(flat)), dtype=np.int8) * 2 - 1) * flat, starts, axis=1)
 
     few = np.count_nonzero(flat) <= _MANY
-    return [own.sum() for own in changes], [own @ own for own in changes], shuffle if few else None
+    return [changed.sum() for changed in changes], [changed @ changed for changed in changes], shuffle if few else None
 
 
 def _swaps(sides: list[tuple[np.ndarray, np.ndarray]]) -> tuple[list[float], list[float], Shuffle | None]:
@@ -91,16 +93,16 @@ class _Regions:
 
     def __init__(self, places: list[Place]) -> None:
         lengths = sorted({length for _, _, length in places})
-        bins = [own.tolist() for own in np.array_split(lengths, min(len(lengths), MOST_BINS))]
+        bins = [part.tolist() for part in np.array_split(lengths, min(len(lengths), MOST_BINS))]
         parts = list(dict.fromkeys(place[:2] for place in places))
         groups = [(None, None), *dict.fromkeys((subset, None) for subset, _ in parts), *parts]
-        spans = [*((own[0], lengths[-1]) for own in bins), *((own[0], own[-1]) for own in bins)]
+        spans = [*((members[0], lengths[-1]) for members in bins), *((members[0], members[-1]) for members in bins)]
         self.names: list[tuple[str | None, str | None, int, int]] = [
             (*group, *span) for group in groups for span in spans
         ]
         self._holds = np.array([[s in (None, p[0]) and t in (None, p[1]) for p in parts] for s, t in groups], float)
         self._shape = (len(parts), len(bins))
-        bin_of = {length: index for index, own in enumerate(bins) for length in own}
+        bin_of = {length: index for index, members in enumerate(bins) for length in members}
         part_of = {part: index for index, part in enumerate(parts)}
         self._index = np.array([part_of[place[:2]] * len(bins) + bin_of[place[2]] for place in places])
 

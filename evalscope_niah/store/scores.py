@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from statistics import fmean, median
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import CONTEXT_ONLY, FailureKind, Row
@@ -16,6 +16,8 @@ from evalscope_niah.stats.intervals import Estimate, estimate
 MOST_LOST_AT_A_LENGTH = 0.25
 RIGHT = 0.5
 """From this score on, a reply counts as right where right and wrong are counted."""
+QuestionKind = Literal["lost", "missed", "never_could", "knew_anyway", "read", "right"]
+"""`missed` and `right` are for records that have no control to tell more."""
 RecordKey = tuple[str, str, int | None]
 """A subset, a task and one of its items."""
 
@@ -71,7 +73,10 @@ def by_text(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Sample]:
         return {prompt: Sample(score) for prompt, score in scores.items()}
     groups = grouped(scores, lambda prompt: texts.get(prompt, prompt))
     most = max(map(len, groups.values()), default=1)
-    return {text: Sample(sum(scores[at] for at in own) / len(own), len(own) / most) for text, own in groups.items()}
+    return {
+        text: Sample(sum(scores[prompt] for prompt in prompts) / len(prompts), len(prompts) / most)
+        for text, prompts in groups.items()
+    }
 
 
 def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Scores]:
@@ -80,7 +85,7 @@ def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Sco
         old = {prompt: score for prompt, score in before.items() if prompt in after}
         return old, {prompt: after[prompt] for prompt in old}
     shared = {prompt[:3] for prompt in before} & {prompt[:3] for prompt in after}
-    old, new = ({prompt: own[prompt] for prompt in own if prompt[:3] in shared} for own in (before, after))
+    old, new = ({prompt: side[prompt] for prompt in side if prompt[:3] in shared} for side in (before, after))
     return old, new
 
 
@@ -98,10 +103,10 @@ def on_same_records(rows: Iterable[Row]) -> list[Row]:
     kept, grid = [], on_grid(rows)
     if all(row.counts_as != "size" for row in grid):
         return grid
-    for own in grouped(grid, lambda row: (row.subset, row.task)).values():
-        tested = {row.context_length for row in own if row.counts_as != "size"}
-        unfit = {row.item for row in own if row.counts_as == "size" and row.context_length in tested} - {None}
-        kept += [row for row in own if row.item not in unfit] or own
+    for series in grouped(grid, lambda row: (row.subset, row.task)).values():
+        tested = {row.context_length for row in series if row.counts_as != "size"}
+        unfit = {row.item for row in series if row.counts_as == "size" and row.context_length in tested} - {None}
+        kept += [row for row in series if row.item not in unfit] or series
     return kept
 
 
@@ -118,7 +123,9 @@ def set_aside(rows: Iterable[Row]) -> set[RecordKey]:
     aside: set[RecordKey] = set()
     for controls in grouped(filter(is_context_only, rows), lambda row: (row.subset, row.task)).values():
         records = grouped(controls, record_of)
-        failed = {record for record, own in records.items() if fmean(row.score or 0 for row in own) < RIGHT}
+        failed = {
+            record for record, control_rows in records.items() if fmean(row.score or 0 for row in control_rows) < RIGHT
+        }
         if 2 * len(failed) <= len(records):
             aside |= failed
     return aside
@@ -169,3 +176,14 @@ def mean_score(rows: Sequence[Row], scores: Scores | None = None) -> Estimate:
         return estimate(list(scores.values()))
     mean, (low, high) = fmean(scores.values()), betting.interval(samples_of(rows, scores))
     return Estimate(score=mean, low=min(low, mean), high=max(high, mean))
+
+
+def explained_by_controls(is_right: bool, alone: float | None, blind: float | None) -> QuestionKind:
+    """`alone` is the question's score with its context alone, and `blind` with none."""
+    if is_right and blind is None:
+        return "right"
+    if is_right:
+        return "knew_anyway" if (blind or 0) >= RIGHT else "read"
+    if alone is None:
+        return "missed"
+    return "lost" if alone >= RIGHT else "never_could"

@@ -109,7 +109,7 @@ def _answers(problem: Problem, subset: Language) -> list[list[str]]:
     """Per needle, the user's answers, or ours for the default needle and question."""
     default = (DEFAULT_NEEDLES[subset].strip(), DEFAULT_QUESTIONS[subset])
     return [
-        given or [DEFAULT_ANSWERS[subset]] * ((needle, problem.question) == default)
+        [DEFAULT_ANSWERS[subset]] if not given and (needle, problem.question) == default else given
         for needle, *given in problem.references
     ]
 
@@ -133,7 +133,7 @@ def _occurs(phrase: str, text: str) -> bool:
         re.finditer(rf"(?<![a-z\d]){re.escape(rarest)}(?![a-z\d])" if rarest.isascii() else rarest, lowered),
         _PLACES_CHECKED,
     )
-    return any(states(text[max(at.start() - reach, 0) : at.end() + reach], phrase) for at in places)
+    return any(states(text[max(match.start() - reach, 0) : match.end() + reach], phrase) for match in places)
 
 
 def _doubts(problem: Problem, subset: Language, answers: list[list[str]]) -> Iterator[tuple[str, str]]:

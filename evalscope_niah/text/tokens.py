@@ -72,7 +72,7 @@ def tokenise(text: str) -> list[Token]:
         elif kind == "numeral" and (value := numerals.from_han(found)):
             tokens.append(Token(value, "number", start, end))
         else:
-            tokens += (Token(char, "han", at, at + 1) for at, char in enumerate(found, start))
+            tokens += (Token(char, "han", position, position + 1) for position, char in enumerate(found, start))
     return _join_numbers(tokens)
 
 

@@ -83,7 +83,9 @@ class TokenIndex:
         begin = self._starts[known - 2 * _MARGIN] if known > 2 * _MARGIN else 0
         size = min(_CHUNK, max(_FIRST_CHUNK, self._indexed))
         while True:
-            starts = [begin + at for at in self._tokenizer.starts(self.stream.slice(begin, self._indexed + size))]
+            starts = [
+                begin + offset for offset in self._tokenizer.starts(self.stream.slice(begin, self._indexed + size))
+            ]
             if len(starts) > 2 * _MARGIN and starts[-2 * _MARGIN] > self._indexed:
                 break
             size *= 2

@@ -33,7 +33,11 @@ def write_comparison(view: View, folder: Path) -> list[Path]:
     threshold, notes = Threshold.of(view.runs[0]), [view.describe(index) for index in range(len(view.runs))]
     pictures: Pictures = {}
     for subset in subsets[0]:
-        curves = {label: _curve(own[subset]) for label, own in zip(view.labels, subsets, strict=True) if subset in own}
+        curves = {
+            label: _curve(by_subset[subset])
+            for label, by_subset in zip(view.labels, subsets, strict=True)
+            if subset in by_subset
+        }
         path = pictures[0, subset] = folder / f"needle_haystack_curves_{file_name(subset)}.png"
         caption = Caption(f"Score by length, {subset}", notes=notes)
         draw_curves(path, curves, caption, None if threshold.relative else threshold.value)
@@ -51,7 +55,7 @@ def write_comparison(view: View, folder: Path) -> list[Path]:
 
 def _curve(rows: list[Row]) -> dict[int, Estimate]:
     lengths = sorted(grouped(on_same_records(rows), lambda row: row.context_length).items())
-    return {length: mean_score(own) for length, own in lengths}
+    return {length: mean_score(length_rows) for length, length_rows in lengths}
 
 
 def _differences(before: list[Row], after: list[Row], paired: bool) -> ScoreGrid:

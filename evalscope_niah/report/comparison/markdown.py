@@ -32,7 +32,8 @@ def markdown(view: View) -> str:
         lines = view.notes(index)
         if pair.replies:
             lines = [replies_line(pair) or "", *lines]
-        blocks += [f"{_code(label)}: {_text(' '.join(lines))}"] * bool(lines)
+        if lines:
+            blocks.append(f"{_code(label)}: {_text(' '.join(lines))}")
         flips = [flip for part in pair.subsets.values() for flip in part.flipped]
         shown = [
             [
@@ -59,4 +60,4 @@ def _text(text: str) -> str:
 
 def _code(text: str) -> str:
     """Inside this tag, a forge makes no link of an address and notifies nobody."""
-    return f"<code>{_text(text[:MOST_CHARACTERS])}{'...' * (len(text) > MOST_CHARACTERS)}</code>"
+    return f"<code>{_text(wording.clipped(text, MOST_CHARACTERS))}</code>"

@@ -27,10 +27,8 @@ def print_comparison(view: View, page: Path) -> None:
             for side, effective in part.effective_length.items():
                 say(console, f"  {side}: {sentences.reach(effective)}")
             for table in tables(part):
-                say(
-                    console,
-                    f"  {table.title}" + f", {MOST_ROWS} of {len(table.rows):,} rows" * (len(table.rows) > MOST_ROWS),
-                )
+                part_shown = f", {MOST_ROWS} of {len(table.rows):,} rows" if len(table.rows) > MOST_ROWS else ""
+                say(console, f"  {table.title}{part_shown}")
                 print_table(console, table.columns, table.rows[-MOST_ROWS:])
             _print_flips(console, part.flipped)
     console.print()

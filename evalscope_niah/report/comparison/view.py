@@ -42,7 +42,10 @@ class View:
         return f"{self.labels[index]}: {'; '.join(fact for fact in facts if fact not in self.labels[index])}"
 
     def notes(self, index: int) -> list[str]:
-        pair, asked = self.comparisons[index - 1], (self.runs[at].info.settings.get("logprobs") for at in (0, index))
+        pair, asked = (
+            self.comparisons[index - 1],
+            (self.runs[number].info.settings.get("logprobs") for number in (0, index)),
+        )
         no_drift = "Drift is not shown: it needs the same prompts, and log-probabilities from both servers."
         if any(asked) and not (pair.replies and pair.replies.drift):
             return [*pair.notes, no_drift]
@@ -109,29 +112,32 @@ def tables(part: SubsetChange) -> list[Table]:
     """Those that have something to show."""
     lengths, scores = part.by_length, ["baseline", "candidate", "difference", "95% interval", "cells"]
     speeds = [
-        [at.context_length, kind, *(_timing(getattr(at.speed[side], kind)) for side in SIDES)]
-        for at in lengths
+        [length.context_length, kind, *(_timing(getattr(length.speed[side], kind)) for side in SIDES)]
+        for length in lengths
         for kind in ("uncached", "cached")
     ]
     candidates = [
-        Table("Scores", ["length", *scores], [[at.context_length, *_scores(at)] for at in lengths]),
+        Table("Scores", ["length", *scores], [[length.context_length, *_scores(length)] for length in lengths]),
         Table(
             "Scores by task",
             ["task", *scores],
-            [[at.task, *_scores(at)] for at in part.by_task if len(part.by_task) > 1],
+            [[task.task, *_scores(task)] for task in part.by_task if len(part.by_task) > 1],
         ),
         Table(
             "Replies",
             ["length", "changed", "drift (95% interval)", "changed in a repeat", "drift in a repeat"],
             [
-                [at.context_length, *(f(own) for own in (at.replies, at.noise_floor) for f in (changed, drift))]
-                for at in lengths
+                [
+                    length.context_length,
+                    *(f(replies) for replies in (length.replies, length.noise_floor) for f in (changed, drift)),
+                ]
+                for length in lengths
             ],
         ),
         Table(
             "Failures",
             ["length", "baseline's failures", "candidate's failures"],
-            [[at.context_length, *map(wording.failure_counts, at.failures.values())] for at in lengths],
+            [[length.context_length, *map(wording.failure_counts, length.failures.values())] for length in lengths],
         ),
         Table("Median seconds a request", ["length", "requests", *SIDES], [row for row in speeds if any(row[2:])]),
     ]
@@ -169,7 +175,7 @@ def labels_of(runs: Sequence[Run], given: Sequence[str] = ()) -> list[str]:
     for index in range(len(_IDENTITY) + 1):
         if _kinds(facts, [*telling, index]) > _kinds(facts, telling):
             telling.append(index)
-    derived = [", ".join(filter(None, (own[index] for index in telling))) for own in facts]
+    derived = [", ".join(filter(None, (run_facts[index] for index in telling))) for run_facts in facts]
     names = list(given) or [
         str(run.info.settings.get("label") or name) for run, name in zip(runs, derived, strict=True)
     ]
@@ -180,7 +186,10 @@ def labels_of(runs: Sequence[Run], given: Sequence[str] = ()) -> list[str]:
                 name if name and names.count(name) == 1 else other for name, other in zip(names, more, strict=True)
             ]
     # Only a run that is given twice is still not told apart.
-    names = [name if name and names.count(name) == 1 else f"{name or 'run'} ({at})" for at, name in enumerate(names, 1)]
+    names = [
+        name if name and names.count(name) == 1 else f"{name or 'run'} ({number})"
+        for number, name in enumerate(names, 1)
+    ]
     return [model_label(name, run.info.simulated) for name, run in zip(names, runs, strict=True)]
 
 
@@ -192,7 +201,7 @@ def _fact(run: Run, name: str) -> str:
 
 
 def _kinds(facts: list[list[str]], indices: list[int]) -> int:
-    return len({tuple(own[index] for index in indices) for own in facts})
+    return len({tuple(run_facts[index] for index in indices) for run_facts in facts})
 
 
 def _folder(run: Run) -> str:

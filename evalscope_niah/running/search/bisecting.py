@@ -50,8 +50,8 @@ class Search:
             if not self._threshold:
                 return None
         # `top` is the first length that fails or looks as if it will, `low` the last one below that looks fine.
-        top = next((at for at, length in enumerate(lengths) if self._looks_bad(length)), len(lengths))
-        low = next((at for at in reversed(range(top)) if lengths[at].scores), -1)
+        top = next((index for index, length in enumerate(lengths) if self._looks_bad(length)), len(lengths))
+        low = next((index for index in reversed(range(top)) if lengths[index].scores), -1)
         if low + 1 < top:
             return self._pick(lengths[self._next_scout(lengths, low, top)], lengths, at_once=1, scouting=True)
         if top < len(lengths) and self._outcome(lengths[top]) is None:
@@ -106,7 +106,9 @@ class Search:
             return 0
         if top < len(lengths):
             return (low + top) // 2
-        return next((at for at in range(low + 1, top) if lengths[at].tokens >= 2 * lengths[low].tokens), top - 1)
+        return next(
+            (index for index in range(low + 1, top) if lengths[index].tokens >= 2 * lengths[low].tokens), top - 1
+        )
 
     def _settle(self, length: _Length, lengths: list[_Length]) -> Cell | None:
         """As many at once as a failure would take anyway, and more with every pass."""
@@ -121,9 +123,9 @@ class Search:
         always = set.intersection(*map(self._missed_depths, passed)) if len(passed) > 1 else set()
         recovers = any(
             depth in longer.by_depth and depth not in missed[later]
-            for at, depths in enumerate(missed)
+            for index, depths in enumerate(missed)
             for depth in depths
-            for later, longer in enumerate(lengths[at + 1 :], at + 1)
+            for later, longer in enumerate(lengths[index + 1 :], index + 1)
         )
         if not recovers and not any(depths - always for depths in missed[: low + 1]):
             return self._repeat_misses(lengths, low + 1, missed)
@@ -131,7 +133,9 @@ class Search:
         for length in reversed(lengths[: low + 1]):
             if self._outcome(length) is None:
                 return self._settle(length, lengths)
-            samples += (Sample(score) for at, own in length.by_depth.items() if at not in always for score in own)
+            samples += (
+                Sample(score) for depth, scores in length.by_depth.items() if depth not in always for score in scores
+            )
             if betting.evidence(betting.winnings(samples, self._threshold, above=True)) >= betting.ENOUGH:
                 break
         return None
@@ -177,7 +181,9 @@ def _length(tokens: int, cells: list[Cell]) -> _Length:
 
 def in_rounds(cells: Sequence[Cell]) -> dict[Cell, int]:
     """Each round pairs the depths with other seeds and records, so that no single one decides a length."""
-    columns = grouped(sorted(cells, key=lambda cell: (cell.depth_percent, cell.repeat)), lambda at: at.depth_percent)
+    columns = grouped(
+        sorted(cells, key=lambda cell: (cell.depth_percent, cell.repeat)), lambda cell: cell.depth_percent
+    )
     rounds = {
         cell: (position - shift) % len(column)
         for shift, column in enumerate(columns.values())

@@ -39,10 +39,10 @@ class Settling:
     def __init__(self, plan: Plan, cells: Sequence[Cell], threshold: Threshold) -> None:
         self._plan, self._threshold = plan, threshold
         planned = grouped(cells, lambda cell: cell.context_length)
-        self._batches = {length: self._in_batches(own) for length, own in planned.items()}
+        self._batches = {length: self._in_batches(length_cells) for length, length_cells in planned.items()}
         self._rows = {
-            length: {cell: plan.row(cell).unscored(State.NOT_NEEDED, None) for cell in own}
-            for length, own in planned.items()
+            length: {cell: plan.row(cell).unscored(State.NOT_NEEDED, None) for cell in length_cells}
+            for length, length_cells in planned.items()
         }
         self._measured: dict[int, Length] = {}
 
@@ -52,7 +52,7 @@ class Settling:
 
     def more(self, cache_serves: bool) -> list[Cell]:
         """A shared text, or a cell at each depth. Where no cache serves a text, one question of it says most."""
-        groups = {length: list(own.values()) for length, own in self._rows.items()}
+        groups = {length: list(by_cell.values()) for length, by_cell in self._rows.items()}
         curve = curve_of(groups, self._threshold, {} if self._threshold.relative else self._measured)
         self._measured = {length.tokens: length for length in curve.lengths}
         if (length := length_to_sample(curve)) is None:
@@ -107,11 +107,11 @@ def length_to_sample(curve: Curve) -> int | None:
         ends = [(first - 1, True)] if first > low else []
         if last < high:
             # A shorter length that looks as bad proves more, for fewer tokens.
-            ends.append((next(at for at in range(reached, last + 1) if means[at] <= means[last] + 0.01), False))
-        return [(needed(at, above), tested[at]) for at, above in ends]
+            ends.append((next(step for step in range(reached, last + 1) if means[step] <= means[last] + 0.01), False))
+        return [(needed(step, above), tested[step]) for step, above in ends]
 
     ranges_by_width = [
-        [proofs(at, at + width) for at in range(reached, max(low, reached - width) - 1, -1)]
+        [proofs(step, step + width) for step in range(reached, max(low, reached - width) - 1, -1)]
         for width in range(SETTLED_STEPS, high - low)
     ]
     chosen = _hardest_end_first(ranges_by_width)
@@ -141,10 +141,10 @@ def _falling_means(lengths: Sequence[Length]) -> list[float]:
     from scipy.optimize import isotonic_regression
 
     scored = {step: length.scores for step, length in enumerate(lengths) if length.scores}
-    means, sizes = [fmean(own) for own in scored.values()], [len(own) for own in scored.values()]
+    means, sizes = [fmean(scores) for scores in scored.values()], [len(scores) for scores in scored.values()]
     fitted = isotonic_regression(means, weights=sizes, increasing=False).x
     longest, curve = lengths[max(scored)].tokens, np.interp(range(len(lengths)), list(scored), fitted)
-    return [float(mean) * min(1, longest / at.tokens) ** 0.25 for mean, at in zip(curve, lengths, strict=True)]
+    return [float(mean) * min(1, longest / length.tokens) ** 0.25 for mean, length in zip(curve, lengths, strict=True)]
 
 
 def _spread(lengths: Sequence[Length], means: Sequence[float]) -> float:

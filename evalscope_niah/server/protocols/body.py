@@ -44,7 +44,7 @@ def read_body(protocol: ModuleType, chunks: Iterable[bytes], started: float, tim
             return replace(protocol.read(_json(whole)), seconds=seconds)
     except (ValueError, RecursionError):
         raise Failure(f"The reply is not JSON: {whole.decode(errors='replace')}", kind="transient") from None
-    first = next((at for at, event in events if protocol.has_token(event)), None)
+    first = next((arrived for arrived, event in events if protocol.has_token(event)), None)
     reply: Reply = protocol.read_stream([event for _, event in events])
     return replace(reply, seconds=seconds, ttft_seconds=first, streamed=True)
 
@@ -72,7 +72,7 @@ def _timed_out(seconds: float) -> Failure:
 def _events(timed: Timed) -> Iterator[tuple[float, Any]]:
     """Server-sent events, each with the time at which it came."""
     rest = bytearray()
-    for at, chunk in [*timed, *((at, b"\n") for at, _ in timed[-1:])]:
+    for seconds, chunk in [*timed, *((last, b"\n") for last, _ in timed[-1:])]:
         rest += chunk
         if b"\n" not in chunk:
             continue
@@ -80,7 +80,7 @@ def _events(timed: Timed) -> Iterator[tuple[float, Any]]:
         for line in lines:
             field, _, data = line.partition(b":")
             if field == b"data" and data.strip() not in (b"[DONE]", b""):
-                yield at, _json(data)
+                yield seconds, _json(data)
 
 
 def _json(data: bytes | bytearray) -> Any:

@@ -42,12 +42,14 @@ def flattened(table: SourceTable, leading: Collection[str], parallel: Collection
             yield place, fields
             return
         lists = {key: own for key in fields if key in parallel and (own := as_rows(parsed(fields[key][1]))) is not None}
-        if odd := [key for key, own in lists.items() if len(own) != len(questions) != 1]:
+        if odd := [key for key, values in lists.items() if len(values) != len(questions) != 1]:
             counts = f"{len(questions)} in {fields[lead][0]!r}, but {len(lists[odd[0]])} in {fields[odd[0]][0]!r}"
             raise InputError(f"{table.source}, {place}: the lists differ in length: {counts}.")
-        for at, question in enumerate(questions):
-            own_values = {key: (fields[key][0], own[at]) for key, own in lists.items() if len(own) == len(questions)}
-            yield f"{place}, item {at + 1}", fields | own_values | {lead: (fields[lead][0], text_of(question))}
+        for index, question in enumerate(questions):
+            own_values = {
+                key: (fields[key][0], values[index]) for key, values in lists.items() if len(values) == len(questions)
+            }
+            yield f"{place}, item {index + 1}", fields | own_values | {lead: (fields[lead][0], text_of(question))}
 
     flat = SourceTable(table.source, doubled=table.doubled, notes=table.notes, resolved=table.resolved)
     for record in table.records:

@@ -25,7 +25,7 @@ def find_header(rows: Rows, known: Collection[str]) -> int:
     top = [cells for _, cells in rows[:SEARCHED_ROWS]]
     widths = [sum(not is_empty(cell) for cell in cells) for cells in top]
     usual = max(Counter(widths).items(), key=lambda width: (width[1], width[0]))[0]
-    first_full = next(at for at, width in enumerate(widths) if width >= usual)
+    first_full = next(index for index, width in enumerate(widths) if width >= usual)
     names = [known_names(cells, known) for cells in top]
     best = names.index(max(names))
     # One known word is weak evidence: it may be a title, or a value such as the label "question".

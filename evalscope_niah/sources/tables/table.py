@@ -85,9 +85,9 @@ class SourceTable:
         """An empty column, or a copy of another, is no rival."""
         cells = {key: [record.values.get(key) or None for record in self.records] for key in keys}
         filled = [key for key in keys if any(cells[key])]
-        return [key for at, key in enumerate(filled) if all(cells[key] != cells[other] for other in filled[:at])] or [
-            keys[0]
-        ]
+        return [
+            key for index, key in enumerate(filled) if all(cells[key] != cells[other] for other in filled[:index])
+        ] or [keys[0]]
 
     @property
     def listed_columns(self) -> str:

@@ -10,7 +10,7 @@ from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel, Insights, Table, optional
 from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT, Row
 from evalscope_niah.stats.intervals import Estimate, estimate
-from evalscope_niah.store.scores import RIGHT, on_grid, on_same_records
+from evalscope_niah.store.scores import RIGHT, explained_by_controls, on_grid, on_same_records
 
 
 class Outcomes(FrozenModel):
@@ -69,15 +69,30 @@ class CaseInsights(Insights):
             "Cells by what the controls show",
             ["Length", "Read it", "Knew it anyway", "Lost in the long context", "Never could answer"],
             [
-                [f"{count:,}" for count in (at.context_length, at.read, at.knew_anyway, at.lost, at.never_could)]
-                for at in self.outcomes or ()
+                [
+                    f"{count:,}"
+                    for count in (
+                        length.context_length,
+                        length.read,
+                        length.knew_anyway,
+                        length.lost,
+                        length.never_could,
+                    )
+                ]
+                for length in self.outcomes or ()
             ],
         )
         groups = Table("Accuracy by group", ["Group", "Accuracy", "95% interval", "Chance", "Records"], [])
-        for at in self.by_group or ():
-            chance = "-" if at.chance is None else f"{at.chance:.0%}"
+        for group in self.by_group or ():
+            chance = "-" if group.chance is None else f"{group.chance:.0%}"
             groups.rows.append(
-                [at.group, f"{at.score:.0%}", f"{at.low:.0%} to {at.high:.0%}", chance, f"{at.records:,}"]
+                [
+                    group.group,
+                    f"{group.score:.0%}",
+                    f"{group.low:.0%} to {group.high:.0%}",
+                    chance,
+                    f"{group.records:,}",
+                ]
             )
         return [table for table in (outcomes, groups) if table.rows]
 
@@ -93,14 +108,12 @@ def case_insights(rows: Sequence[Row]) -> CaseInsights:
     shared = {(row.item, row.seed) for row in compared}.intersection(*controls.values())
 
     def outcome(row: Row) -> str:
-        if (row.score or 0) >= RIGHT:
-            return "knew_anyway" if blind[row.item, row.seed] >= RIGHT else "read"
-        return "lost" if alone[row.item, row.seed] >= RIGHT else "never_could"
+        return explained_by_controls((row.score or 0) >= RIGHT, alone[row.item, row.seed], blind[row.item, row.seed])
 
     explained = [row for row in compared if alone and blind and (row.item, row.seed) in shared]
     outcomes = [
-        Outcomes(context_length=length, cells=len(own), **Counter(map(outcome, own)))
-        for length, own in sorted(grouped(explained, lambda row: row.context_length).items())
+        Outcomes(context_length=length, cells=len(length_rows), **Counter(map(outcome, length_rows)))
+        for length, length_rows in sorted(grouped(explained, lambda row: row.context_length).items())
     ]
     return CaseInsights(
         chance=_chance(grid),
@@ -115,15 +128,17 @@ def case_insights(rows: Sequence[Row]) -> CaseInsights:
 
 
 def _by_case(rows: Sequence[Row]) -> dict[tuple[int | None, int], float]:
-    return {case: _mean(own) for case, own in grouped(rows, lambda row: (row.item, row.seed)).items()}
+    return {case: _mean(case_rows) for case, case_rows in grouped(rows, lambda row: (row.item, row.seed)).items()}
 
 
 def _by_group(grid: list[Row]) -> list[GroupScore]:
     groups = []
-    for group, own in sorted(grouped(grid, lambda row: str(row.details.get("group", "(none)"))).items()):
+    for group, group_rows in sorted(grouped(grid, lambda row: str(row.details.get("group", "(none)"))).items()):
         # A record's cells are far from independent, so the interval counts records.
-        records = [_mean(cells) for cells in grouped(own, lambda row: row.item).values()]
-        groups.append(GroupScore(group=group, records=len(records), chance=_chance(own), **dict(estimate(records))))
+        records = [_mean(cells) for cells in grouped(group_rows, lambda row: row.item).values()]
+        groups.append(
+            GroupScore(group=group, records=len(records), chance=_chance(group_rows), **dict(estimate(records)))
+        )
     return groups
 
 

@@ -77,7 +77,7 @@ def _by_number(table: SourceTable, record: Record, key: str | None, options: Cho
 
 def _by_text(answer: str, options: Choices) -> int | None:
     answer = " ".join(answer.split())
-    same = [at for at, option in enumerate(options) if option.casefold() == answer.casefold()]
+    same = [index for index, option in enumerate(options) if option.casefold() == answer.casefold()]
     return options.index(answer) if answer in options else next(iter(same), None)
 
 

@@ -71,7 +71,11 @@ class CasesTask(Task):
         return grid if self.uses_depth else grid[:1]
 
     def check_scorer(self, scorer: str) -> None:
-        open_ended = [self._places[at] for at in self._asked if not (self.cases[at].answers or self.cases[at].choices)]
+        open_ended = [
+            self._places[number]
+            for number in self._asked
+            if not (self.cases[number].answers or self.cases[number].choices)
+        ]
         if open_ended and scorer != "judge":
             more = f" and {len(open_ended) - 5:,} more" if len(open_ended) > 5 else ""
             raise InputError(
@@ -110,7 +114,7 @@ class CasesTask(Task):
         order = list(range(len(case.choices)))
         if self.args.shuffle_choices and not any(map(_CITES_OTHER_CHOICES.search, case.choices)):
             order = Rng("choices", cell.seed, number).shuffled(order)
-        choices = [case.choices[at] for at in order]
+        choices = [case.choices[index] for index in order]
         listed = "\n".join(f"{letter}) {choice}" for letter, choice in zip(ascii_uppercase, choices, strict=False))
         return Problem(
             f"{question}\n\n{listed}\n\n{prompt.HOW_TO_CHOOSE[cell.subset]}",
@@ -166,15 +170,15 @@ class CasesTask(Task):
             doubts.append(
                 f"All {self.items:,} records are asked at every length and depth. task_args.sample asks fewer."
             )
-        if self.uses_depth and (bare := [at for at in self._asked if not self.cases[at].context]):
+        if self.uses_depth and (bare := [number for number in self._asked if not self.cases[number].context]):
             doubts.append(
                 f"{len(bare):,} record(s) have no context, and are asked over the haystack as it is. "
                 f"The first is {self._origin}, {self._places[bare[0]]}."
             )
-        answers = [(at, self.cases[at].answers[0]) for at in self._asked if self.cases[at].answers]
+        answers = [(number, self.cases[number].answers[0]) for number in self._asked if self.cases[number].answers]
         if answers and median(len(re.findall(r"[a-zA-Z]+|\w\w?", text)) for _, text in answers) > _LONG_ANSWER_WORDS:
             doubts.append("The answers are long. A judge grades such answers better than the rule or embeddings do.")
-        piped = next((at for at, text in answers if "|" in text), None)
+        piped = next((number for number, text in answers if "|" in text), None)
         if piped is not None and not self.args.separator:
             doubts.append(
                 f"{self._origin}, {self._places[piped]}: the answer holds '|' and is read as one answer. "

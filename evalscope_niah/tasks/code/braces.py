@@ -57,12 +57,12 @@ def spans(lines: Sequence[str], path: str) -> Iterator[FunctionSpan]:
 
 
 def defined_names(lines: Sequence[str], functions: Sequence[FunctionSpan]) -> Iterator[str]:
-    """Once for each line that may define a function. A name too many is only never asked, so it errs that way."""
+    """Once for each line that may define a function. Matching too many is safe, as a name seen twice is not asked."""
     named = {span.start: span.name for span in functions}
-    for at, (line, following) in enumerate(pairwise(map(str.strip, [*lines, ""]))):
+    for index, (line, following) in enumerate(pairwise(map(str.strip, [*lines, ""]))):
         opens = "{" in line or line.count("(") > line.count(")") or following.startswith(("{", "throws"))
-        if at in named:
-            yield named[at]
+        if index in named:
+            yield named[index]
         elif opens and not _COMMENT_OR_STATEMENT.match(line):
             yield from set(re.findall(r"([\w$]+)(?:<[^()]*>)? ?(?:\(|[=:] (?:async|function|\(|\w+ =>))", line))
 
@@ -79,7 +79,7 @@ def _name_in(line: str, path: str) -> str | None:
 
 def _end(lines: Sequence[str], start: int) -> int | None:
     indent = lines[start].removesuffix(lines[start].lstrip())
-    for at in range(start + 1, len(lines)):
-        if lines[at].strip() and not (lines[at].startswith(indent) and _GOES_ON.match(lines[at], len(indent))):
-            return at + 1 if lines[at].rstrip(" \t;,") == indent + "}" else None
+    for index in range(start + 1, len(lines)):
+        if lines[index].strip() and not (lines[index].startswith(indent) and _GOES_ON.match(lines[index], len(indent))):
+            return index + 1 if lines[index].rstrip(" \t;,") == indent + "}" else None
     return None

@@ -62,9 +62,9 @@ def _with_braces(text: str, asked: Function, known: Container[str]) -> Copy:
     near = (span for span in spans if Levenshtein.distance(span.name, asked.name) <= _NEAR_NAME)
     names = {asked.name, *(span.name for span in near)}
     starts = [
-        at
-        for at, line in enumerate(lines)
-        if names & set(re.findall(r"[\w$]+", line)) and not any(span.start <= at < span.end for span in others)
+        index
+        for index, line in enumerate(lines)
+        if names & set(re.findall(r"[\w$]+", line)) and not any(span.start <= index < span.end for span in others)
     ]
     at, given = _best_matching_span(lines, starts[:_MOST_STARTS], right)
     end = at + len(given)
@@ -80,8 +80,8 @@ def _with_braces(text: str, asked: Function, known: Container[str]) -> Copy:
 def _best_matching_span(lines: list[str], starts: list[int], right: list[str]) -> tuple[int, list[str]]:
     """Its start and its lines, without any words before the signature."""
     stretches = (
-        (at, _closed([lines[at][max(0, lines[at].find(right[0])) :], *lines[at + 1 : at + size]]))
-        for at in starts
+        (start, _closed([lines[start][max(0, lines[start].find(right[0])) :], *lines[start + 1 : start + size]]))
+        for start in starts
         for size in range(1, 2 * len(right))
     )
     return min(stretches, key=lambda each: Levenshtein.distance(each[1], right), default=(0, []))

@@ -41,9 +41,9 @@ def function(name: str, language: Language, rng: Rng) -> str:
     }
     items, names = rng.choice(_INPUTS), rng.sample(_VARIABLES, rng.between(4, 6))
     body = [f'"""{purpose[language]}"""', f"{names[0]} = sum({items}[:{rng.between(2, 99)}])"]
-    for at, new in enumerate(names[1:]):
+    for index, new in enumerate(names[1:]):
         numbers = {"small": rng.between(2, 97), "large": rng.between(100, 9999)}
-        body.append(rng.choice(_STATEMENTS).format(new=new, old=names[at], items=items, **numbers))
+        body.append(rng.choice(_STATEMENTS).format(new=new, old=names[index], items=items, **numbers))
     body.append(f"return {names[-1]} + {rng.choice(names[:-1])}")
     return "\n    ".join([f"def {name}({items}):", *body])
 

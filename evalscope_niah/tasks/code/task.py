@@ -107,7 +107,9 @@ class CopyCodeTask(Task):
     @staticmethod
     def insights(rows: Sequence[Row]) -> CopyInsights:
         lengths = grouped((row for row in rows if _RATE in row.details), lambda row: row.context_length)
-        rates = {length: fmean(row.details[_RATE] for row in own) for length, own in sorted(lengths.items())}
+        rates = {
+            length: fmean(row.details[_RATE] for row in length_rows) for length, length_rows in sorted(lengths.items())
+        }
         return CopyInsights(wrong_characters_per_1000=rates)
 
 

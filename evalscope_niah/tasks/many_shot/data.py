@@ -96,7 +96,9 @@ def balanced_order(groups: Sequence[str], rng: Rng) -> list[int]:
     for position, group in enumerate(groups):
         members[group].append(position)
     pools = [rng.shuffled(pool) for pool in members.values()]
-    return [at for turn in zip_longest(*pools) for at in rng.shuffled(at for at in turn if at is not None)]
+    return [
+        drawn for turn in zip_longest(*pools) for drawn in rng.shuffled(member for member in turn if member is not None)
+    ]
 
 
 class Data:
@@ -118,7 +120,7 @@ class Data:
             self.notes.append("Most outputs occur once, so they are graded as free text. task_args.free_form decides.")
         pool = test or self.train
         order = balanced_order(["" if self.free_form else example.label for example in pool], Rng("queries"))
-        self.queries = [pool[at] for at in order[: args.queries]]
+        self.queries = [pool[index] for index in order[: args.queries]]
         if len(pool) < args.queries and "queries" in args.model_fields_set:
             self.notes.append(f"task_args.queries is {args.queries:,}, but there are only {len(pool):,} to ask.")
         if unseen := sorted({query.label for query in self.queries} - set(self.labels)) if self.labels else []:

@@ -33,7 +33,7 @@ class Load(FrozenModel):
         if self.ratio is None:
             return "-", "-"
         high = "or more" if self.high is None else f"to {self.high:.2f}"
-        return f"{self.ratio:.2f}" + ", smoothed" * self.smoothed, f"{self.low:.2f} {high}"
+        return f"{self.ratio:.2f}" + (", smoothed" if self.smoothed else ""), f"{self.low:.2f} {high}"
 
 
 class LoadAtLength(Load):
@@ -54,7 +54,7 @@ class RetrievalLoad(Load):
         else:
             meaning = "no sign that the model leans on the demonstrations most like the query"
         lines = ["Retrieval load {} (95% interval {}): {}.".format(*self.shown(), meaning)]
-        if any(at.smoothed for at in self.by_length):
+        if any(entry.smoothed for entry in self.by_length):
             lines.append("A smoothed ratio adds one right answer to each side, as the lower side has none.")
         return lines
 
@@ -62,8 +62,8 @@ class RetrievalLoad(Load):
         done = "removed" if self.method == "remove" else "replaced"
         columns = ["Length", f"Least similar {done}", f"Most similar {done}", "Ratio", "95% interval"]
         rows = [
-            [f"{at.context_length:,}", f"{at.score_least:.0%}", f"{at.score_most:.0%}", *at.shown()]
-            for at in self.by_length
+            [f"{entry.context_length:,}", f"{entry.score_least:.0%}", f"{entry.score_most:.0%}", *entry.shown()]
+            for entry in self.by_length
         ]
         return Table("Retrieval load", columns, rows)
 
@@ -127,17 +127,17 @@ class ManyShotInsights(Insights):
         if self.chance:
             lines.append(f"A blind guess among the {round(1 / self.chance):,} labels scores {self.chance:.1%}.")
         if self.unread:
-            cells = sum(at.cells for at in self.by_length)
+            cells = sum(entry.cells for entry in self.by_length)
             lines.append(f"{self.unread:,} of {cells:,} replies name no single label, and score 0.")
         return lines + (self.retrieval_load.lines() if self.retrieval_load else [])
 
     def tables(self) -> list[Table]:
-        labelled = all(at.macro_f1 is not None for at in self.by_length)
+        labelled = all(entry.macro_f1 is not None for entry in self.by_length)
         columns = ["Length", "Shots", *(["Accuracy", "Macro-F1", "Label shown"] if labelled else ["Score"])]
         rows = [
-            [f"{at.context_length:,}", f"{at.shots:,.0f}", f"{at.accuracy:.0%}"]
-            + ([f"{at.macro_f1:.2f}", f"{at.label_shown:.0%}"] if labelled else [])
-            for at in self.by_length
+            [f"{entry.context_length:,}", f"{entry.shots:,.0f}", f"{entry.accuracy:.0%}"]
+            + ([f"{entry.macro_f1:.2f}", f"{entry.label_shown:.0%}"] if labelled else [])
+            for entry in self.by_length
         ]
         tables = [Table("By length and number of shots", columns, rows)] if rows else []
         return tables + ([self.retrieval_load.table()] if self.retrieval_load else [])
@@ -147,7 +147,9 @@ def many_shot_insights(rows: Sequence[Row]) -> ManyShotInsights:
     grid = [row for row in on_same_records(rows) if row.score is not None]
     return ManyShotInsights(
         chance=grid[0].chance if grid else None,
-        by_length=[_length(own) for _, own in sorted(grouped(grid, lambda row: row.context_length).items())],
+        by_length=[
+            _length(length_rows) for _, length_rows in sorted(grouped(grid, lambda row: row.context_length).items())
+        ],
         retrieval_load=retrieval_load(rows),
         unread=sum(row.details.get("predicted", "") is None for row in grid),
     )

@@ -30,19 +30,19 @@ class Selection:
 
     def shuffled(self) -> list[int]:
         barred = set(self.barred)
-        return [at for at in Rng("shots", self.seed).shuffled(range(self.taken)) if at not in barred]
+        return [position for position in Rng("shots", self.seed).shuffled(range(self.taken)) if position not in barred]
 
     def positions(self) -> list[int]:
         """The demonstrations as the prompt shows them."""
         order, moved = self.shuffled(), set(self.moved)
-        rest = [at for at in order if at not in moved]
+        rest = [position for position in order if position not in moved]
         cut = round(len(rest) * self.depth / 100)
-        order = rest[:cut] + [at for at in order if at in moved] + rest[cut:]
+        order = rest[:cut] + [position for position in order if position in moved] + rest[cut:]
         if self.stand_ins:
             swaps = dict(zip(self.removed, self.stand_ins, strict=True))
-            return [swaps.get(at, at) for at in order]
+            return [swaps.get(position, position) for position in order]
         removed = set(self.removed)
-        return [at for at in order if at not in removed]
+        return [position for position in order if position not in removed]
 
     def to_spec(self) -> dict[str, Any]:
         return {name: _pack(v) if isinstance(v, list) else v for name, v in vars(self).items() if v != []}
@@ -88,7 +88,7 @@ class Embeddings:
         self.embedder = Embedder(model, api_url, key_env)
 
     def scores(self, query: str, among: Sequence[int]) -> list[float]:
-        vectors = self.embedder.vectors([query, *(self._inputs[at] for at in among)])
+        vectors = self.embedder.vectors([query, *(self._inputs[position] for position in among)])
         # Rounding keeps the order the same however the texts were batched.
         return list((vectors[1:] @ vectors[0]).round(4).tolist())
 

@@ -110,14 +110,14 @@ class ManyShotTask(Task):
                 selection.removed = sorted(ranked[:share] if "most" in cell.variant else ranked[-share:])
             if cell.variant in ABLATIONS["replace"]:
                 selection.stand_ins = self._stand_ins(query, order, selection)
-        shown = [self.data.train[order[at]].label for at in selection.positions()]
+        shown = [self.data.train[order[position]].label for position in selection.positions()]
         details = {"shots": len(shown)} | ({} if self.data.free_form else {"label_shown": query.label in shown})
         return selection.to_spec(), details
 
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         order = self._order(spec["seed"])
-        for at in Selection.from_spec(spec).positions():
-            yield prompt.demonstration(language, self.data.free_form, self.data.train[order[at]])
+        for position in Selection.from_spec(spec).positions():
+            yield prompt.demonstration(language, self.data.free_form, self.data.train[order[position]])
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         query: Example = problem.private.example
@@ -176,21 +176,27 @@ class ManyShotTask(Task):
     def _ranked(self, query: Example, order: list[int], positions: list[int]) -> list[int]:
         """From the most to the least similar. Ties keep their order."""
         scores = dict(
-            zip(positions, self._similarity.scores(query.input, [order[at] for at in positions]), strict=True)
+            zip(
+                positions,
+                self._similarity.scores(query.input, [order[position] for position in positions]),
+                strict=True,
+            )
         )
-        return sorted(positions, key=lambda at: -scores[at])
+        return sorted(positions, key=lambda position: -scores[position])
 
     def _stand_ins(self, query: Example, order: list[int], selection: Selection) -> list[int]:
         """Per removed one, the most distant unused example of its label. Where none is left, a distant one repeats."""
-        labels = [self.data.train[order[at]].label for at in selection.removed]
+        labels = [self.data.train[order[position]].label for position in selection.removed]
         wanted, is_query = set(labels), self._is_query(query)
-        fellows = [at for at, n in enumerate(order) if self.data.train[n].label in wanted and not is_query(n)]
+        fellows = [
+            position for position, n in enumerate(order) if self.data.train[n].label in wanted and not is_query(n)
+        ]
         unused, farthest = defaultdict(list), {}
-        for at in self._ranked(query, order, fellows):
-            label = self.data.train[order[at]].label
-            farthest[label] = at
-            if at >= selection.taken:
-                unused[label].append(at)
+        for position in self._ranked(query, order, fellows):
+            label = self.data.train[order[position]].label
+            farthest[label] = position
+            if position >= selection.taken:
+                unused[label].append(position)
         return [unused[label].pop() if unused[label] else farthest[label] for label in labels]
 
 

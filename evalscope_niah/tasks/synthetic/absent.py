@@ -56,19 +56,21 @@ class AbsentTask(SyntheticTask):
         owners = [rival if _is_missing(cell) else key for cell, key, rival in zip(cells, keys, rivals, strict=False)]
         facts = [fact(language, *pair) for pair in zip([*owners, *rivals[len(cells) :]], codes, strict=True)]
         decoys = scattered(facts[len(cells) :], rng)
-        return [
-            Problem(
+        problems = []
+        for cell, key, sentence, code in zip(cells, keys, facts, codes, strict=False):
+            missing = _is_missing(cell)
+            in_its_place = [Decoy(sentence, cell.depth_percent)] if missing else []
+            problem = Problem(
                 question=ask(language, [key]) + _WAY_OUT[language],
-                needles=[] if missing else [own],
+                needles=[] if missing else [sentence],
                 expected=[_NONE[language] if missing else code],
-                decoys=[Decoy(own, cell.depth_percent)] * missing + decoys * (cell is cells[0]),
+                decoys=in_its_place + decoys if cell is cells[0] else in_its_place,
                 chance=0.5,
                 details={"missing": missing},
                 private=_or_none(code_form(args, language, [key], [*keys, *rivals], 1), language),
             )
-            for cell, key, own, code in zip(cells, keys, facts, codes, strict=False)
-            for missing in [_is_missing(cell)]
-        ]
+            problems.append(problem)
+        return problems
 
 
 def _is_missing(cell: Cell) -> bool:

@@ -119,6 +119,7 @@ class KeyValueTask(SyntheticTask):
             "avoid": [*keys[: questions * args.queries], *codes[: questions * count]],
         }
         decoys = scattered(rng.shuffled(facts[questions * count :]), rng)
+        asked_keys = [keys[start : start + args.queries] for start in range(0, len(keys), args.queries)]
         return [
             Problem(
                 question=ask(language, asked, args.values > 1),
@@ -132,8 +133,7 @@ class KeyValueTask(SyntheticTask):
                 details={"keys": asked},
                 private=code_form(args, language, asked, keys, count),
             )
-            for number, order in enumerate(orders)
-            for asked in [keys[number * args.queries : (number + 1) * args.queries]]
+            for number, (order, asked) in enumerate(zip(orders, asked_keys, strict=False))
         ]
 
     def grade(self, problem: Problem, reply: str) -> Grade:

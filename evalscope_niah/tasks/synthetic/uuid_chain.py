@@ -51,7 +51,9 @@ class UuidChainTask(SyntheticTask):
         room = (cells[0].context_length - _TOKENS_AROUND_THE_TEXT) // _TOKENS_PER_LINK[args.value_type]
         decoy_size = 1 + min(args.hops, max(1, (room - len(cells) * args.hops) // max(1, decoy_chains)))
         values = distinct(lambda: draw_value(args.value_type, language, rng), asked + decoy_chains * decoy_size)
-        problems = [self._problem(language, values[at : at + size], len(values), rng) for at in range(0, asked, size)]
+        problems = [
+            self._problem(language, values[start : start + size], len(values), rng) for start in range(0, asked, size)
+        ]
         starts = range(asked, len(values), decoy_size)
         decoys = [link for start in starts for link in _links(language, values[start : start + decoy_size])]
         return [replace(problems[0], decoys=scattered(rng.shuffled(decoys), rng)), *problems[1:]]

@@ -46,10 +46,10 @@ class VariableTrackingTask(SyntheticTask):
         size, count = args.hops + 1, max(len(cells), args.decoy_chains + 1)
         values = distinct(lambda: draw_value(args.value_type, language, rng), count)
         drawn = distinct(lambda: "".join(rng.sample(_LETTERS, _NAME_LENGTH)), size * count)
-        names = [drawn[at : at + size] for at in range(0, len(drawn), size)]
+        names = [drawn[start : start + size] for start in range(0, len(drawn), size)]
         chains = [
-            [_ASSIGNMENT[language].format(name, source) for source, name in pairwise([value, *own])]
-            for value, own in zip(values, names, strict=True)
+            [_ASSIGNMENT[language].format(name, source) for source, name in pairwise([value, *chain])]
+            for value, chain in zip(values, names, strict=True)
         ]
         decoys = [decoy for chain in chains[len(cells) :] for decoy in scattered(chain, rng)]
         name = whole(f"[{_LETTERS.lower()}]{{{_NAME_LENGTH}}}")

@@ -119,7 +119,7 @@ class FrequentWordsTask(_WordCountTask):
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         rng = Rng("frequent_words", spec["seed"])
         words = _made_up_words(language, spec["seed"], spec["vocabulary"])
-        top, ranked = words[: spec["count"]], [_DOTS] * spec["dots"] + words
+        top, ranked = words[: spec["count"]], ([_DOTS] if spec["dots"] else []) + words
         # Whole weights, so that the last digit of a power cannot differ between platforms.
         bounds = list(accumulate(round(1e9 / rank ** spec["alpha"]) for rank in range(1, len(ranked) + 1)))
         counts: Counter[str] = Counter()

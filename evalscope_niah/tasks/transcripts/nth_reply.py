@@ -17,7 +17,7 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.tasks.base import Problem, Task, TaskArgs
 from evalscope_niah.tasks.synthetic.base import scattered
-from evalscope_niah.tasks.transcripts.turns import turns_in
+from evalscope_niah.tasks.transcripts import turns_in
 from evalscope_niah.text.generated.prose import prose
 from evalscope_niah.text.grammar import phrases
 from evalscope_niah.text.normalise import normalise

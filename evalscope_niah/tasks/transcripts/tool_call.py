@@ -17,7 +17,7 @@ from evalscope_niah.grading.grade import Grade
 from evalscope_niah.tasks.base import Problem, Task, TaskArgs
 from evalscope_niah.tasks.synthetic.base import scattered
 from evalscope_niah.tasks.synthetic.vocabulary import distinct, draw_value, key_words
-from evalscope_niah.tasks.transcripts.turns import turns_in
+from evalscope_niah.tasks.transcripts import turns_in
 
 
 class _Wording(NamedTuple):
