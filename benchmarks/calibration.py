@@ -31,6 +31,8 @@ def errors(corpus: str, name: str, subset: str) -> str:
         return Reply("OK", usage=Usage(input_tokens=probed[-1]))
 
     calibration = Calibration(plan, ServerProfile(), Prober(partial(count_request, plan.builder.tokenizer), send))
+    for cell in plan.cells:
+        calibration.probe_up_to(cell, cell.context_length)
     worst = []
     for to_ours in (lambda cell, tokens: tokens, calibration.to_ours):
         offs = []

@@ -50,24 +50,31 @@ class Calibration:
         self._shown: set[int] = set()
         self._lock = threading.Lock()
 
+    def probe_up_to(self, cell: Cell, tokens: int) -> None:
+        """Makes the cell's curve reach so many of the server's tokens. Raises `Failure`."""
+        keys = self._probed[cell.series]
+        if _key(cell) in keys:
+            self._reaching(_key(cell), _THEIRS, tokens, cell)
+            return
+        # The mean may lie under the first curve, so that one goes further.
+        first = self._reaching(keys[0], _THEIRS, 1.25 * tokens, cell)
+        for key in keys[1:]:
+            self._reaching(key, _OURS, first[-1][_OURS], cell)
+
     def to_ours(self, cell: Cell, tokens: int) -> int:
-        """Probes the server as far as `tokens`, if that has not been done. Raises `Failure`."""
-        ours, theirs = self._curve(cell, tokens)
+        ours, theirs = self._curve(cell)
         return int(np.interp(tokens, theirs, ours))
 
     def to_servers(self, cell: Cell, tokens: int) -> int:
-        """For a prompt that was sized by `to_ours`."""
-        ours, theirs = self._curve(cell, 0)
+        ours, theirs = self._curve(cell)
         return round(np.interp(tokens, ours, theirs))
 
-    def _curve(self, cell: Cell, tokens: int) -> np.ndarray:
-        """Our counts and the server's, up to `tokens` of the server's at least."""
-        keys = self._probed[cell.series]
-        if _key(cell) in keys:
-            return _extrapolated(self._reaching(_key(cell), _THEIRS, tokens, cell))
-        # The mean may lie under the first curve, so that one goes further.
-        ours = _extrapolated(self._reaching(keys[0], _THEIRS, 1.25 * tokens, cell))[_OURS]
-        curves = [_extrapolated(self._reaching(key, _OURS, ours[-2], cell)) for key in keys]
+    def _curve(self, cell: Cell) -> np.ndarray:
+        """Our counts and the server's. Beyond its last point, a curve goes on at its mean slope."""
+        known = self._server.calibration
+        keys = [_key(cell)] if _key(cell) in known else [key for key in self._probed[cell.series] if key in known]
+        curves = [np.transpose([*known[key], np.multiply(known[key][-1], 1000)]) for key in keys]
+        ours = curves[0][_OURS]
         return np.array([ours, np.mean([np.interp(ours, *curve) for curve in curves], axis=0)])
 
     def _reaching(self, key: str, side: int, tokens: float, cell: Cell) -> CalibrationCurve:
@@ -159,11 +166,6 @@ class _Sampler:
         if not 0.2 < ratio < 5:
             raise Failure(f"The server's token usage makes no sense: {theirs} for our {ours} tokens.", kind="rejected")
         return ratio
-
-
-def _extrapolated(points: CalibrationCurve) -> np.ndarray:
-    """Beyond its last point, a curve goes on at its mean slope."""
-    return np.transpose([*points, (points[-1][_OURS] * 1000, points[-1][_THEIRS] * 1000)])
 
 
 def _key(cell: Cell) -> str:

@@ -106,6 +106,7 @@ class Runner:
         except BaseException as error:
             stopped_by = error
             self._endpoint.given_up.set()
+        self._ledger.seal()
         journal.seal()
 
         self._window.announce(plan.cells, plan.notices)

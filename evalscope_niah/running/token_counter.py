@@ -39,7 +39,7 @@ class TokenCounter:
                     "use_cache: the run's lengths are in the server's own count, which it no longer gives."
                 )
             else:
-                self._calibration.to_ours(first, plan.target(first))
+                self._calibration.probe_up_to(first, plan.target(first))
                 server.sizing = "calibration"
         except Failure as failure:
             if failure.kind == "unsent" or not self._session.endpoint.has_answered:
@@ -64,10 +64,12 @@ class TokenCounter:
 
     def build(self, cell: Cell, problem: Problem, target: int) -> tuple[Prompt, int]:
         """The prompt, and its tokens in the run's count. Raises `DoesNotFit`, or `Failure` if counting fails."""
-        prompt = self._plan.builder.build(cell, problem, self.to_ours(cell, target), self._by_server)
-        if self._server.sizing == "calibration":
-            return prompt, self._calibration.to_servers(cell, prompt.tokens)
-        return prompt, prompt.tokens
+        if self._server.sizing != "calibration":
+            prompt = self._plan.builder.build(cell, problem, target, self._by_server)
+            return prompt, prompt.tokens
+        self._calibration.probe_up_to(cell, target)
+        prompt = self._plan.builder.build(cell, problem, self._calibration.to_ours(cell, target))
+        return prompt, self._calibration.to_servers(cell, prompt.tokens)
 
     def count(self, request: Request) -> int:
         """Before any calibration."""

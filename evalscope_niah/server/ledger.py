@@ -93,6 +93,7 @@ class Ledger:
         self._ratios: dict[tuple[Party, str | None], float] = {}
         self._longest_reply: dict[Party, int] = {}
         self._changed = threading.Condition()
+        self._is_sealed = False
 
     @property
     def spent(self) -> Spent:
@@ -133,6 +134,8 @@ class Ledger:
             self._changed.wait_for(
                 lambda: not (self._out and self._cap_passed(self.spent, self.worst_case(party, size)))
             )
+            if self._is_sealed:
+                raise Failure("The run stopped before this was sent.", kind="unsent")
             if not self.has_room(self.worst_case(party, size)):
                 self.has_refused = True
                 raise Failure(f"The run is at its cap: {self.refusal}.", kind="unsent")
@@ -157,6 +160,11 @@ class Ledger:
                 self._ratios[party, size.subset] = max(ratio, self._ratios.get((party, size.subset), 1.0))
             if size.subset or party == "judge":
                 self._longest_reply[party] = max(usage.output_tokens or 0, self._longest_reply.get(party, 0))
+
+    def seal(self) -> None:
+        """No request goes out after this, so the totals can only fall."""
+        with self._changed:
+            self._is_sealed = True
 
     def close(self) -> None:
         """Once the cells file holds the totals."""
