@@ -62,9 +62,9 @@ def _grade_text(reply: Text, reading: Reading, question: str, answers: Sequence[
         and all(len(Text(a).numbers()) == len(Text(a).stems) for a in answers[0])
     ):
         reply = _conclusion(reply, question)
-    accepted = [text for accepted in answers for text in accepted]
+    accepted = [text for alternatives in answers for text in alternatives]
     rivals = CompetingValues(reply, accepted, known, bool(reading.lines))
-    found = [any(_gives(reply, answer, question, rivals) for answer in accepted) for accepted in answers]
+    found = [any(_gives(reply, answer, question, rivals) for answer in alternatives) for alternatives in answers]
     return Grade(
         sum(found) / len(found),
         found,
@@ -78,13 +78,15 @@ def _grade_needles(
     reply: Text, reading: Reading, question: str, needles: Sequence[str], answers: Sequence[Sequence[str]]
 ) -> Grade:
     known = Text("\n".join([question, *needles]))
-    accepted = [text for needle, accepted in zip(needles, answers, strict=True) for text in accepted or [needle]]
+    accepted = [
+        text for needle, alternatives in zip(needles, answers, strict=True) for text in alternatives or [needle]
+    ]
     rivals = CompetingValues(reply, accepted, known, bool(reading.lines))
     found = [
-        any(_gives(reply, answer, question, rivals) for answer in accepted)
-        if accepted
+        any(_gives(reply, answer, question, rivals) for answer in alternatives)
+        if alternatives
         else repeats(reply, needle, question, [other for other in needles if other != needle], rivals)
-        for needle, accepted in zip(needles, answers, strict=True)
+        for needle, alternatives in zip(needles, answers, strict=True)
     ]
     return Grade(
         sum(found) / len(found),
