@@ -65,7 +65,10 @@ def sharing(rows: Iterable[Row]) -> Sharing | None:
 
 
 def account(run: Run) -> Spending:
-    costs = [row.cost_usd for row in run.rows if row.cost_usd is not None]
+    prices = Prices.of(run.info.settings)
+    # The rows of a run that was killed have no price yet.
+    priced = (prices.cost_of(row.billed) if row.cost_usd is None else row.cost_usd for row in run.rows)
+    costs = [cost for cost in priced if cost is not None]
     verdicts = [row.judge for row in run.rows if row.judge]
     answered = (row for row in run.rows if row.is_scored or row.response is not None)
     settings, spent, cells = run.info.settings, run.info.spent, Usage.total([row.usage for row in run.rows])
@@ -75,7 +78,7 @@ def account(run: Run) -> Spending:
         unreported_input_tokens=sum(row.prompt_tokens or 0 for row in answered if not row.usage.input_tokens),
         cost_usd=math.fsum(costs) if costs else None,
         probe_usage=Tokens(**dict(probes)),
-        probe_cost_usd=Prices.of(settings).cost_of(probes),
+        probe_cost_usd=prices.cost_of(probes),
         judge_usage=Tokens(**dict(Usage.total([spent.judge.reported]))),
         judge_cost_usd=Prices.of(settings, "judge").cost_of(spent.judge.usage),
         total_cost_usd=spent.cost(settings),

@@ -93,12 +93,12 @@ def _outcome(rows: list[Row], scores: list[float], mark: float, base: float) -> 
     answered = {prompt_of(row) for row in rows if row.is_scored} if unscored else ()
     gaps = list({prompt_of(row): row for row in unscored if prompt_of(row) not in answered}.values())
     searched = sum(row.counts_as == "search" for row in gaps)
-    unsent = sum(row.counts_as == "unfinished" and not row.is_withheld for row in gaps)
+    unsent = sum(row.counts_as == "unfinished" and not row.has_unscored_reply for row in gaps)
     if scores and base == 0:
         return "fail"
     if not scores and all(row.counts_as == "size" for row in gaps):
         return "untested"
-    failed, withheld = sum(row.is_lost for row in gaps) - unsent, sum(row.is_withheld for row in gaps)
+    failed, withheld = sum(row.is_lost for row in gaps) - unsent, sum(row.has_unscored_reply for row in gaps)
     passes = outcome(scores, searched + unsent, failed, mark, withheld)
     if passes is None:
         return "unsettled" if searched else "missing"

@@ -18,6 +18,7 @@ from evalscope_niah.planning.plan import Plan
 from evalscope_niah.running.design import Schedule
 from evalscope_niah.running.pipeline import Pipeline
 from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.ledger import Stopped
 from evalscope_niah.server.probes import ONE_LINE
 from evalscope_niah.tasks.base import Problem
 
@@ -137,6 +138,8 @@ class AuditPipeline(Pipeline):
         endpoint = self.session.endpoint
         try:
             endpoint.send(endpoint.one_line, ONE_LINE)
+        except Stopped:
+            return endpoint.given_up.is_set()
         except Failure as failure:
             return _is_the_servers(failure) or endpoint.given_up.is_set()
         return False

@@ -30,6 +30,7 @@ def _run(args: argparse.Namespace) -> int:
         print(f"evalscope-niah: {error.filename or 'Error'}: {error.strerror or error}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
+        print("evalscope-niah: Interrupted.", file=sys.stderr)
         return 130
 
 

@@ -161,7 +161,7 @@ class Row(StoredModel):
         return self.counts_as in ("failed", "load", "unfinished")
 
     @property
-    def is_withheld(self) -> bool:
+    def has_unscored_reply(self) -> bool:
         return self.state.meaning.withheld
 
     @property

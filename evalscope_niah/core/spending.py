@@ -62,6 +62,9 @@ class Account(StoredModel):
     def plus(self, other: "Account") -> "Account":
         return Account(reported=self.reported.plus(other.reported), unreported=self.unreported.plus(other.unreported))
 
+    def less(self, part: "Account") -> "Account":
+        return Account(reported=self.reported.less(part.reported), unreported=self.unreported.less(part.unreported))
+
     @property
     def usage(self) -> Usage:
         return self.reported.plus(self.unreported)
@@ -75,6 +78,9 @@ class Spent(StoredModel):
 
     def plus(self, other: "Spent") -> "Spent":
         return Spent(model=self.model.plus(other.model), judge=self.judge.plus(other.judge))
+
+    def less(self, part: "Spent") -> "Spent":
+        return Spent(model=self.model.less(part.model), judge=self.judge.less(part.judge))
 
     @property
     def fresh_tokens(self) -> int:

@@ -29,6 +29,7 @@ from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.terminal import print_verdict
 from evalscope_niah.report.wording import coverage, server_line
+from evalscope_niah.running.resume import can_go_on
 from evalscope_niah.running.runner import Connections, Runner, RunResult
 from evalscope_niah.server.dialect import Dialect
 from evalscope_niah.server.endpoint import Concurrency, Endpoint
@@ -92,7 +93,8 @@ class NeedleEvaluator(DefaultEvaluator):
     def _conclude(self, result: RunResult, summary: Summary, paths: list[Path]) -> None:
         rows = result.run.rows
         print_verdict(result.run, summary, paths[-1:], said=result.run.info.notices)
-        if result.resumable:
+        # A run of a sweep that was resumed alone would not count what the others have spent.
+        if (result.stopped_by or can_go_on(result.run)) and ELSEWHERE.get() is None:
             logger.warning(resume_hint(self.task_config))
         has_result = any(row.is_scored for row in rows) or (
             summary.design_verdict and summary.design_verdict.reproducers

@@ -29,14 +29,13 @@ from evalscope_niah.host.http_api import host_messages
 from evalscope_niah.host.jobs import greedy_fields, judge_max_tokens
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.planning.forecast import judge_size
-from evalscope_niah.planning.job import JUDGE_MAX_TOKENS
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.server.dialect import Dialect
 from evalscope_niah.server.endpoint import Concurrency, Endpoint
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.ledger import Ledger, Size
+from evalscope_niah.server.ledger import Ledger, Size, Stopped
 
 _FAILURES_BEFORE_GIVING_UP = 3
 
@@ -60,6 +59,8 @@ class _HostJudge:
     judge_id: str
     endpoint: Endpoint
     max_tokens: int | None
+    limited_by: str
+    """The setting that `max_tokens` comes from."""
     failures: int = 0
 
     def generate(self, messages: Sequence[Any]) -> ModelOutput:
@@ -68,14 +69,14 @@ class _HostJudge:
         send = self.endpoint.attempt if self.failures >= _FAILURES_BEFORE_GIVING_UP else self.endpoint.send
         try:
             reply = send(request, Size(count_request(Tokenizer(), request), self.max_tokens))
+        except Stopped as stopped:
+            raise ConnectionError(str(stopped)) from None
         except Failure as failure:
-            if failure.kind == "unsent":
-                raise ConnectionError(str(failure)) from None
             self.failures += 1
             raise ConnectionError(f"{self.endpoint.name} does not answer. {str(failure).rstrip('.')}.") from None
         self.failures = 0
         cut_off = reply.finish_reason in ("length", "window") and not is_whole_verdict(reply.text)
-        text = "(it was cut off: raise the judge's max_tokens)" if cut_off else reply.text
+        text = f"(it was cut off: raise {self.limited_by})" if cut_off else reply.text
         output = ModelOutput.from_content(self.judge_id, text)
         output.usage = ModelUsage(
             input_tokens=reply.usage.input_tokens or 0, output_tokens=reply.usage.output_tokens or 0
@@ -98,8 +99,11 @@ def connect_judge(adapter: DataAdapter, plan: Plan, secrets: Secrets, ledger: Le
         name = f"The judge {judge.model_id} at {secrets.address(judge.api_url or '')}"
         endpoint = Endpoint(name, client, server, Concurrency(batch), ledger, "judge", **retries_of(config))
         # A reply that has a price needs a limit, or no cap and no forecast would hold.
-        limit = min(judge_max_tokens(config.model_dump()), judge_size(plan).max_tokens or JUDGE_MAX_TOKENS)
-        return _HostJudge(judge.judge_id, endpoint, limit if Prices.of(dict(plan.settings), "judge").output else None)
+        own = judge_max_tokens(config.model_dump())
+        limit = min(own, judge_size(plan).max_tokens or own)
+        limited_by = "max_cost_usd, which pays for no longer verdict" if limit < own else "the judge's max_tokens"
+        has_a_price = Prices.of(dict(plan.settings), "judge").output
+        return _HostJudge(judge.judge_id, endpoint, limit if has_a_price else None, limited_by)
 
     executor.judges = [with_our_client(judge) for judge in executor.judges]
     case = JudgeCase(case_id="needle", output_contract=_AnyClearGrade(schema_model=_Rating))

@@ -27,12 +27,14 @@ from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.planning.forecast import CostRange
 from evalscope_niah.report.output import fresh_folder
 from evalscope_niah.report.ranking import ranking_json
+from evalscope_niah.running.resume import can_go_on
 from evalscope_niah.server.ledger import Elsewhere
 from evalscope_niah.settings.config_file import fill_keys, read_config
 from evalscope_niah.settings.keys import masked
 from evalscope_niah.store.cells_file import find_cells, open_run, spent_in
 
 _MOST_RUNS = 1000
+_TO_RESUME = "To resume the sweep, repeat it with --use-cache %s"
 _WORDING = ("prompt_template", "system_prompt")
 
 logger = logging.getLogger("evalscope.niah")
@@ -68,7 +70,7 @@ def sweep(
     resumed = base.pop("use_cache", None)
     configs = [_configured(base, combination) for combination in combinations]
     forecasts = [launch.plan(each) for each in configs]
-    root = Path(resumed or base.get("work_dir", "outputs"))
+    root = _sweep_in(Path(resumed)) if resumed else Path(base.get("work_dir", "outputs"))
     if not (resumed or base.get("no_timestamp")):
         root = fresh_folder(root, "sweep_")
     for each, combination in zip(configs, combinations, strict=True):
@@ -108,8 +110,10 @@ def sweep(
             runs.append(open_run(cells))
             spent[cells.parent] = runs[-1].info.spent
     except (KeyboardInterrupt, InputError):
-        logger.warning("To resume the sweep, repeat it with --use-cache %s", root)
+        logger.warning(_TO_RESUME, root)
         raise
+    if any(map(can_go_on, runs)):
+        logger.warning(_TO_RESUME, root)
 
     named = [
         {"params": masked(params), "folder": each["work_dir"]}
@@ -124,6 +128,14 @@ def sweep(
     return SweepResult(
         best["score"], best["params"], Path(best["folder"]), ranking["clear_lead"], ranking["verdict"], ranked
     )
+
+
+def _sweep_in(given: Path) -> Path:
+    """The folder itself, or the one sweep inside it, as `--work-dir` leaves it."""
+    sweeps = sorted(filter(Path.is_dir, given.glob("sweep_*")))
+    if len(sweeps) > 1:
+        raise InputError(f"use_cache: {given} holds {len(sweeps)} sweeps. Name one, such as: {sweeps[-1]}")
+    return sweeps[0] if sweeps else given
 
 
 def _as_mapping(config: Any) -> dict[str, Any]:

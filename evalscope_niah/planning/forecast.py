@@ -28,7 +28,9 @@ from evalscope_niah.server.window import FIRST_THINKING_TOKENS, MORE_ROOM, MOST_
 _COUNTED_BELOW = 2000
 # The first probes of a series, for thinking, tools, truncation and a known answer, take less than this.
 _PROBES = Usage(input_tokens=2000, output_tokens=700)
-_CALIBRATION_ERROR = 1.05
+_MOST_PER_CALIBRATED_TOKEN = 1.05
+# A tokenizer that was not made for Chinese takes two or three tokens for a character. SmolLM2's counts 2.3 times ours.
+_MOST_PER_CHINESE_TOKEN = 2.5
 _JUDGE_PROMPT, _LEAST_VERDICT = 600, 256
 N = TypeVar("N", int, float)
 
@@ -186,12 +188,25 @@ def verdicts_on(plan: Plan, cell: Cell) -> int:
     return max(1, len(problem.references)) * plan.job.verdicts_per_reply
 
 
+def ratios_above_the_usual(plan: Plan) -> dict[str | None, float]:
+    """For each subset whose prompts the server may count at more than `UNKNOWN_RATIO` times our figure."""
+    is_a_guess = plan.fallback_tokenizer_notice and not plan.sized_by_server
+    return {"chinese": _MOST_PER_CHINESE_TOKEN} if is_a_guess else {}
+
+
 def _worst_case(plan: Plan, cells: Sequence[Cell]) -> Spent:
+    subsets = grouped(cells, lambda cell: cell.subset).values()
+    model = Usage.total([_models_worst_case(plan, of_a_subset) for of_a_subset in subsets])
+    return Spent(model=Account(unreported=model), judge=Account(unreported=_judges_worst_case(plan, cells)))
+
+
+def _models_worst_case(plan: Plan, cells: Sequence[Cell]) -> Usage:
+    """Of one subset's cells."""
     ratio = 1.0
     if plan.sized_by_server:
-        ratio = _CALIBRATION_ERROR
+        ratio = _MOST_PER_CALIBRATED_TOKEN
     elif plan.fallback_tokenizer_notice:
-        ratio = UNKNOWN_RATIO
+        ratio = ratios_above_the_usual(plan).get(cells[0].subset, UNKNOWN_RATIO)
     prompts = replies = 0.0
     for cell in cells:
         budgets = _budgets(plan, cell)
@@ -204,8 +219,7 @@ def _worst_case(plan: Plan, cells: Sequence[Cell]) -> Spent:
         if plan.sized_by_server:
             probes = calibration_probes(max(lengths), len({cell.seed for cell in series}))
             prompts, replies = prompts + (probes.input_tokens or 0), replies + (probes.output_tokens or 0)
-    model = Usage(input_tokens=math.ceil(prompts * ratio), output_tokens=math.ceil(replies))
-    return Spent(model=Account(unreported=model), judge=Account(unreported=_judges_worst_case(plan, cells)))
+    return Usage(input_tokens=math.ceil(prompts * ratio), output_tokens=math.ceil(replies))
 
 
 def _budgets(plan: Plan, cell: Cell) -> list[int]:

@@ -80,8 +80,8 @@ class Gate:
     def _score(self, rows: list[Row], minimum: float) -> tuple[bool, str]:
         if not prompt_scores(rows):
             return False, "there is no score"
-        withheld = sum(row.is_withheld for row in on_grid(rows))
-        counted = [row.with_(score=0.0) if row.is_withheld else row for row in rows]
+        withheld = sum(row.has_unscored_reply for row in on_grid(rows))
+        counted = [row.with_(score=0.0) if row.has_unscored_reply else row for row in rows]
         value = (mean_score(counted).low or 0) if self.low_end else fmean(prompt_scores(counted).values())
         passed = value >= minimum - TOLERANCE
         what = "the low end of the score's 95% interval" if self.low_end else "the score"

@@ -98,7 +98,9 @@ def spending(spent: Spending) -> str:
     if spent.judge_cost_usd:
         clauses.append(f"the judge cost {dollars(spent.judge_cost_usd)}")
     if spent.total_cost_usd and dollars(spent.total_cost_usd) != dollars(spent.cost_usd or 0):
-        clauses.append(f"{dollars(spent.total_cost_usd)} in all")
+        known = sum(cost or 0 for cost in (spent.cost_usd, spent.probe_cost_usd, spent.judge_cost_usd))
+        lost = ", with the most that requests of unknown usage may cost" if spent.total_cost_usd > 1.01 * known else ""
+        clauses.append(f"{dollars(spent.total_cost_usd)} in all{lost}")
     if spent.token_ratio:
         clauses.append(f"the server counts {spent.token_ratio:.2f} tokens for each of ours")
     return "; ".join(clauses) + "."

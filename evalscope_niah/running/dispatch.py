@@ -16,7 +16,7 @@ from evalscope_niah.running.design import Schedule
 from evalscope_niah.running.pipeline import Pipeline
 from evalscope_niah.server.endpoint import Endpoint
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.ledger import Amount, Size
+from evalscope_niah.server.ledger import Amount, Size, Stopped
 from evalscope_niah.server.probes import ONE_LINE
 from evalscope_niah.server.window import ContextWindow
 
@@ -88,10 +88,11 @@ class Admission:
         elif never_answered or self._failures >= _FAILURES_BEFORE_A_CHECK:
             self._failures = 0
             try:
-                self._endpoint.attempt(self._endpoint.one_line, ONE_LINE)
+                with suppress(Stopped):
+                    self._endpoint.attempt(self._endpoint.one_line, ONE_LINE)
             except Failure as again:
                 is_rate_limit = again.http_status == 429 and again.kind != "access"
-                if again.kind not in ("cut_off", "unsent") and not is_rate_limit:
+                if again.kind != "cut_off" and not is_rate_limit:
                     self._give_up(again)
 
     def _give_up(self, fault: Failure) -> None:

@@ -12,6 +12,7 @@ from evalscope_niah.planning.plan import Plan
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.token_counter import TokenCounter
 from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.ledger import Stopped
 from evalscope_niah.server.probes import Counts, Prober
 from evalscope_niah.server.session import ModelSession
 from evalscope_niah.server.truncation import TruncationCheck
@@ -39,7 +40,8 @@ class Pipeline:
             while True:
                 # 2. The window is split between the prompt and the reply, and the prompt is built to its length.
                 row, request = self._build(cell, problem)
-                # 3. The request goes out through the ledger, with retries. What comes back sets the row's state.
+                # 3. The request goes out through the ledger, with retries (server/endpoint.py). What comes back sets
+                #    the row's state (server/outcomes.py).
                 row, failure = self._send(cell, row, request)
                 # 4. That may correct what we know of the window or the model. The cell then gets another split.
                 if not self._is_asked_again(cell, problem, row, failure):
@@ -48,19 +50,18 @@ class Pipeline:
             del request  # It may be megabytes, and a judge may be slow.
         except DoesNotFit as error:
             row = self.plan.unsent_row(cell, State.DOES_NOT_FIT, str(error))
+        except Stopped:
+            row, failure = self.plan.row(cell), None
         except Failure as error:
             failure = error
-            if error.kind == "unsent":
-                row = self.plan.row(cell)
-            else:
-                row = self.plan.unsent_row(cell, State.ERROR, f"The server did not count the prompt. {error}")
+            row = self.plan.unsent_row(cell, State.ERROR, f"The server did not count the prompt. {error}")
 
         # 5. The reply is on disk before anything else is done with it.
         self.journal.put(cell, row)
         if counts := self._counts(cell, row):
             self._truncation.note(cell.series, counts)
         on_reply(row, failure)
-        if not row.is_withheld:
+        if not row.has_unscored_reply:
             return row
 
         # 6. If the server dropped part of the prompt, the row is `truncated`. Otherwise the reply is graded.
@@ -70,8 +71,8 @@ class Pipeline:
         """Step 6, with which a resume also goes on. A reply that has been graded before was checked before."""
         try:
             reason = None if was_graded(row) else self._why_truncated(cell, row)
-        except Failure:
-            return row  # It looks truncated, and stays as it is until a resume can ask.
+        except (Failure, Stopped):
+            return row  # It may be truncated, and stays as it is until a resume can ask.
         if reason:
             row = row.unscored(State.TRUNCATED, reason)
         elif row.state is State.UNGRADED:
@@ -84,7 +85,7 @@ class Pipeline:
         self.counter.choose(first)
 
     def starting(self, cells: Sequence[Cell]) -> None:
-        """Called with the cells that are about to be run at one moment."""
+        """Called with the cells that are about to be run at one moment. An audit sends them as one wave."""
 
     def _build(self, cell: Cell, problem: Problem) -> tuple[Row, Request]:
         target = self.window.prompt_tokens(cell)

@@ -43,6 +43,8 @@ class Backlog:
     rows: dict[Cell, Row] = field(default_factory=dict)
     unsent: list[Cell] = field(default_factory=list)
     ungraded: list[Cell] = field(default_factory=list)
+    regraded: int = 0
+    """How many of the ungraded had a score."""
 
 
 def backlog(plan: Plan, design: Design, earlier: Run, now: RunInfo, new_window: bool, grade_again: bool) -> Backlog:
@@ -64,7 +66,7 @@ def backlog(plan: Plan, design: Design, earlier: Run, now: RunInfo, new_window: 
     stored = {row.cell: row for row in earlier.rows}
     rows = {cell: stored.get(cell) or plan.row(cell) for cell in plan.cells}
     to_send = design.to_send(plan, rows, {cell for cell, row in rows.items() if is_missing(row)})
-    left, regraded = Backlog(), 0
+    left = Backlog()
     for cell, row in rows.items():
         if cell in to_send and (reason := plan.records.too_long(cell)):
             row = plan.unsent_row(cell, State.DOES_NOT_FIT, reason)
@@ -74,10 +76,17 @@ def backlog(plan: Plan, design: Design, earlier: Run, now: RunInfo, new_window: 
         elif row.is_scored and (grade_again or has_outdated_score(row)):
             # The old score goes now, so that a resume which is stopped half-way leaves no mixture.
             row = row.unscored(State.UNGRADED, NOT_YET_GRADED).with_(rule_score=row.rule_score or 0.0)
-            regraded += 1
+            left.regraded += 1
         if row.state is State.UNGRADED:
             left.ungraded.append(cell)
         left.rows[cell] = row.with_(sequential=True) if plan.settings.search == "settle" else row
-    if regraded:
-        plan.notices.warn("regraded", f"{regraded:,} stored replies are graded again, so scores may change.")
+    if left.regraded:
+        plan.notices.warn("regraded", f"{left.regraded:,} stored replies are graded again, so scores may change.")
     return left
+
+
+def can_go_on(run: Run) -> bool:
+    """Whether a resume has something to do."""
+    if any(notice.code == "cap_reached" for notice in run.info.notices):
+        return True
+    return any(row.state.meaning.on_resume in ("send", "grade") for row in run.rows)

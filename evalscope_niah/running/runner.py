@@ -20,7 +20,7 @@ from evalscope_niah.grading.judge import Judge
 from evalscope_niah.grading.semantic import Embedder
 from evalscope_niah.grading.thinking import without_thinking
 from evalscope_niah.planning.description import describe_run
-from evalscope_niah.planning.forecast import bound_of
+from evalscope_niah.planning.forecast import bound_of, judge_size, ratios_above_the_usual
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.running.design import Design, Schedule
@@ -32,7 +32,7 @@ from evalscope_niah.running.resume import Backlog, backlog
 from evalscope_niah.server.dialect import max_tokens_in
 from evalscope_niah.server.endpoint import Endpoint
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.ledger import Size
+from evalscope_niah.server.ledger import Size, Stopped
 from evalscope_niah.server.outcomes import with_reply
 from evalscope_niah.server.session import ModelSession
 from evalscope_niah.server.window import ContextWindow
@@ -49,12 +49,6 @@ class RunResult:
     run: Run
     stopped_by: BaseException | None
     """What to raise once the reports are written."""
-
-    @property
-    def resumable(self) -> bool:
-        if self.stopped_by is not None or any(notice.code == "cap_reached" for notice in self.run.info.notices):
-            return True
-        return any(row.state.meaning.on_resume in ("send", "grade") for row in self.run.rows)
 
 
 @dataclass(frozen=True)
@@ -127,8 +121,8 @@ class Runner:
                 new_window = self._session.connect(template, plan.job.template_variables)
         self._links.on_connected()
         bound = bound_of(plan, self._design.extent(plan), self._window)
-        self._ledger.defaults = bound.defaults
-        logger.info(f"At most: {bound}" + (", with what was spent before." if earlier.rows else "."))
+        self._ledger.defaults, self._ledger.first_ratios = bound.defaults, ratios_above_the_usual(plan)
+        logger.info(f"At most: {bound}" + (", in this attempt." if earlier.rows else "."))
         return new_window
 
     def _prepare(self, pipeline: Pipeline, left: Backlog) -> None:
@@ -140,6 +134,8 @@ class Runner:
             first = next((cell for cell in (first, *left.unsent) if not self._admission.rules_out(cell)), None)
         if first or left.ungraded:
             self._reach_scorer()
+        if left.regraded and plan.scorer in JUDGED:
+            self._require_room_for_a_verdict()
         if first is None and self._server.sizing == "server":  # The check for truncation builds the prompt again.
             first = next((cell for cell in left.ungraded if not was_graded(left.rows[cell])), None)
         if first:
@@ -167,6 +163,15 @@ class Runner:
                 if not self._ledger.has_refused:
                     raise
                 self._grader.interrupted = True  # A cap cut the try-out short, so the judge is not yet trusted.
+
+    def _require_room_for_a_verdict(self) -> None:
+        """Otherwise the stored scores would be taken back, and none given."""
+        ledger = self._ledger
+        if ledger.has_refused or not ledger.has_room(ledger.worst_case("judge", judge_size(self._plan))):
+            raise InputError(
+                f"The stored replies cannot be graded again, so their scores stay. The run is at {ledger.refusal}. "
+                "Raise the cap."
+            )
 
     def _dispatch(self, pipeline: Pipeline, left: Backlog) -> bool:
         def on_done(cell: Cell) -> None:
@@ -203,7 +208,7 @@ class Runner:
                 request = Request.single_turn(system, "".join(frame(WITHOUT_TEXT[subset], problem.question)))
                 tokens = count_request(plan.builder.tokenizer, request)
                 max_tokens = self._window.max_tokens(cell, 3 * tokens)
-                with suppress(Failure):
+                with suppress(Failure, Stopped):
                     reply = self._session.probe(request, tokens, max_tokens)
                     row = with_reply(plan.row(cell).with_(max_tokens=max_tokens), reply, self._server)
                     if row.state is State.UNGRADED:
@@ -249,10 +254,10 @@ class Runner:
     def _refusing_a_dead_server(self) -> Iterator[None]:
         """A probe that a cap holds back is no fault: the run goes on to its end, and sends nothing."""
         try:
-            yield
+            with suppress(Stopped):
+                yield
         except Failure as failure:
-            if failure.kind != "unsent":
-                raise _does_not_answer(self._endpoint, failure) from None
+            raise _does_not_answer(self._endpoint, failure) from None
 
     def _info(self) -> RunInfo:
         learnt = {

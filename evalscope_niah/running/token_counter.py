@@ -42,7 +42,7 @@ class TokenCounter:
                 self._calibration.probe_up_to(first, plan.target(first))
                 server.sizing = "calibration"
         except Failure as failure:
-            if failure.kind == "unsent" or not self._session.endpoint.has_answered:
+            if not self._session.endpoint.has_answered:
                 raise
             if plan.settings.calibrate or server.sizing:
                 raise InputError(f"calibrate: a probe request failed: {failure}") from None

@@ -11,7 +11,7 @@ from evalscope_niah.core.messages import Request
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.spending import Account, Party, Usage
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.ledger import Ledger, Size
+from evalscope_niah.server.ledger import Ledger, Size, Stopped
 from evalscope_niah.server.probes import ONE_LINE, probe
 from evalscope_niah.server.replies import Reply
 
@@ -128,11 +128,11 @@ class Endpoint:
         while True:
             try:
                 return action()
+            except Stopped as stopped:
+                raise (earlier or stopped) from None
             except Failure as failure:
-                if earlier and failure.kind == "unsent":
-                    raise earlier from None
                 pause = self._pause(failure, attempt)
-                if pause is None or pause >= self.ledger.seconds_left or self.given_up.wait(pause):
+                if pause is None or not self.ledger.has_time_to_wait(pause) or self.given_up.wait(pause):
                     raise
                 attempt, earlier = attempt + 1, failure
 
@@ -172,8 +172,6 @@ class Endpoint:
             try:
                 self._call(self.one_line, ONE_LINE._replace(max_tokens=size.max_tokens) if doubted else ONE_LINE)
             except Failure as short:
-                if short.kind == "unsent":
-                    raise
                 if short.kind != "cut_off":
                     failure.kind = "rejected" if failure.is_client_error else "transient"
                     failure.message += " (A one-line request fails too, so the length is not the cause.)"
@@ -187,7 +185,7 @@ class Endpoint:
     def _call(self, request: Request, size: Size) -> Reply:
         """The one place where a request goes out."""
         if self.given_up.is_set():
-            raise Failure("The run stopped before this was sent.", kind="unsent")
+            raise Stopped("The run stopped before this was sent.")
         with self.ledger.entered(self.party, size) as entry:
             try:
                 reply = self.transport.call(request, size.max_tokens)

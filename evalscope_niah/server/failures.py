@@ -19,7 +19,6 @@ FailureCause = Literal[
     "incomplete",  # A reply came, but is not known to be complete.
     "transient",
     "rejected",
-    "unsent",  # The run had stopped, or was at a cap.
 ]
 
 _SIZE = r"(?:too (?:long|large|big|many)|exceed\w*|longer than|larger than|greater than|more than|over the|overflow)"

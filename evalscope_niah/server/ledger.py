@@ -12,12 +12,15 @@ from typing import Any, NamedTuple
 
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.spending import Account, Party, Spent, Usage
-from evalscope_niah.server.failures import Failure
 
 # Until the server has reported a count, it may well make more tokens of a prompt than we do.
 UNKNOWN_RATIO = 1.4
 # Of a shorter request, the chat template is too large a part to show a ratio.
 _LEAST_TOKENS_FOR_A_RATIO = 200
+
+
+class Stopped(Exception):
+    """A request was not sent, since the run is at a cap or has ended. It says nothing about the server."""
 
 
 class Size(NamedTuple):
@@ -80,6 +83,8 @@ class Ledger:
         """`settings` hold the prices and the user's caps, and `spent` is of the run's earlier attempts."""
         self.defaults = Caps()
         """The caps that hold for this run alone, where the user has set none."""
+        self.first_ratios: dict[str | None, float] = {}
+        """For each subset that the server may count at more than `UNKNOWN_RATIO`, until it has reported a count."""
         self.refusal = ""
         """The cap that last stood in the way, with its figures."""
         self.has_refused = False
@@ -107,7 +112,7 @@ class Ledger:
         return self._amount(self._settled)
 
     @property
-    def seconds_left(self) -> float:
+    def _seconds_left(self) -> float:
         return (self._caps.minutes or math.inf) * 60 - (time.monotonic() - self._started)
 
     @property
@@ -126,19 +131,27 @@ class Ledger:
             self.refusal = refusal or self.refusal
             return refusal is None
 
+    def has_time_to_wait(self, seconds: float) -> bool:
+        """If not, the run is at its cap: other requests would only meet the same server."""
+        if seconds < self._seconds_left:
+            return True
+        self.refusal = f"max_minutes, {self._caps.minutes:g}, as the next try was {seconds:g} s away"
+        self.has_refused = True
+        return False
+
     @contextmanager
     def entered(self, party: Party, size: Size) -> Iterator[Entry]:
-        """Around one attempt at a request. Raises `Failure` if it might pass a cap."""
+        """Around one attempt at a request. Raises `Stopped` if it might pass a cap."""
         with self._changed:
             # The requests that are out may turn out cheaper, and leave room.
             self._changed.wait_for(
                 lambda: not (self._out and self._cap_passed(self.spent, self.worst_case(party, size)))
             )
             if self._is_sealed:
-                raise Failure("The run stopped before this was sent.", kind="unsent")
+                raise Stopped("The run stopped before this was sent.")
             if not self.has_room(self.worst_case(party, size)):
                 self.has_refused = True
-                raise Failure(f"The run is at its cap: {self.refusal}.", kind="unsent")
+                raise Stopped(f"The run is at its cap: {self.refusal}.")
             entry = self._entry(party, size)
             self._write(self.spent.plus(_as_spent(entry)))
             self._out.append(entry)
@@ -174,7 +187,7 @@ class Ledger:
             path.unlink(missing_ok=True)
 
     def _entry(self, party: Party, size: Size) -> Entry:
-        ratio = self._ratios.get((party, size.subset), UNKNOWN_RATIO)
+        ratio = self._ratios.get((party, size.subset), self.first_ratios.get(size.subset, UNKNOWN_RATIO))
         reply, longest = size.max_tokens or 0, self._longest_reply.get(party, 0)
         if size.subset is None:  # Probes and verdicts are in either language.
             ratio = max(ratio, UNKNOWN_RATIO)
@@ -187,7 +200,7 @@ class Ledger:
         return Amount(spent.cost(self._settings) or 0.0, spent.fresh_tokens)
 
     def _cap_passed(self, spent: Spent, more: Amount) -> str | None:
-        if self.seconds_left <= 0:
+        if self._seconds_left <= 0:
             return f"max_minutes, {self._caps.minutes:g}"
         for caps, counted, source in (
             (self._caps, spent.plus(self._elsewhere.spent), ""),

@@ -17,7 +17,7 @@ from evalscope_niah.grading.thinking import ends_in_thinking, opened_in_prompt
 from evalscope_niah.prompts.tokens.tokenizer import ChatTemplate
 from evalscope_niah.server.endpoint import Endpoint
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.ledger import Size
+from evalscope_niah.server.ledger import Size, Stopped
 from evalscope_niah.server.outcomes import shows_thinking, with_failure, with_reply
 from evalscope_niah.server.probes import ONE_LINE, PROBE_MAX_TOKENS, lengthened, probe
 from evalscope_niah.server.replies import Reply
@@ -67,7 +67,7 @@ class ModelSession:
         return server.window != before
 
     def ask(self, row: Row, request: Request, budget: int, once: bool = False) -> tuple[Row, Failure | None]:
-        """Sends a cell's request, and gives its row with what came back. Raises `Failure` if nothing was sent.
+        """Sends a cell's request, and gives its row with what came back. Raises `Stopped` if nothing was sent.
 
         The row's `max_tokens` is as much of the reply's `budget` as the window holds.
         """
@@ -75,8 +75,6 @@ class ModelSession:
         try:
             reply = self.endpoint.once(request, size) if once else self.endpoint.send(request, size)
         except Failure as failure:
-            if failure.kind == "unsent":
-                raise
             return with_failure(row, failure, time.monotonic() - started), failure
         self._on_reply(reply)
         self._note_thinking(reply)
@@ -110,7 +108,7 @@ class ModelSession:
             elif self.server.takes_tools is None:
                 try:
                     self.server.takes_tools = self._tools_arrive(request.tools)
-                except Failure as failure:
+                except (Failure, Stopped) as failure:
                     return f"The reply holds no call, and the probe of whether the server takes tools failed: {failure}"
             return None if self.server.takes_tools else _NO_TOOLS
 
@@ -152,6 +150,9 @@ class ModelSession:
         """Untagged text may be thinking that was cut. A reply that has room to end shows the closing tag."""
         with self._lock:
             if self.server.opens_in_thinking is None:
-                self.server.opens_in_thinking = False
-                with suppress(Failure):
-                    self.probe(self.endpoint.one_line, ONE_LINE.tokens, _ROOM_TO_THINK)
+                try:
+                    with suppress(Failure):
+                        self.probe(self.endpoint.one_line, ONE_LINE.tokens, _ROOM_TO_THINK)
+                except Stopped:
+                    return  # A resume asks.
+                self.server.opens_in_thinking = bool(self.server.opens_in_thinking)

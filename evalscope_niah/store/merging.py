@@ -11,7 +11,7 @@ from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run, RunInfo
 from evalscope_niah.core.spec import SpecChange, common_spec, diff, list_changes
-from evalscope_niah.core.spending import Spent
+from evalscope_niah.core.spending import Account, Spent, Usage
 from evalscope_niah.store.pairing import changed_questions, grading_notes
 
 _MAY_DIFFER = ("setup", "sizing", "grid", "grading")
@@ -49,10 +49,15 @@ def merge(runs: Sequence[Run]) -> Run:
         rows += [*kept, *(row.with_(repeat=next(free)) for row in extra)]
     if doubled := len(every) - len(rows):
         notes.append(f"Merging left out {doubled:,} of the rows, whose cells another run holds too.")
-    info = _merged_info([run.info for run in runs], notes)
+    info = _merged_info([run.info for run in runs], notes, rows, left_out=_spent_on(every).less(_spent_on(rows)))
     if disputed:
         info.notices.append(_disagreement(disputed, shared))
     return Run(runs[0].model, rows, info)
+
+
+def _spent_on(rows: Sequence[Row]) -> Spent:
+    model, judge = [row.usage for row in rows], [row.judge.usage for row in rows if row.judge]
+    return Spent(model=Account(reported=Usage.total(model)), judge=Account(reported=Usage.total(judge)))
 
 
 def _disagreement(disputed: list[Row], shared: int) -> Notice:
@@ -73,7 +78,7 @@ def _worth(row: Row) -> tuple[bool, bool, float, str]:
     return row.is_scored, row.was_sent, row.score or 0, f"{row.state.name} {row.response}"
 
 
-def _merged_info(infos: Sequence[RunInfo], notes: list[str]) -> RunInfo:
+def _merged_info(infos: Sequence[RunInfo], notes: list[str], rows: Sequence[Row], left_out: Spent) -> RunInfo:
     first = infos[0]
     settings = {
         name: value
@@ -81,6 +86,8 @@ def _merged_info(infos: Sequence[RunInfo], notes: list[str]) -> RunInfo:
         if name in VIEW_SETTINGS or all(info.settings.get(name) == value for info in infos)
     }
     notices = {notice.text: notice for info in infos for notice in info.notices}
+    if not any(row.counts_as == "unfinished" for row in rows):
+        notices = {text: each for text, each in notices.items() if each.code not in ("cap_reached", "server_down")}
     for text in notes:
         notices.setdefault(text, Notice(code="merged", text=text))
     changes = {
@@ -88,6 +95,6 @@ def _merged_info(infos: Sequence[RunInfo], notes: list[str]) -> RunInfo:
         "settings": settings,
         "spec": common_spec([info.spec for info in infos]),
         "notices": list(notices.values()),
-        "spent": reduce(Spent.plus, (info.spent for info in infos)),
+        "spent": reduce(Spent.plus, (info.spent for info in infos)).less(left_out),
     }
     return first.model_copy(update=changes)

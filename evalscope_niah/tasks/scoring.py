@@ -70,7 +70,7 @@ def grade_reply(task: Task, problem: Problem, row: Row) -> Grade:
 
 def lacks_its_answer(task: Task, problem: Problem, row: Row) -> bool:
     """Whether the reply was cut before it answered. That never depends on whether it is right."""
-    if not (row.is_withheld and _is_cut(row)):
+    if not (row.has_unscored_reply and _is_cut(row)):
         return False
     return row.state is not State.UNGRADED or not grade_reply(task, problem, row).answered
 

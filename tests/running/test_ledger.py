@@ -1,6 +1,7 @@
 """No cap is passed, and no forecast's upper figure. Each test counts what the simulated server itself would bill."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import time
 import pytest
 
 from evalscope_niah.cli.main import main
+from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from tests.support.builds import Build
 from tests.support.caching import Cached, solver
 from tests.support.judges import fair
@@ -88,6 +90,17 @@ def test_a_resumed_sweep_with_new_values_counts_what_the_old_ones_spent(values, 
     assert 0.10 < model.usd <= 0.12
 
 
+def test_a_capped_sweep_is_resumed_as_a_whole_from_the_folder_that_it_was_given(serve, tmp_path, caplog):
+    model = Billing()
+    config = saved_config(serve(model), tmp_path, {"max_input_tokens": "15k"}, no_timestamp=False)
+    command = ["sweep", config, "--param", "temperature=0.1,0.5,0.9"]
+    assert main(command) == 0
+    assert "To resume the sweep" in caplog.text
+    assert "evalscope-niah run" not in caplog.text
+    assert main([*command, "--use-cache", str(tmp_path / "out")]) == 0
+    assert model.fresh_tokens <= 15_000
+
+
 def wordy(request):
     written = min(3000, request.body["max_tokens"])
     return completion(fair(request), request.tokens, usage={"completion_tokens": written})
@@ -116,6 +129,62 @@ def test_a_retry_that_would_start_after_the_time_limit_is_not_made(serve, tmp_pa
     server = serve(lambda request: limited if request.tokens > 1500 else finds_the_needle(request))
     result = run_niah(server, tmp_path, {"max_minutes": 1}, generation_config={"max_tokens": 64, "retries": 5})
     assert (result.statuses, len(server.prompts)) == ({"ok": 3, "error": 3}, 6)
+
+
+def test_a_wait_that_outlasts_the_time_limit_stops_the_run(serve, tmp_path):
+    limited = Raw({"error": {"message": "Rate limit reached"}}, 429, {"Retry-After": "100"})
+    server = serve(lambda request: limited if request.tokens > 1500 else finds_the_needle(request))
+    options = {"generation_config": {"max_tokens": 64, "retries": 5}, "eval_batch_size": 1}
+    result = run_niah(server, tmp_path, {**TEN_DEPTHS, "max_minutes": 1}, **options)
+    assert result.statuses == {"ok": 10, "error": 1, "skipped": 9}
+    assert "max_minutes" in result.notices["cap_reached"]
+
+
+def test_a_reply_whose_check_for_truncation_a_cap_held_back_waits_for_the_resume(serve, tmp_path):
+    is_slow = [True]
+
+    def cuts(request):
+        time.sleep(3 * is_slow[0])
+        return completion("Unknown.", min(request.tokens, 3000))
+
+    extra = {"context_lengths": "4k", "document_depth_percents": [50]}
+    config = saved_config(serve(cuts), tmp_path, {**extra, "max_minutes": 0.04})
+    main(["run", config])
+    assert Result(tmp_path / "out").statuses == {"ungraded": 1}
+    is_slow[0] = False
+    main(["run", config, "--use-cache", str(tmp_path / "out"), "--max-minutes", "10"])
+    result = Result(tmp_path / "out")
+    assert result.statuses == {"truncated": 1}
+    assert "truncation_unchecked" not in result.notices
+
+
+def test_scores_stay_where_the_cap_cannot_pay_for_new_ones(serve, tmp_path, capsys):
+    config = saved_config(serve(finds_the_needle), tmp_path, PRICES, judge=judged_by(serve(fair)))
+    assert main(["run", config]) == 0
+    again = ["run", config, "--use-cache", str(tmp_path / "out"), "--rerun-review", "--max-cost-usd", "0.05"]
+    assert main(again) == 2
+    assert "their scores stay" in capsys.readouterr().err
+    assert Result(tmp_path / "out").statuses == {"ok": 6}
+
+
+def test_a_verdict_that_the_cap_cut_short_names_the_cap(serve, tmp_path, capsys):
+    judge = serve(lambda request: completion("Let me think", request.tokens, "length"))
+    config = saved_config(serve(finds_the_needle), tmp_path, {**PRICES, "max_cost_usd": 0.1}, judge=judged_by(judge))
+    assert main(["run", config]) == 2
+    assert "raise max_cost_usd" in capsys.readouterr().err
+
+
+def test_a_run_merged_with_its_resumed_copy_has_paid_once(serve, tmp_path):
+    model = Billing()
+    config = saved_config(serve(model), tmp_path, {**PRICES, "max_cost_usd": 0.03})
+    assert main(["run", config]) == 0
+    shutil.copytree(tmp_path / "out", tmp_path / "capped")
+    assert main(["run", config, "--use-cache", str(tmp_path / "out"), "--max-cost-usd", "1"]) == 0
+    runs = [str(tmp_path / name) for name in ("out", "capped")]
+    assert main(["report", *runs, "--out", str(tmp_path / "merged")]) == 0
+    summary = json.loads(next((tmp_path / "merged").rglob("*summary.json")).read_text("utf-8"))
+    assert summary["probe_usage"]["input_tokens"] < 500
+    assert "cap_reached" not in [notice["code"] for notice in summary["notices"]]
 
 
 def test_no_probe_starts_after_the_time_limit(serve, tmp_path):
@@ -156,6 +225,11 @@ def near_the_threshold(request):
 SEARCH = {"task": "multi_key", "search": "settle", "shared_haystack": True, "max_input_tokens": "60k"}
 RUNS = {
     "probes and a judge": (counts_more, {}, {"judge": True}),
+    "a tokenizer that is not made for Chinese": (
+        lambda request: completion("不知道", round(2.3 * Tokenizer().count(request.user))),
+        {"tokenizer_path": "estimate"},
+        {"dataset_args": {"subset_list": ["chinese"]}},
+    ),
     "calibration": (counts_more, {"calibrate": True, "seeds": [0, 1], "context_lengths": "500,9k"}, {}),
     "controls": (
         lambda _: "Blue",

@@ -119,7 +119,7 @@ class SearchSchedule(Schedule):
         series = cell.series
         if self._is_searched(cell):
             refused = row.counts_as == "window"
-            self._searches[series].finished(cell, row.score, refused, row.counts_as == "size", row.is_withheld)
+            self._searches[series].finished(cell, row.score, refused, row.counts_as == "size", row.has_unscored_reply)
             self._awake[series] = None
         if series in self._settlings and self._is_measured(cell):
             self._settlings[series].record(cell, row)
