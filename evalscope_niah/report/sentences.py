@@ -252,6 +252,6 @@ def score_line(part: ScoreSummary) -> str:
     line = f"Score {part.score:.3f} (95% interval {part.low:.3f} to {part.high:.3f}); {coverage(part.statuses)}."
     scored = part.statuses["ok"]
     replies = scored + sum(count for status, count in part.statuses.items() if status in WITHHELD)
-    if replies > scored:
+    if replies > scored and part.score:
         line += f" If the replies with no score are wrong, it is {part.score * scored / replies:.3f}."
     return line

@@ -245,7 +245,8 @@ class Runner:
             elif row.state is State.PENDING and (stopped_by or self._admission.fault):
                 row = plan.row(cell, plan.problem(cell))
             elif row.state is State.PENDING:
-                row = plan.unsent_row(cell, State.OVER_CAP, f"Not sent: the run stopped at {self._ledger.refusal}.")
+                at_the_cap = State.OVER_CAP, f"Not sent: the run stopped at {self._ledger.refusal}."
+                row = plan.unsent_row(cell, *(self._admission.rules_out(cell) or at_the_cap))
             elif isinstance(stopped_by, KeyboardInterrupt) and _can_be_graded_now(row):
                 row = self._grader.grade(cell, row)
             rows[cell] = row.with_(cost_usd=prices.cost_of(row.billed))

@@ -233,3 +233,9 @@ def test_an_interrupted_run_says_so_first_and_a_partly_scored_square_says_why(tm
     html = page(run, tmp_path).read_text("utf-8")
     assert html.index("This run was interrupted: 50 of its 200") < html.index("<h1>")
     assert "1.00, without its cells that are error" in html
+
+
+@pytest.mark.parametrize("task", ["needle", "multi_key"])
+def test_the_page_of_a_run_shows_nothing_in_place_of_what_it_lacks(task, serve, tmp_path):
+    result = run_niah(serve(lambda request: "12345"), tmp_path, {"task": task})
+    assert ">None" not in (result.reports / "needle_haystack_report.html").read_text("utf-8")

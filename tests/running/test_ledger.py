@@ -274,3 +274,16 @@ def test_a_search_with_no_cap_of_the_users_has_one_of_10m_tokens(search, serve, 
     assert main(["run", config]) == 0
     assert 8 * 10**6 < model.fresh_tokens <= 10**7
     assert "10,000,000 by default" in Result(tmp_path / "out").notices["cap_reached"]
+
+
+def test_a_length_over_the_window_is_not_put_down_to_the_cap(serve, tmp_path):
+    def small(request):
+        refusal = Raw({"error": {"message": "This model's maximum context length is 1500 tokens."}}, 400)
+        return refusal if request.tokens > 1500 else finds_the_needle(request)
+
+    server, extra = serve(small), {"context_lengths": "1k,2k,4k", "document_depth_percents": [50]}
+    assert main(["run", saved_config(server, tmp_path, extra, eval_batch_size=1)]) == 0
+    more = ["--lengths", "1k,1200,2k,4k,8k", "--max-input-tokens", "1500"]
+    assert main(["run", str(tmp_path / "config.json"), "--use-cache", str(tmp_path / "out"), *more]) == 0
+    skipped = {row["context_length"]: row.get("skipped_by") for row in Result(tmp_path / "out").rows}
+    assert (skipped[1200], skipped[8000]) == ("budget", "window")
