@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -48,7 +49,9 @@ class _Handler(BaseHTTPRequestHandler):
             traffic.observe(body, raw)
         if body["model"] == "judge":
             traffic.judge_characters += sum(len(message["content"]) for message in body["messages"])
-            text = json.dumps({"reasoning": "simulated", "verdict": 10 * (b"It is green" in raw)})
+            # Only the right replies of the judge's try-out name the default needle's park.
+            is_right = re.search(r"<reply>[^<]*(Dolores|白塔)", body["messages"][-1]["content"])
+            text = json.dumps({"reasoning": "simulated", "verdict": 10 if is_right else 0})
         else:
             time.sleep(traffic.delay)
             traffic.busy.append((started, time.monotonic()))
