@@ -1,11 +1,17 @@
 """The searches on simulated models, through the run's own loop: python benchmarks/search.py [TRIALS] [PART ...]"""
 
+import json
+import logging
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from statistics import fmean
+from multiprocessing import Pool
+from pathlib import Path
+from statistics import fmean, median
+
+import numpy as np
 
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
@@ -30,40 +36,86 @@ LENGTHS, DEPTHS = axes.lengths(Settings(**SWEEP)), axes.depths(Settings(**SWEEP)
 THRESHOLD = Threshold().value
 # The built-in sends every prompt twice: to the model, and to the judge.
 BUILT_IN_TOKENS = 2 * len(DEPTHS) * sum(LENGTHS)
-JUDGE_TOKENS = 250
 AT_ONCE = 10
-QUESTION_TOKENS = 60
-"""What the cache cannot serve of a later question."""
+BASE_TOKENS, QUESTION_TOKENS = 500, 60
+"""A prompt with no haystack, and what the cache cannot serve of a later question."""
+CACHED_PRICE = 0.1
 BANDS = {"all depths": (0, 100), "depths 30-70": (30, 70), "depths 40-60": (40, 60), "depths 10-35": (10, 35)}
 ONSETS = {"early": 12000, "midway": 60000, "late": 110000}
-DECLINES = {
-    "1.0 to 0.0 over 30k-90k": (1.0, 30000, 90000, 0.0),
-    "1.0 to 0.3 from 60k": (1.0, 60000, 128000, 0.3),
-    "1.0 to 0.5 from 20k": (1.0, 20000, 128000, 0.5),
-    "0.96 to 0.4 from 70k": (0.96, 70000, 128000, 0.4),
-    "0.98 to 0.7 from 1k": (0.98, 1000, 128000, 0.7),
-}
 
-Model = Callable[[Cell], float]
-Decline = tuple[float, int, int, float]
+Model = Callable[[Cell, Cell], float]
+"""Gives the score of a cell, which comes with the first cell of its text."""
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """A model whose true scores are given by length. They are joined in log length, and the first is also its base."""
+
+    scores: dict[int, float]
+    correlation: float = 0
+    """Of two answers over one text. At 1, texts pass or fail whole."""
+    parts: int = 1
+    """An answer's score is the mean of so many parts."""
+    mode: str = "relative"
+
+    def at(self, length: int) -> float:
+        return float(np.interp(np.log(max(1, length)), np.log(list(self.scores)), list(self.scores.values())))
+
+    @property
+    def mark(self) -> float:
+        return THRESHOLD * (self.at(0) if self.mode == "relative" else 1)
+
+    def model(self, trial: int) -> Model:
+        def answer(cell: Cell, text: Cell) -> float:
+            chance = self.at(cell.context_length)
+            luck = np.random.default_rng(Rng(self, trial, text).below(2**32))
+            if self.correlation == 1:
+                return float(luck.random() < chance)
+            if self.correlation and 0 < chance < 1:
+                weight = 1 / self.correlation - 1
+                chance = luck.beta(chance * weight, (1 - chance) * weight)
+            return fmean(Rng(self, trial, cell, part).random() < chance for part in range(self.parts))
+
+        return answer
+
+
+_CURVES = json.loads(Path(__file__).with_name("published_curves.json").read_text(encoding="utf-8"))["curves"]
+PUBLISHED = [Simulated({int(length): score for length, score in curve.items()}) for curve in _CURVES.values()]
+_SLOPE = {1000: 0.96, 128000: 0.5}
+HARD = {
+    "cliff from 0.95 to 0.3": Simulated({16000: 0.95, 17000: 0.3, 128000: 0.3}),
+    "cliff from 1 to 0.82": Simulated({16000: 1, 17000: 0.82, 128000: 0.82}),
+    "flat 0.82, absolute": Simulated({128000: 0.82}, mode="absolute"),
+    "flat 0.82 from a base of 1": Simulated({500: 1, 1000: 0.82, 128000: 0.82}),
+    "flat 0.78 from a base of 0.95": Simulated({500: 0.95, 1000: 0.78, 128000: 0.78}),
+    "slope, scores in quarters": Simulated(_SLOPE, parts=4),
+    "slope, correlation 0.2": Simulated(_SLOPE, 0.2),
+    "flat 0.82, correlation 0.2": Simulated({128000: 0.82}, 0.2, mode="absolute"),
+    "slope, texts fail whole": Simulated(_SLOPE, 1),
+    "cliff from 1 to 0.75, texts fail whole": Simulated({16000: 1, 17000: 0.75, 128000: 0.75}, 1),
+    "flat 0.8, texts fail whole": Simulated({128000: 0.8}, 1, mode="absolute"),
+}
 
 
 @dataclass
 class Outcome:
     found: EffectiveLength
-    tokens: int
-    """Fresh ones. Unshared cells also pay for a judge, as the plain needle may; no task that shares has one."""
+    rows: list[Row]
+    lengths: list[int]
 
     @property
-    def steps(self) -> int:
-        return sum(length <= (self.found.tokens or 0) for length in LENGTHS)
+    def billed_tokens(self) -> float:
+        return sum(row.usage.fresh_tokens + CACHED_PRICE * (row.usage.cached_tokens or 0) for row in self.rows)
+
+    def steps(self, tokens: int | None) -> int:
+        return sum(length <= (tokens or 0) for length in self.lengths)
 
 
 @cache
-def plan_of(search: str, shared: bool, mode: str = "absolute") -> Plan:
-    extra = {**SWEEP, "task": "multi_key", "haystack": "generated", "tokenizer_path": "estimate"}
-    extra |= {"search": search, "shared_haystack": shared, "threshold_mode": mode}
-    return DESIGNS[search].plan(Job("simulated", "simulated", {"subset_list": ["english"], "extra_params": extra}))
+def plan_of(**settings: object) -> Plan:
+    extra = {"task": "multi_key", "haystack": "generated", "tokenizer_path": "estimate", **settings}
+    job = Job("simulated", "simulated", {"subset_list": ["english"], "extra_params": extra})
+    return DESIGNS[job.settings.search].plan(job)
 
 
 class SimulatedPipeline:
@@ -77,14 +129,14 @@ class SimulatedPipeline:
         pass
 
     def run(self, cell: Cell, on_reply: Callable) -> Row:
-        text, tokens = self._plan.first_of_its_text(cell), cell.context_length
+        text, tokens = self._plan.first_of_its_text(cell), cell.context_length or BASE_TOKENS
         usage = Usage(input_tokens=tokens, cached_tokens=tokens - QUESTION_TOKENS if text == self._held else 0)
         self._held = text
         size = Size(tokens, 0, cell.subset)
         with self._ledger.entered("model", size) as entry:
             entry.account = Account(reported=usage)
         self._ledger.learn("model", size, usage)
-        answer = {"state": State.OK, "score": self._model(cell), "response": "", "usage": usage}
+        answer = {"state": State.OK, "score": self._model(cell, text), "response": "", "usage": usage}
         row = self.rows[cell] = self._plan.row(cell).with_(**answer, prompt_tokens=tokens)
         on_reply(row, None)
         return row
@@ -109,95 +161,94 @@ class InOrder(Dispatcher):
         then(row)
 
 
-def searched(model: Model, search: str = "bisect", shared: bool = False, mode: str = "absolute") -> Outcome:
-    plan = plan_of(search, shared, mode)
-    design, server, ledger = DESIGNS[search], ServerProfile(), Ledger(dict(plan.settings), Spent())
+def searched(model: Model, **settings: object) -> Outcome:
+    plan = plan_of(**settings)
+    design, server, ledger = DESIGNS[plan.settings.search], ServerProfile(), Ledger(dict(plan.settings), Spent())
     ledger.defaults = Caps(fresh_tokens=design.extent(plan).default_token_cap)
     endpoint = Endpoint("simulated", None, server, Concurrency(AT_ONCE), ledger)
     pipeline = SimulatedPipeline(plan, model, ledger)
     admission = Admission(plan, endpoint, ContextWindow(server, plan.budgets))
-    InOrder(pipeline, admission).send(design.schedule(plan, plan.cells, {}, server), lambda cell: None)
-    rows = pipeline.rows
-    tokens = sum(row.usage.fresh_tokens + JUDGE_TOKENS * (not shared) for row in rows.values())
-    left = [plan.row(cell).unscored(State.NOT_NEEDED, None) for cell in plan.cells if cell not in rows]
-    return Outcome(effective_length([*rows.values(), *left], Threshold(mode=mode)), tokens)
+    InOrder(pipeline, admission).send(design.schedule(plan, plan.cells, {}, server), lambda cell: None, lambda: None)
+    rows = list(pipeline.rows.values())
+    left = [plan.row(cell).unscored(State.NOT_NEEDED, None) for cell in plan.cells if cell not in pipeline.rows]
+    threshold = Threshold(plan.settings.threshold, plan.settings.threshold_mode)
+    return Outcome(effective_length([*rows, *left], threshold), rows, axes.lengths(plan.settings))
 
 
 def on_the_grid(model: Model) -> int:
-    passes = (fmean(model(Cell("english", "multi_key", length, at, 0)) for at in DEPTHS) for length in LENGTHS)
-    return next((step for step, mean in enumerate(passes) if mean < THRESHOLD), len(LENGTHS))
+    """The steps that a full grid gives."""
+    cells = ([Cell("english", "multi_key", length, depth, 0) for depth in DEPTHS] for length in LENGTHS)
+    means = (fmean(model(cell, cell) for cell in column) for column in cells)
+    return next((step for step, mean in enumerate(means) if mean < THRESHOLD), len(LENGTHS))
 
 
 def sharp(onset: int, band: tuple[int, int]) -> Model:
-    return lambda cell: float(cell.context_length <= onset or not band[0] <= cell.depth_percent <= band[1])
+    return lambda cell, _: float(cell.context_length <= onset or not band[0] <= cell.depth_percent <= band[1])
 
 
-def recall(decline: Decline, length: int) -> float:
-    top, start, end, bottom = decline
-    return top + (bottom - top) * min(1, max(0, (length - start) / (end - start)))
+def auto_trial(truth: Simulated, trial: int) -> dict[str, float]:
+    """One run of `--auto`, for one task and language, up to the curve's longest length."""
+    top = max(truth.scores)
+    outcome = searched(truth.model(trial), auto=True, context_lengths_max=top, threshold_mode=truth.mode)
+    found, lengths = outcome.found, outcome.lengths
+    steps = next((step for step, length in enumerate(lengths) if truth.at(length) < truth.mark), len(lengths))
+    low, high = outcome.steps(found.low), outcome.steps(found.high)
+    return {
+        "windows": outcome.billed_tokens / top,
+        "requests": len(outcome.rows),
+        "narrow": high - low <= 2,
+        "covers": low <= steps <= high,
+        "error": outcome.steps(found.tokens) - steps,
+        "false low end": bool(found.low) and truth.at(found.low) < truth.mark - 0.02,
+        "capped": found.is_open,
+    }
 
 
-def noisy(decline: Decline, trial: int, whole_texts: bool = False) -> Model:
-    """Its errors are independent, or else it fails all questions over a text at once."""
-
-    def model(cell: Cell) -> float:
-        luck = Rng(decline, trial, cell.context_length, cell.seed, whole_texts or cell.depth_percent).random()
-        return float(luck < recall(decline, cell.context_length))
-
-    return model
-
-
-def truth(decline: Decline, mark: float = THRESHOLD) -> int:
-    return max((length for length in LENGTHS if recall(decline, length) >= mark), default=0)
+def bisect_trial(truth: Simulated, trial: int) -> tuple[bool, float]:
+    """Whether `bisect` is at most one step further from the truth than the grid, and its share of the tokens."""
+    model = truth.model(trial)
+    outcome = searched(model, search="bisect", **SWEEP)
+    steps = next((step for step, length in enumerate(LENGTHS) if truth.at(length) < THRESHOLD), len(LENGTHS))
+    is_close = abs(outcome.steps(outcome.found.tokens) - steps) <= abs(on_the_grid(model) - steps) + 1
+    return is_close, outcome.billed_tokens / BUILT_IN_TOKENS
 
 
-def gradual(decline: Decline, trials: int, shared: bool = False) -> tuple[float, float]:
-    """The share of trials in which `bisect` is at most one step further off than the grid, and its token share."""
-    steps, close, tokens = LENGTHS.index(truth(decline)) + 1, 0, 0
-    for trial in range(trials):
-        outcome = searched(model := noisy(decline, trial), shared=shared)
-        close += abs(outcome.steps - steps) <= abs(on_the_grid(model) - steps) + 1
-        tokens += outcome.tokens
-    return close / trials, tokens / trials / BUILT_IN_TOKENS
+def in_parallel(trial: Callable, models: Iterable[Simulated], trials: int) -> list:
+    with Pool() as pool:
+        return pool.starmap(trial, [(model, number) for model in models for number in range(trials)], chunksize=1)
 
 
-def settled(decline: Decline, trials: int, shared: bool, whole_texts: bool = False) -> tuple[float, float, float]:
-    """The shares of trials in which the range holds the truth and is settled, and the token share."""
-    outcomes = [searched(noisy(decline, trial, whole_texts), "settle", shared) for trial in range(trials)]
-    covered = fmean(each.found.low <= truth(decline) <= each.found.high for each in outcomes)
-    narrow = fmean(bool(each.found.settled) for each in outcomes)
-    return covered, narrow, fmean(each.tokens for each in outcomes) / BUILT_IN_TOKENS
+def describe(name: str, results: list[dict[str, float]]) -> None:
+    mean = {key: fmean(result[key] for result in results) for key in results[0]}
+    shares = ", ".join(f"{key} {mean[key]:.1%}" for key in ("narrow", "covers", "false low end", "capped"))
+    requests = median(result["requests"] for result in results)
+    costs = f"{mean['windows']:.1f} billed windows, {requests:,.0f} requests"
+    print(f"{name}, {len(results)} trials: {costs}, {shares}, mean error {mean['error']:+.2f} steps", flush=True)
 
 
-def report_sharp(trials: int) -> None:
-    for shared in (False, True):
-        models = [sharp(onset, band) for onset in ONSETS.values() for band in BANDS.values()]
-        outcomes = [searched(model, shared=shared) for model in models]
-        same = sum(outcome.steps == on_the_grid(model) for outcome, model in zip(outcomes, models, strict=True))
-        times = BUILT_IN_TOKENS / fmean(outcome.tokens for outcome in outcomes)
-        never = BUILT_IN_TOKENS / searched(lambda cell: 1.0, shared=shared).tokens
-        print(f"sharp, shared {shared}: {same} of {len(models)} as the grid, {times:.1f}x fewer; perfect {never:.1f}x")
+def report_published(trials: int) -> None:
+    describe("auto, published curves", in_parallel(auto_trial, PUBLISHED, max(1, trials // 10)))
+
+
+def report_hard(trials: int) -> None:
+    for name, truth in HARD.items():
+        describe(f"auto, {name}", in_parallel(auto_trial, [truth], trials))
 
 
 def report_bisect(trials: int) -> None:
+    models = [sharp(onset, band) for onset in ONSETS.values() for band in BANDS.values()] + [lambda *_: 1.0]
     for shared in (False, True):
-        shares = []
-        for name, decline in DECLINES.items():
-            close, share = gradual(decline, trials, shared)
-            shares.append(share)
-            print(f"bisect, shared {shared}, {name}: {close:.0%} within a step of the grid, {1 / share:.1f}x fewer")
-        print(f"bisect, shared {shared}, summed: {1 / fmean(shares):.1f}x fewer")
-
-
-def report_settle(trials: int) -> None:
-    declines = {**DECLINES, "0.86 to 0.83, all near the threshold": (0.86, 1000, 128000, 0.83)}
-    for kind, options in {"shared": (True,), "whole texts fail": (True, True), "unshared": (False,)}.items():
-        for name, decline in declines.items():
-            covered, narrow, share = settled(decline, trials, *options)
-            print(f"settle, {kind}, {name}: covers {covered:.1%}, settled {narrow:.0%}, {1 / share:.1f}x fewer")
+        outcomes = [searched(model, search="bisect", shared_haystack=shared, **SWEEP) for model in models]
+        same = sum(each.steps(each.found.tokens) == on_the_grid(m) for each, m in zip(outcomes, models, strict=True))
+        shares = [outcome.billed_tokens / BUILT_IN_TOKENS for outcome in outcomes]
+        tokens = f"{fmean(shares):.1%} of the built-in's tokens, at most {max(shares):.1%}"
+        print(f"bisect, sharp, shared {shared}: {same} of {len(models)} as the grid, {tokens}", flush=True)
+    close, shares = zip(*in_parallel(bisect_trial, PUBLISHED, max(1, trials // 10)), strict=True)
+    print(f"bisect, published curves: {fmean(close):.0%} within a step of the grid, {fmean(shares):.1%} of the tokens")
 
 
 if __name__ == "__main__":
-    PARTS = {"sharp": report_sharp, "bisect": report_bisect, "settle": report_settle}
+    logging.disable(logging.WARNING)
+    PARTS = {"published": report_published, "hard": report_hard, "bisect": report_bisect}
     for part in sys.argv[2:] or PARTS:
-        PARTS[part](int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+        PARTS[part](int(sys.argv[1]) if len(sys.argv) > 1 else 60)

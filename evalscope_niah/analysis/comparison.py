@@ -6,7 +6,7 @@ from statistics import fmean, median
 from typing import TypeVar
 
 from evalscope_niah.analysis import drift
-from evalscope_niah.analysis.decision import Change, Compared, Decision, Rules, answerable_rows, decide
+from evalscope_niah.analysis.decision import Change, Compared, Decision, Rules, decide, on_the_baselines_records
 from evalscope_niah.analysis.drift import ReplyChange, ReplyPair, reply_change
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.core.errors import InputError
@@ -14,7 +14,7 @@ from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.core.run import Run
-from evalscope_niah.stats.sequential_test import TOLERANCE
+from evalscope_niah.stats.intervals import TOLERANCE
 from evalscope_niah.store.pairing import PairingKind, pair_runs
 from evalscope_niah.store.scores import PromptKey, count_failures, median_ttft, on_grid, prompt_of, set_aside
 
@@ -176,6 +176,7 @@ def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[Repl
     answered = drift.pairs_of(*rows) if rules.paired else []
     pairs = _Pairs(drift.by_length(answered), drift.by_length(repeats))
     flips = grouped(flipped(baseline, candidate) if rules.paired else [], lambda flip: flip.subset)
+    with_bases = [grouped(side, lambda row: row.subset) for side in on_the_baselines_records(baseline, candidate)]
     return Comparison(
         **dict(decision),
         pairing=pairing.kind,
@@ -183,7 +184,9 @@ def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[Repl
         replies=reply_change(answered),
         noise_floor=reply_change(repeats),
         subsets={
-            name: _subset(baseline, before[name], after[name], rules, pairs, flips.get(name, []))
+            name: _subset(
+                [side[name] for side in with_bases], before[name], after[name], rules, pairs, flips.get(name, [])
+            )
             for name in before
             if name in after
         },
@@ -191,7 +194,7 @@ def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[Repl
 
 
 def _subset(
-    baseline: Run, before: list[Row], after: list[Row], rules: Rules, pairs: _Pairs, flips: list[Flip]
+    with_bases: list[list[Row]], before: list[Row], after: list[Row], rules: Rules, pairs: _Pairs, flips: list[Flip]
 ) -> SubsetChange:
     def split_by(key: Callable[[Row], Key]) -> dict[Key, tuple[list[Row], list[Row]]]:
         old, new = grouped(before, key), grouped(after, key)
@@ -201,8 +204,7 @@ def _subset(
     return SubsetChange(
         **dict(whole),
         effective_length={
-            side: effective_length(rows, rules.threshold)
-            for side, rows in zip(SIDES, answerable_rows(baseline, before, after), strict=True)
+            side: effective_length(rows, rules.threshold) for side, rows in zip(SIDES, with_bases, strict=True)
         },
         by_length=[
             LengthChange(

@@ -15,10 +15,17 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
-from evalscope_niah.stats.betting import Sample
 from evalscope_niah.stats.drops import Drop, Place, find_drops
-from evalscope_niah.stats.intervals import Difference, paired_difference, unpaired_difference
-from evalscope_niah.store.scores import Scores, by_text, comparable, on_grid, prompt_scores, set_aside, was_searched
+from evalscope_niah.stats.intervals import Difference, Sample, paired_difference, unpaired_difference
+from evalscope_niah.store.scores import (
+    Scores,
+    by_text,
+    comparable,
+    is_context_only,
+    on_grid,
+    prompt_scores,
+    was_searched,
+)
 
 DecisionOutcome = Literal["no_worse", "inconclusive", "worse"]
 FALSE_ALARMS = 0.03
@@ -125,7 +132,10 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
     suspects = [drop for drop in large[:1] if not proven and drop.p_value <= SUSPECT]
     findings += [scores.in_cells(_finding(drop)) for drop in proven[:1]]
     doubts += [scores.in_cells(_finding(drop)) for drop in suspects]
-    for fall, drop in losses.shorter_lengths(*answerable_rows(baseline, before, after), rules.threshold):
+    with_bases = on_the_baselines_records(baseline, candidate)
+    for lost in losses.lost_tasks(*with_bases, rules.threshold):
+        (findings if (lost.p_value or 1) <= SEARCH_FALSE_ALARMS else doubts).append(lost)
+    for fall, drop in losses.shorter_lengths(*with_bases, rules.threshold):
         if searched and (fall.p_value or 1) <= SEARCH_FALSE_ALARMS:
             findings.append(fall)
         elif drop > rules.max_drop and (searched or (fall.p_value or 1) <= 0.5):
@@ -157,13 +167,11 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
     )
 
 
-def answerable_rows(baseline: Run, before: list[Row], after: list[Row]) -> tuple[list[Row], list[Row]]:
-    """Without the questions that the baseline never could answer, which would hide every effective length."""
-    aside = set_aside(baseline.rows)
-    if not aside:
-        return before, after
-    old, new = ([row for row in rows if (row.subset, row.task, row.item) not in aside] for rows in (before, after))
-    return (old, new) if old else (before, after)
+def on_the_baselines_records(baseline: Run, candidate: Run) -> tuple[list[Row], list[Row]]:
+    """Both runs' grids and bases. The baseline's controls set records aside for both, or a loss would hide itself."""
+    series = {(row.subset, row.task) for row in candidate.rows}
+    controls = [row for row in baseline.rows if is_context_only(row) and (row.subset, row.task) in series]
+    return baseline.rows, [row for row in candidate.rows if row.variant is None or row.item is None] + controls
 
 
 def _level(searched: bool) -> float:

@@ -1,18 +1,18 @@
-"""Whether each length reaches the threshold."""
+"""The threshold, and what the cells of one length show by themselves."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
 from typing import Literal
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
-from evalscope_niah.stats.betting import Sample
-from evalscope_niah.stats.sequential_test import outcome
-from evalscope_niah.store.scores import on_measured_records, prompt_of, prompt_scores, samples_of
+from evalscope_niah.stats.intervals import TOLERANCE, Estimate, estimate, interval
+from evalscope_niah.stats.texts import Tally
+from evalscope_niah.store.scores import on_measured_records, prompt_of, prompt_scores, tallies, with_withheld_as
 
 LengthOutcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
 
@@ -40,66 +40,77 @@ class Threshold:
         return self.mode == "relative"
 
 
-@dataclass(frozen=True)
 class Length:
-    tokens: int
-    rows: list[Row]
-    scores: list[float]
-    """One per scored prompt."""
-    outcome: LengthOutcome
+    """The cells of one length. Those with no haystack have the length 0."""
+
+    def __init__(self, tokens: int, rows: Sequence[Row]) -> None:
+        self.tokens, self.rows = tokens, rows
+        scores = prompt_scores(rows)
+        self.answers, self.total = len(scores), math.fsum(scores.values())
+        self.mean = self.total / max(1, self.answers)
+        self.texts = list(tallies(scores, rows).values())
+        unscored = [row for row in rows if not row.is_scored]
+        gaps = {prompt_of(row): row for row in unscored if prompt_of(row) not in scores}.values()
+        self.is_refused = any(row.counts_as == "window" for row in unscored)
+        self.is_untested = not scores and all(row.counts_as == "size" for row in gaps)
+        self.skipped = sum(row.counts_as == "search" for row in gaps)
+        self.lost = sum(row.is_lost for row in gaps)
+        self.withheld = sum(row.has_unscored_reply for row in gaps)
+        self._unsent = sum(row.counts_as == "unfinished" and not row.has_unscored_reply for row in gaps)
 
     @cached_property
-    def samples(self) -> list[Sample]:
-        return samples_of(self.rows)
+    def score(self) -> Estimate:
+        return estimate(self.texts)
 
     @cached_property
     def has_every_depth(self) -> bool:
-        """A search asks the weakest depths first, which alone would make a length look worse than it is."""
-        asked = {row.depth_percent for row in self.rows if row.counts_as != "search"}
+        asked = {row.depth_percent for row in self.rows if row.is_scored}
         return all(row.depth_percent in asked for row in self.rows)
 
+    @cached_property
+    def missed_depths(self) -> set[float]:
+        return {row.depth_percent for row in self.rows if row.score is not None and row.score < 1}
 
-@dataclass(frozen=True)
-class Curve:
-    lengths: list[Length]
-    threshold: Threshold
-    pass_mark: float
-    """The threshold as a score."""
+    @cached_property
+    def texts_at_worst(self) -> list[Tally]:
+        """With the withheld replies as wrong."""
+        return Length(self.tokens, with_withheld_as(0.0, self.rows)).texts if self.withheld else self.texts
+
+    @property
+    def is_mostly_lost(self) -> bool:
+        return self.lost > self.answers
+
+    @property
+    def mostly_failed(self) -> bool:
+        """Cells that were never sent do not count here."""
+        return self.lost - self._unsent > self.answers
+
+    def reaches(self, mark: float) -> bool:
+        return bool(self.answers) and self.mean >= mark - TOLERANCE
+
+    def looks_under(self, mark: float) -> bool:
+        """Whether its answers are too poor to be bad luck, or too few and too poor to be trusted."""
+        return bool(self.answers) and (self.mean < mark / 2 or interval(self.total, self.answers, 0.1)[1] < mark)
+
+    def outcome(self, mark: float) -> LengthOutcome:
+        """A pass or a failure only where no result of its open cells could change it.
+
+        Unsent cells are no random sample, so they stay open. So do failed ones, where they are the majority.
+        """
+        if self.is_refused:
+            return "window"
+        if self.is_untested:
+            return "untested"
+        if self.answers:
+            still_open = self.skipped + (self.lost if self.mostly_failed else self._unsent)
+            if mark <= 0 or self.total + still_open < mark * (self.answers + still_open) - TOLERANCE:
+                return "fail"
+            still_open = max(still_open, self.skipped + self._unsent + self.withheld)
+            if self.total >= mark * (self.answers + still_open) - TOLERANCE:
+                return "pass"
+        return "unsettled" if self.skipped else "missing"
 
 
-def measure_curve(rows: Sequence[Row], threshold: Threshold) -> Curve:
-    return curve_of(grouped(on_measured_records(rows), lambda row: row.context_length), threshold, {})
-
-
-def curve_of(groups: Mapping[int, list[Row]], threshold: Threshold, known: Mapping[int, Length]) -> Curve:
-    """`known` are lengths whose rows and pass mark have not changed since they were measured."""
-    scores = {
-        tokens: known[tokens].scores if tokens in known else list(prompt_scores(groups[tokens]).values())
-        for tokens in sorted(groups)
-    }
-    base = next((fmean(at_length) for at_length in scores.values() if at_length), 1.0) if threshold.relative else 1.0
-    mark = threshold.value * base
-    lengths = [
-        known.get(tokens) or Length(tokens, groups[tokens], at_length, _outcome(groups[tokens], at_length, mark, base))
-        for tokens, at_length in scores.items()
-    ]
-    return Curve(lengths, threshold, mark)
-
-
-def _outcome(rows: list[Row], scores: list[float], mark: float, base: float) -> LengthOutcome:
-    unscored = [row for row in rows if not row.is_scored]
-    if any(row.counts_as == "window" for row in unscored):
-        return "window"
-    answered = {prompt_of(row) for row in rows if row.is_scored} if unscored else ()
-    gaps = list({prompt_of(row): row for row in unscored if prompt_of(row) not in answered}.values())
-    searched = sum(row.counts_as == "search" for row in gaps)
-    unsent = sum(row.counts_as == "unfinished" and not row.has_unscored_reply for row in gaps)
-    if scores and base == 0:
-        return "fail"
-    if not scores and all(row.counts_as == "size" for row in gaps):
-        return "untested"
-    failed, withheld = sum(row.is_lost for row in gaps) - unsent, sum(row.has_unscored_reply for row in gaps)
-    passes = outcome(scores, searched + unsent, failed, mark, withheld)
-    if passes is None:
-        return "unsettled" if searched else "missing"
-    return "pass" if passes else "fail"
+def lengths_of(rows: Sequence[Row]) -> list[Length]:
+    groups = grouped(on_measured_records(rows), lambda row: row.context_length)
+    return [Length(tokens, groups[tokens]) for tokens in sorted(groups)]

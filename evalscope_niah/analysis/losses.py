@@ -6,18 +6,28 @@ from itertools import groupby
 from statistics import fmean
 from typing import Any, Literal
 
+from evalscope_niah.analysis.curve import Curve
 from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.stats.drops import Place, find_drops
-from evalscope_niah.store.scores import count_texts, is_too_many_lost, samples_of
+from evalscope_niah.store.scores import (
+    base_of,
+    by_text,
+    count_texts,
+    is_too_many_lost,
+    on_grid,
+    on_measured_records,
+    prompt_scores,
+)
 
 Code = Literal[
     "collapse",
     "score",
     "effective_length",
+    "task",
     "window",
     "lost_cells",
     "garbage",
@@ -80,11 +90,8 @@ def shorter_lengths(before: list[Row], after: list[Row], threshold: Threshold) -
     for part in (part for part in old if part in new):
         was, reached = effective_length(old[part], threshold).tokens or 0, effective_length(new[part], threshold)
         now = reached.tokens or 0
-        between = [
-            [each.score for each in samples_of([row for row in side[part] if now < row.context_length <= was])]
-            for side in (old, new)
-        ]
-        if reached.limited_by == "score" and all(between):
+        between = [_texts_between(on_measured_records(side[part]), now, was) for side in (old, new)]
+        if reached.falls_short and all(between):
             drops = find_drops({(*part, was): between[0]}, {(*part, was): between[1]}, paired=False)
             where: dict[str, Any] = {
                 "subset": part[0],
@@ -95,6 +102,24 @@ def shorter_lengths(before: list[Row], after: list[Row], threshold: Threshold) -
             p_value = drops[0].p_value if drops else 1.0
             finding = Finding(code="effective_length", before=was, after=now, p_value=p_value, **where)
             yield finding, fmean(between[0]) - fmean(between[1])
+
+
+def _texts_between(rows: list[Row], shorter: int, longer: int) -> list[float]:
+    rows = [row for row in rows if shorter < row.context_length <= longer]
+    return [text.score for text in by_text(prompt_scores(rows), rows).values()]
+
+
+def lost_tasks(before: list[Row], after: list[Row], threshold: Threshold) -> Iterator[Finding]:
+    """The tasks that are beyond the run alone. A search asks them at no length, so no other test would see it."""
+    old, new = (grouped(rows, lambda row: (row.subset, row.task)) for rows in (before, after))
+    for part in (part for part in old if part in new):
+        could, can = (not Curve.of(side[part], threshold).is_beyond_the_model for side in (old, new))
+        was = list(prompt_scores(base_of(old[part]) or on_grid(old[part])).values())
+        now = list(prompt_scores(base_of(new[part])).values())
+        if could and was and not can and fmean(was) > fmean(now):
+            drops = find_drops({(*part, 0): was}, {(*part, 0): now}, paired=False)
+            means: dict[str, Any] = {"before": fmean(was), "after": fmean(now)}
+            yield Finding(code="task", subset=part[0], task=part[1], p_value=drops[0].p_value if drops else 1, **means)
 
 
 def lost_window(before: list[Row], after: list[Row]) -> Iterator[Finding]:

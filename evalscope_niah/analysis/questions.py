@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from evalscope_niah.analysis.effective import EffectiveLength
+from evalscope_niah.core.cell import NO_CONTEXT
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
-from evalscope_niah.core.rows import NO_CONTEXT, Row
+from evalscope_niah.core.rows import Row
 from evalscope_niah.store.scores import (
     RIGHT,
     QuestionKind,

@@ -17,7 +17,7 @@ from evalscope_niah.core.states import Status
 from evalscope_niah.stats.intervals import Estimate
 from evalscope_niah.store.scores import Scores, count_statuses, mean_score, on_grid, prompt_scores, was_searched
 
-_BY_SCORES = ("score", "collapse", "effective_length")
+_BY_SCORES = ("score", "collapse", "effective_length", "task")
 MOST_SHORTFALL = 0.05
 """The share of the best-covered run's cells that a complete run may lack."""
 

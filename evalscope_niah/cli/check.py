@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from evalscope_niah.analysis.decision import Rules, decide
@@ -20,9 +20,11 @@ from evalscope_niah.report.gate import Gate, baseline_checks, judge_checks
 from evalscope_niah.report.notices import stale_score_lines
 from evalscope_niah.report.output import writing
 from evalscope_niah.report.wording import coverage, failure_counts, model_label, threshold_label
+from evalscope_niah.settings import values
 from evalscope_niah.store.cells_file import open_run
 from evalscope_niah.store.pairing import pair_runs
-from evalscope_niah.store.scores import count_failures, count_statuses
+from evalscope_niah.store.scores import count_failures, count_statuses, is_base
+from evalscope_niah.tasks.registry import expand
 from evalscope_niah.text.printable import printable
 
 
@@ -31,6 +33,11 @@ def run(args: argparse.Namespace) -> int:
         if not args.baseline and getattr(args, flag) is not None:
             raise InputError(f"--{flag.replace('_', '-')} needs --baseline.")
     candidate, *baseline = with_one_grader([open_run(place) for place in (args.run, args.baseline) if place])
+    if args.task is not None:
+        names = _tasks_named(args.task, candidate)
+        candidate, *baseline = (
+            replace(each, rows=[row for row in each.rows if row.task in names]) for each in (candidate, *baseline)
+        )
     threshold = Threshold.of(candidate, args.threshold, args.threshold_mode)
     gate = Gate(threshold, args.min_score, args.min_effective_length, args.low_end, args.max_unscored)
     checks = gate.check(candidate)
@@ -73,10 +80,18 @@ def run(args: argparse.Namespace) -> int:
             outcome = "is not shown to be safe. The exit code is 0 only because of --no-strict"
         notes += [against["headline"]] if baseline else []
         source = "the run's own" if threshold == Threshold.of(candidate) else "as given"
-        lines += [f"Effective lengths use {threshold_label(threshold)} ({source}).", *notes, f"{model} {outcome}."]
+        label = threshold_label(threshold, any(map(is_base, candidate.rows)))
+        lines += [f"Effective lengths use {label} ({source}).", *notes, f"{model} {outcome}."]
         text = "\n".join(printable(line, sys.stdout.encoding or "utf-8") for line in lines)
     print(text)
     return 1 if failed else 0
+
+
+def _tasks_named(given: str, run: Run) -> list[str]:
+    names, present = expand(values.as_list(given)), list(dict.fromkeys(row.task for row in run.rows))
+    if unknown := [name for name in names or [given] if name not in present]:
+        raise InputError(f"--task: the run has no task {unknown[0]!r}. It has {', '.join(present)}.")
+    return names
 
 
 def _against(baseline: Run, run: Run, args: argparse.Namespace) -> tuple[list[Check], dict[str, Any], list[str]]:

@@ -109,6 +109,7 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("run", metavar="RUN", help=_RUN)
     check.add_argument("--min-score", type=_checked(_share), metavar="S")
     check.add_argument("--min-effective-length", type=_checked(values.token_count), metavar="N")
+    check.add_argument("--task", metavar="NAME,...", help="judge only these tasks")
     check.add_argument("--low-end", action="store_true", help="judge the minimums on the low end of the 95%% range")
     check.add_argument("--baseline", metavar="RUN", help="fail if it is worse than this run")
     check.add_argument(
@@ -164,6 +165,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     )
     test.add_argument("--search", metavar="grid|bisect|settle")
     test.add_argument("--threshold", metavar="T")
+    test.add_argument("--threshold-mode", metavar="absolute|relative", help="relative: of the score with no haystack")
     test.add_argument("--price-input", metavar="USD", help="per million tokens")
     test.add_argument("--price-output", metavar="USD")
     test.add_argument("--price-cached-input", metavar="USD")

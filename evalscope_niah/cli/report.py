@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(summary_json(summary), indent=2))
     else:
         print_verdict(result, summary, paths)
-    return 0 if "ok" in summary.statuses else 1
+    return 0 if summary.has_result else 1
 
 
 def _rewrite(result: Run, summary: Summary, cells: Path, folder: Path) -> list[Path]:

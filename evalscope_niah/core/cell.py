@@ -9,6 +9,10 @@ Condition = Literal["cold", "cached", "follow_up", "concurrent"]
 CONDITIONS: tuple[Condition, ...] = ("cold", "cached", "follow_up", "concurrent")
 AFTER_COLD: tuple[Condition, ...] = ("cached", "follow_up")
 """These repeat the text of the cold request, straight after it."""
+CONTEXT_ONLY, NO_CONTEXT = "context_only", "no_context"
+"""The variants of a question's two controls."""
+BASE_DEPTHS = tuple(round(100 * step / 19, 1) for step in range(20))
+"""Those of a task's base. With no haystack they only order the needles and decoys."""
 Series = tuple[str, str]
 """A subset and a task, whose cells make one curve."""
 
@@ -31,3 +35,12 @@ class Cell:
     @property
     def series(self) -> Series:
         return self.subset, self.task
+
+    @property
+    def is_base(self) -> bool:
+        """Whether it is one of the questions that a task with no records of its own is asked with no haystack."""
+        return self.variant == CONTEXT_ONLY and self.item is None
+
+
+def base_cells(subset: Language, task: str, seed: int = 0) -> list[Cell]:
+    return [Cell(subset, task, 0, depth, seed, variant=CONTEXT_ONLY) for depth in BASE_DEPTHS]

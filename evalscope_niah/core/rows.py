@@ -14,8 +14,6 @@ SCHEMA_VERSION = 1
 
 ReadBy = Literal["answer_line", "whole_reply"]
 FailureKind = Literal["garbage", "leak", "near_miss", "decoy", "miss"]
-CONTEXT_ONLY, NO_CONTEXT = "context_only", "no_context"
-"""The variants of a question's two controls."""
 RowKey = tuple[str, str, int, float, int, int | None, str | None, str | None, int]
 
 

@@ -42,6 +42,10 @@ class RunInfo(StoredModel):
         return bool(self.spec.simulated)
 
     @property
+    def stopped_by_cap(self) -> bool:
+        return any(notice.code == "cap_reached" for notice in self.notices)
+
+    @property
     def fallbacks(self) -> list[str]:
         return list(dict.fromkeys(notice.fallback for notice in self.notices if notice.fallback))
 

@@ -95,12 +95,11 @@ class NeedleEvaluator(DefaultEvaluator):
         print_verdict(result.run, summary, paths[-1:], said=result.run.info.notices)
         # A run of a sweep that was resumed alone would not count what the others have spent.
         if (result.stopped_by or can_go_on(result.run)) and ELSEWHERE.get() is None:
-            logger.warning(resume_hint(self.task_config))
-        has_result = any(row.is_scored for row in rows) or (
-            summary.design_verdict and summary.design_verdict.reproducers
-        )
+            logger.warning(resume_hint(self.task_config, result.raised_cap))
+        has_result = summary.has_result or (summary.design_verdict and summary.design_verdict.reproducers)
         if result.stopped_by is None and not has_result:
-            first = next((row for row in rows if row.was_sent), rows[0])
+            unscored = [row for row in rows if not row.is_scored]
+            first = next((row for row in unscored if row.was_sent), unscored[0])
             raise without_traceback(RunError(f"No cell was scored ({coverage(summary.statuses)}). {first.reason}"))
 
     def _new_run(self, folder: Path) -> Run:

@@ -13,11 +13,12 @@ from evalscope.api.metric import AggScore
 from evalscope.api.registry import get_benchmark
 from evalscope.report import ExecutionSubset, ExecutionSummary, Report, gen_html_report_file
 
-from evalscope_niah.analysis.summary import ScoreSummary, Summary
+from evalscope_niah.analysis.summary import ScoreSummary, SubsetSummary, Summary
 from evalscope_niah.core.run import Run
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.report.wording import coverage
+from evalscope_niah.store.scores import on_grid
 
 # Every metric costs the console table several lines.
 _MOST_LENGTHS = 40
@@ -32,7 +33,11 @@ def host_report(
         report = benchmark.generate_report(scores, model_id, str(folder))
     else:
         report = Report(name=NAME, dataset_name=NAME, model_name=model_id)
-    _without_weight(report, "effective_length")
+    for metric in report.metrics:
+        if metric.identity.name == "effective_length":
+            _as_the_shortest(metric)
+        if metric.identity.name != "accuracy" or "task" in metric.identity.dimensions:
+            _without_weight(metric)
     report.execution_summary = _execution_summary(run)
     report.analysis = _analysis(summary, paths, folder.parent)
     return report
@@ -54,21 +59,42 @@ def _aggregate(run: Run, summary: Summary, per_cell: bool) -> dict[str, list[Agg
     scores: dict[str, list[AggScore]] = {}
     for name, subset in _parts(summary).items():
         if subset.score is None:
+            if "ok" in summary.statuses and (of_tasks := _lengths_and_tasks(summary.subsets[name], 1)):
+                scores[name] = of_tasks
             continue
-        rows = [row for row in run.rows if row.subset == name and row.score is not None and row.variant is None]
+        rows = [row for row in on_grid(run.rows) if row.subset == name and row.is_scored]
+        rows = [row for row in rows if row.report_label in subset.pooled_tasks]
         metrics = scores[name] = [_accuracy(subset.score, len(rows), scope="overall")]
         measured = [entry for entry in subset.by_length if entry.score is not None]
         for entry in measured if len(measured) <= _MOST_LENGTHS else ():
             metrics.append(_accuracy(entry.score, entry.cells, context_length=entry.context_length))
-        tokens = subset.effective_length.tokens
-        if not subset.judge_fault and (tokens is not None or subset.effective_length.limited_by != "missing"):
-            metrics.append(AggScore(metric_name="effective_length", score=tokens or 0, num=len(rows)))
+        metrics += _lengths_and_tasks(summary.subsets[name], len(rows))
         cells: dict[tuple[int, float], list[float]] = {}
         for row in rows if per_cell else ():
             cells.setdefault((row.context_length, row.depth_percent), []).append(row.score or 0)
         for (length, depth), values in sorted(cells.items()):
             metrics.append(_accuracy(fmean(values), len(values), context_length=length, depth_percent=depth))
     return scores
+
+
+def _lengths_and_tasks(subset: SubsetSummary, cells: int) -> list[AggScore]:
+    """The subset's effective length, and each task's figures."""
+
+    def length(part: ScoreSummary, **dimensions: Any) -> list[AggScore]:
+        if part.judge_fault or not part.effective_length.is_measured:
+            return []
+        tokens = part.effective_length.tokens or 0
+        return [AggScore(metric_name="effective_length", score=tokens, num=cells, dimensions=dimensions)]
+
+    metrics = length(subset.part)
+    for task, own in subset.tasks.items():
+        part = own.part
+        if subset.skills and part.score is not None:
+            metrics += [_accuracy(part.score, part.statuses["ok"], task=task), *length(part, task=task)]
+        for scope, figure in (("base", part.base), ("area", part.area if subset.skills or part.base else None)):
+            if figure:
+                metrics.append(_accuracy(figure.score, cells, task=task, scope=scope))
+    return metrics
 
 
 def table(summary: Summary) -> str:
@@ -97,11 +123,17 @@ def _execution_summary(run: Run) -> ExecutionSummary:
     return ExecutionSummary(**totals, incomplete=totals["succeeded"] < totals["requested"], subsets=subsets)
 
 
-def _without_weight(report: Report, name: str) -> None:
-    """Scripts average a report's metrics by `num`, and a length is no accuracy."""
-    for metric in (metric for metric in report.metrics if metric.identity.name == name):
-        for part in (metric, *metric.categories, *(subset for each in metric.categories for subset in each.subsets)):
-            part.num = 0
+def _as_the_shortest(metric: Any) -> None:
+    """The host takes the mean over the subsets, which is a length at which one of them fails."""
+    for category in metric.categories:
+        category.score = category.macro_score = min(subset.score for subset in category.subsets)
+    metric.score = metric.macro_score = min(category.score for category in metric.categories)
+
+
+def _without_weight(metric: Any) -> None:
+    """Scripts average a report's metrics by `num`. A length is no accuracy, and a task's cells are counted already."""
+    for part in (metric, *metric.categories, *(subset for each in metric.categories for subset in each.subsets)):
+        part.num = 0
 
 
 def _analysis(summary: Summary, paths: Sequence[Path], folder: Path) -> str:

@@ -1,7 +1,7 @@
 """Which folder a resume goes on in, the host's check of that folder, and the command that resumes a run."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -42,17 +42,20 @@ def check_resume(check: Callable[..., Any], previous: Any, identity: Any, rerun_
     return check(previous, identity.model_copy(update={"benchmarks": others}), rerun_review)
 
 
-def resume_hint(config: TaskConfig) -> str | None:
+def resume_hint(config: TaskConfig, raised_cap: Mapping[str, float] | None = None) -> str | None:
     """None where there is nothing to resume."""
     if not _cells(config).is_file():
         return None
     exported = Secrets(config).config_to_save(config.to_dict())
     judges = [{**judge, "api_key": None} for judge in exported["judge"]["models"]]
+    flags = ["--use-cache", config.work_dir]
+    for name, value in (raised_cap or {}).items():
+        flags += [f"--{name.replace('_', '-')}", f"{value:.12g}"]
     if MASK in keys_in({**exported, "api_key": None, "judge": judges}):
-        return f"To resume, repeat your command with {shlex.join(['--use-cache', config.work_dir])}"
+        return f"To resume, repeat your command with {shlex.join(flags)}"
     saved = str(Path(config.work_dir, "configs", "task_config.yaml"))
     is_audit = ((config.dataset_args.get(NAME) or {}).get("extra_params") or {}).get("audit")
-    command = shlex.join(["evalscope-niah", "audit" if is_audit else "run", saved, "--use-cache", config.work_dir])
+    command = shlex.join(["evalscope-niah", "audit" if is_audit else "run", saved, *flags])
     return f"To resume: {command}  (keys come from the environment), or add --use-cache to your own command."
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.cell import Cell, Language, base_cells
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notices
 from evalscope_niah.prompts.builder import PromptBuilder
@@ -11,6 +11,7 @@ from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.settings.model import MAX_CELLS
 from evalscope_niah.store.scores import RecordKey
 from evalscope_niah.tasks.base import Task, make_problem
+from evalscope_niah.tasks.optional import has_base
 
 _GOLDEN = 0.6180339887498949
 
@@ -23,6 +24,7 @@ def list_cells(
     seeds: Sequence[int],
     limit: int | float | None,
     repeats: int,
+    with_bases: bool,
 ) -> list[Cell]:
     sizes = {name: len(lengths) * len(depths[name]) * len(seeds) * (task.items or 1) for name, task in tasks.items()}
     whole = sum(sizes.values())
@@ -42,13 +44,19 @@ def list_cells(
             cells += grid + [replace(cell, variant=variant) for cell in grid for variant in task.variants]
             asked = dict.fromkeys((cell.seed, cell.item) for cell in grid)
             cells += [Cell(subset, name, 0, 0, *pair, control) for pair in asked for control in task.controls]
+            cells += base_cells(subset, name) if with_bases and has_base(task) else []
     return [replace(cell, repeat=repeat) if repeat else cell for cell in cells for repeat in range(repeats)]
 
 
 def still_planned(added: Iterable[Cell], cells: Iterable[Cell], seeds: Sequence[int]) -> list[Cell]:
     """Of the cells that an earlier attempt added, those on this grid that have not become its own."""
     places = {(*cell.series, cell.context_length) for cell in cells}
-    return [cell for cell in added if cell.seed not in seeds and (*cell.series, cell.context_length) in places]
+    return [cell for cell in added if is_added(cell, seeds) and (*cell.series, cell.context_length) in places]
+
+
+def is_added(cell: Cell, seeds: Sequence[int]) -> bool:
+    """Whether a design added it beyond the plan. A base starts at seed 0, so that it stays when the seeds grow."""
+    return cell.seed > 0 if cell.is_base else cell.seed not in seeds
 
 
 def in_sending_order(cells: Iterable[Cell]) -> list[Cell]:

@@ -13,7 +13,7 @@ from evalscope_niah.core.run import JUDGED
 from evalscope_niah.core.sources import ResolvedSources
 from evalscope_niah.core.states import State
 from evalscope_niah.planning import checks
-from evalscope_niah.planning.cells import RecordFit, fit_records, list_cells, still_planned
+from evalscope_niah.planning.cells import RecordFit, fit_records, is_added, list_cells, still_planned
 from evalscope_niah.planning.haystack_choice import HaystackChoice
 from evalscope_niah.planning.job import Job, create_tasks, read_prompt_options, read_subsets
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
@@ -67,13 +67,13 @@ class Plan:
 
     def row(self, cell: Cell, problem: Problem | None = None) -> Row:
         """The cell's row before it is sent. It shows the question and needles once it is given their `problem`."""
-        task, text, is_added = self.tasks[cell.task], self.texts.of(cell), self.is_added(cell)
+        task, text, added = self.tasks[cell.task], self.texts.of(cell), self.is_added(cell)
         row = Row(
             model=self.job.model_id,
             **asdict(cell),
             shared_text=text.number if text else None,
-            sequential=self.settings.search == "settle" or (is_added and not cell.condition),
-            confirmation=is_added and bool(cell.condition),
+            sequential=self.settings.search == "settle" or (added and not cell.condition),
+            confirmation=added and bool(cell.condition),
             skill=task.skill,
             uses_depth=task.uses_depth,
             state=State.PENDING,
@@ -99,7 +99,7 @@ class Plan:
 
     def is_added(self, cell: Cell) -> bool:
         """Whether the run's design added it beyond the grid."""
-        return cell.seed not in self.settings.seeds
+        return is_added(cell, self.settings.seeds)
 
     def counts_as_found(self) -> list[str]:
         return [
@@ -148,10 +148,12 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
         if isinstance(task, ChoosesDepths):
             depths[name] = task.depths(depths[name], settings.depths_chosen)
     seeds = list(dict.fromkeys(settings.seeds))
-    cells = list_cells(subsets, tasks, axes.lengths(settings), depths, seeds, job.limit, job.repeats)
+    # A limit is a promise of so many requests. A grid that began with no base stays the test that it was.
+    with_bases = job.limit is None and not (job.began_without_bases and settings.search == "grid")
+    cells = list_cells(subsets, tasks, axes.lengths(settings), depths, seeds, job.limit, job.repeats, with_bases)
     sharing = checks.tasks_that_share(tasks, options, notices) if settings.shared_haystack else ()
     texts = SharedTexts(tasks, {name: depths[name] for name in sharing}, options, settings.reserve_tokens)
-    checks.check_shared_texts(texts, [cell for cell in cells if cell.task in sharing], notices)
+    checks.check_shared_texts(texts, [cell for cell in cells if cell.task in sharing and not cell.variant], notices)
     cells += still_planned(job.added_cells, cells, seeds)
 
     choice = TokenizerChoice(

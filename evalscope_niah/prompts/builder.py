@@ -64,13 +64,23 @@ class PromptBuilder:
             self._task_names[name] = {"task": name, "class": f"{kind.__module__}:{kind.__name__}", "args": args}
 
     def bare(self, cell: Cell, problem: Problem) -> Prompt:
-        """The prompt with no haystack at all, and no other cell's needles."""
+        """The prompt with no haystack at all. Only a base keeps the other needles of its shared text."""
+        if cell.is_base:
+            return self._base(replace(cell, repeat=0), self._blank(cell, problem), problem, self._count_bare)
         inserts = self._inserts({cell: problem}, problem.layout)
         return sizing.without_haystack(self._count_bare, self._blank(cell, problem), inserts, problem.layout)
+
+    def _base(self, cell: Cell, blank: Recipe, problem: Problem, count: Count) -> Prompt:
+        problems = problem.shared_text.problems if problem.shared_text else {cell: problem}
+        inserts = sorted(self._inserts(problems, problem.layout), key=lambda insert: insert.depth_percent)
+        inserts = [each if each.owner == cell else replace(each, needle=None) for each in inserts]
+        return sizing.without_haystack(count, blank, inserts, problem.layout)
 
     def build(self, cell: Cell, problem: Problem, target: int, count: Count | None = None) -> Prompt:
         """Raises `DoesNotFit`. With a server's `count`, the target is in that server's tokens."""
         blank, layout = self._blank(cell, problem), problem.layout
+        if cell.is_base:
+            return self._base(replace(cell, repeat=0), blank, problem, count or self._count_bare)
         if problem.shared_text and len(problem.shared_text.problems) > 1:
             return self._from_shared_text(replace(cell, repeat=0), blank, problem, target, count)
         inserts = self._inserts({cell: problem}, layout)

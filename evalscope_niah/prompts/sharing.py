@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import permutations
 
-from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.cell import BASE_DEPTHS, Cell
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.placement import among_others, needles_of
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
-from evalscope_niah.tasks.base import Problem, SharedText, Task, make_problem
+from evalscope_niah.tasks.base import Problem, SharedText, Task, as_posed, make_problem
 from evalscope_niah.text.normalise import count_han
 
 _CHAT_TEMPLATE_TOKENS = 60
@@ -41,7 +41,11 @@ class SharedTexts:
 
     def _family(self, cell: Cell) -> dict[Cell, SharedText]:
         """The cells that one text would serve if it could."""
-        if cell.task not in self._depths or cell.variant or not cell.context_length:
+        if cell.task not in self._depths:
+            return {}
+        if cell.is_base:
+            return self._texts(replace(cell, depth_percent=0, repeat=0), 0)
+        if cell.variant or not cell.context_length:
             return {}
         family = 0
         if self._tasks[cell.task].items:
@@ -59,18 +63,20 @@ class SharedTexts:
 
     def _draw(self, place: Cell, family: int) -> dict[Cell, SharedText]:
         task, depths = self._tasks[place.task], self._depths[place.task]
-        cells = [replace(place, depth_percent=depth) for depth in depths]
+        cells = [replace(place, depth_percent=depth) for depth in (BASE_DEPTHS if place.is_base else depths)]
         if items := task.items:
             step, period = self._rotation(place.task)
             cells = [replace(cell, item=(family + index * step) % period) for index, cell in enumerate(cells)]
             cells = [cell for cell in cells if (cell.item or 0) < items]
-        parts = -(-len(cells) // task.most_shared)
+        # A base's texts hold as many needles as the grid's, so that it is no easier or harder.
+        parts = -(-len(cells) // min(task.most_shared, len(depths)))
         while True:
             texts = []
             for part in range(parts):
                 own, number = cells[part::parts], family * len(depths) + part
                 rng = Rng("shared", place.subset, place.task, place.context_length, place.seed, number)
-                texts.append(SharedText(number, dict(zip(own, task.make_shared(own, rng), strict=True))))
+                problems = task.make_shared(list(map(as_posed, own)), rng)
+                texts.append(SharedText(number, dict(zip(own, problems, strict=True))))
                 if len(own) > 1 and not (_is_unambiguous(texts[-1]) and self._has_room(texts[-1])):
                     break
             else:
@@ -81,7 +87,7 @@ class SharedTexts:
         needles = [needle for cell, problem in text.problems.items() for needle in needles_of(cell, problem)]
         frames = {cell: _at_most("".join(self._frames.frame(cell, problem))) for cell, problem in text.problems.items()}
         cell, longest = next(iter(text.problems)), max(frames.values())
-        room = cell.context_length - self._reserve - _CHAT_TEMPLATE_TOKENS - longest
+        room = as_posed(cell).context_length - self._reserve - _CHAT_TEMPLATE_TOKENS - longest
         room -= sum(_at_most(needle.text) for needle in needles)
         decoys = sum(_at_most(decoy) for decoy, _ in self._frames.decoys(text.problems))
         spare = {cell: longest - tokens for cell, tokens in frames.items()}

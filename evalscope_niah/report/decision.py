@@ -59,6 +59,8 @@ def describe(found: Finding) -> str:
             return f"the score fell from {before:.3f} to {after:.3f} {where} (p = {found.p_value:.2g})"
         case "effective_length":
             return f"the effective length fell from {before:,.0f} to {after:,.0f} tokens in {_part(found)}"
+        case "task":
+            return f"{_part(found)} is now beyond the model: {after:.3f} with no haystack, against {before:.3f}"
         case "window":
             cells = f"{plural(found.cells, 'cell')} from {found.shortest:,} tokens on"
             return f"the server refused or truncated {cells}, where the baseline's answered"

@@ -10,9 +10,10 @@ from evalscope_niah.report.notices import all_notices
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.page import write_page
 from evalscope_niah.report.score_grid import ScoreGrid, Tile
-from evalscope_niah.report.sentences import caveats, failures_line, headline, interruption
+from evalscope_niah.report.sentences import caveats, failures_line, headline, interruption, task_line
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.report.wording import coverage, model_label, threshold_label
+from evalscope_niah.stats.intervals import Estimate
 from evalscope_niah.store.scores import on_measured_records
 
 SUMMARY_NAME = "needle_haystack_summary.json"
@@ -25,7 +26,8 @@ def write_reports(run: Run, summary: Summary, folder: Path) -> list[Path]:
     paths = [write_json(summary_json(summary), folder / SUMMARY_NAME)]
     for subset, rows in grouped(run.rows, lambda row: row.subset).items():
         whole = summary.subsets[subset]
-        paths.append(_draw(folder, summary, [subset], whole.part, rows))
+        pooled = [row for row in rows if row.report_label in whole.part.pooled_tasks]
+        paths.append(_draw(folder, summary, [subset], whole.part, pooled))
         if len(whole.tasks) > 1:
             for task, task_rows in grouped(rows, lambda row: row.report_label).items():
                 paths.append(_draw(folder, summary, [subset, task], whole.tasks[task].part, task_rows))
@@ -50,7 +52,12 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
     notes += [n.text for n in summary.info.notices if n.code == "known_answer" and n.subset == names[0]]
     if phrases := dict.fromkeys(notice.fallback for notice in all_notices(summary) if notice.fallback):
         notes.append(f"Fallbacks: {'; '.join(phrases)}.")
-    verdict = f"{headline(part)}; {threshold_label(summary.threshold)}"
+    facts.append(threshold_label(summary.threshold, summary.has_bases))
+    own = {
+        task: each.part for task, each in summary.subsets[names[0]].tasks.items() if task in names[1:] or not names[1:]
+    }
+    notes += [f"{task}: {task_line(each, False)}" for task, each in own.items() if task not in tasks or not each.curve]
+    verdict = headline(part)
     if summary.design_verdict and len(names) == 1:
         verdict = " ".join([summary.design_verdict.headline, *summary.design_verdict.lines])
     lines = [
@@ -62,13 +69,10 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
     caption = Caption(model_label(summary.model, summary.info.simulated), lines, notes)
 
     grid = ScoreGrid.of(rows)
-    if effective.weakest_task:
-        # Each task's search chose its own lengths, so a mean over them would rise where a weak task was left out.
-        own = {task: summary.subsets[names[0]].tasks[task].part.by_length for task in tasks}
-        curves = {
-            task: {entry.context_length: entry for entry in lengths if entry.cells} for task, lengths in own.items()
-        }
-        draw_curves(path, curves, caption, None if summary.threshold.relative else effective.pass_mark)
+    if part.lengths_differ or (effective.limited_by == "task" and part.score is None):
+        curves = {task: _with_base(own[task]) for task in tasks if own[task].base or own[task].curve}
+        marks = {own[task].effective_length.pass_mark for task in curves}
+        draw_curves(path, curves, caption, marks.pop() if len(marks) == 1 else None)
     elif part.uses_depth and grid.at:
         draw_heatmap(path, grid, caption, summary.show_score, None if part.judge_fault else effective.tokens)
     else:
@@ -85,3 +89,7 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
             gaps,
         )
     return path
+
+
+def _with_base(part: ScoreSummary) -> dict[int, Estimate]:
+    return ({0: part.base} if part.base else {}) | {point.context_length: point for point in part.curve}

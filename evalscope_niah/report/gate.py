@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from evalscope_niah.analysis.decision import Decision, Rules
-from evalscope_niah.analysis.effective import EffectiveLength, effective_length
+from evalscope_niah.analysis.effective import EffectiveLength, by_task
 from evalscope_niah.analysis.judge_faults import judge_fault
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
@@ -14,8 +14,16 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
 from evalscope_niah.report import decision as words
 from evalscope_niah.report import sentences, wording
-from evalscope_niah.stats.sequential_test import TOLERANCE
-from evalscope_niah.store.scores import count_statuses, is_too_many_lost, mean_score, on_grid, prompt_scores, set_aside
+from evalscope_niah.stats.intervals import TOLERANCE
+from evalscope_niah.store.scores import (
+    count_statuses,
+    is_too_many_lost,
+    mean_score,
+    on_grid,
+    prompt_scores,
+    set_aside,
+    with_withheld_as,
+)
 
 
 @dataclass(frozen=True)
@@ -36,14 +44,18 @@ class Gate:
     def check(self, run: Run) -> list[Check]:
         """Every subset must meet every minimum, and each of its tasks the minimum length."""
         checks = []
+        has_minimum = self.min_score is not None or self.min_effective_length is not None
         for subset, rows in grouped(run.rows, lambda row: row.subset).items():
+            tasks = by_task(rows, self.threshold) if has_minimum else {}
             checks.append(
                 Check(f"{subset} coverage", *self._coverage([row for row in on_grid(rows) if row.counts_as != "load"]))
             )
             if self.min_score is not None:
-                checks.append(Check(f"{subset} score", *self._score(rows, self.min_score)))
+                checks.append(Check(f"{subset} score", *self._score(rows, tasks, self.min_score)))
             if self.min_effective_length is not None:
-                checks.append(Check(f"{subset} effective length", *self._length(rows, self.min_effective_length)))
+                checks.append(
+                    Check(f"{subset} effective length", *self._length(rows, tasks, self.min_effective_length))
+                )
         return checks + judge_checks(run)
 
     def _coverage(self, rows: list[Row]) -> tuple[bool, str]:
@@ -77,11 +89,13 @@ class Gate:
                 return f"at {place}, {missing:,} of {cells:,} cells are errors or unsent"
         return None
 
-    def _score(self, rows: list[Row], minimum: float) -> tuple[bool, str]:
+    def _score(self, rows: list[Row], tasks: dict[str, EffectiveLength], minimum: float) -> tuple[bool, str]:
+        if reason := _beyond_the_model(tasks):
+            return False, reason
         if not prompt_scores(rows):
             return False, "there is no score"
         withheld = sum(row.has_unscored_reply for row in on_grid(rows))
-        counted = [row.with_(score=0.0) if row.has_unscored_reply else row for row in rows]
+        counted = with_withheld_as(0.0, rows)
         value = (mean_score(counted).low or 0) if self.low_end else fmean(prompt_scores(counted).values())
         passed = value >= minimum - TOLERANCE
         what = "the low end of the score's 95% interval" if self.low_end else "the score"
@@ -92,27 +106,33 @@ class Gate:
             reason += "; it covers only the cells that were sent and answered"
         return passed, reason
 
-    def _length(self, rows: list[Row], minimum: int) -> tuple[bool, str]:
+    def _length(self, rows: list[Row], tasks: dict[str, EffectiveLength], minimum: int) -> tuple[bool, str]:
         def reach(effective: EffectiveLength) -> int:
             return effective.low if self.low_end else effective.tokens or 0
 
-        tasks = grouped(rows, lambda row: row.report_label)
-        each = (
-            {task: effective_length(task_rows, self.threshold) for task, task_rows in tasks.items()}
-            if len(tasks) > 1
-            else {}
-        )
-        found = {f"the weakest task, {task}: ": effective for task, effective in each.items()}
-        found[""] = effective_length(rows, self.threshold)
-        weakest = min(found, key=lambda name: reach(found[name]))
-        passed = reach(found[weakest]) >= minimum
+        if reason := _beyond_the_model(tasks):
+            return False, reason
+        name = min(tasks, key=lambda task: (reach(tasks[task]), not tasks[task].falls_short))
+        found = tasks[name]
+        passed = reach(found) >= minimum
         what = "the low end of the range" if self.low_end else "this"
         reason = f"{what} {'reaches' if passed else 'is below'} the minimum {minimum:,}"
-        if len(short := [task for task, effective in each.items() if reach(effective) < minimum]) > 1:
+        if len(short := [task for task, effective in tasks.items() if reach(effective) < minimum]) > 1:
             reason += f"; {len(short)} tasks fall short: {', '.join(short)}"
         if aside := set_aside(rows):
             reason += f"; set aside, as they fail from their context alone: {wording.plural(len(aside), 'question')}"
-        return passed, f"{weakest}{sentences.reach(found[weakest])}; {reason}"
+        subject = f"the weakest task, {name}: " if found.falls_short else f"{name}: "
+        return passed, f"{subject if len(tasks) > 1 else ''}{sentences.reach(found)}; {reason}"
+
+
+def _beyond_the_model(tasks: dict[str, EffectiveLength]) -> str | None:
+    """The verdict leaves such a task out, but a gate that asked for it must not pass without it."""
+    names = [name for name, found in tasks.items() if found.limited_by == "task"]
+    if not names:
+        return None
+    others = ", ".join(name for name in tasks if name not in names)
+    advice = f"; --task {others.replace(' ', '')} judges the rest" if others else ""
+    return f"beyond this model, even with no haystack: {', '.join(names)}{advice}"
 
 
 def judge_checks(run: Run, prefix: str = "") -> list[Check]:
@@ -138,7 +158,7 @@ def baseline_checks(decision: Decision, rules: Rules, strict: bool) -> list[Chec
     )
     if lacks and covers.passed:
         covers = Check(covers.name, False, f"the run lacks what the baseline scored: {lacks}")
-    scores = check("scores", ("score", "collapse"), words.reason(decision))
+    scores = check("scores", ("score", "collapse", "task"), words.reason(decision))
     if not decision.overall.cells:
         scores = Check(scores.name, False, "no scored cell can be compared with one of the baseline")
     elif decision.outcome == "inconclusive":

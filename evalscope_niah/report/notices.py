@@ -38,6 +38,10 @@ def _from_the_rows(summary: Summary) -> list[Notice]:
                 f"{abs(ratio - 1):.0%}. Set tokenizer_path to the model's own tokenizer, or calibrate: true.",
                 name,
             )
+        baseless = [task for task, own in subset.tasks.items() if own.part.curve and not own.part.base]
+        if baseless and summary.threshold.relative and summary.has_bases:
+            text = f"{name}: {', '.join(baseless)} has no score with no haystack, so its shortest length stands in."
+            warn("no_base", text, name)
     if (row := summary.first_garbage) and not summary.design_verdict:
         count = sum(subset.part.failures.get("garbage", 0) for subset in summary.subsets.values())
         warn(

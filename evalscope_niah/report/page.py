@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from evalscope_niah.analysis.summary import LengthScore, Summary
+from evalscope_niah.analysis.summary import ScoreSummary, Summary
 from evalscope_niah.analysis.weak_spots import DepthScore
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
@@ -38,7 +38,8 @@ MOST_LABELS = 8
 
 
 def write_page(run: Run, summary: Summary, path: Path) -> Path:
-    subsets = {name: _views(rows) for name, rows in grouped(run.rows, lambda row: row.subset).items()}
+    by_subset = grouped(run.rows, lambda row: row.subset)
+    subsets = {name: _views(rows, summary.subsets[name].part.pooled_tasks) for name, rows in by_subset.items()}
     html = (
         templates()
         .get_template("page.html")
@@ -76,7 +77,7 @@ def templates() -> Environment:
         colours=colours,
         states=[state for state in State if state.meaning.hatch],
         hatch_tile=_hatch_tile,
-        length_chart=length_chart,
+        curve_chart=curve_chart,
         depth_chart=depth_chart,
         most_rows=MOST_ROWS,
     )
@@ -118,10 +119,10 @@ def _shown(settings: dict[str, Any], run: Run) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None and not name.startswith(tuple(unused))}
 
 
-def _views(rows: Sequence[Row]) -> dict[str, Any]:
+def _views(rows: Sequence[Row], pooled_tasks: Sequence[str]) -> dict[str, Any]:
     tasks = grouped(rows, lambda row: row.report_label)
     return {
-        "grid": ScoreGrid.of(rows),
+        "grid": ScoreGrid.of([row for row in rows if row.report_label in pooled_tasks]),
         "tasks": {task: ScoreGrid.of(task_rows) for task, task_rows in tasks.items()} if len(tasks) > 1 else {},
         "has_controls": any(row.context_length == 0 for row in rows),
     }
@@ -208,11 +209,16 @@ class Point:
     x: float
     label: str
     entry: Estimate
+    mean: float | None = None
+    """Of the cells there, where the entry is fitted."""
 
 
 @dataclass(frozen=True)
 class Chart:
     points: list[Point]
+    base: Point | None = None
+    holds: tuple[float, float, float] | None = None
+    """Where the effective length's range starts, its estimate, and where the range ends."""
 
     @staticmethod
     def y(score: float) -> float:
@@ -220,7 +226,8 @@ class Chart:
 
     @property
     def ticks(self) -> list[Point]:
-        return self.points[:: math.ceil(len(self.points) / MOST_LABELS) or 1]
+        points = [self.base, *self.points] if self.base else self.points
+        return points[:: math.ceil(len(points) / MOST_LABELS) or 1]
 
     @property
     def stretches(self) -> list[list[Point]]:
@@ -232,8 +239,19 @@ class Chart:
         return " ".join(f"{point.x},{self.y(getattr(point.entry, key))}" for point in points)
 
 
-def length_chart(entries: Sequence[LengthScore]) -> Chart:
-    return _chart(entries, length_labels([entry.context_length for entry in entries]))
+def curve_chart(part: ScoreSummary) -> Chart:
+    """A task's base, and its curve at the lengths that have a score."""
+    lengths = [0] * bool(part.base) + [point.context_length for point in part.curve]
+    points = _chart([*filter(None, [part.base]), *part.curve], length_labels(lengths)).points
+    means = {entry.context_length: entry.score for entry in part.by_length}
+    points = [replace(point, mean=means.get(tokens)) for tokens, point in zip(lengths, points, strict=True)]
+
+    def x(tokens: int) -> float:
+        return max((point.x for at, point in zip(lengths, points, strict=True) if 0 < at <= tokens), default=LEFT)
+
+    found = part.effective_length
+    holds = (x(found.low), x(found.tokens), x(found.high)) if found.tokens and not part.judge_fault else None
+    return Chart(points[1:], points[0], holds) if part.base else Chart(points, None, holds)
 
 
 def depth_chart(entries: Sequence[DepthScore]) -> Chart:

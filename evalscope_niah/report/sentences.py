@@ -17,12 +17,6 @@ from evalscope_niah.report.wording import (
 WITHHELD = {state.meaning.status for state in State if state.meaning.withheld}
 MOST_NAMES = 3
 NEXT_TO_NOTHING = 0.2
-LIMITS = {
-    "score": "limited by score",
-    "window": "limited by the server's window",
-    "grid": "the longest length tested",
-    "missing": "limited by missing cells",
-}
 SKILLS = {
     "retrieval": "finds facts",
     "association": "links them by meaning",
@@ -63,48 +57,102 @@ def reading_line(part: ScoreSummary) -> str | None:
     return f"Replies read by their answer line: {lines:,}. Read whole: {sum(part.read_by.values()) - lines:,}."
 
 
-def reach(effective: EffectiveLength, scope: str = "") -> str:
+def reach(effective: EffectiveLength) -> str:
+    """How far it holds, and what ends that."""
     tokens, limit, following = effective.tokens, effective.limited_by, effective.next_length
     span = f"95% range {effective.low:,} to {effective.high:,}"
-    if tokens is not None:
-        sent = effective.prompt_tokens
-        room = f"; the prompts there had {sent:,} tokens, and the rest was for the answer" if sent else ""
-        below = f": {following:,} tokens falls below the threshold" if limit == "score" else ""
-        doubt = "too few cells to be sure of any length, but so far " if effective.low == 0 else ""
-        return f"{doubt}{scope}reliable to {tokens:,} tokens ({span}), {LIMITS[limit]}{below}{room}"
-    if limit == "score":
-        fails = f"{scope}not reliable even at the shortest length, {following:,} tokens"
-        return f"{fails} ({span})" if effective.high else fails
-    if limit == "window":
-        return f"{scope}no effective length: the shortest length, {following:,} tokens, is over the server's window"
-    return f"{scope}no effective length: the shortest length is not measured"
+    if limit == "task":
+        return "beyond this model, even with no haystack"
+    if tokens is None and effective.falls_short:
+        fails = f"does not hold even at the shortest length, {following:,} tokens"
+        fails += f" ({span})" if effective.high else ""
+        return f"{fails}, although longer ones pass" if limit == "dip" else fails
+    if tokens is None and limit == "window":
+        return f"not measured: the shortest length, {following:,} tokens, is over the server's window"
+    if tokens is None:
+        return "not measured: the shortest length lacks cells"
+    line = f"holds to {tokens:,} tokens ({span})"
+    if limit == "missing":
+        line = f"holds to {tokens:,} tokens (95% range from {effective.low:,}); {following:,} tokens lacks cells"
+    elif limit == "dip":
+        line += f"; it dips at {following:,} tokens, although longer lengths pass"
+    elif limit == "window":
+        line += ", where the server's window ends"
+    elif limit == "grid":
+        line += ", the longest length tested"
+    elif effective.settled is None:
+        line += f"; {following:,} tokens falls below the threshold"
+    if sent := effective.prompt_tokens:
+        line += f"; the prompts there had {sent:,} tokens, and the rest was for the answer"
+    return line if effective.low else f"too few cells to be sure of any length, but so far it {line}"
+
+
+def ending(part: ScoreSummary) -> str | None:
+    """How a `settle` search ended."""
+    effective = part.effective_length
+    if effective.settled is None or not effective.is_measured:
+        return None
+    if effective.settled:
+        return "Settled."
+    if effective.near_threshold:
+        first, last = effective.near_threshold
+        return f"Near the threshold {f'at {last:,}' if first == last else f'from {first:,} to {last:,}'} tokens."
+    return "Stopped by a cap before it settled." if part.stopped_by_cap else "Not settled."
 
 
 def headline(part: ScoreSummary) -> str:
     """The effective length, and what would mislead if it stood alone."""
-    effective, line = part.effective_length, reach(part.effective_length)
+    effective = part.effective_length
     if part.judge_fault:
-        return f"no length is proven: {judge_fault(part.judge_fault)}"
-    on_average = reach(effective, "on average ")
-    if effective.tokens is None and part.reliable_tasks and not effective.weakest_task:
-        line = f"{on_average}, though it is on {part.reliable_tasks:,} of its tasks"
+        return f"no length is proven: {judge_fault(part.judge_fault)}."
+    if effective.limited_by == "task":
+        which = "every" if len(part.pooled_tasks) > 1 else "the"
+        return f"no length can be measured, as {which} task is {reach(effective)}."
+    line = reach(effective)
     if weakest := part.weakest_tasks:
-        tasks = weakest.tasks
-        names = first_few(tasks, MOST_NAMES, ", ")
-        subject, has = ("task", "has") if len(tasks) == 1 else ("tasks", "have")
-        length = f"only to {weakest.tokens:,} tokens" if weakest.tokens else f"{has} no effective length"
-        line = f"{on_average}, but the weakest {subject}, {names}, {length}"
-    elif effective.weakest_task and effective.limited_by != "grid":
-        line += f"; the weakest task is {effective.weakest_task}"
-    elif part.lowest_task:
-        line += f"; the weakest task is {part.lowest_task.task} ({part.lowest_task.score:.2f})"
-    if (rise := part.rise) and (rise.clear or part.learns_in_context):
+        subject = "task is" if len(weakest.tasks) == 1 else "tasks are"
+        line += f"; the weakest {subject} {first_few(weakest.tasks, MOST_NAMES, ', ')}"
+    if (rise := part.rise) and part.learns_in_context:
         line += f"; best at {rise.best:,} tokens ({rise.best_score:.2f})"
     if (own := part.answerable) and own.set_aside:
         asked = plural(own.kept + own.set_aside, "question")
         line += f". That is on the {own.kept:,} of {asked} that the model answers from their context alone"
         line += f"; {own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside"
-    return line
+    return " ".join(filter(None, (f"{line}.", ending(part))))
+
+
+def task_line(part: ScoreSummary, with_length: bool) -> str:
+    """What a task scores with no haystack, at its effective length, and at the longest one that was asked."""
+    effective, base = part.effective_length, part.base.score if part.base else None
+    if effective.limited_by == "task":
+        right = round((base or 0) * part.base_cells, 1)
+        return f"Beyond this model: {right:g} of {part.base_cells:,} with no haystack."
+    if not effective.is_measured:
+        return f"Not measured: {_why_not_measured(part)}."
+    # The lengths of a grid show their plain means, as on the heatmap. A search asks too few cells for that.
+    is_fitted = part.sampled and effective.limited_by != "dip"
+    scores = {each.context_length: each.score for each in (part.curve if is_fitted else part.by_length)}
+    scores = {tokens: score for tokens, score in scores.items() if score is not None}
+    shown = {effective.tokens or min(scores), effective.next_length if effective.falls_short else None, max(scores)}
+    clauses = [f"{score:.0%} at {short_length(tokens)}" for tokens, score in scores.items() if tokens in shown]
+    line = ", ".join(clauses if base is None else [f"{base:.0%} with no haystack", *clauses]) + "."
+    if not with_length or part.judge_fault:
+        return line
+    holds = f"Holds to {short_length(effective.tokens)}" if effective.tokens else "Holds at no length"
+    span = f"{short_length(effective.low)} to {short_length(effective.high)}"
+    if effective.limited_by == "missing":
+        span = f"from {short_length(effective.low)}"
+    state = ", near the threshold" if effective.near_threshold else ", not settled" if effective.is_open else ""
+    then = ", then dips" if effective.limited_by == "dip" and effective.tokens else ""
+    return f"{line} {holds}{f' (range {span}{state})' if effective.high else ''}{then}."
+
+
+def _why_not_measured(part: ScoreSummary) -> str:
+    if part.effective_length.limited_by == "window":
+        return "its shortest length is over the server's window"
+    if part.stopped_by_cap and part.statuses.keys() <= {"ok", "skipped"}:
+        return "the cap came first"
+    return coverage(part.statuses)
 
 
 def judge_fault(fault: JudgeFault) -> str:
@@ -121,21 +169,21 @@ def verdict(part: ScoreSummary) -> str:
     if band := part.weak_depths:
         first, last = depth_label(band.first), depth_label(band.last)
         where = f"depth {first}%" if first == last else f"depths {first} to {last}%"
-        clauses.append(f"weakest at {where} ({band.score:.2f} against {band.elsewhere:.2f} elsewhere)")
+        clauses.append(f"It is weakest at {where} ({band.score:.2f} against {band.elsewhere:.2f} elsewhere).")
     if needle := part.weak_needle:
         scores = f"{needle.score:.2f} against {needle.elsewhere:.2f} for the others"
-        clauses.append(f"needle {needle.needle} of {needle.of} is found least ({scores})")
-    return "; ".join(clauses)
+        clauses.append(f"Needle {needle.needle} of {needle.of} is found least ({scores}).")
+    return " ".join(clauses)
 
 
 def skills_verdict(skills: Mapping[str, ScoreSummary]) -> str:
-    """Such as "finds facts to 128k, combines them to 16k"."""
+    """Such as "finds facts to 128k, combines them to 16k". It leaves out the skills that were not measured."""
     clauses: list[str] = []
     unreliable = []
     for skill in [*(name for name in SKILLS if name in skills), *(name for name in skills if name not in SKILLS)]:
         effective = skills[skill].effective_length
         if not effective.tokens:
-            unreliable.append(skill)
+            unreliable += [skill] if effective.is_measured else []
             continue
         action = SKILLS.get(skill, f"handles {skill}")
         bound = "at least " if effective.limited_by in ("grid", "missing") else ""
@@ -155,16 +203,9 @@ def _action(skill: str) -> str:
 def caveats(part: ScoreSummary) -> list[str]:
     """What the scores leave out. Every picture carries these."""
     effective, lines = part.effective_length, []
-    if part.sampled:
-        lines.append("A search chose the cells, so the score covers only the sampled ones.")
     if assumed := effective.assumed:
         span = f"{assumed[0]:,}" if len(assumed) == 1 else f"{assumed[0]:,} to {assumed[-1]:,}"
         lines.append(f"Assumed to pass, as a longer one did: {plural(len(assumed), 'length')} ({span} tokens).")
-    if effective.weakest_task:
-        lines.append(
-            "The effective length is that of the weakest task. Each task's search "
-            "assumes that the lengths below one that passed would pass too."
-        )
     if records := part.records:
         lines.append(
             f"Lengths are compared on the {records.compared:,} of {records.all:,} records that fit at every "
@@ -182,17 +223,22 @@ def remarks(part: ScoreSummary) -> list[str]:
         lines.append(f"{plural(own.set_aside, 'question')} failed even with no haystack, which says nothing of length.")
     lengths = {entry.context_length: entry for entry in part.by_length}
     following = lengths.get(effective.next_length or 0)
-    if effective.tokens is None and effective.limited_by == "score":
-        lines.append(_why_the_shortest_fails(part))
+    if effective.limited_by == "task":
+        return [*lines, _why_it_is_beyond(part)]
+    if effective.tokens is None and effective.falls_short and not effective.weakest_task:
+        lines += filter(None, [_why_the_shortest_fails(part)])
+    if effective.settled is not None:
+        return lines
     if following and following.outcome == "unsettled" and effective.limited_by == "missing":
         lines.append(f"Too few cells at {effective.next_length:,} tokens were sent to settle it at this threshold.")
-    if effective.settled is False:
-        lines.append("Not settled: a range still spans more than two steps of the grid. Resume with --search settle.")
-    if effective.weakest_task or effective.settled is not None:
-        return lines
     unclear = []
     for tokens in (effective.tokens, effective.next_length):
-        if tokens and effective.low < tokens <= effective.high and lengths[tokens].more_seeds != 0:
+        if (
+            tokens in lengths
+            and tokens
+            and effective.low < tokens <= effective.high
+            and lengths[tokens].more_seeds != 0
+        ):
             seeds = lengths[tokens].more_seeds
             if seeds:
                 unclear.append(f"about {plural(seeds, 'more seed')} would show whether {tokens:,} tokens passes")
@@ -203,7 +249,16 @@ def remarks(part: ScoreSummary) -> list[str]:
     return lines
 
 
-def _why_the_shortest_fails(part: ScoreSummary) -> str:
+def _why_it_is_beyond(part: ScoreSummary) -> str:
+    if 2 * part.base_failures.get("garbage", 0) > sum(part.base_failures.values()):
+        return "Even with no haystack the failures are mostly garbage, so the serving build is the likely cause."
+    if part.answerable:
+        return "The questions, their answers or the prompt template are the likely cause. Read a few replies."
+    return "Read a few replies on the page. If they are sane, choose an easier task, such as --task uuid or needle."
+
+
+def _why_the_shortest_fails(part: ScoreSummary) -> str | None:
+    """None where too few cells leave it open whether it does."""
     rise, learns = part.rise, part.learns_in_context
     shortest = next(entry for entry in part.by_length if entry.score is not None)
     if 2 * shortest.failures.get("garbage", 0) > sum(shortest.failures.values()):
@@ -222,15 +277,14 @@ def _why_the_shortest_fails(part: ScoreSummary) -> str:
         return (
             "The shortest length may hold too few examples, and no longer one was scored. Run them with search: grid."
         )
-    if (own := part.answerable) and own.never_could == own.set_aside:
-        return "The model can answer from the context alone, so the haystack is the cause. Try shorter lengths."
-    if own:
-        return (
-            f"{own.never_could:,} of the {plural(own.kept, 'question')} fail even from their context alone, so the "
-            "questions, their answers or the prompt template are the likely cause. Read a few replies."
-        )
+    if part.effective_length.high:
+        return None
+    if part.base and (part.base.score or 0) < part.effective_length.pass_mark:
+        return "It misses the threshold even with no haystack. --threshold-mode relative shows what length costs it."
+    if part.base:
+        return "The model reaches the threshold with no haystack, so the haystack is the cause. Try shorter lengths."
     if any((entry.score or 0) > NEXT_TO_NOTHING for entry in part.by_length):
-        return "Some replies are right, so the model can do the task, but not often enough. Try shorter lengths."
+        return "Some replies are right, but too few. --threshold-mode relative shows what length costs it."
     return (
         "Next to nothing is right at any length, so the task or the prompt template is the likely cause, not the "
         "context length. Read a few replies."
@@ -254,4 +308,4 @@ def score_line(part: ScoreSummary) -> str:
     replies = scored + sum(count for status, count in part.statuses.items() if status in WITHHELD)
     if replies > scored and part.score:
         line += f" If the replies with no score are wrong, it is {part.score * scored / replies:.3f}."
-    return line
+    return f"{line} A search chose the cells, so the score covers only those." if part.sampled else line

@@ -18,7 +18,7 @@ from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
 from evalscope_niah.core.states import State
-from evalscope_niah.report import sentences, tables, wording
+from evalscope_niah.report import sentences, wording
 from evalscope_niah.report.notices import advice, all_notices, stale_score_lines
 from evalscope_niah.store.scores import (
     count_failures,
@@ -26,7 +26,6 @@ from evalscope_niah.store.scores import (
     median_ttft,
     on_measured_records,
     prompt_scores,
-    was_searched,
 )
 from evalscope_niah.text.printable import printable
 
@@ -44,7 +43,7 @@ def print_verdict(
     if line := sentences.interruption(summary):
         say(console, line, "bold yellow")
     model = wording.model_label(summary.model, summary.info.simulated)
-    say(console, f"{model}, {wording.threshold_label(summary.threshold)}", "bold")
+    say(console, f"{model}, {wording.threshold_label(summary.threshold, summary.has_bases)}", "bold")
     if summary.design_verdict:
         print_table(console, summary.design_verdict.table.columns, summary.design_verdict.table.rows)
         for subset in summary.subsets.values():
@@ -53,8 +52,9 @@ def print_verdict(
     else:
         for name, subset in summary.subsets.items():
             _print_subset(console, name, subset)
-        console.print()
-        _print_lengths(console, run.rows)
+        if not any(row.sequential for row in run.rows):  # After `settle`, the means of a few cells only mislead.
+            console.print()
+            _print_lengths(console, summary, run.rows)
     console.print()
     notices = (notice.text for notice in all_notices(summary) if notice not in said)
     for line in [*notices, *advice(summary), *stale_score_lines(run)]:
@@ -94,14 +94,16 @@ def _print_design_verdict(console: Console, found: DesignVerdict, cells: Path | 
 def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
     part = subset.part
     say(console, f"{name}: {sentences.verdict(part)}", "bold")
-    if len(subset.skills) > 1:
-        say(console, f"  It {sentences.skills_verdict(subset.skills)}.")
-    for line in [sentences.score_line(part), *sentences.caveats(part), *sentences.remarks(part)]:
+    width = max(map(len, subset.tasks)) + 2
+    for task, own in subset.tasks.items():
+        if subset.skills or own.part.base or own.part.sampled:
+            say(console, f"  {task:<{width}}{sentences.task_line(own.part, with_length=bool(subset.skills))}")
+    if 1 < len(subset.skills) < len(subset.tasks) and (by_skill := sentences.skills_verdict(subset.skills)):
+        say(console, f"  It {by_skill}.")
+    of_cells = [sentences.score_line(part), sentences.reading_line(part)]
+    lines = [*(of_cells if part.effective_length.settled is None else ()), *sentences.caveats(part)]
+    for line in filter(None, [*lines, *sentences.remarks(part)]):
         say(console, f"  {line}")
-    if read := sentences.reading_line(part):
-        say(console, f"  {read}")
-    if subset.skills:
-        print_table(console, *tables.task_table(subset))
     for task, task_summary in subset.tasks.items():
         _print_insights(console, task, task_summary)
         for question in [each for each in task_summary.questions if each.kind in _FAILED][:MOST_QUESTIONS]:
@@ -119,14 +121,17 @@ def _print_insights(console: Console, task: str, summary: TaskSummary) -> None:
         say(console, f"  {task}: {line}")
 
 
-def _print_lengths(console: Console, rows: list[Row]) -> None:
+def _print_lengths(console: Console, summary: Summary, rows: list[Row]) -> None:
     """Neighbouring lengths share a line where there are many, and so do those beyond the window.
 
-    Searches ask each task at other lengths, so their tasks stand apart, at the lengths that were asked.
+    Tasks that were asked at other lengths stand apart, at the lengths that were asked.
     """
-    lines, by_task = [], was_searched(rows) and len({row.task for row in rows}) > 1
-    rows = [row for row in on_measured_records(rows) if not (by_task and row.counts_as == "search")]
-    for subset, subset_rows in grouped(rows, lambda row: f"{row.subset} {row.task}" if by_task else row.subset).items():
+    lines, parts = [], {name: subset.part for name, subset in summary.subsets.items()}
+    apart = {name for name, part in parts.items() if part.lengths_differ}
+    rows = [row for row in on_measured_records(rows) if row.report_label in parts[row.subset].pooled_tasks]
+    rows = [row for row in rows if not (row.subset in apart and row.counts_as == "search")]
+    groups = grouped(rows, lambda row: f"{row.subset} {row.task}" if row.subset in apart else row.subset)
+    for subset, subset_rows in groups.items():
         inside = sorted({row.context_length for row in subset_rows if row.state is not State.OVER_WINDOW})
         beyond = sorted({row.context_length for row in subset_rows} - {*inside})
         for index, lengths in enumerate([*_bins(inside, MOST_TABLE_ROWS), *_bins(beyond, 1)]):

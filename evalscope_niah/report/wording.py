@@ -23,8 +23,8 @@ def short_length(tokens: int) -> str:
 
 
 def length_labels(lengths: Sequence[int]) -> list[str]:
-    """Short labels, unless two lengths would share one."""
-    labels = [short_length(tokens) for tokens in lengths]
+    """Short labels, unless two lengths would share one. The length 0 is for no haystack."""
+    labels = [short_length(tokens) if tokens else "none" for tokens in lengths]
     return labels if len(set(labels)) == len(labels) else [f"{tokens:,}" for tokens in lengths]
 
 
@@ -73,10 +73,11 @@ def server_line(server: ServerProfile) -> str:
     return f"Server: {server_identity(server) or 'it publishes no window, so its refusals will show where that ends'}."
 
 
-def threshold_label(threshold: Threshold) -> str:
-    if threshold.relative:
-        return f"threshold {threshold.value * 100:g}% of the shortest length's score"
-    return f"threshold {threshold.value:g}"
+def threshold_label(threshold: Threshold, has_bases: bool) -> str:
+    if not threshold.relative:
+        return f"threshold {threshold.value:g}"
+    reference = "the score with no haystack" if has_bases else "the shortest length's score"
+    return f"threshold {threshold.value * 100:g}% of {reference}"
 
 
 def spending(spent: Spending) -> str:

@@ -4,9 +4,10 @@ from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.summary import DesignVerdict
-from evalscope_niah.core.cell import Cell
+from evalscope_niah.core.cell import Cell, Series
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Check
 from evalscope_niah.core.profile import ServerProfile
@@ -60,6 +61,10 @@ class Schedule:
             if self._is_cached:
                 self._server.saw_repeated_text(row.usage)
             self._is_cached = True
+
+    def estimates(self) -> dict[Series, EffectiveLength]:
+        """What a search has found so far."""
+        return {}
 
     def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
         """Of the cells that are left, those that it would not have sent anyway, each with its state and reason."""

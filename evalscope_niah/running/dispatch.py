@@ -117,8 +117,8 @@ class Dispatcher:
         while self._open:
             self._wait()
 
-    def send(self, schedule: Schedule, on_done: Callable[[Cell], None]) -> bool:
-        """Says whether the schedule came to its end."""
+    def send(self, schedule: Schedule, on_done: Callable[[Cell], None], tick: Callable[[], None]) -> bool:
+        """Says whether the schedule came to its end. `tick` is called at least once a second."""
         unsent: list[Cell] = []
 
         def done(cell: Cell, row: Row) -> None:
@@ -148,6 +148,7 @@ class Dispatcher:
                 self._spawn(partial(self._pipeline.run, cell, partial(self._report_reply, cell)), partial(done, cell))
             if not self._open:
                 return not (unsent or schedule.peek())
+            tick()
             self._wait()
 
     def _has_room(self) -> bool:

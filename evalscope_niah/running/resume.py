@@ -87,6 +87,6 @@ def backlog(plan: Plan, design: Design, earlier: Run, now: RunInfo, new_window: 
 
 def can_go_on(run: Run) -> bool:
     """Whether a resume has something to do."""
-    if any(notice.code == "cap_reached" for notice in run.info.notices):
+    if run.info.stopped_by_cap:
         return True
     return any(row.state.meaning.on_resume in ("send", "grade") for row in run.rows)

@@ -49,6 +49,8 @@ class RunResult:
     run: Run
     stopped_by: BaseException | None
     """What to raise once the reports are written."""
+    raised_cap: dict[str, float]
+    """The setting that a resume needs, where a cap on tokens or cost stopped the run."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Runner:
         self._close_rows(left.rows, stopped_by)
         run = journal.compact()
         self._ledger.close()
-        return RunResult(run, stopped_by)
+        return RunResult(run, stopped_by, self._ledger.raised_cap if run.info.stopped_by_cap else {})
 
     def _connect(self) -> bool:
         """Says whether the window has changed. A run that has nothing to send needs no server."""
@@ -184,9 +186,10 @@ class Runner:
         weights = {
             cell: 0 if self._admission.rules_out(cell) else max(1, self._plan.target(cell)) for cell in left.unsent
         }
-        progress = Progress(weights, self._design, self._ledger, self._plan.settings.price_input is not None)
+        has_prices = self._plan.settings.price_input is not None
+        progress = Progress(weights, self._design, self._schedule, self._ledger, has_prices)
         try:
-            return dispatcher.send(self._schedule, on_done)
+            return dispatcher.send(self._schedule, on_done, progress.tick)
         finally:
             progress.close()
 
@@ -230,7 +233,8 @@ class Runner:
             text = f"{endpoint.name} fails even on a one-line request, so the run stopped early: {fault}"
             notices.warn("server_down", text)
         elif not is_complete or (self._ledger.has_refused and any(row.counts_as == "unfinished" for row in rows)):
-            text = f"The run stopped at {self._ledger.refusal}. Resume it, with a higher cap, to go on."
+            how = ", with a higher cap," if self._ledger.raised_cap else ""
+            text = f"The run stopped at {self._ledger.refusal}. Resume it{how} to go on."
             notices.warn("cap_reached", text)
         return None
 

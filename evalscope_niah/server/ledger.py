@@ -87,6 +87,8 @@ class Ledger:
         """For each subset that the server may count at more than `UNKNOWN_RATIO`, until it has reported a count."""
         self.refusal = ""
         """The cap that last stood in the way, with its figures."""
+        self.raised_cap: dict[str, float] = {}
+        """That cap's setting, with twice the room. Empty for `max_minutes`, which each attempt gets anew."""
         self.has_refused = False
         """Whether a request was turned down, as against a cell that was only kept waiting."""
         self._caps = Caps(settings.get("max_cost_usd"), settings.get("max_input_tokens"), settings.get("max_minutes"))
@@ -128,7 +130,7 @@ class Ledger:
         """Beside what is paid. If not, `refusal` says why."""
         with self._changed:
             refusal = self._cap_passed(self._settled, amount)
-            self.refusal = refusal or self.refusal
+            self.refusal, self.raised_cap = refusal or (self.refusal, self.raised_cap)
             return refusal is None
 
     def has_time_to_wait(self, seconds: float) -> bool:
@@ -136,6 +138,7 @@ class Ledger:
         if seconds < self._seconds_left:
             return True
         self.refusal = f"max_minutes, {self._caps.minutes:g}, as the next try was {seconds:g} s away"
+        self.raised_cap = {}
         self.has_refused = True
         return False
 
@@ -199,9 +202,9 @@ class Ledger:
     def _amount(self, spent: Spent) -> Amount:
         return Amount(spent.cost(self._settings) or 0.0, spent.fresh_tokens)
 
-    def _cap_passed(self, spent: Spent, more: Amount) -> str | None:
+    def _cap_passed(self, spent: Spent, more: Amount) -> tuple[str, dict[str, float]] | None:
         if self._seconds_left <= 0:
-            return f"max_minutes, {self._caps.minutes:g}"
+            return f"max_minutes, {self._caps.minutes:g}", {}
         for caps, counted, source in (
             (self._caps, spent.plus(self._elsewhere.spent), ""),
             (self.defaults, spent, " by default"),
@@ -209,9 +212,11 @@ class Ledger:
             total, cached = Amount.total([self._amount(counted), more]), counted.model.usage.cached_tokens or 0
             after = f"after {counted.fresh_tokens:,} fresh and {cached:,} cached input tokens"
             if caps.usd is not None and total.usd > caps.usd:
-                return f"max_cost_usd, ${caps.usd:g}{source}, as the next request needs up to ${more.usd:.2g}, {after}"
+                needs = f"as the next request needs up to ${more.usd:.2g}"
+                return f"max_cost_usd, ${caps.usd:g}{source}, {needs}, {after}", {"max_cost_usd": _twice(total.usd)}
             if caps.fresh_tokens is not None and total.fresh_tokens > caps.fresh_tokens:
-                return f"max_input_tokens, {caps.fresh_tokens:,}{source}, {after}"
+                raised = {"max_input_tokens": _twice(total.fresh_tokens)}
+                return f"max_input_tokens, {caps.fresh_tokens:,}{source}, {after}", raised
         return None
 
     def _write(self, spent: Spent) -> None:
@@ -223,3 +228,8 @@ class Ledger:
 
 def _as_spent(entry: Entry) -> Spent:
     return Spent(judge=entry.account) if entry.party == "judge" else Spent(model=entry.account)
+
+
+def _twice(amount: float) -> float:
+    """As a round figure."""
+    return float(f"{2 * amount:.2g}")

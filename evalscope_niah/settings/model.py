@@ -16,6 +16,7 @@ AUTO = {
     "task": ["multi_key", "latent", "variable_tracking"],
     "shared_haystack": True,
     "search": "settle",
+    "threshold_mode": "relative",
     "max_minutes": 60,
 }
 AUDIT = {"task": "multi_key"}
@@ -47,7 +48,7 @@ class Settings(BaseModel):
     auto: bool = Field(
         False,
         description="A settled verdict up to the server's window. It only sets defaults: three tasks, "
-        "`shared_haystack`, `search: settle`, `max_minutes: 60` and the lengths.",
+        "`shared_haystack`, `search: settle`, a relative threshold, `max_minutes: 60` and the lengths.",
     )
     audit: bool = Field(False, description="Ask each cell under four conditions, as `evalscope-niah audit` does.")
     concurrency: Annotated[int, Field(ge=2, le=256), BeforeValidator(values.not_a_flag)] = Field(
@@ -144,13 +145,13 @@ class Settings(BaseModel):
     search: Annotated[Literal["grid", "bisect", "settle"], Keyword] = Field(
         "grid",
         description="`bisect` finds the effective length and skips the cells that cannot change it. "
-        "`settle` then adds seeds until its range spans at most two steps of the grid.",
+        "`settle` asks every length, then adds seeds until the range spans at most two steps of the grid.",
     )
     threshold: Annotated[float, Field(gt=0, le=1), BeforeValidator(values.share)] = Field(
         0.85, description="The mean score that a length must reach."
     )
     threshold_mode: Annotated[Literal["absolute", "relative"], Keyword] = Field(
-        "absolute", description="`relative` makes the threshold a share of the shortest length's score."
+        "absolute", description="`relative` makes the threshold a share of the task's score with no haystack."
     )
     price_input: Dollars | None = Field(
         None, description="USD per million input tokens. One price holds at all lengths."

@@ -2,13 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
+from typing import NamedTuple
 
 from evalscope_niah.core.models import FrozenModel
-from evalscope_niah.stats.betting import Sample
+from evalscope_niah.stats.texts import Tally, independent_answers
 
 TAIL = 0.025
 Z = 1.959964
+TOLERANCE = 1e-9
+"""A sum of scores may miss a mark by this much through rounding alone."""
+
+
+class Sample(NamedTuple):
+    """An independent observation. Its weight is its cells over the most that any other has."""
+
+    score: float
+    weight: float = 1.0
 
 
 class Estimate(FrozenModel):
@@ -25,22 +34,24 @@ class Difference(FrozenModel):
     high: float
 
 
-def interval(total: float, count: float) -> tuple[float, float]:
+def interval(total: float, count: float, tail: float = TAIL) -> tuple[float, float]:
     """Clopper and Pearson's interval. Partial scores vary less than 0 and 1 do, so it also covers their mean."""
     from scipy.special import betaincinv
 
     rest = count - total
-    low = betaincinv(total, rest + 1, TAIL) if total > 0 else 0.0
-    high = betaincinv(total + 1, rest, 1 - TAIL) if rest > 0 else 1.0
+    low = betaincinv(total, rest + 1, tail) if total > 0 else 0.0
+    high = betaincinv(total + 1, rest, 1 - tail) if rest > 0 else 1.0
     return float(low), float(high)
 
 
-def estimate(scores: Sequence[float]) -> Estimate:
-    """For scores that are independent."""
-    if not scores:
+def estimate(texts: Sequence[Tally], tail: float = TAIL, times: float = 1) -> Estimate:
+    """The mean of the answers. `times` gives the interval of so many times the texts, with the same results."""
+    if not texts:
         return Estimate()
-    low, high = interval(math.fsum(scores), len(scores))
-    return Estimate(score=fmean(scores), low=low, high=high)
+    mean = math.fsum(text.total for text in texts) / sum(text.questions for text in texts)
+    count = times * independent_answers(texts)
+    low, high = interval(mean * count, count, tail)
+    return Estimate(score=mean, low=low, high=high)
 
 
 def paired_difference(differences: Sequence[Sample], times: float = 1) -> Difference:

@@ -1,17 +1,18 @@
 """Which rows count towards a score, and their mean."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from statistics import fmean, median
 from typing import Literal, NamedTuple, get_args
 
+from evalscope_niah.core.cell import CONTEXT_ONLY
 from evalscope_niah.core.grouping import grouped
-from evalscope_niah.core.rows import CONTEXT_ONLY, FailureKind, Row
+from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.core.states import Status
-from evalscope_niah.stats import betting
-from evalscope_niah.stats.betting import Sample
-from evalscope_niah.stats.intervals import Estimate, estimate
+from evalscope_niah.stats.intervals import Estimate, Sample, estimate
+from evalscope_niah.stats.texts import Tally
 
 MOST_LOST_AT_A_LENGTH = 0.25
 RIGHT = 0.5
@@ -66,17 +67,20 @@ def count_texts(rows: Iterable[Row]) -> int:
     return len({(text_of(row), row.repeat) for row in rows})
 
 
-def by_text(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Sample]:
-    """Answers over one text may rise and fall together, so a shared text is one observation."""
+def tallies(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Tally]:
+    """The scores of each text. Answers over one text may rise and fall together."""
     texts = {prompt_of(row): text_of(row) for row in rows if row.shared_text is not None or row.condition}
     if not texts:
-        return {prompt: Sample(score) for prompt, score in scores.items()}
+        return {prompt: Tally(score) for prompt, score in scores.items()}
     groups = grouped(scores, lambda prompt: texts.get(prompt, prompt))
-    most = max(map(len, groups.values()), default=1)
-    return {
-        text: Sample(sum(scores[prompt] for prompt in prompts) / len(prompts), len(prompts) / most)
-        for text, prompts in groups.items()
-    }
+    return {text: Tally(math.fsum(map(scores.__getitem__, prompts)), len(prompts)) for text, prompts in groups.items()}
+
+
+def by_text(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Sample]:
+    """For a comparison, in which a shared text is one observation."""
+    texts = tallies(scores, rows)
+    most = max((text.questions for text in texts.values()), default=1)
+    return {key: Sample(text.total / text.questions, text.questions / most) for key, text in texts.items()}
 
 
 def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Scores]:
@@ -111,8 +115,22 @@ def on_same_records(rows: Iterable[Row]) -> list[Row]:
 
 
 def is_context_only(row: Row) -> bool:
-    """A scored control that asked a question with its context alone."""
-    return row.variant == CONTEXT_ONLY and row.score is not None and bool(row.needles)
+    """A scored control that asked one of a task's records with its context alone."""
+    return row.variant == CONTEXT_ONLY and row.item is not None and row.score is not None and bool(row.needles)
+
+
+def is_base(row: Row) -> bool:
+    """Whether it asks its task with no haystack. A record that has no context is no such question."""
+    return row.variant == CONTEXT_ONLY and (row.item is None or bool(row.needles))
+
+
+def base_of(rows: Sequence[Row]) -> list[Row]:
+    """The rows with no haystack, as cells of length 0, on the records that the lengths are measured on."""
+    base = list(filter(is_base, rows))
+    if any(row.item is not None for row in base):
+        measured = set(map(record_of, on_measured_records(rows)))
+        base = [row for row in base if record_of(row) in measured]
+    return [row.with_(variant=None) for row in base]
 
 
 def set_aside(rows: Iterable[Row]) -> set[RecordKey]:
@@ -158,24 +176,14 @@ def median_ttft(rows: Iterable[Row]) -> float | None:
     return median(waits) if waits else None
 
 
-def needs_betting(rows: Iterable[Row]) -> bool:
-    """Whether the rows are correlated or their number followed from their scores, which rules out usual intervals."""
-    return any(row.sequential or row.condition or row.shared_text is not None for row in rows)
-
-
-def samples_of(rows: Sequence[Row], scores: Scores | None = None) -> list[Sample]:
-    """One sample for each text. After `settle` all weigh the same, since it may ask a text one question or all."""
-    samples = by_text(prompt_scores(rows) if scores is None else scores, rows).values()
-    return [Sample(each.score) for each in samples] if any(row.sequential for row in rows) else list(samples)
-
-
 def mean_score(rows: Sequence[Row], scores: Scores | None = None) -> Estimate:
     """`scores` stand in for the rows' own."""
-    scores = prompt_scores(rows) if scores is None else scores
-    if not (scores and needs_betting(rows)):
-        return estimate(list(scores.values()))
-    mean, (low, high) = fmean(scores.values()), betting.interval(samples_of(rows, scores))
-    return Estimate(score=mean, low=min(low, mean), high=max(high, mean))
+    return estimate(list(tallies(prompt_scores(rows) if scores is None else scores, rows).values()))
+
+
+def with_withheld_as(score: float, rows: Iterable[Row]) -> list[Row]:
+    """The rows, as if each reply that was cut off or not graded had this score."""
+    return [row.with_(score=score) if row.has_unscored_reply else row for row in rows]
 
 
 def explained_by_controls(is_right: bool, alone: float | None, blind: float | None) -> QuestionKind:

@@ -19,6 +19,8 @@ from evalscope_niah.settings.values import path_as_text
 
 Layout = Literal["prose", "lines", "documents", "fitted", "bare"]
 DOCUMENT_BREAK = "\n\n---\n\n"
+BASE_POSED_AT = 1000
+"""A base's problem is the one that the task would pose at this length. It is then asked with no haystack."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,8 @@ class Traits:
     """Whether a question still has one answer when other cells' needles are in the text."""
     most_shared: int = 100
     """How many cells one text may serve."""
+    has_base: bool | None = None
+    """Whether its needles and decoys alone can be asked. None: yes, unless it has records, controls or a filler."""
 
     # For a task with records of its own.
     items: int | None = None
@@ -160,7 +164,12 @@ class Task(Traits):
 
 def make_problem(task: Task, cell: Cell) -> Problem:
     place = (cell.subset, cell.task, cell.context_length, float(cell.depth_percent))
-    return task.make(cell, Rng(*place, cell.seed, cell.item))
+    return task.make(as_posed(cell), Rng(*place, cell.seed, cell.item))
+
+
+def as_posed(cell: Cell) -> Cell:
+    """The cell as its task sees it."""
+    return replace(cell, context_length=BASE_POSED_AT, variant=None) if cell.is_base else cell
 
 
 def check_problem(task: Task, problem: Problem) -> None:

@@ -45,6 +45,7 @@ class NeedleTask(Task):
 
     name = "needle"
     Args = NeedleArgs
+    has_base = False  # With no haystack, all its cells would be one prompt.
 
     def __init__(self, args: NeedleArgs) -> None:
         super().__init__(args)

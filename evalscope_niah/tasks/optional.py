@@ -90,3 +90,9 @@ def filler_of(task: Task, language: Language, spec: dict[str, Any]) -> Iterator[
     if not isinstance(task, HasFiller):
         raise InputError(f"task: {task.name} gave a Problem with a `filler`, so it needs a method of that name.")
     return task.filler(language, spec)
+
+
+def has_base(task: Task) -> bool:
+    if task.items or task.controls:
+        return False
+    return not isinstance(task, HasFiller) if task.has_base is None else task.has_base

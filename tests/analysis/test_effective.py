@@ -6,8 +6,8 @@ import pytest
 from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.stats.betting import Sample
-from evalscope_niah.stats.intervals import estimate, paired_difference, unpaired_difference
+from evalscope_niah.stats.intervals import Sample, estimate, paired_difference, unpaired_difference
+from evalscope_niah.stats.texts import Tally
 from tests.support.cells import LENGTHS, make_row, make_rows, noisy
 
 PASS, FAIL, SKIP = [1] * 10, [0] * 10, ["search"] * 10
@@ -46,8 +46,9 @@ def test_published_nolima_rows(scores, expected):
     ("outcomes", "tokens", "limited_by"),
     [
         ([PASS, PASS], 2000, "grid"),
-        ([PASS, FAIL, PASS], 1000, "score"),
-        ([FAIL, PASS], None, "score"),
+        ([PASS, FAIL, PASS], 1000, "dip"),
+        ([FAIL, PASS], None, "dip"),
+        ([PASS, [1] * 8 + [0] * 2, PASS], 1000, "score"),
         ([PASS, [0.85] * 7], 2000, "grid"),
         ([PASS, ["too_long"] * 10], 1000, "window"),
         ([PASS, [1] * 9 + ["truncated"]], 1000, "window"),
@@ -80,12 +81,28 @@ def test_a_new_threshold_can_leave_a_search_unsettled():
     assert effective_length(rows, Threshold(0.85)).assumed == [1000]
 
 
-def test_several_tasks_are_pooled_on_a_grid_but_not_after_a_search():
-    grid = columns(PASS, PASS, task="easy") + columns(PASS, [1] * 8 + [0] * 2, task="hard")
-    assert effective_length(grid, Threshold()).tokens == 2000
-    searched = columns(SKIP, PASS, task="easy") + columns(PASS, [1] * 7 + [0, 0, "search"], task="hard")
-    found = effective_length(searched, Threshold())
-    assert (found.tokens, found.weakest_task) == (1000, "hard")
+@pytest.mark.parametrize("last", [1, "search"])
+def test_several_tasks_have_the_length_and_range_of_the_weakest(last):
+    hard = columns(PASS * 3, [1] * 7 + [0, 0, last], task="hard")
+    others = columns(PASS, PASS, task="easy") + columns(["budget"], task="unsent") + columns(["too_long"], task="long")
+    own = effective_length(hard, Threshold())
+    assert own.tokens == 1000
+    assert effective_length(others + hard, Threshold()) == own.model_copy(update={"weakest_task": "hard"})
+
+
+@pytest.mark.parametrize("length", [1000, 8000])
+@pytest.mark.parametrize("base", [0, 20])
+def test_twelve_of_twelve_prove_no_length(length, base):
+    rows = [make_row(length, depth, 1) for depth in range(12)]
+    rows += [make_row(0, depth, 1, variant="context_only") for depth in range(base)]
+    found = effective_length(rows, Threshold())
+    assert (found.tokens, found.low) == (length, 0)
+
+
+def test_a_flat_score_just_under_the_threshold_is_rarely_proven_to_pass():
+    rng = random.Random(0)
+    found = [effective_length(make_rows(noisy(rng, lambda _: 0.84)), Threshold()) for _ in range(100)]
+    assert sum(bool(each.low) for each in found) <= 5
 
 
 def test_a_relative_threshold_needs_a_base_above_zero():
@@ -127,13 +144,13 @@ def test_the_range_covers_the_truth(chance, mode):
 
 
 def test_ten_of_ten_is_not_certainty():
-    assert dict(estimate([1] * 10)) == {"score": 1, "low": pytest.approx(0.025**0.1), "high": 1}
+    assert dict(estimate([Tally(1)] * 10)) == {"score": 1, "low": pytest.approx(0.025**0.1), "high": 1}
 
 
 @pytest.mark.parametrize("levels", [(0, 1), (0, 0.5, 1, 1, 1), (0.7, 0.9, 1), (1,) * 19 + (0,)])
 def test_intervals_cover_partial_scores(levels):
     rng, truth = random.Random(0), sum(levels) / len(levels)
-    found = [estimate(rng.choices(levels, k=10)) for _ in range(1000)]
+    found = [estimate(list(map(Tally, rng.choices(levels, k=10)))) for _ in range(1000)]
     assert sum(entry.low <= truth <= entry.high for entry in found) >= 950
 
 

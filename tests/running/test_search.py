@@ -5,9 +5,7 @@ import pytest
 
 from benchmarks import search as simulation
 from evalscope_niah.analysis.decision import Rules, decide
-from evalscope_niah.core.cell import Cell
 from evalscope_niah.report.decision import headline
-from evalscope_niah.running.search.bisecting import Search
 from evalscope_niah.store.cells_file import open_run
 from tests.support.runs import run_niah
 from tests.support.server import error, finds_the_needle
@@ -24,41 +22,43 @@ def forgetful(limit):
     return model
 
 
+def bisected(model):
+    return simulation.searched(model, search="bisect", **simulation.SWEEP)
+
+
 def effective(summary):
     return {name: subset["effective_length"]["tokens"] for name, subset in summary["subsets"].items()}
 
 
 def test_sharp_models_get_the_grids_answer_for_a_tenth_of_the_tokens():
     models = [simulation.sharp(onset, band) for onset in [0, *simulation.LENGTHS] for band in simulation.BANDS.values()]
-    outcomes = [simulation.searched(model) for model in models]
-    assert [outcome.steps for outcome in outcomes] == [simulation.on_the_grid(model) for model in models]
-    assert sum(outcome.tokens for outcome in outcomes) <= len(models) * simulation.BUILT_IN_TOKENS / 10
+    outcomes = list(map(bisected, models))
+    assert [each.steps(each.found.tokens) for each in outcomes] == [simulation.on_the_grid(model) for model in models]
+    assert max(outcome.billed_tokens for outcome in outcomes) <= simulation.BUILT_IN_TOKENS / 10
 
 
 def test_one_dead_depth_does_not_fail_a_length():
-    def model(cell):
+    def model(cell, text):
         return float(cell.depth_percent != 44 and cell.context_length < 60000)
 
-    outcome = simulation.searched(model)
-    assert outcome.steps == simulation.on_the_grid(model) == 9
-    assert outcome.tokens < simulation.BUILT_IN_TOKENS / 10
+    outcome = bisected(model)
+    assert outcome.steps(outcome.found.tokens) == simulation.on_the_grid(model) == 9
+    assert outcome.billed_tokens < simulation.BUILT_IN_TOKENS / 10
 
 
-@pytest.mark.parametrize("decline", simulation.DECLINES.values(), ids=simulation.DECLINES)
-def test_noisy_models_end_up_no_more_than_a_step_worse_than_the_grid(decline):
-    close, share = simulation.gradual(decline, trials=40)
-    assert close >= 0.9
-    assert share < 0.4
+@pytest.mark.parametrize(
+    "scores", [{30_000: 1, 90_000: 0}, {60_000: 1, 128_000: 0.3}, {70_000: 0.96, 128_000: 0.4}], ids=str
+)
+def test_noisy_models_end_up_no_more_than_a_step_worse_than_the_grid(scores):
+    close, shares = zip(*(simulation.bisect_trial(simulation.Simulated(scores), n) for n in range(20)), strict=True)
+    assert sum(close) >= 18
+    assert sum(shares) / 20 < 0.3
 
 
-def test_many_seeds_are_left_once_the_sequential_test_has_decided():
-    cells = [Cell("english", "needle", 1000, depth, seed) for depth in simulation.DEPTHS for seed in range(50)]
-    search, sent = Search(cells, 0.85, relative=False), 0
-    while cell := search.take():
-        search.started(cell)
-        search.finished(cell, 1.0)
-        sent += 1
-    assert 20 <= sent <= 30
+def test_many_seeds_are_left_once_the_curve_has_decided():
+    outcome = simulation.searched(lambda *_: 1.0, search="bisect", context_lengths=(1000,), seeds=tuple(range(50)))
+    assert outcome.found.low == 1000
+    assert 10 <= sum(row.variant is None for row in outcome.rows) <= 40
 
 
 def test_a_search_runs_per_subset_says_what_it_skipped_and_resumes(serve, tmp_path):
@@ -72,7 +72,7 @@ def test_a_search_runs_per_subset_says_what_it_skipped_and_resumes(serve, tmp_pa
     assert {row["skipped_by"] for row in result.rows} == {None, "search"}
     assert len(result.rows) == 240
     assert result.statuses["ok"] < 50
-    assert "sampled" in str(result.summary)
+    assert all(subset["sampled"] for subset in result.summary["subsets"].values())
 
 
 def test_a_search_finds_the_window_for_each_task(serve, tmp_path):

@@ -4,20 +4,20 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from operator import attrgetter
 
-from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.core.cell import Cell, Series
+from evalscope_niah.analysis.effective import EffectiveLength, of_curve
+from evalscope_niah.core.cell import CONTEXT_ONLY, Cell, Series
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.profile import ServerProfile
-from evalscope_niah.core.rows import CONTEXT_ONLY, Row
+from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import DesignName
 from evalscope_niah.core.states import State
 from evalscope_niah.planning.forecast import Extent
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import Plan, make_plan
 from evalscope_niah.running.design import Design, Schedule
-from evalscope_niah.running.search.bisecting import Search
-from evalscope_niah.running.search.settling import Settling
-from evalscope_niah.store.scores import RecordKey, set_aside
+from evalscope_niah.running.search.choosing import Choice
+from evalscope_niah.running.search.series import Search
+from evalscope_niah.store.scores import RecordKey, is_base, set_aside
 from evalscope_niah.tasks.optional import Fitted
 
 DEFAULT_TOKEN_CAP = 10_000_000
@@ -57,106 +57,90 @@ class Settle(Bisect):
 
 
 class SearchSchedule(Schedule):
-    """One search per subset and task. Controls are all sent. A cell's variants follow it, as does its shared text."""
+    """Breadth first: all bases and controls, then each task's first look at each length, and only then the rest."""
 
     def __init__(self, plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row], server: ServerProfile) -> None:
         super().__init__(plan, [cell for cell in unsent if not cell.context_length or plan.is_added(cell)], server)
-        self._threshold = Threshold(plan.settings.threshold, plan.settings.threshold_mode)
-        self._series = grouped(filter(self._is_on_the_grid, plan.cells), attrgetter("series"))
-        controls = grouped((cell for cell in plan.cells if cell.variant == CONTEXT_ONLY), attrgetter("series"))
-        self._controls: dict[Series, dict[Cell, Row | None]] = {
-            series: dict.fromkeys(controls.get(series, ())) for series in self._series
-        }
+        self._unsent, self._done = set(unsent), dict(done)
+        self._series = grouped((cell for cell in plan.cells if not plan.is_added(cell)), attrgetter("series"))
         self._aside: set[RecordKey] = set()
         self._searches: dict[Series, Search] = {}
-        self._settlings: dict[Series, Settling] = {}
-        self._texts: dict[Cell, list[Cell]] = {}
-        self._awake: dict[Series, None] = {}
-        self._unsettled: dict[Series, None] = {}
-        self._unsent, self._done = set(unsent), done
-        for series, rows in self._controls.items():
-            rows.update({cell: done[cell] for cell in rows if cell in done})
-            self._begin_after_its_controls(series)
-
-    def _begin_after_its_controls(self, series: Series) -> None:
-        """They tell which questions the verdict sets aside, and the search must judge by the same ones."""
-        controls = [row for row in self._controls[series].values() if row]
-        if len(controls) < len(self._controls[series]):
-            return
-        self._aside |= set_aside(controls)
-        cells = list(filter(self._is_searched, self._series[series]))
-        self._searches[series] = Search(cells, self._threshold.value, self._threshold.relative)
-        self._awake[series] = None
-        if self._plan.settings.search == "settle" and cells:
-            self._settlings[series] = Settling(self._plan, cells, self._threshold)
-            self._unsettled[series] = None
-        self._texts |= grouped(filter(self._plan.texts.of, cells), self._plan.first_of_its_text)
-        for cell, row in self._done.items():
-            if cell.series == series and cell.variant is None:
-                if self._is_searched(cell):
-                    self._searches[series].started(cell)
-                self._record(cell, row)
+        self._with_news = set(self._series)
 
     def started(self, cell: Cell) -> None:
-        is_queued = bool(self._queue)
         super().started(cell)
         self._unsent.discard(cell)
-        if self._is_searched(cell):
-            self._searches[cell.series].started(cell)
-        variants = [replace(cell, variant=name) for name in self._plan.tasks[cell.task].variants if not cell.variant]
-        followers = [] if is_queued else self._texts.get(self._plan.first_of_its_text(cell), [])
-        self._queue += (other for other in (*followers, *variants) if other in self._unsent)
 
     def finished(self, cell: Cell, row: Row) -> None:
         super().finished(cell, row)
-        if cell in self._controls.get(cell.series, ()):
-            self._controls[cell.series][cell] = row
-            self._begin_after_its_controls(cell.series)
-        else:
+        self._done[cell] = row
+        self._with_news.add(cell.series)
+        if cell.series in self._searches:
+            self._record(cell, row)
+
+    def estimates(self) -> dict[Series, EffectiveLength]:
+        return {series: of_curve(self._searches[series].curve) for series in self._series if series in self._searches}
+
+    def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
+        """A search that was stopped still lacks the lengths that it had not reached."""
+        wanted = {*self._flying, *self._queue}
+        busy = {cell.series for cell in wanted}
+        self._review(self._with_news - busy)
+        reasons: dict[Cell, str] = {}
+        for cell in cells:
+            search = self._searches.get(cell.series)
+            if search is None or cell in wanted or not cell.context_length or self._plan.is_added(cell):
+                continue
+            if search.curve.is_beyond_the_model:
+                reasons[cell] = "Not sent: the task is beyond the model, even with no haystack."
+            elif search.choice is None:
+                reasons[cell] = "Not sent: the search found the effective length without it."
+            elif search.curve.is_sequential and any(each.tokens == cell.context_length for each in search.curve.scored):
+                reasons[cell] = "Not sent: the search had not asked for it when the run stopped."
+        return {cell: (State.NOT_NEEDED, reason) for cell, reason in reasons.items()}
+
+    def _next(self) -> Cell | None:
+        if not (self._queue or (self._flying and self._open_text)):
+            busy = {cell.series for cell in self._flying}
+            self._review(self._with_news - busy)
+            ready = [self._searches[series] for series in self._series if series in self._searches.keys() - busy]
+            choices = [(search, search.choice) for search in ready if search.choice]
+            if choices:
+                search, choice = min(choices, key=lambda pair: _urgency(*pair))
+                for cell in search.take(choice):
+                    self._queue += (cell, *self._followers(cell))
+        return super()._next()
+
+    def _followers(self, cell: Cell) -> list[Cell]:
+        """Its repeats and variants."""
+        variants = (cell.variant, *self._plan.tasks[cell.task].variants)
+        others = (replace(cell, variant=v, repeat=n) for v in variants for n in range(self._plan.job.repeats))
+        return [other for other in others if other != cell and other in self._unsent]
+
+    def _review(self, changed: set[Series]) -> None:
+        for series in changed:
+            if series not in self._searches:
+                self._begin(series)
+            self._searches[series].review()
+        self._with_news -= changed
+
+    def _begin(self, series: Series) -> None:
+        """After its controls, which tell the questions that the verdict sets aside."""
+        done = {cell: row for cell, row in self._done.items() if cell.series == series}
+        self._aside |= set_aside(done.values())
+        self._searches[series] = Search(self._plan, list(filter(self._counts, self._series[series])), self._server)
+        for cell, row in done.items():
             self._record(cell, row)
 
     def _record(self, cell: Cell, row: Row) -> None:
-        series = cell.series
-        if self._is_searched(cell):
-            refused = row.counts_as == "window"
-            self._searches[series].finished(cell, row.score, refused, row.counts_as == "size", row.has_unscored_reply)
-            self._awake[series] = None
-        if series in self._settlings and self._is_measured(cell):
-            self._settlings[series].record(cell, row)
-            self._unsettled[series] = None
+        if self._counts(cell) and (cell.variant is None or is_base(row)):
+            self._searches[cell.series].record(cell, row)
 
-    def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
-        busy = {cell.series for cell in self._flying if not self._plan.is_added(cell)}
-        busy |= {series for series, search in self._searches.items() if search.take()}
-        busy |= self._series.keys() - self._searches.keys()
-        needless = (cell for cell in cells if cell.series not in busy and cell.context_length)
-        needless = (cell for cell in needless if not self._plan.is_added(cell))
-        return dict.fromkeys(
-            needless, (State.NOT_NEEDED, "Not sent: the search found the effective length without it.")
-        )
-
-    def _next(self) -> Cell | None:
-        if self._queue:
-            return self._queue[0]
-        for series in list(self._awake):
-            if cell := self._searches[series].take():
-                return cell
-            del self._awake[series]
-        # The series take turns, so that a cap leaves none far behind.
-        busy = {cell.series for cell in self._flying}
-        for series in [series for series in self._unsettled if series not in busy and not (busy and self._open_text)]:
-            del self._unsettled[series]
-            self._queue += self._settlings[series].more(cache_serves=self._server.shows_cache_hits is not False)
-            if self._queue:
-                return self._queue[0]
-        return None
-
-    def _is_on_the_grid(self, cell: Cell) -> bool:
-        return cell.variant is None and self._plan.records.is_compared(cell) and not self._plan.is_added(cell)
-
-    def _is_measured(self, cell: Cell) -> bool:
+    def _counts(self, cell: Cell) -> bool:
         is_set_aside = (cell.subset, cell.task, cell.item) in self._aside
-        return cell.variant is None and self._plan.records.is_compared(cell) and not is_set_aside
+        return cell.variant in (None, CONTEXT_ONLY) and self._plan.records.is_compared(cell) and not is_set_aside
 
-    def _is_searched(self, cell: Cell) -> bool:
-        return self._is_measured(cell) and not self._plan.is_added(cell)
+
+def _urgency(search: Search, choice: Choice) -> tuple[bool, int]:
+    """Short lengths first, and then the task that has had least. So a cap leaves none far behind."""
+    return not choice.is_first_look, choice.length.tokens if choice.is_first_look else search.tokens

@@ -6,10 +6,12 @@ from statistics import fmean
 
 from pydantic import Field
 
+from evalscope_niah.core.cell import CONTEXT_ONLY, NO_CONTEXT
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel, Insights, Table, optional
-from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT, Row
+from evalscope_niah.core.rows import Row
 from evalscope_niah.stats.intervals import Estimate, estimate
+from evalscope_niah.stats.texts import Tally
 from evalscope_niah.store.scores import RIGHT, explained_by_controls, on_grid, on_same_records
 
 
@@ -135,7 +137,7 @@ def _by_group(grid: list[Row]) -> list[GroupScore]:
     groups = []
     for group, group_rows in sorted(grouped(grid, lambda row: str(row.details.get("group", "(none)"))).items()):
         # A record's cells are far from independent, so the interval counts records.
-        records = [_mean(cells) for cells in grouped(group_rows, lambda row: row.item).values()]
+        records = [Tally(_mean(cells)) for cells in grouped(group_rows, lambda row: row.item).values()]
         groups.append(
             GroupScore(group=group, records=len(records), chance=_chance(group_rows), **dict(estimate(records)))
         )

@@ -9,10 +9,9 @@ from statistics import median
 from string import ascii_uppercase
 from typing import Any
 
-from evalscope_niah.core.cell import Cell, Language
+from evalscope_niah.core.cell import CONTEXT_ONLY, NO_CONTEXT, Cell, Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.core.rows import CONTEXT_ONLY, NO_CONTEXT
 from evalscope_niah.grading.choices import choice_form
 from evalscope_niah.grading.free_text import grade_text
 from evalscope_niah.grading.grade import Grade

@@ -55,6 +55,7 @@ class CopyCodeTask(Task):
     skill = "code"
     data_argument = "path"
     Args = CopyCodeArgs
+    has_base = True
 
     def __init__(self, args: CopyCodeArgs) -> None:
         super().__init__(args)

@@ -21,6 +21,7 @@ class SyntheticTask(Task):
     """
 
     version = 3
+    has_base = True
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         grade = grade_values(read(reply, problem.question), problem.private, problem.expected)

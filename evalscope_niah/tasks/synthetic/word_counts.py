@@ -36,6 +36,7 @@ _DOTS = "..."
 class _WordCountTask(SyntheticTask):
     skill = "global"
     uses_depth = False
+    has_base = False  # The haystack is the list that it counts in.
 
 
 class CommonWordsArgs(TaskArgs):

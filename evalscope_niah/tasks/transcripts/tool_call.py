@@ -82,6 +82,7 @@ class ToolCallTask(Task):
     name = "tool_call"
     skill = "tool use"
     Args = ToolCallArgs
+    has_base = True
 
     def make(self, cell: Cell, rng: Rng) -> Problem:
         words, names = _WORDING[cell.subset], key_words(cell.subset)

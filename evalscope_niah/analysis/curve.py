@@ -1,0 +1,233 @@
+"""One task's curve in one subset. The verdict, the pictures and the search all read this. See docs/verdict.md."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from evalscope_niah.analysis.lengths import Length, LengthOutcome, Threshold, lengths_of
+from evalscope_niah.core.rows import Row
+from evalscope_niah.stats.curve import Curves, fit
+from evalscope_niah.stats.intervals import TAIL, Estimate, estimate, interval
+from evalscope_niah.store.scores import base_of
+
+LEARNING = "in-context learning"
+ABLE = 0.5
+"""A task whose base is clearly lower is beyond the model."""
+SETTLED_STEPS = 2
+NEAR = 0.055
+"""Half the width of a band that more answers would narrow only at great cost."""
+_BEYOND_DOUBT = 0.001
+
+
+class CurvePoint(Estimate):
+    context_length: int
+
+
+class Steps(NamedTuple):
+    """How many of the tested lengths hold: the 95% range, and the estimate."""
+
+    low: int
+    estimate: int
+    high: int
+
+    @classmethod
+    def of(cls, draws: np.ndarray) -> "Steps":
+        """Steps are whole, so the low end leaves out less than its 2.5%. The high end may leave out the rest."""
+        low, middle = np.quantile(draws, [TAIL, 0.5], method="inverted_cdf")
+        high = np.quantile(draws, 1 - 2 * TAIL + np.mean(draws < low), method="inverted_cdf")
+        return cls(int(low), int(middle), int(high))
+
+    @property
+    def is_narrow(self) -> bool:
+        """A range from 0 proves no length, so it is an answer only where none is thought to hold."""
+        return self.high - self.low <= SETTLED_STEPS and (self.low > 0 or self.estimate == 0)
+
+
+class Curve:
+    def __init__(self, base: Length, lengths: Sequence[Length], threshold: Threshold) -> None:
+        self.base, self.lengths, self.threshold = base, lengths, threshold
+        self.tested = [length for length in lengths if not length.is_untested]
+        self.scored = [length for length in lengths if length.answers]
+        self.in_window = list(takewhile(lambda length: not length.is_refused, self.tested))
+        self.may_rise = any(length.rows[0].skill == LEARNING for length in lengths)
+        self.is_sequential = any(length.rows[0].sequential for length in lengths)
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], threshold: Threshold) -> "Curve":
+        return cls(Length(0, base_of(rows)), lengths_of(rows), threshold)
+
+    @cached_property
+    def reference(self) -> Length | None:
+        """What a relative threshold is a share of: the base, or else the shortest length with a score."""
+        if not self.threshold.relative:
+            return None
+        return next((length for length in (self.base, *self.scored) if length.answers), None)
+
+    @property
+    def pass_mark(self) -> float:
+        return self.threshold.value * (self.reference.mean if self.reference else 1)
+
+    @cached_property
+    def is_beyond_the_model(self) -> bool:
+        """A withheld reply may have been right. So may the bare prompt alone be at fault, if some length does well."""
+        base = self.base
+        if not base.answers or interval(base.total + base.withheld, base.answers + base.withheld, 0.05)[1] >= ABLE:
+            return False
+        return not any(interval(length.total, length.answers, 0.005)[0] > ABLE for length in self.scored)
+
+    # The range.
+
+    @cached_property
+    def stretch(self) -> list[Length]:
+        """The lengths that bear on the effective length. Those after a dip say nothing of the ones before it."""
+        if self._failure < len(self.in_window) and self.is_dip(self._failure):
+            return self.in_window[: self._failure + 1]
+        return self.in_window
+
+    @cached_property
+    def fitted(self) -> Curves:
+        return fit(self.base.texts, {length.tokens: length.texts for length in self.stretch}, self.may_rise)
+
+    @cached_property
+    def drawn_steps(self) -> np.ndarray:
+        return self._steps_of(self.fitted)
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps.of(self.drawn_steps)
+
+    @cached_property
+    def steps_at_worst(self) -> Steps:
+        """If every withheld reply was wrong."""
+        if not any(length.withheld for length in self.stretch):
+            return self.steps
+        texts = {length.tokens: length.texts_at_worst for length in self.stretch}
+        return Steps.of(self._steps_of(fit(self.base.texts, texts, self.may_rise)))
+
+    def is_near_the_mark(self, steps: Steps) -> bool:
+        """Whether the band is narrow at each length that the range leaves undecided."""
+        if not steps.low < steps.high <= len(self.stretch):
+            return False
+        margins = self.fitted.scores[:, steps.low : steps.high] - self._marks(self.fitted)[:, None]
+        low, high = np.quantile(margins, [TAIL, 1 - TAIL], axis=0)
+        return bool(np.all(high - low <= 2 * NEAR))
+
+    def _marks(self, curves: Curves) -> np.ndarray:
+        """The pass mark of each draw, since a base is uncertain too."""
+        if self.reference is self.base and self.base.rows[0].item is None:  # Records are all asked, so no sample.
+            return self.threshold.value * curves.base
+        if self.reference in self.stretch:
+            return self.threshold.value * curves.scores[:, self.stretch.index(self.reference)]
+        return np.full(len(curves.base), self.pass_mark)
+
+    def _steps_of(self, curves: Curves) -> np.ndarray:
+        return np.minimum(curves.steps(self._marks(curves)), self._failure if self.pass_mark else 0)
+
+    # Lengths that no falling curve explains.
+
+    @cached_property
+    def _modest_mark(self) -> float:
+        """The pass mark, with some allowance for a base that was lucky."""
+        answers = self.reference.answers if self.reference else 0
+        return self.pass_mark * answers / (answers + 2) if answers else self.pass_mark
+
+    @cached_property
+    def _failure(self) -> int:
+        """The step of the first length that fails beyond doubt by its own answers. No longer one can make up for it."""
+        for step, length in enumerate(self.in_window):
+            if self._looks_under(step) and (estimate(length.texts, _BEYOND_DOUBT).high or 0) < self._modest_mark:
+                return step
+        return len(self.in_window)
+
+    def _looks_under(self, step: int) -> bool:
+        return self.in_window[step].looks_under(self._modest_mark)
+
+    def is_dip(self, step: int) -> bool:
+        """Whether this length looks like a failure, and longer ones pass by more than luck."""
+        dip = self.in_window[step]
+        later = [length for length in self.in_window[step + 1 :] if length.reaches(self.pass_mark)]
+        if self.may_rise or not (later and self._looks_under(step)):
+            return False
+        total, answers = sum(length.total for length in later), sum(length.answers for length in later)
+        both = (total + dip.total) / (answers + dip.answers)
+        noise = math.sqrt(both * (1 - both) * (1 / answers + 1 / dip.answers))
+        return total / answers - dip.mean >= 3 * noise or (dip.total == 0 and dip.answers > 2)
+
+    @cached_property
+    def contradiction(self) -> int | None:
+        """The step of the first length that looks like a failure against the curve, and is not yet shown to be one."""
+        for step in range(min(self._failure, self.steps.high + 1)):
+            if self._looks_under(step) and (step < self.steps.estimate or self.is_dip(step)):
+                return step
+        return None
+
+    # Each length.
+
+    @cached_property
+    def outcomes(self) -> list[LengthOutcome]:
+        """Of the tested lengths. `settle` asks few cells at most of them, so there the curve decides."""
+        if self.is_sequential and self.pass_mark:
+            return [self._by_the_curve(step, length) for step, length in enumerate(self.tested)]
+        return [self._by_its_cells(step, length) for step, length in enumerate(self.tested)]
+
+    def _by_its_cells(self, step: int, length: Length) -> LengthOutcome:
+        outcome = length.outcome(self.pass_mark)
+        # With many seeds the curve is sure long before the arithmetic is. A search asks weak depths first.
+        if outcome in ("unsettled", "missing") and length.has_every_depth and not length.mostly_failed:
+            if length.reaches(self.pass_mark) and step < self.steps_at_worst.low and not length.withheld:
+                return "pass"
+            if not length.reaches(self.pass_mark) and step >= self.steps.high:
+                return "fail"
+        return outcome
+
+    def _by_the_curve(self, step: int, length: Length) -> LengthOutcome:
+        if length.is_refused:
+            return "window"
+        if length.is_mostly_lost:
+            return "missing"
+        if not length.answers:
+            return "unsettled"
+        end = self.steps.estimate if self.contradiction is None else min(self.steps.estimate, self.contradiction)
+        if step < end:
+            return "pass" if step < self.steps_at_worst.estimate else "missing"
+        is_apart = self.may_rise or step >= len(self.stretch) or self.contradiction is not None
+        return "pass" if step > end and is_apart and length.reaches(self.pass_mark) else "fail"
+
+    # The scores.
+
+    @cached_property
+    def _drawn_scores(self) -> np.ndarray:
+        """By draw and scored length."""
+        lengths, curves = self.stretch, self.fitted
+        if any(length.answers for length in self.tested[len(lengths) :]):
+            lengths = self.tested
+            curves = fit(self.base.texts, {length.tokens: length.texts for length in lengths}, self.may_rise)
+        return curves.scores[:, [bool(length.answers) for length in lengths]]
+
+    @cached_property
+    def points(self) -> list[CurvePoint]:
+        """At the lengths that have a score."""
+        scores = [length.score for length in self.scored] if self.may_rise else map(_band, self._drawn_scores.T)
+        return [
+            CurvePoint(context_length=length.tokens, **dict(score))
+            for length, score in zip(self.scored, scores, strict=True)
+        ]
+
+    @property
+    def area(self) -> Estimate | None:
+        """The curve's mean over log length."""
+        if len(self.scored) < 2:
+            return Estimate(**self.points[0].model_dump(exclude={"context_length"})) if self.scored else None
+        gaps = np.diff(np.log([length.tokens for length in self.scored]))
+        weights = (np.append(gaps, 0) + np.append(0, gaps)) / (2 * gaps.sum())
+        score, band = float(weights @ [point.score or 0 for point in self.points]), _band(self._drawn_scores @ weights)
+        return Estimate(score=score, low=min(score, band.low or 0), high=max(score, band.high or 0))
+
+
+def _band(draws: np.ndarray) -> Estimate:
+    low, middle, high = np.quantile(draws, [TAIL, 0.5, 1 - TAIL]).round(4).tolist()
+    return Estimate(score=middle, low=low, high=high)

@@ -1,0 +1,59 @@
+"""Answers over one text may rise and fall together. This says how likely a set of texts is, for each true score."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+LOGIT_STEP = 0.1
+LOGITS = np.arange(-60, 71) * LOGIT_STEP
+"""The true scores that are weighed, from 0.2% to 99.9%."""
+SCORES = 1 / (1 + np.exp(-LOGITS))
+_EDGES = np.concatenate(([0], 1 / (1 + np.exp(LOGIT_STEP / 2 - LOGITS[1:])), [1]))
+ANY_SCORE = np.diff(_EDGES)
+"""The prior of a score of which nothing is known: all from 0 to 1 are as likely."""
+
+CORRELATIONS = np.array([0.01, 0.08, 0.2, 0.5, 0.98])
+"""Of two answers over one text. At the last, texts pass or fail whole."""
+CORRELATION_PRIOR = np.array([0.4, 0.25, 0.2, 0.1, 0.05])
+
+
+class Tally(NamedTuple):
+    """The answers over one text."""
+
+    total: float
+    """The sum of their scores."""
+    questions: int = 1
+
+
+def log_likelihood(texts: Sequence[Tally]) -> np.ndarray:
+    """By correlation and true score. A partial score counts as part of a right answer."""
+    alone = [text.total for text in texts if text.questions == 1]
+    right, wrong = sum(alone), len(alone) - sum(alone)
+    result = np.tile(right * np.log(SCORES) + wrong * np.log1p(-SCORES), (len(CORRELATIONS), 1))
+    for text, count in Counter(text for text in texts if text.questions > 1).items():
+        result += count * _beta_binomial(text)
+    return result
+
+
+@lru_cache(maxsize=1024)
+def _beta_binomial(text: Tally) -> np.ndarray:
+    from scipy.special import betaln
+
+    weight = (1 / CORRELATIONS - 1)[:, None]
+    right, wrong = weight * SCORES, weight * (1 - SCORES)
+    return np.asarray(betaln(right + text.total, wrong + text.questions - text.total) - betaln(right, wrong))
+
+
+def independent_answers(texts: Sequence[Tally]) -> float:
+    """How many independent answers the texts are worth, at the highest correlation that they leave plausible."""
+    answers = sum(text.questions for text in texts)
+    pairs = sum(text.questions * (text.questions - 1) for text in texts)
+    if not pairs:
+        return answers
+    likelihood = log_likelihood(texts)
+    weights = CORRELATION_PRIOR * (np.exp(likelihood - likelihood.max()) @ ANY_SCORE)
+    highest = CORRELATIONS[np.searchsorted(np.cumsum(weights), 0.9 * weights.sum())]
+    return float(answers / (1 + highest * pairs / answers))
