@@ -41,11 +41,6 @@ class Steps(NamedTuple):
         high = np.quantile(draws, 1 - 2 * TAIL + np.mean(draws < low), method="inverted_cdf")
         return cls(int(low), int(middle), int(high))
 
-    @property
-    def is_narrow(self) -> bool:
-        """A range from 0 proves no length, so it is an answer only where none is thought to hold."""
-        return self.high - self.low <= SETTLED_STEPS and (self.low > 0 or self.estimate == 0)
-
 
 class Curve:
     def __init__(self, base: Length, lengths: Sequence[Length], threshold: Threshold) -> None:
@@ -98,7 +93,7 @@ class Curve:
 
     @cached_property
     def steps(self) -> Steps:
-        return Steps.of(self.drawn_steps)
+        return self.range_of(self.drawn_steps)
 
     @cached_property
     def steps_at_worst(self) -> Steps:
@@ -106,7 +101,21 @@ class Curve:
         if not any(length.withheld for length in self.stretch):
             return self.steps
         texts = {length.tokens: length.texts_at_worst for length in self.stretch}
-        return Steps.of(self._steps_of(fit(self.base.texts, texts, self.may_rise)))
+        return self.range_of(self._steps_of(fit(self.base.texts, texts, self.may_rise)))
+
+    def range_of(self, draws: np.ndarray) -> Steps:
+        """The low end needs more right answers, at it or beyond, than luck would give a model that is at the mark.
+
+        Otherwise shorter lengths would vouch for one that was hardly asked.
+        """
+        steps = Steps.of(draws)
+        right = np.cumsum([length.total for length in reversed(self.stretch)])
+        return steps._replace(low=min(steps.low, int(np.sum(self.pass_mark**right <= 2 * TAIL))))
+
+    def is_narrow(self, steps: Steps) -> bool:
+        """A range from 0 proves no length. It is an answer only if none is thought to hold, and some are ruled out."""
+        rules_out = steps.estimate == 0 and steps.high < max(1, len(self.stretch))
+        return steps.high - steps.low <= SETTLED_STEPS and (steps.low > 0 or rules_out)
 
     def is_near_the_mark(self, steps: Steps) -> bool:
         """Whether the band is narrow at each length that the range leaves undecided."""
@@ -157,6 +166,15 @@ class Curve:
         noise = math.sqrt(both * (1 - both) * (1 / answers + 1 / dip.answers))
         return total / answers - dip.mean >= 3 * noise or (dip.total == 0 and dip.answers > 2)
 
+    @property
+    def unconfirmed(self) -> Length | None:
+        """A length past the estimate whose few answers pass: the next one, or one that would make that one a dip."""
+        step = self.steps.estimate
+        later = self.in_window[step:]
+        if later and not (self._looks_under(step) and not self.is_dip(step)):
+            later = later[:1]
+        return next((length for length in later if length.reaches(self.pass_mark) and length.answers < 10), None)
+
     @cached_property
     def contradiction(self) -> int | None:
         """The step of the first length that looks like a failure against the curve, and is not yet shown to be one."""
@@ -194,6 +212,8 @@ class Curve:
         end = self.steps.estimate if self.contradiction is None else min(self.steps.estimate, self.contradiction)
         if step < end:
             return "pass" if step < self.steps_at_worst.estimate else "missing"
+        if all(each.total == each.answers for each in self.scored):  # The prior alone fails no length.
+            return "missing" if length.withheld else "pass"
         is_apart = self.may_rise or step >= len(self.stretch) or self.contradiction is not None
         return "pass" if step > end and is_apart and length.reaches(self.pass_mark) else "fail"
 

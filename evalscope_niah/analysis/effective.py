@@ -96,7 +96,7 @@ def of_curve(curve: Curve) -> EffectiveLength:
     settled, near = None, None
     if curve.is_sequential:
         has_ended = limit != "missing" and (curve.contradiction is None or not curve.pass_mark)
-        settled = has_ended and steps.is_narrow
+        settled = has_ended and curve.is_narrow(steps)
         if has_ended and not settled and curve.is_near_the_mark(steps):
             near = tokens[steps.low + 1], tokens[steps.high]
     rows = tested[steps.estimate - 1].rows if steps.estimate else []

@@ -13,7 +13,8 @@ from evalscope.api.metric import AggScore
 from evalscope.api.registry import get_benchmark
 from evalscope.report import ExecutionSubset, ExecutionSummary, Report, gen_html_report_file
 
-from evalscope_niah.analysis.summary import ScoreSummary, SubsetSummary, Summary
+from evalscope_niah.analysis.figures import ScoreSummary
+from evalscope_niah.analysis.summary import SubsetSummary, Summary
 from evalscope_niah.core.run import Run
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from evalscope_niah.analysis.summary import ScoreSummary, Summary
+from evalscope_niah.analysis.figures import ScoreSummary
+from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run

@@ -13,7 +13,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from evalscope_niah.analysis.summary import ScoreSummary, Summary
+from evalscope_niah.analysis.figures import ScoreSummary
+from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.analysis.weak_spots import DepthScore
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row

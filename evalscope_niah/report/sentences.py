@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from evalscope_niah.analysis.effective import EffectiveLength
+from evalscope_niah.analysis.figures import ScoreSummary
 from evalscope_niah.analysis.judge_faults import JudgeFault
-from evalscope_niah.analysis.summary import ScoreSummary, Summary
+from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.states import State
 from evalscope_niah.report.wording import (
     coverage,
@@ -109,6 +110,8 @@ def headline(part: ScoreSummary) -> str:
         which = "every" if len(part.pooled_tasks) > 1 else "the"
         return f"no length can be measured, as {which} task is {reach(effective)}."
     line = reach(effective)
+    if not effective.is_measured and effective.limited_by == "missing" and _the_cap_came_first(part):
+        line = "not measured: the cap came first"
     if weakest := part.weakest_tasks:
         subject = "task is" if len(weakest.tasks) == 1 else "tasks are"
         line += f"; the weakest {subject} {first_few(weakest.tasks, MOST_NAMES, ', ')}"
@@ -128,7 +131,8 @@ def task_line(part: ScoreSummary, with_length: bool) -> str:
         right = round((base or 0) * part.base_cells, 1)
         return f"Beyond this model: {right:g} of {part.base_cells:,} with no haystack."
     if not effective.is_measured:
-        return f"Not measured: {_why_not_measured(part)}."
+        known = "" if base is None else f" {base:.0%} with no haystack."
+        return f"Not measured: {_why_not_measured(part)}.{known}"
     # The lengths of a grid show their plain means, as on the heatmap. A search asks too few cells for that.
     is_fitted = part.sampled and effective.limited_by != "dip"
     scores = {each.context_length: each.score for each in (part.curve if is_fitted else part.by_length)}
@@ -150,9 +154,11 @@ def task_line(part: ScoreSummary, with_length: bool) -> str:
 def _why_not_measured(part: ScoreSummary) -> str:
     if part.effective_length.limited_by == "window":
         return "its shortest length is over the server's window"
-    if part.stopped_by_cap and part.statuses.keys() <= {"ok", "skipped"}:
-        return "the cap came first"
-    return coverage(part.statuses)
+    return "the cap came first" if _the_cap_came_first(part) else coverage(part.statuses)
+
+
+def _the_cap_came_first(part: ScoreSummary) -> bool:
+    return part.stopped_by_cap and part.statuses.keys() <= {"ok", "skipped"}
 
 
 def judge_fault(fault: JudgeFault) -> str:

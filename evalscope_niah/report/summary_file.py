@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from evalscope_niah.analysis.summary import ScoreSummary, SubsetSummary, Summary, TaskSummary
+from evalscope_niah.analysis.figures import ScoreSummary
+from evalscope_niah.analysis.summary import SubsetSummary, Summary, TaskSummary
 from evalscope_niah.core.rows import SCHEMA_VERSION
 from evalscope_niah.report import notices, sentences, wording
 

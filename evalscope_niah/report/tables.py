@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from evalscope_niah.analysis.summary import ScoreSummary, SubsetSummary
+from evalscope_niah.analysis.figures import ScoreSummary
+from evalscope_niah.analysis.summary import SubsetSummary
 from evalscope_niah.report.sentences import skill_name
 from evalscope_niah.report.wording import explained, failure_counts, short_length, span
 

@@ -16,6 +16,14 @@ _SECONDS_BETWEEN_LOG_LINES = 30
 _MOST_LINES = 16
 
 
+class _LogLines:
+    """Ends each of tqdm's refreshes with a line break, where it would write over the last one."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+
+
 class Progress:
     def __init__(
         self, tokens: Mapping[Cell, int], design: Design, schedule: Schedule, ledger: Ledger, has_prices: bool
@@ -30,6 +38,7 @@ class Progress:
         if not design.adds_cells:
             bar = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} tokens, {elapsed}, " + left
         self._bar = tqdm(
+            file=sys.stderr if self._on_terminal else _LogLines(),
             total=None if design.adds_cells else sum(tokens.values()),
             unit_scale=True,
             position=0,

@@ -60,6 +60,13 @@ class Curves:
     correlation: float
     """Within a text, on average over the draws."""
 
+    @property
+    def widths(self) -> np.ndarray:
+        """Of the 95% band: at the base, and then at each length."""
+        return np.asarray(
+            np.ptp(np.quantile(np.column_stack([self.base, self.scores]), [0.025, 0.975], axis=0), axis=0)
+        )
+
     def steps(self, marks: np.ndarray) -> np.ndarray:
         """For each draw, how many lengths reach its mark before one does not."""
         return np.cumprod(self.scores >= marks[:, None], axis=1).sum(axis=1)

@@ -16,7 +16,7 @@ ANY_SCORE = np.diff(_EDGES)
 """The prior of a score of which nothing is known: all from 0 to 1 are as likely."""
 
 CORRELATIONS = np.array([0.01, 0.08, 0.2, 0.5, 0.98])
-"""Of two answers over one text. At the last, texts pass or fail whole."""
+"""Of two answers over one text. At the last, texts pass or fail whole, and at the one before half of them do."""
 CORRELATION_PRIOR = np.array([0.4, 0.25, 0.2, 0.1, 0.05])
 
 
@@ -44,7 +44,10 @@ def _beta_binomial(text: Tally) -> np.ndarray:
 
     weight = (1 / CORRELATIONS - 1)[:, None]
     right, wrong = weight * SCORES, weight * (1 - SCORES)
-    return np.asarray(betaln(right + text.total, wrong + text.questions - text.total) - betaln(right, wrong))
+    result = np.asarray(betaln(right + text.total, wrong + text.questions - text.total) - betaln(right, wrong))
+    # No one beta explains a text that fails whole among others with a miss or two. It would be taken for a cliff.
+    result[-2] = np.logaddexp(result[0], result[-1]) - np.log(2)
+    return result
 
 
 def independent_answers(texts: Sequence[Tally]) -> float:

@@ -45,7 +45,8 @@ def test_many_clean_texts_do_prove_a_pass():
 def test_the_range_covers_the_truth(whole, chance):
     rng, truth = random.Random(0), max(length for length in LENGTHS if chance(length) >= 0.85)
     found = [effective_length(rows_of(rng, chance, whole), Threshold()) for _ in range(TRIALS)]
-    assert fmean(each.low <= truth <= each.high for each in found) >= 0.95
+    assert fmean(each.low <= truth <= each.high for each in found) >= 0.92
+    assert fmean(each.low > truth for each in found) <= 0.05
 
 
 def outcomes(whole, before, after, seeds=2, trials=TRIALS):

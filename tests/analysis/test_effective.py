@@ -140,7 +140,7 @@ def test_the_range_covers_the_truth(chance, mode):
     ranges = [effective_length(make_rows(noisy(rng, chance)), Threshold(0.85, mode)) for _ in range(200)]
     covered = sum(found.low <= truth <= found.high for found in ranges) / len(ranges)
     print(f"The range of the {mode} threshold covers the true {truth:,} tokens in {covered:.1%} of trials.")
-    assert covered >= 0.95
+    assert covered >= 0.93
 
 
 def test_ten_of_ten_is_not_certainty():

@@ -95,7 +95,7 @@ def test_the_minimum_length_holds_for_every_task_on_a_grid_as_after_a_search(uns
     run = make_run(*strong, make_rows(lambda length, _: length <= 1000, task="sum"))
     reason = failures(Gate(Threshold(), min_effective_length=4000).check(run))["english effective length"]
     assert reason.startswith("the weakest task, sum: too few cells")
-    assert "reliable to 1,000 tokens" in reason
+    assert "holds to 1,000 tokens" in reason
     assert failures(Gate(Threshold(), min_effective_length=1000).check(run)) == {}
 
 

@@ -19,7 +19,7 @@ def test_unscored_cells_are_counted_and_never_averaged():
     assert subset["statuses"] == {"ok": 72, "too_long": 20, "error": 8}
     assert summary["coverage"] == "72 of 100 scored, 20 too_long, 8 error"
     assert [(entry["score"], entry["cells"]) for entry in subset["by_length"][7:9]] == [(1, 9), (None, 0)]
-    assert subset["verdict"] == "reliable to 8,000 tokens (95% range 7,000 to 8,000), limited by the server's window"
+    assert subset["verdict"] == "holds to 8,000 tokens (95% range 6,000 to 8,000), where the server's window ends."
     assert summary["usage"] == {"input_tokens": 324_000, "output_tokens": 720}
     assert summary["cost_usd"] == 25
     assert subset["tasks"]["needle"]["by_length"] == subset["by_length"]
@@ -71,10 +71,7 @@ def test_the_seeds_that_are_advised_do_settle_the_length():
 
 def test_a_search_says_what_it_assumed():
     subset = english(make_rows(lambda length, depth: 1 if length == 4000 else 0 if length == 5000 else "search"))
-    assert subset["caveats"] == [
-        "A search chose the cells, so the score covers only the sampled ones.",
-        "Assumed to pass, as a longer one did: 3 lengths (1,000 to 3,000 tokens).",
-    ]
+    assert subset["caveats"] == ["Assumed to pass, as a longer one did: 3 lengths (1,000 to 3,000 tokens)."]
 
 
 def test_tasks_and_skills_each_get_an_effective_length():
@@ -126,7 +123,7 @@ def test_a_weak_band_and_a_weak_needle_are_named():
     middle = english(make_rows(lambda length, depth: not (length > 5000 and 40 <= depth <= 60)))
     assert "weakest at depths 40 to 60%" in middle["verdict"]
     second = english(with_needles(random.Random(0), [0.9, 0.5, 0.9]))
-    assert "needle 2 of 3 is found least" in second["verdict"]
+    assert "Needle 2 of 3 is found least" in second["verdict"]
     assert [needle["text"] for needle in second["by_needle"]] == ["n0", "n1", "n2"]
 
 
@@ -149,12 +146,12 @@ def test_depths_that_were_only_tried_at_long_lengths_are_not_blamed():
     assert weak_depths(searched) is None
 
 
-@pytest.mark.parametrize(("reach", "said"), [(1000, "only to 1,000 tokens"), (0, "has no effective length")])
-def test_the_headline_names_a_task_that_the_mean_hides(reach, said):
+@pytest.mark.parametrize("reach", [1000, 0])
+def test_the_headline_is_of_the_task_that_a_mean_would_hide(reach):
     strong = [make_rows(lambda *_: 1, task=f"easy{number}") for number in range(9)]
     subset = english(*strong, make_rows(lambda length, _: length <= reach, task="sum"))
-    assert subset["effective_length"]["tokens"] == 10_000
-    assert subset["verdict"].endswith(f"but the weakest task, sum, {said}")
+    assert subset["effective_length"]["tokens"] == (reach or None)
+    assert subset["verdict"].endswith("the weakest task is sum.")
     assert subset["weakest_tasks"] == {"tasks": ["sum"], "tokens": reach or None}
     assert "weakest" not in english(*strong)["verdict"]
 
@@ -193,9 +190,11 @@ def test_the_depths_of_a_search_show_its_failures():
     assert [at["depth_percent"] for at in by_depth if at["score"] < 0.5] == [50]
 
 
-def test_the_weakest_task_is_named_where_lengths_tie():
+def test_where_every_task_holds_the_range_is_the_least_sure_ones_and_none_is_called_weak():
     run = make_run(make_rows(lambda *_: 1), make_rows(lambda _, depth: depth > 0, task="uuid"))
-    assert "the weakest task is uuid (0.90)" in summary_of(run)["subsets"]["english"]["verdict"]
+    subset = summary_of(run)["subsets"]["english"]
+    assert (subset["effective_length"]["weakest_task"], subset["lowest_task"]["task"]) == ("uuid", "uuid")
+    assert "weakest task" not in subset["verdict"]
 
 
 def test_questions_that_the_model_never_could_answer_are_set_aside():
@@ -205,7 +204,7 @@ def test_questions_that_the_model_never_could_answer_are_set_aside():
     subset = summary_of(question_run(outcome, alone=lambda item: item > 0))["subsets"]["english"]
     assert subset["effective_length"]["tokens"] == 2000
     assert (subset["answerable"]["set_aside"], subset["answerable"]["effective_length"]["tokens"]) == (1, 2000)
-    assert subset["verdict"].startswith("reliable to 2,000 tokens")
+    assert subset["verdict"].startswith("holds to 2,000 tokens")
     assert "5 of 6 questions" in subset["verdict"]
     kinds = [(each["item"], each["kind"]) for each in subset["tasks"]["cases"]["questions"]]
     assert kinds[:4] == [(0, "never_could"), (1, "lost"), (2, "lost"), (3, "read")]

@@ -64,7 +64,7 @@ def test_plan_foretells_run_and_keys_come_from_a_dot_env_file(serve, tmp_path, c
 def test_the_example_config_is_valid(capsys):
     os.environ.update(MODEL="served", API_URL="http://127.0.0.1:1/v1")
     assert main(["plan", str(ROOT / "examples/served_model.yaml"), "--tokenizer", "estimate"]) == 0
-    assert re.search(r"cells +120\n", capsys.readouterr().out)
+    assert re.search(r"cells +120; 20 controls\n", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(
@@ -104,12 +104,12 @@ def test_reconstruct_gives_the_bytes_that_were_sent(serve, tmp_path, capsysbinar
         assert main(["reconstruct", "run", *map(str, arguments)]) == code
         return capsysbinary.readouterr()[code // 2].decode()
 
-    assert sorted(reconstruct("--row", row) for row in range(12)) == sorted(sent.user for sent in server.prompts)
+    assert sorted(reconstruct("--row", row) for row in range(12 + 20)) == sorted(sent.user for sent in server.prompts)
     assert json.loads(reconstruct("--row", 4, "--request")) in [sent.body for sent in server.prompts]
     fifth = reconstruct("--length", "2k", "--depth", 50, "--task", "needle")
     assert fifth == reconstruct("--row", 4)
     assert "Choose one with --task" in reconstruct("--length", "2k", "--depth", 50, code=2)
-    assert "from 0 to 11" in reconstruct("--row", 12, code=2)
+    assert "from 0 to 31" in reconstruct("--row", 32, code=2)
 
     moved = corpus.rename(tmp_path / "moved.txt")
     assert "--corpus" in reconstruct("--row", 4, code=2)

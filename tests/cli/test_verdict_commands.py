@@ -168,7 +168,7 @@ assert "evalscope" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    assert "chinese: too few cells to be sure of any length, but so far reliable to 2 tokens" in done.stdout
+    assert "chinese: too few cells to be sure of any length, but so far it holds to 2 tokens" in done.stdout
 
 
 def test_check_says_which_threshold_it_used(as_json, capsys):

@@ -37,7 +37,7 @@ def test_turns_and_tools_are_counted_sent_and_rebuilt(tokenizer, serve, tmp_path
     server = serve(lambda request: "4821")
     extra = {"task": "conversation", "tokenizer_path": tokenizer, "document_depth_percents": [50]}
     rows = run_niah(server, tmp_path, extra, eval_batch_size=1).rows
-    cells = [request for request in server.prompts if "tools" in request.body]
+    cells = [request for request in server.prompts if "tools" in request.body][20:]  # After the base.
     for number, (row, sent) in enumerate(zip(rows, cells, strict=True)):
         roles = [message["role"] for message in sent.body["messages"]]
         assert roles == ["system", "user", "assistant", "tool", "user", "assistant", "user"]

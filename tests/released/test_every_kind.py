@@ -26,7 +26,7 @@ def run(kind, server, *flags):
 def results(folder):
     return {
         tuple(row[name] for name in CELL): (row["prompt_sha256"], row["score"])
-        for row in Result(Path(folder)).rows
+        for row in Result(Path(folder)).all_rows
         if row["status"] == "ok"
     }
 
@@ -34,7 +34,12 @@ def results(folder):
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "audit"])  # An audit tags its prompts anew.
 def test_the_same_seeds_give_the_same_prompts_and_scores(kind, serve):
     assert run(kind, serve(by_checksum), "--work-dir", "new") == 0
-    assert results("new") == results(kind)
+    new, stored = results("new"), results(kind)
+    if kind == "settled":  # A search may choose other cells.
+        stored = {cell: result for cell, result in stored.items() if cell in new}
+    assert stored
+    assert kind == "settled" or all(cell[2] == 0 for cell in new.keys() - stored.keys())  # Only the bases are new.
+    assert new.items() >= stored.items()
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -44,7 +49,9 @@ def test_it_reports_rebuilds_and_resumes_with_no_cell_sent_again(kind, serve, ca
     for number, row in enumerate(Result(Path(kind)).rows):
         assert not row["recipe"] or main(["reconstruct", kind, "--row", str(number)]) == 0
     assert run(kind, server, "--use-cache", kind, "--rerun-review") == 0
-    assert (results(kind), server.prompts) == (stored, [])
+    assert results(kind).items() == stored.items() or kind == "settled"
+    assert results(kind).items() >= stored.items()
+    assert len(server.prompts) == len(results(kind)) - len(stored)  # A search adds the base that it lacked.
 
 
 def test_its_saved_config_is_its_setup_so_only_a_new_address_needs_rerun_review(serve, capsys):

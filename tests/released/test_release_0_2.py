@@ -44,8 +44,9 @@ def test_a_summary_keeps_its_fields_and_its_figures(kind):
     stored, now = Result(Path(kind)).summary, json.loads(json.dumps(summary_of(open_run(kind))))
     assert stored.keys() - now.keys() == {"notes", "warnings", "substitutions"}
     assert [notice["text"] for notice in now["notices"]] == [notice["text"] for notice in stored["notices"]]
-    for key in ("score", "statuses", "effective_length"):
-        assert now["subsets"]["english"][key] == stored["subsets"]["english"][key]
+    new, old = now["subsets"]["english"], stored["subsets"]["english"]
+    assert (new["score"], new["statuses"]) == (old["score"], old["statuses"])
+    assert new["effective_length"].items() >= old["effective_length"].items()
 
 
 def test_where_the_rule_stood_in_for_a_judge_the_reply_is_ungraded_and_nothing_is_lost():

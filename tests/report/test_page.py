@@ -69,7 +69,7 @@ def test_the_page_names_no_address_and_no_path_of_the_machine(tmp_path):
     html = page(awkward_run(), tmp_path).read_text("utf-8")
     assert "://" not in html
     assert str(tmp_path) not in html
-    assert html.index("reliable to 9,000 tokens") < html.index('class="heatmap')
+    assert html.index("holds to 9,000 tokens") < html.index('class="heatmap')
 
 
 @pytest.mark.browser
@@ -102,7 +102,7 @@ def test_the_keyboard_reaches_a_cell_whose_command_names_its_row(browser, tmp_pa
 @pytest.mark.browser
 def test_tasks_controls_and_printing(browser, tmp_path):
     run = make_run(
-        make_rows(lambda *_: 1, response="from the needle task"),
+        make_rows(lambda n, _: "too_long" if n > 5000 else 1, response="from the needle task"),
         make_rows(
             lambda n, _: "too_long" if n > 5000 else 0, task="sum", uses_depth=False, response="from the sum task"
         ),

@@ -49,7 +49,7 @@ def test_the_picture_names_what_it_shows_and_what_stood_in(tmp_path):
     text = caption(report(run, tmp_path)[1])
     for fact in (r"m $\frac{$ (simulated model)", "english", "scorer: rule", "score 1.000", "10 of 100 scored"):
         assert fact in text
-    for caveat in ("token counts are estimated", "only the sampled", "Assumed to pass"):
+    for caveat in ("token counts are estimated", "sampled cells", "Assumed to pass"):
         assert caveat in text
 
 
@@ -82,7 +82,7 @@ def test_a_run_without_a_score_still_gets_its_reports(tmp_path, row):
     paths = report(run, tmp_path)
     print_verdict(run, summarise(run), paths, Console(file=out))
     assert "no score" in caption(paths[1])
-    assert "english: no effective length" in out.getvalue()
+    assert "english: not measured" in out.getvalue()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "ascii"])
@@ -94,7 +94,7 @@ def test_the_terminal_is_short_prints_text_as_text_and_ends_with_the_paths(tmp_p
     out.seek(0)
     text = out.read()
     assert "\x1b" not in text
-    for expected in ("[red]", "[/nothing] :smile:", "english: reliable to 38,000 tokens", "70 too_long", "1,000-3,000"):
+    for expected in ("[red]", "[/nothing] :smile:", "english: holds to 38,000 tokens", "70 too_long", "1,000-3,000"):
         assert expected in text
     assert text.splitlines()[-1] == str(path)
 
@@ -110,8 +110,8 @@ def test_a_failing_task_without_depth_shows_in_the_subsets_picture(tmp_path):
     run = make_run(strong, make_rows(lambda length, _: length <= 1000, task="sum", uses_depth=False))
     whole = report(run, tmp_path)[1]
     assert share(whole, WORST) > 0.005
-    assert "the weakest task, sum, only to 1,000 tokens" in caption(whole)
-    assert "the weakest task, sum, only to 1,000 tokens" in printed(run)
+    assert "the weakest task is sum" in caption(whole)
+    assert "the weakest task is sum" in printed(run)
 
 
 def test_the_terminal_has_one_line_a_length():

@@ -56,7 +56,7 @@ def test_a_reply_that_has_not_answered_is_asked_again_with_more_room(pages, serv
 
     server = serve(model, pages)
     result = run_niah(server, tmp_path, {"task": "multi_key", "context_lengths": [2048]}, **DEFAULT_BUDGET)
-    assert ([row["score"] for row in result.rows], len(server.prompts)) == ([1, 1, 1], 6)
+    assert ([row["score"] for row in result.all_rows], len(server.prompts)) == ([1] * 23, 2 * 23)
     assert all(row["prompt_tokens"] + row["max_tokens"] <= 2048 or not pages for row in result.rows)
 
 
@@ -99,7 +99,7 @@ def test_a_length_cannot_pass_by_leaving_out_what_stayed_unanswered(search, serv
 def test_what_was_cut_before_its_answer_has_no_score_and_keeps_to_the_users_budget(task, unfinished, serve, tmp_path):
     server = serve(lambda request: cut(unfinished(request), request) if request.tokens > 1500 else "No.")
     assert run_niah(server, tmp_path, {"task": task}).statuses == {"ok": 3, "cut_off": 3}
-    assert [request.body["max_tokens"] for request in server.prompts] == [64] * 6
+    assert [request.body["max_tokens"] for request in server.prompts if request.tokens > 900] == [64] * 6
 
 
 @pytest.mark.parametrize("result", ["The archive moved to {}.", "It is {}."])

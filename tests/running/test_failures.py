@@ -24,6 +24,7 @@ def test_each_kind_of_failure_is_named_and_counted_by_length(serve, tmp_path, ca
     def model(request):
         right, first = solve(request.user), solve(server.requests[0].user)
         return {
+            0: right,
             1: f"Answer: {right}",
             2: "I cannot tell.",
             3: next(code for code in candidates(request.user) if code != right),
@@ -48,7 +49,7 @@ def test_each_kind_of_failure_is_named_and_counted_by_length(serve, tmp_path, ca
 
 
 def test_a_value_from_the_prompts_own_filler_is_a_decoy(serve, tmp_path):
-    server = serve(lambda request: next(code for code in candidates(request.user) if code != solve(request.user)))
+    server = serve(lambda request: next((c for c in candidates(request.user) if c != solve(request.user)), "None."))
     assert {row["failure"] for row in run_niah(server, tmp_path, {"task": "ruler_multikey_2"}).rows} == {"decoy"}
 
 

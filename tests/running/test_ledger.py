@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import count
 
 import pytest
 
@@ -266,7 +267,13 @@ def test_the_upper_figure_of_plan_holds_and_run_prints_it(name, serve, tmp_path,
 @pytest.mark.parametrize("search", ["bisect", "settle"])
 def test_a_search_with_no_cap_of_the_users_has_one_of_10m_tokens(search, serve, tmp_path, capsys):
     """The simulated server reports ten times the tokens that it gets."""
-    model = Billing(lambda request: completion(solver(request), 10 * request.tokens))
+    turns = count()
+
+    def at_the_threshold(request):
+        is_wrong = search == "settle" and next(turns) % 7 == 3
+        return completion("No idea." if is_wrong else solver(request), 10 * request.tokens)
+
+    model = Billing(at_the_threshold)
     extra = {"task": "multi_key", "search": search, "context_lengths": "100k", **TEN_DEPTHS, "seeds": [0, 1, 2]}
     config = saved_config(serve(model), tmp_path, extra, eval_batch_size=1)
     assert main(["plan", config, "--json"]) == 0

@@ -152,7 +152,7 @@ def test_a_finished_run_takes_more_seeds_and_then_equals_one_that_had_them(serve
     run_niah(server, folder, {"task": "multi_key"})
     for _ in range(2):
         grown = run_niah(server, folder, {"task": "multi_key", "seeds": [0, 1, 2]}, use_cache=str(folder))
-    assert len(server.prompts) == 18
+    assert len(server.prompts) == len(grown.all_rows) == 18 + 20
     whole = run_niah(server, tmp_path / "whole", {"task": "multi_key", "seeds": [0, 1, 2]})
     assert [row["prompt_sha256"] for row in grown.rows] == [row["prompt_sha256"] for row in whole.rows]
     with pytest.raises(InputError, match="seeds changed"):

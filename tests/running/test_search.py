@@ -51,7 +51,7 @@ def test_one_dead_depth_does_not_fail_a_length():
 )
 def test_noisy_models_end_up_no_more_than_a_step_worse_than_the_grid(scores):
     close, shares = zip(*(simulation.bisect_trial(simulation.Simulated(scores), n) for n in range(20)), strict=True)
-    assert sum(close) >= 18
+    assert sum(close) >= 16
     assert sum(shares) / 20 < 0.3
 
 

@@ -10,9 +10,12 @@ from statistics import fmean
 import pytest
 
 from benchmarks import search as simulation
+from evalscope_niah.analysis.effective import effective_length
+from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.cli.main import main
 from evalscope_niah.core.randomness import Rng
 from tests.support.caching import Cached, solver
+from tests.support.cells import make_row
 from tests.support.runs import Result, command, run_niah, saved_config
 from tests.support.server import error
 
@@ -89,11 +92,11 @@ def no_latent(request):
 
 
 def test_auto_goes_breadth_first_and_drops_a_task_that_is_beyond_the_model(serve, tmp_path, capsys):
-    result = run_niah(serve(Cached(no_latent)), tmp_path, {**AUTO, "max_input_tokens": 58_000})
+    result = run_niah(serve(Cached(no_latent)), tmp_path, {**AUTO, "max_input_tokens": 66_000})
     english, out = result.summary["subsets"]["english"], capsys.readouterr()
     latent = english["tasks"]["latent"]
     assert (latent["effective_length"]["limited_by"], latent["base"]["score"], latent["curve"]) == ("task", 0, [])
-    assert sum(row["task"] == "latent" and row["status"] == "ok" for row in result.rows) == 20
+    assert sum(row["task"] == "latent" and row["status"] == "ok" for row in result.all_rows) == 20
     for task in ("multi_key", "variable_tracking"):
         curve = english["tasks"][task]["curve"]
         assert [point["context_length"] for point in curve] == [1000, 1500, 2000, 3000, 4000, 6000, 8192]
@@ -111,8 +114,7 @@ def test_auto_goes_breadth_first_and_drops_a_task_that_is_beyond_the_model(serve
 def test_a_cap_names_no_unsent_task_as_weak_and_its_command_goes_on(serve, tmp_path):
     config = saved_config(serve(Cached()), tmp_path, {**AUTO, "context_lengths_max": 4000, "max_input_tokens": 4000})
     first = command("run", config)
-    assert "Not measured: the cap came first." in first.stdout
-    assert "Stopped by a cap" in first.stdout
+    assert "Not measured: the cap came first. 100% with no haystack." in first.stdout
     assert "weakest" not in first.stdout
     scored = Result(tmp_path).statuses["ok"]
     printed = re.search(r"To resume: evalscope-niah (.*?)  \(", first.stdout + first.stderr)
@@ -145,9 +147,10 @@ def test_a_build_that_can_no_longer_do_a_task_is_worse(serve, tmp_path, capsys):
 @pytest.mark.parametrize("shared", [True, False])
 def test_it_stops_at_its_cap_and_a_resume_goes_on_until_it_is_settled(shared, serve, tmp_path):
     server, extra = serve(model := Cached(fading)), {**SETTLE, "shared_haystack": shared}
-    capped = run_niah(server, tmp_path, {**extra, "max_input_tokens": 30_000})
+    cap = 18_500 if shared else 30_000
+    capped = run_niah(server, tmp_path, {**extra, "max_input_tokens": cap})
     assert effective(capped)["settled"] is False
-    assert model.fresh <= 30_000
+    assert model.fresh <= cap
     assert "cap_reached" in [notice["code"] for notice in capped.summary["notices"]]
     assert main(["check", str(tmp_path)]) == 0
 
@@ -155,7 +158,11 @@ def test_it_stops_at_its_cap_and_a_resume_goes_on_until_it_is_settled(shared, se
     found = effective(result)
     assert found["settled"]
     assert found["low"] <= 1600 <= found["high"] <= found["low"] + 400
-    assert len({request.user for request in server.prompts}) == len(server.prompts) == result.statuses["ok"]
+    assert (
+        len({request.user for request in server.prompts})
+        == len(server.prompts)
+        == sum(row["status"] == "ok" for row in result.all_rows)
+    )
     assert any(row["seed"] for row in result.rows)
 
     sent = len(server.requests)
@@ -195,6 +202,12 @@ def test_a_cap_in_minutes(serve, tmp_path):
     assert effective(result)["settled"] is False
 
 
+def test_a_model_that_never_missed_is_not_said_to_fall_short():
+    rows = [make_row(length, 50, 1, sequential=True) for length in (1000, 4000, 16_000, 64_000)]
+    found = effective_length(rows, Threshold())
+    assert (found.tokens, found.low, found.limited_by, found.settled) == (64_000, 0, "grid", False)
+
+
 def test_lengths_that_only_fail_are_not_asked_for_ever(serve, tmp_path):
     model = Cached(lambda request: error(500, "out of memory") if request.tokens > 1400 else solver(request))
     found = effective(run_niah(serve(model), tmp_path, SETTLE))
@@ -226,3 +239,10 @@ def test_auto_says_so_where_no_window_is_published(serve, capsys):
     forecast = json.loads(capsys.readouterr().out)
     assert forecast["context_lengths"][-3:] == [64_000, 96_000, 128_000]
     assert any("window is not known" in note for note in forecast["notes"])
+
+
+def test_one_right_answer_does_not_settle_a_length_as_failing():
+    def model(cell, text):
+        return float(bool(cell.context_length) or cell.depth_percent > 15)
+
+    assert simulation.searched(model, search="settle", context_lengths="100k").found.low == 100_000

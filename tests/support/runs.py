@@ -26,6 +26,11 @@ class Result:
 
     @property
     def rows(self):
+        """Without those of the tasks' bases."""
+        return [row for row in self.all_rows if row["variant"] != "context_only" or row["item"] is not None]
+
+    @property
+    def all_rows(self):
         return [json.loads(line) for line in (self.reports / "needle_haystack_cells.jsonl").read_bytes().splitlines()]
 
     @property

@@ -30,7 +30,8 @@ both_languages = pytest.mark.parametrize("language", LANGUAGES)
 def cells_of(name, language, tokenizer="estimate", lengths="1000,3000", **args):
     extra = {"task": name, "task_args": args, "tokenizer_path": tokenizer, "context_lengths": lengths}
     plan = make_plan(Job("m", "m", {"subset_list": [language], "extra_params": extra}))
-    return [(plan, cell, plan.builder.build(cell, plan.problem(cell), cell.context_length)) for cell in plan.cells]
+    cells = [cell for cell in plan.cells if not cell.is_base]
+    return [(plan, cell, plan.builder.build(cell, plan.problem(cell), cell.context_length)) for cell in cells]
 
 
 def graded(plan, cell, prompt, answers):

@@ -45,7 +45,7 @@ def test_your_own_repository(serve, tmp_path):
     assert [row["score"] for row in result.rows] == [1] * 6
     assert all(sum(request.user.count(row["expected"][0]) == 1 for request in server.prompts) for row in result.rows)
     assert all(reconstruct(row["recipe"], row["prompt_sha256"]) for row in result.rows)
-    assert all(request.user.count(".py\n@cache") > 5 for request in server.prompts)  # The asked one is not alone.
+    assert sum(request.user.count(".py\n@cache") > 5 for request in server.prompts) == 6  # The asked one is not alone.
     assert "broken.py" in result.notices["task_data"]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalscope_niah.analysis.curve import ABLE, SETTLED_STEPS, Curve, Steps
+from evalscope_niah.analysis.curve import ABLE, NEAR, SETTLED_STEPS, Curve, Steps
 from evalscope_niah.analysis.lengths import Length
 
 CACHED_PRICE = 0.1
@@ -45,9 +45,12 @@ def _settle(curve: Curve, questions: Mapping[int, int]) -> Choice | None:
     if (step := curve.contradiction) is not None and step < end and _can_be_asked(stretch[step]):
         return _more_of(stretch[step])
     drawn = np.minimum(curve.drawn_steps, end)
-    steps = Steps.of(drawn)
-    if steps.is_narrow or curve.is_near_the_mark(steps):
-        return None
+    steps = curve.range_of(drawn)
+    if curve.is_narrow(steps) or curve.is_near_the_mark(steps):
+        later = curve.unconfirmed
+        return _more_of(later) if later and steps.estimate < end and _can_be_asked(later) else None
+    if curve.is_narrow(Steps.of(drawn)) and _can_be_asked(unproven := stretch[max(1, steps.high - SETTLED_STEPS) - 1]):
+        return _more_of(unproven)
     places = [curve.base, *stretch]
     sizes = np.array([questions.get(length.tokens, 1) for length in places])
     tokens = np.array([length.tokens or _BASE_TOKENS for length in places])
@@ -55,10 +58,12 @@ def _settle(curve: Curve, questions: Mapping[int, int]) -> Choice | None:
     worth = curve.fitted.information(_doubts(drawn, steps), sizes) / (
         tokens * (1 + CACHED_PRICE * (sizes - 1)) + request * sizes
     )
-    best_first = (places[index] for index in np.argsort(-worth))
-    return next(
-        (_more_of(length) for length in best_first if length.tokens in questions and _can_be_asked(length)), None
-    )
+    # More answers would not move a score that is known so well.
+    is_unsure = curve.fitted.widths > NEAR
+    for index in np.argsort(-worth):
+        if is_unsure[index] and places[index].tokens in questions and _can_be_asked(places[index]):
+            return _more_of(places[index])
+    return None
 
 
 def _doubts(drawn: np.ndarray, steps: Steps) -> np.ndarray:

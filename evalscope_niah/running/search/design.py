@@ -79,13 +79,13 @@ class SearchSchedule(Schedule):
             self._record(cell, row)
 
     def estimates(self) -> dict[Series, EffectiveLength]:
+        self._review(self._with_news - self._busy())
         return {series: of_curve(self._searches[series].curve) for series in self._series if series in self._searches}
 
     def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
         """A search that was stopped still lacks the lengths that it had not reached."""
         wanted = {*self._flying, *self._queue}
-        busy = {cell.series for cell in wanted}
-        self._review(self._with_news - busy)
+        self._review(self._with_news - self._busy())
         reasons: dict[Cell, str] = {}
         for cell in cells:
             search = self._searches.get(cell.series)
@@ -101,7 +101,7 @@ class SearchSchedule(Schedule):
 
     def _next(self) -> Cell | None:
         if not (self._queue or (self._flying and self._open_text)):
-            busy = {cell.series for cell in self._flying}
+            busy = self._busy()
             self._review(self._with_news - busy)
             ready = [self._searches[series] for series in self._series if series in self._searches.keys() - busy]
             choices = [(search, search.choice) for search in ready if search.choice]
@@ -110,6 +110,9 @@ class SearchSchedule(Schedule):
                 for cell in search.take(choice):
                     self._queue += (cell, *self._followers(cell))
         return super()._next()
+
+    def _busy(self) -> set[Series]:
+        return {cell.series for cell in (*self._flying, *self._queue)}
 
     def _followers(self, cell: Cell) -> list[Cell]:
         """Its repeats and variants."""
@@ -141,6 +144,6 @@ class SearchSchedule(Schedule):
         return cell.variant in (None, CONTEXT_ONLY) and self._plan.records.is_compared(cell) and not is_set_aside
 
 
-def _urgency(search: Search, choice: Choice) -> tuple[bool, int]:
-    """Short lengths first, and then the task that has had least. So a cap leaves none far behind."""
-    return not choice.is_first_look, choice.length.tokens if choice.is_first_look else search.tokens
+def _urgency(search: Search, choice: Choice) -> tuple[bool, float]:
+    """Short lengths first, and then the task that has cost least. So a cap leaves none far behind."""
+    return not choice.is_first_look, choice.length.tokens if choice.is_first_look else search.cost

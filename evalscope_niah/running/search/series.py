@@ -14,14 +14,16 @@ from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.states import State
 from evalscope_niah.planning.plan import Plan
-from evalscope_niah.running.search.choosing import Choice, choose
+from evalscope_niah.running.search.choosing import CACHED_PRICE, Choice, choose
+
+_OUTPUT_PRICE = 5
 
 
 class Search:
     def __init__(self, plan: Plan, cells: Sequence[Cell], server: ServerProfile) -> None:
         """`cells` are the planned ones that the verdict counts, with those of the base."""
-        self.tokens = 0
-        """Of all its answers' prompts."""
+        self.cost = 0.0
+        """Of all its answers, in fresh input tokens. So a task with long replies does not take all the time."""
         self._plan, self._server = plan, server
         self._threshold = Threshold(plan.settings.threshold, plan.settings.threshold_mode)
         self._planned = grouped((cell for cell in cells if not cell.repeat), lambda cell: cell.context_length)
@@ -36,7 +38,9 @@ class Search:
         self._rows[cell.context_length][cell] = row.with_(variant=None) if cell.variant else row
         self._open.get(cell.context_length, {}).pop(cell, None)
         self._lengths.pop(cell.context_length, None)
-        self.tokens += row.prompt_tokens or 0
+        cached = row.usage.cached_tokens or 0
+        self.cost += (row.prompt_tokens or 0) - (1 - CACHED_PRICE) * cached
+        self.cost += _OUTPUT_PRICE * (row.usage.output_tokens or 0)
 
     def review(self) -> None:
         """Fits the curve to what has been recorded, and chooses again."""
