@@ -93,7 +93,7 @@ class Curve:
 
     @cached_property
     def steps(self) -> Steps:
-        return self.range_of(self.drawn_steps)
+        return self.range_of(self.fitted)
 
     @cached_property
     def steps_at_worst(self) -> Steps:
@@ -101,16 +101,17 @@ class Curve:
         if not any(length.withheld for length in self.stretch):
             return self.steps
         texts = {length.tokens: length.texts_at_worst for length in self.stretch}
-        return self.range_of(self._steps_of(fit(self.base.texts, texts, self.may_rise)))
+        return self.range_of(fit(self.base.texts, texts, self.may_rise))
 
-    def range_of(self, draws: np.ndarray) -> Steps:
-        """The low end needs more right answers, at it or beyond, than luck would give a model that is at the mark.
-
-        Otherwise shorter lengths would vouch for one that was hardly asked.
-        """
-        steps = Steps.of(draws)
+    def range_of(self, curves: Curves, end: int | None = None) -> Steps:
+        """Of the lengths before `end`. The estimate is where the curve that users see falls under the pass mark."""
+        low, _, high = Steps.of(self._steps_of(curves).clip(0, end))
+        holds = np.cumprod(np.median(curves.scores, axis=0) >= self.pass_mark).sum()
+        # Shorter lengths must not vouch for one that was hardly asked. So the low end needs more right answers, at it
+        # or beyond, than luck would give a model that is at the mark.
         right = np.cumsum([length.total for length in reversed(self.stretch)])
-        return steps._replace(low=min(steps.low, int(np.sum(self.pass_mark**right <= 2 * TAIL))))
+        proven = np.sum(self.pass_mark**right <= 2 * TAIL)
+        return Steps(int(min(low, proven)), int(np.clip(holds, low, high)), high)
 
     def is_narrow(self, steps: Steps) -> bool:
         """A range from 0 proves no length. It is an answer only if none is thought to hold, and some are ruled out."""
@@ -238,14 +239,25 @@ class Curve:
         ]
 
     @property
+    def base_score(self) -> Estimate | None:
+        """The plain mean, with the curve's band. Records are all asked, so they keep their own interval."""
+        if not self.base.answers or self.base.rows[0].item is not None:
+            return self.base.score if self.base.answers else None
+        return _around(self.base.mean, self.fitted.base)
+
+    @property
     def area(self) -> Estimate | None:
         """The curve's mean over log length."""
         if len(self.scored) < 2:
             return Estimate(**self.points[0].model_dump(exclude={"context_length"})) if self.scored else None
         gaps = np.diff(np.log([length.tokens for length in self.scored]))
         weights = (np.append(gaps, 0) + np.append(0, gaps)) / (2 * gaps.sum())
-        score, band = float(weights @ [point.score or 0 for point in self.points]), _band(self._drawn_scores @ weights)
-        return Estimate(score=score, low=min(score, band.low or 0), high=max(score, band.high or 0))
+        return _around(float(weights @ [point.score or 0 for point in self.points]), self._drawn_scores @ weights)
+
+
+def _around(score: float, draws: np.ndarray) -> Estimate:
+    band = _band(draws)
+    return Estimate(score=score, low=min(score, band.low or 0), high=max(score, band.high or 0))
 
 
 def _band(draws: np.ndarray) -> Estimate:

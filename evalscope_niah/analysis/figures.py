@@ -121,7 +121,7 @@ def of_task(rows: list[Row], threshold: Threshold, is_capped: bool) -> ScoreSumm
         by_length.append(_length(length, length.score, outcome, seeds))
     return ScoreSummary(
         **_of_cells(rows, rows, effective, is_capped),
-        base=curve.base.score if curve.base.answers else None,
+        base=curve.base_score,
         base_cells=curve.base.answers,
         base_failures=count_failures(curve.base.rows),
         curve=curve.points,

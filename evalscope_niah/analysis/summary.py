@@ -39,6 +39,11 @@ class SubsetSummary:
     skills: dict[str, ScoreSummary] = field(default_factory=dict)
     """Empty where there is one task."""
 
+    @property
+    def has_several_lengths(self) -> bool:
+        """Whether more than one task was measured. Otherwise the headline has said all."""
+        return sum(task.part.effective_length.is_measured for task in self.tasks.values()) > 1
+
     def tasks_of(self, skill: str) -> list[str]:
         return [name for name, task in self.tasks.items() if task.skill == skill]
 

@@ -97,7 +97,7 @@ def _print_subset(console: Console, name: str, subset: SubsetSummary) -> None:
     width = max(map(len, subset.tasks)) + 2
     for task, own in subset.tasks.items():
         if subset.skills or own.part.base or own.part.sampled:
-            say(console, f"  {task:<{width}}{sentences.task_line(own.part, with_length=bool(subset.skills))}")
+            say(console, f"  {task:<{width}}{sentences.task_line(own.part, subset.has_several_lengths)}")
     if 1 < len(subset.skills) < len(subset.tasks) and (by_skill := sentences.skills_verdict(subset.skills)):
         say(console, f"  It {by_skill}.")
     of_cells = [sentences.score_line(part), sentences.reading_line(part)]

@@ -93,4 +93,5 @@ def _so_far(found: EffectiveLength) -> str:
     if not found.is_measured:
         return "no estimate yet"
     ending = ", settled" if found.settled else ", near the threshold" if found.near_threshold else ""
-    return f"{found.tokens or 0:,} (range {found.low:,} to {found.high:,}){ending}"
+    length = f"{found.tokens:,}" if found.tokens else "no length"
+    return f"{length} (range {found.low:,} to {found.high:,}){ending}"

@@ -17,7 +17,7 @@ from evalscope_niah.core.randomness import Rng
 from tests.support.caching import Cached, solver
 from tests.support.cells import make_row
 from tests.support.runs import Result, command, run_niah, saved_config
-from tests.support.server import error
+from tests.support.server import completion, error
 
 SETTLE = {
     "task": "multi_key",
@@ -246,3 +246,19 @@ def test_one_right_answer_does_not_settle_a_length_as_failing():
         return float(bool(cell.context_length) or cell.depth_percent > 15)
 
     assert simulation.searched(model, search="settle", context_lengths="100k").found.low == 100_000
+
+
+def test_a_model_that_loops_over_a_task_is_not_asked_its_whole_base(serve, tmp_path):
+    def model(request):
+        return completion("X = Y. " * 32, request.tokens, "length") if "variables" in request.user else solver(request)
+
+    server, extra = serve(Cached(model)), {**AUTO, "context_lengths_max": 2000}
+    result = run_niah(server, tmp_path, extra, eval_batch_size=1)
+    english = result.summary["subsets"]["english"]
+    assert english["tasks"]["variable_tracking"]["effective_length"]["limited_by"] == "task"
+    assert english["effective_length"]["tokens"] == 2000
+    assert {row["skipped_by"] for row in result.all_rows} == {None, "search"}
+    sent = len(server.prompts)
+    run_niah(server, tmp_path, extra, eval_batch_size=1, use_cache=str(tmp_path))
+    assert len(server.prompts) == sent
+    assert sum("variables" in request.user for request in server.prompts) < 10

@@ -45,11 +45,13 @@ def _settle(curve: Curve, questions: Mapping[int, int]) -> Choice | None:
     if (step := curve.contradiction) is not None and step < end and _can_be_asked(stretch[step]):
         return _more_of(stretch[step])
     drawn = np.minimum(curve.drawn_steps, end)
-    steps = curve.range_of(drawn)
+    steps = curve.range_of(curve.fitted, end)
     if curve.is_narrow(steps) or curve.is_near_the_mark(steps):
         later = curve.unconfirmed
         return _more_of(later) if later and steps.estimate < end and _can_be_asked(later) else None
-    if curve.is_narrow(Steps.of(drawn)) and _can_be_asked(unproven := stretch[max(1, steps.high - SETTLED_STEPS) - 1]):
+    if curve.is_narrow(steps._replace(low=Steps.of(drawn).low)) and _can_be_asked(
+        unproven := stretch[max(1, steps.high - SETTLED_STEPS) - 1]
+    ):
         return _more_of(unproven)
     places = [curve.base, *stretch]
     sizes = np.array([questions.get(length.tokens, 1) for length in places])

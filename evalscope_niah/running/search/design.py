@@ -1,10 +1,13 @@
 """`search: bisect` and `search: settle`, and the schedule that hands out the cells which they ask for."""
 
+from collections import deque
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from operator import attrgetter
 
+from evalscope_niah.analysis.curve import Curve
 from evalscope_niah.analysis.effective import EffectiveLength, of_curve
+from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.cell import CONTEXT_ONLY, Cell, Series
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.profile import ServerProfile
@@ -66,6 +69,9 @@ class SearchSchedule(Schedule):
         self._aside: set[RecordKey] = set()
         self._searches: dict[Series, Search] = {}
         self._with_news = set(self._series)
+        self._threshold = Threshold(plan.settings.threshold, plan.settings.threshold_mode)
+        for series in self._series:
+            self._end_a_looping_base(series)
 
     def started(self, cell: Cell) -> None:
         super().started(cell)
@@ -75,6 +81,8 @@ class SearchSchedule(Schedule):
         super().finished(cell, row)
         self._done[cell] = row
         self._with_news.add(cell.series)
+        if cell.is_base:
+            self._end_a_looping_base(cell.series)
         if cell.series in self._searches:
             self._record(cell, row)
 
@@ -89,7 +97,8 @@ class SearchSchedule(Schedule):
         reasons: dict[Cell, str] = {}
         for cell in cells:
             search = self._searches.get(cell.series)
-            if search is None or cell in wanted or not cell.context_length or self._plan.is_added(cell):
+            is_control = not (cell.context_length or cell.is_base)
+            if search is None or cell in wanted or is_control or self._plan.is_added(cell):
                 continue
             if search.curve.is_beyond_the_model:
                 reasons[cell] = "Not sent: the task is beyond the model, even with no haystack."
@@ -110,6 +119,12 @@ class SearchSchedule(Schedule):
                 for cell in search.take(choice):
                     self._queue += (cell, *self._followers(cell))
         return super()._next()
+
+    def _end_a_looping_base(self, series: Series) -> None:
+        """A model may run on to its limit over a task that it cannot do. One such reply may cost more than a base."""
+        rows = [row for cell, row in self._done.items() if cell.is_base and cell.series == series]
+        if any(row.finish_reason == "length" for row in rows) and Curve.of(rows, self._threshold).is_beyond_the_model:
+            self._queue = deque(cell for cell in self._queue if not (cell.is_base and cell.series == series))
 
     def _busy(self) -> set[Series]:
         return {cell.series for cell in (*self._flying, *self._queue)}
