@@ -57,10 +57,17 @@ class Curve:
 
     @cached_property
     def reference(self) -> Length | None:
-        """What a relative threshold is a share of: the base, or else the shortest length with a score."""
+        """What a relative threshold is a share of: the base, or else the shortest length with a score.
+
+        That length also stands in for a base that it clearly beats, whose mark would hide a real fall.
+        """
         if not self.threshold.relative:
             return None
-        return next((length for length in (self.base, *self.scored) if length.answers), None)
+        base, shortest = self.base, next(iter(self.scored), None)
+        if not base.answers or shortest is None:
+            return base if base.answers else shortest
+        is_better = interval(shortest.total, shortest.answers, 0.05)[0] > interval(base.total, base.answers, 0.05)[1]
+        return shortest if is_better or not base.total else base
 
     @property
     def pass_mark(self) -> float:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from pydantic import Field
+
 from evalscope_niah.analysis import accounting, questions, weak_spots
 from evalscope_niah.analysis.curve import Curve, CurvePoint
 from evalscope_niah.analysis.effective import EffectiveLength, more_seeds, of_curve, weakest
@@ -78,16 +80,24 @@ class ScoreSummary(Estimate):
     """One task's score with no haystack. Several tasks have no base, curve or area."""
     base_cells: int = 0
     base_failures: dict[FailureKind, int]
+    base_statuses: dict[Status, int] = Field(default_factory=dict)
+    reference_length: int | None = None
+    """The length whose score a relative threshold is a share of, where that is not the base."""
     curve: list[CurvePoint]
     area: Estimate | None = None
     pooled_tasks: list[str]
     """Those in its scores: all but the ones that are beyond the model."""
+    tasks_beyond: list[str] = Field(default_factory=list)
     lengths_differ: bool = False
     """Whether those were asked unlike, so that a mean over them by length and depth would mislead."""
     stopped_by_cap: bool
     answerable: questions.Answerable | None
     judge_fault: JudgeFault | None
     weakest_tasks: WeakestTasks | None = None
+    weakest: "ScoreSummary | None" = Field(None, exclude=True)
+    """Of several tasks, the figures of the one whose effective length this is."""
+    unmeasured_tasks: list[str] = Field(default_factory=list)
+    """Of several tasks, those that the model may be able to do, but that have no effective length."""
     lowest_task: TaskScore | None = None
     """The task with the lowest score, where the tasks' scores differ."""
     rise: Rise | None = None
@@ -124,6 +134,8 @@ def of_task(rows: list[Row], threshold: Threshold, is_capped: bool) -> ScoreSumm
         base=curve.base_score,
         base_cells=curve.base.answers,
         base_failures=count_failures(curve.base.rows),
+        base_statuses=count_statuses(curve.base.rows),
+        reference_length=(curve.reference.tokens or None) if curve.reference else None,
         curve=curve.points,
         area=curve.area,
         rise=_rise(curve) if effective.tokens is None and effective.falls_short else None,
@@ -159,8 +171,11 @@ def of_tasks(rows: list[Row], parts: Mapping[str, ScoreSummary], is_capped: bool
         **_of_cells(rows, pooled, effective, is_capped),
         base_failures=sum((Counter(part.base_failures) for part in tasks.values()), Counter()),
         curve=[],
+        tasks_beyond=[name for name in tasks if name not in able],
         lengths_differ=len(able) > 1 and (is_sampled or has_gaps),
         weakest_tasks=_weakest_tasks(measured, effective),
+        weakest=tasks.get(effective.weakest_task or ""),
+        unmeasured_tasks=[name for name in able if name not in measured] if measured else [],
         lowest_task=TaskScore(task=lowest, score=means[lowest]) if lowest else None,
         by_length=by_length,
     )

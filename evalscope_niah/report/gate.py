@@ -94,6 +94,9 @@ class Gate:
             return False, reason
         if not prompt_scores(rows):
             return False, "there is no score"
+        scored = {row.report_label for row in on_grid(rows) if row.is_scored}
+        if unscored := [name for name in tasks if name not in scored]:
+            return False, f"there is no score for {', '.join(unscored)}"
         withheld = sum(row.has_unscored_reply for row in on_grid(rows))
         counted = with_withheld_as(0.0, rows)
         value = (mean_score(counted).low or 0) if self.low_end else fmean(prompt_scores(counted).values())

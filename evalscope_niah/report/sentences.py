@@ -74,7 +74,8 @@ def reach(effective: EffectiveLength) -> str:
         return "not measured: the shortest length lacks cells"
     line = f"holds to {tokens:,} tokens ({span})"
     if limit == "missing":
-        line = f"holds to {tokens:,} tokens (95% range from {effective.low:,}); {following:,} tokens lacks cells"
+        least = f" (95% range from {effective.low:,})" if effective.low else ""
+        line = f"holds to {tokens:,} tokens{least}; {following:,} tokens lacks cells"
     elif limit == "dip":
         line += f"; it dips at {following:,} tokens, although longer lengths pass"
     elif limit == "window":
@@ -115,6 +116,8 @@ def headline(part: ScoreSummary) -> str:
     if weakest := part.weakest_tasks:
         subject = "task is" if len(weakest.tasks) == 1 else "tasks are"
         line += f"; the weakest {subject} {first_few(weakest.tasks, MOST_NAMES, ', ')}"
+    if part.unmeasured_tasks:
+        line += f"; not measured: {first_few(part.unmeasured_tasks, MOST_NAMES, ', ')}"
     if (rise := part.rise) and part.learns_in_context:
         line += f"; best at {rise.best:,} tokens ({rise.best_score:.2f})"
     if (own := part.answerable) and own.set_aside:
@@ -133,13 +136,15 @@ def task_line(part: ScoreSummary, with_length: bool) -> str:
     if not effective.is_measured:
         known = "" if base is None else f" {base:.0%} with no haystack."
         return f"Not measured: {_why_not_measured(part)}.{known}"
-    # The lengths of a grid show their plain means, as on the heatmap. A search asks too few cells for that.
-    is_fitted = part.sampled and effective.limited_by != "dip"
-    scores = {each.context_length: each.score for each in (part.curve if is_fitted else part.by_length)}
-    scores = {tokens: score for tokens, score in scores.items() if score is not None}
+    scores = _scores_to_show(part)
     shown = {effective.tokens or min(scores), effective.next_length if effective.falls_short else None, max(scores)}
+    shown.add(part.reference_length if part.base_statuses else None)
     clauses = [f"{score:.0%} at {short_length(tokens)}" for tokens, score in scores.items() if tokens in shown]
     line = ", ".join(clauses if base is None else [f"{base:.0%} with no haystack", *clauses]) + "."
+    if part.base_statuses and base is None:
+        line += f" With no haystack: {coverage(part.base_statuses)}."
+    if part.base_statuses and part.reference_length:
+        line += f" The threshold is a share of its score at {short_length(part.reference_length)}."
     if not with_length or part.judge_fault:
         return line
     holds = f"Holds to {short_length(effective.tokens)}" if effective.tokens else "Holds at no length"
@@ -149,6 +154,17 @@ def task_line(part: ScoreSummary, with_length: bool) -> str:
     state = ", near the threshold" if effective.near_threshold else ", not settled" if effective.is_open else ""
     then = ", then dips" if effective.limited_by == "dip" and effective.tokens else ""
     return f"{line} {holds}{f' (range {span}{state})' if effective.high else ''}{then}."
+
+
+def _scores_to_show(part: ScoreSummary) -> dict[int, float]:
+    """The plain means, as on the heatmap. `settle` asks too few cells for those, unless all its answers agree."""
+    effective = part.effective_length
+    scores = {each.context_length: each.score for each in part.by_length if each.score is not None}
+    if effective.settled is not None and effective.limited_by != "dip" and not {*scores.values()} <= {0, 1}:
+        scores = {each.context_length: each.score or 0 for each in part.curve}
+    if effective.limited_by == "missing":
+        scores.pop(effective.next_length or 0, None)
+    return scores
 
 
 def _why_not_measured(part: ScoreSummary) -> str:
@@ -222,16 +238,17 @@ def caveats(part: ScoreSummary) -> list[str]:
 
 def remarks(part: ScoreSummary) -> list[str]:
     """How to read the verdict, and how to sharpen it."""
-    effective, lines = part.effective_length, []
+    lines = []
     if part.judge_fault:
         return ["Resume with --rerun-review and another judge, or with scorer: rule. The model is not asked again."]
     if (own := part.answerable) and own.set_aside:
         lines.append(f"{plural(own.set_aside, 'question')} failed even with no haystack, which says nothing of length.")
-    lengths = {entry.context_length: entry for entry in part.by_length}
+    part = part.weakest or part
+    effective, lengths = part.effective_length, {entry.context_length: entry for entry in part.by_length}
     following = lengths.get(effective.next_length or 0)
     if effective.limited_by == "task":
         return [*lines, _why_it_is_beyond(part)]
-    if effective.tokens is None and effective.falls_short and not effective.weakest_task:
+    if effective.tokens is None and effective.falls_short:
         lines += filter(None, [_why_the_shortest_fails(part)])
     if effective.settled is not None:
         return lines
@@ -251,7 +268,8 @@ def remarks(part: ScoreSummary) -> list[str]:
             elif lengths[tokens].outcome in ("pass", "fail"):
                 unclear.append(f"{tokens:,} tokens scores too near the threshold for 100 more seeds to tell")
     if unclear:
-        lines.append(f"If the scores hold, {', and '.join(unclear)}. A resume with --search settle adds seeds.")
+        how = " A resume with --search settle adds seeds." if any(each.startswith("about") for each in unclear) else ""
+        lines.append(f"If the scores hold, {', and '.join(unclear)}.{how}")
     return lines
 
 
@@ -283,11 +301,11 @@ def _why_the_shortest_fails(part: ScoreSummary) -> str | None:
         return (
             "The shortest length may hold too few examples, and no longer one was scored. Run them with search: grid."
         )
+    if part.base and (part.base.score or 0) < part.effective_length.pass_mark and not part.reference_length:
+        return "It misses the threshold even with no haystack. --threshold-mode relative shows what length costs it."
     if part.effective_length.high:
         return None
-    if part.base and (part.base.score or 0) < part.effective_length.pass_mark:
-        return "It misses the threshold even with no haystack. --threshold-mode relative shows what length costs it."
-    if part.base:
+    if part.base and not part.reference_length:
         return "The model reaches the threshold with no haystack, so the haystack is the cause. Try shorter lengths."
     if any((entry.score or 0) > NEXT_TO_NOTHING for entry in part.by_length):
         return "Some replies are right, but too few. --threshold-mode relative shows what length costs it."
@@ -311,6 +329,8 @@ def score_line(part: ScoreSummary) -> str:
         return f"No score: {coverage(part.statuses)}."
     line = f"Score {part.score:.3f} (95% interval {part.low:.3f} to {part.high:.3f}); {coverage(part.statuses)}."
     scored = part.statuses["ok"]
+    if part.tasks_beyond:
+        line += f" The score leaves out {first_few(part.tasks_beyond, MOST_NAMES, ', ')}."
     replies = scored + sum(count for status, count in part.statuses.items() if status in WITHHELD)
     if replies > scored and part.score:
         line += f" If the replies with no score are wrong, it is {part.score * scored / replies:.3f}."

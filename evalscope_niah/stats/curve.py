@@ -47,6 +47,8 @@ _BASE_UNRELATED = 0.4
 """The chance that the base says nothing of the shortest length: any haystack at all may cost much, or even help."""
 _BASE_PRIOR = ANY_SCORE / np.sqrt(1 - SCORES) / (ANY_SCORE / np.sqrt(1 - SCORES)).sum()
 """With no haystack, many models are all but perfect."""
+_AFTER_A_CLIFF = ANY_SCORE + 0.5 * (LOGITS[0] == LOGITS)
+"""A build that breaks often scores nothing. Without that, clean passes and failures read as texts that fail whole."""
 # Keeps answers that no falling curve explains from making every curve impossible.
 _NEXT_TO_NEVER = 1e-200
 
@@ -138,7 +140,7 @@ def _step(shape: Shape, doublings: float) -> np.ndarray:
         falls = np.diff(gammainc(_STEADINESS * doublings, edges * _STEADINESS / shape.fall))
         steady = np.where(below >= 0, falls[below], 0)
         steady[:, 0] += np.maximum(0, 1 - steady.sum(axis=1))
-    cliff = np.where(below >= 0, ANY_SCORE, 0)
+    cliff = np.where(below >= 0, _AFTER_A_CLIFF, 0)
     no_cliff = (1 - shape.cliffs) ** doublings
     return np.asarray(no_cliff * steady + (1 - no_cliff) * cliff / cliff.sum(axis=1, keepdims=True) + _NEXT_TO_NEVER)
 

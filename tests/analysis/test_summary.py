@@ -3,7 +3,11 @@ import random
 
 import pytest
 
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.analysis.weak_spots import weak_depths, weak_needle
+from evalscope_niah.report import sentences
+from evalscope_niah.report.gate import Gate
 from tests.support.cells import LENGTHS, make_row, make_rows, make_run, noisy, question_run, summary_of
 
 
@@ -214,3 +218,35 @@ def test_questions_that_the_model_never_could_answer_are_set_aside():
 def test_the_template_is_blamed_only_where_the_controls_fail_too(alone):
     subset = summary_of(question_run(lambda _: lambda *_: 0, lambda _: alone))["subsets"]["english"]
     assert ("template" in " ".join(subset["remarks"])) == (not alone)
+
+
+def with_a_base(right, outcome, **fields):
+    base = [make_row(0, depth, int(depth < right), variant="context_only", **fields) for depth in range(20)]
+    return [*base, *make_rows(outcome, **fields)]
+
+
+@pytest.mark.parametrize("right", [0, 6])
+def test_a_base_that_the_shortest_length_clearly_beats_sets_no_mark(right):
+    run = make_run(with_a_base(right, lambda length, depth: length <= 3000 or depth < 50))
+    part = summarise(run, threshold_mode="relative").subsets["english"].part
+    assert (part.effective_length.tokens, part.effective_length.pass_mark) == (3000, 0.85)
+    assert "share of its score at 1k" in sentences.task_line(part, False)
+
+
+def test_clean_shared_texts_that_then_all_fail_are_a_cliff():
+    subset = english(with_a_base(20, lambda length, _: length <= 5000, shared_text=0))
+    scores = [point["score"] for point in subset["tasks"]["needle"]["curve"]]
+    assert scores[4] > 0.9 > 0.1 > scores[5]
+
+
+def test_a_task_that_was_refused_is_named_in_the_headline_and_fails_a_minimum():
+    run = make_run(make_rows(lambda *_: 1), make_rows(lambda *_: "too_long", task="uuid"))
+    assert "not measured: uuid" in summary_of(run)["subsets"]["english"]["verdict"]
+    assert [check.reason for check in Gate(Threshold(), min_score=0.5).check(run) if not check.passed] == [
+        "there is no score for uuid"
+    ]
+
+
+def test_the_advice_is_for_the_weakest_task():
+    flat = with_a_base(16, lambda _, depth: depth < 80, task="uuid")
+    assert "misses the threshold even with no haystack" in english(flat, make_rows(lambda *_: 1))["remarks"][0]
