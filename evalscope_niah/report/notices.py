@@ -46,7 +46,8 @@ def _from_the_rows(summary: Summary) -> list[Notice]:
         count = sum(subset.part.failures.get("garbage", 0) for subset in summary.subsets.values())
         warn(
             "garbage",
-            f"{count:,} of the replies are garbage, from {row.context_length:,} tokens on, such as "
+            f"{count:,} of the replies {'is' if count == 1 else 'are'} garbage, "
+            f"from {row.context_length:,} tokens on, such as "
             f"{(row.response or '')[-60:]!r}. Check the serving configuration: RoPE scaling, the cache's precision and "
             "the chat template. A very small model may also loop by itself.",
         )

@@ -92,7 +92,7 @@ class SearchSchedule(Schedule):
 
     def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
         """A search that was stopped still lacks the lengths that it had not reached."""
-        wanted = {*self._flying, *self._queue}
+        wanted = {*self._flying, *(cell for cell in self._queue if cell.variant or cell.repeat)}
         self._review(self._with_news - self._busy())
         reasons: dict[Cell, str] = {}
         for cell in cells:
@@ -105,7 +105,7 @@ class SearchSchedule(Schedule):
             elif search.choice is None:
                 reasons[cell] = "Not sent: the search found the effective length without it."
             elif search.curve.is_sequential and any(each.tokens == cell.context_length for each in search.curve.scored):
-                reasons[cell] = "Not sent: the search had not asked for it when the run stopped."
+                reasons[cell] = "Not sent: the run stopped, and the search has other answers at this length."
         return {cell: (State.NOT_NEEDED, reason) for cell, reason in reasons.items()}
 
     def _next(self) -> Cell | None:
