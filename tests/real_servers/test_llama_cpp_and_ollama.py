@@ -63,6 +63,7 @@ def test_lengths_are_the_servers_in_both_languages_and_a_larger_budget_asks_agai
 def test_a_shared_text_is_served_by_the_cache(server, tmp_path):
     kind, options = server
     grid = ["--task", "multi_key", "--lengths", "600", "--depths", "4", "--subsets", "english", "--max-tokens", 24]
+    grid += ["--limit", 4]  # Which spares the base's 20 questions.
     code = main(["run", *map(str, [*options, *grid, "--shared-haystack", "--work-dir", tmp_path])])
     # So small a model may list other keys until it is cut off.
     assert code == (0 if "ok" in Result(tmp_path).statuses else 1)
