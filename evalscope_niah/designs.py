@@ -7,12 +7,17 @@ from evalscope_niah.audit.design import AuditDesign
 from evalscope_niah.core.run import DesignName, Run
 from evalscope_niah.planning.job import Job
 from evalscope_niah.running.design import Design
+from evalscope_niah.running.replay import Replay
 from evalscope_niah.running.search.design import Bisect, Settle
 
-DESIGNS: dict[DesignName, Design] = {design.name: design for design in (Design(), Bisect(), Settle(), AuditDesign())}
+DESIGNS: dict[DesignName, Design] = {
+    design.name: design for design in (Design(), Bisect(), Settle(), Replay(), AuditDesign())
+}
 
 
 def design_for(job: Job) -> Design:
+    if job.settings.baseline is not None:
+        return DESIGNS["replay"]
     if job.settings.audit:
         return DESIGNS["audit"]
     if job.settings.search == "settle" and job.limit:  # A limit allows no further seeds.

@@ -26,10 +26,11 @@ def _runs_without_pictures(request, monkeypatch):
     """The heatmaps, EvalScope's page and its closing collection take nine tenths of a small run's time."""
     if request.node.get_closest_marker("pictures") or "serve" not in request.fixturenames:
         return
-    for module in ("host.evaluator", "report.comparison.files"):  # Or they would keep the stand-ins for good.
+    for module in ("host.evaluator", "report.comparison_files"):  # Or they would keep the stand-ins for good.
         import_module(f"evalscope_niah.{module}")
     for name in ("heatmap.draw_heatmap", "curves.draw_curves"):
-        monkeypatch.setattr(f"evalscope_niah.report.{name}", lambda path, *_: path.write_bytes(b""))
+        monkeypatch.setattr(f"evalscope_niah.report.render.{name}", lambda path, *_: path.write_bytes(b""))
+    monkeypatch.setattr("evalscope_niah.report.render.curves.svg", lambda chart: "")
     monkeypatch.setattr("evalscope.report.gen_html_report_file", lambda folder: None)
     monkeypatch.setattr("gc.collect", lambda *_: 0)
 
@@ -37,7 +38,7 @@ def _runs_without_pictures(request, monkeypatch):
 @pytest.fixture
 def captions(monkeypatch):
     """Those of the heatmaps that are drawn."""
-    from evalscope_niah.report import heatmap
+    from evalscope_niah.report.render import heatmap
 
     seen, draw = [], heatmap.draw_heatmap
 

@@ -1,22 +1,40 @@
-"""Later runs set against the first: their scores, flipped cells and speed."""
+"""Runs side by side, and the later ones against the first: their scores, flipped cells and speed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, median
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from evalscope_niah.analysis import drift
-from evalscope_niah.analysis.decision import Change, Compared, Decision, Rules, decide, on_the_baselines_records
+from evalscope_niah.analysis.decision import (
+    Change,
+    Compared,
+    Curves,
+    Decision,
+    DecisionOutcome,
+    Rules,
+    curves_to_compare,
+    decide,
+)
 from evalscope_niah.analysis.drift import ReplyChange, ReplyPair, reply_change
-from evalscope_niah.analysis.effective import EffectiveLength, effective_length
+from evalscope_niah.analysis.effective import EffectiveLength, of_curve, weakest
+from evalscope_niah.analysis.standings import Entry, Ranking, contenders, rank, table_of
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.core.run import Run
 from evalscope_niah.stats.intervals import TOLERANCE
-from evalscope_niah.store.pairing import PairingKind, pair_runs
-from evalscope_niah.store.scores import PromptKey, count_failures, median_ttft, on_grid, prompt_of, set_aside
+from evalscope_niah.store.pairing import Pairing, PairingKind, pair_runs, pair_to_compare
+from evalscope_niah.store.scores import (
+    PromptKey,
+    count_failures,
+    is_context_only,
+    median_ttft,
+    on_grid,
+    prompt_of,
+    set_aside,
+)
 
 FLIP = 0.5
 Key = TypeVar("Key", int, str)
@@ -33,14 +51,19 @@ class Timing(FrozenModel):
 
 class Speed(FrozenModel):
     uncached: Timing | None
-    """Also the requests of a server that does not report its hits."""
     cached: Timing | None
+    unreported: Timing | None
+    """The requests of a server that does not say what its cache served."""
 
 
 def speed(rows: Sequence[Row]) -> Speed:
-    timed = [row for row in rows if row.is_scored and row.duration_seconds]
-    uncached, cached = ([row for row in timed if row.usage.is_cache_hit == hit] for hit in (False, True))
-    return Speed(uncached=_timing(uncached), cached=_timing(cached))
+    def kind(row: Row) -> str:
+        if row.usage.cached_tokens is None:
+            return "unreported"
+        return "cached" if row.usage.is_cache_hit else "uncached"
+
+    timed = grouped((row for row in rows if row.is_scored and row.duration_seconds), kind)
+    return Speed(**{name: _timing(timed.get(name, [])) for name in Speed.model_fields})
 
 
 def _timing(rows: Sequence[Row]) -> Timing | None:
@@ -147,46 +170,79 @@ class _Pairs:
     repeats: dict[tuple[str, int], list[ReplyPair]]
 
 
-def compare(runs: Sequence[Run], rules: Rules, repeat: Run | None = None) -> list[Comparison]:
-    """One for each run after the first. `repeat` is the baseline run again, unless that has repeats of its own."""
-    if len(runs) < 2:
-        raise InputError("compare needs two runs or more. The first is the baseline.")
+@dataclass(frozen=True)
+class SideBySide:
+    runs: Sequence[Run]
+    labels: Sequence[str]
+    rules: Rules
+    table: list[Entry]
+    ranking: Ranking
+    comparisons: list[Comparison]
+    """One for each run after the first."""
+
+    @property
+    def outcome(self) -> DecisionOutcome:
+        """The worst."""
+        outcomes = (pair.outcome for pair in self.comparisons)
+        return max(outcomes, key=get_args(DecisionOutcome).index, default="inconclusive")
+
+
+def compare(
+    runs: Sequence[Run],
+    labels: Sequence[str],
+    rules: Rules,
+    at: int | None = None,
+    repeat: Run | None = None,
+    swept: bool = False,
+) -> SideBySide:
+    """`repeat` is the baseline run again. The runs of a sweep are `swept`: they may differ in their wording."""
+    pairings = [pair_to_compare(runs[0], run, not rules.paired, swept) for run in runs[1:]]
     before = on_grid(runs[0].rows)
     if repeat:
         pair_runs(runs[0], repeat)
     repeats = drift.pairs_of(before, on_grid(repeat.rows)) if repeat else drift.repeats_of(before)
-    return [_compare_two(runs[0], run, rules, repeats) for run in runs[1:]]
+    own = contenders(runs, labels, rules.threshold)
+    comparisons = []
+    for run, contender, pairing in zip(runs[1:], own[1:], pairings, strict=True):
+        curves = [own[0].curves, contender.curves]
+        if any(map(is_context_only, (*runs[0].rows, *run.rows))):
+            curves = curves_to_compare(runs[0], run, rules.threshold)
+        its_rules = replace(rules, paired=pairing.kind != "unpaired")
+        comparisons.append(_compare_two(runs[0], run, its_rules, pairing, curves, repeats))
+    return SideBySide(runs, labels, rules, table_of(own, at), rank(own, at), comparisons)
 
 
 def change(before: Sequence[Row], after: Sequence[Row], paired: bool) -> Change:
     return Change.of(Compared(before, after, paired))
 
 
-def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[ReplyPair]) -> Comparison:
-    pairing, rows = pair_runs(baseline, candidate, not rules.paired), [on_grid(baseline.rows), on_grid(candidate.rows)]
+def _compare_two(
+    baseline: Run, candidate: Run, rules: Rules, pairing: Pairing, curves: Sequence[Curves], repeats: list[ReplyPair]
+) -> Comparison:
+    rows = [on_grid(baseline.rows), on_grid(candidate.rows)]
     before, after = (grouped(side, lambda row: row.subset) for side in rows)
     if not before.keys() & after.keys():
         raise InputError(f"The runs share no subset: {', '.join(before)} against {', '.join(after)}.")
     notes = [*pairing.notes, *(f"Only one run has the subset {name}." for name in sorted(before.keys() ^ after.keys()))]
-    decision = decide(baseline, candidate, rules)
+    decision = decide(baseline, candidate, rules, curves)
     if decision.searched:
-        notes.append("A search skipped cells, so the differences cover only the sampled ones.")
+        notes.append("A search skipped cells, so the differences cover only those that both runs were asked.")
     if aside := set_aside(baseline.rows):
-        notes.append(f"Effective lengths leave out the questions that the baseline never could answer: {len(aside):,}.")
+        notes.append(f"The curves leave out the questions that the baseline never could answer: {len(aside):,}.")
     answered = drift.pairs_of(*rows) if rules.paired else []
+    replies = reply_change(answered)
+    if any(run.info.settings.get("logprobs") for run in (baseline, candidate)) and not (replies and replies.drift):
+        notes.append("Drift is not shown: it needs the same prompts, and log-probabilities from both servers.")
     pairs = _Pairs(drift.by_length(answered), drift.by_length(repeats))
     flips = grouped(flipped(baseline, candidate) if rules.paired else [], lambda flip: flip.subset)
-    with_bases = [grouped(side, lambda row: row.subset) for side in on_the_baselines_records(baseline, candidate)]
     return Comparison(
         **dict(decision),
         pairing=pairing.kind,
         notes=notes,
-        replies=reply_change(answered),
+        replies=replies,
         noise_floor=reply_change(repeats),
         subsets={
-            name: _subset(
-                [side[name] for side in with_bases], before[name], after[name], rules, pairs, flips.get(name, [])
-            )
+            name: _subset(curves, before[name], after[name], rules, pairs, flips.get(name, []))
             for name in before
             if name in after
         },
@@ -194,7 +250,7 @@ def _compare_two(baseline: Run, candidate: Run, rules: Rules, repeats: list[Repl
 
 
 def _subset(
-    with_bases: list[list[Row]], before: list[Row], after: list[Row], rules: Rules, pairs: _Pairs, flips: list[Flip]
+    curves: Sequence[Curves], before: list[Row], after: list[Row], rules: Rules, pairs: _Pairs, flips: list[Flip]
 ) -> SubsetChange:
     def split_by(key: Callable[[Row], Key]) -> dict[Key, tuple[list[Row], list[Row]]]:
         old, new = grouped(before, key), grouped(after, key)
@@ -204,7 +260,10 @@ def _subset(
     return SubsetChange(
         **dict(whole),
         effective_length={
-            side: effective_length(rows, rules.threshold) for side, rows in zip(SIDES, with_bases, strict=True)
+            side: weakest(
+                {task: of_curve(curve) for (subset, task), curve in own.items() if subset == before[0].subset}
+            )
+            for side, own in zip(SIDES, curves, strict=True)
         },
         by_length=[
             LengthChange(

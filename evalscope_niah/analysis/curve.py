@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalscope_niah.analysis.lengths import Length, LengthOutcome, Threshold, lengths_of
+from evalscope_niah.core.cell import Series
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
 from evalscope_niah.stats.curve import Curves, fit
 from evalscope_niah.stats.intervals import TAIL, Estimate, estimate, interval
@@ -228,18 +230,18 @@ class Curve:
     # The scores.
 
     @cached_property
-    def _drawn_scores(self) -> np.ndarray:
-        """By draw and scored length."""
-        lengths, curves = self.stretch, self.fitted
-        if any(length.answers for length in self.tested[len(lengths) :]):
-            lengths = self.tested
-            curves = fit(self.base.texts, {length.tokens: length.texts for length in lengths}, self.may_rise)
-        return curves.scores[:, [bool(length.answers) for length in lengths]]
+    def drawn_scores(self) -> np.ndarray:
+        """By draw and scored length. Those after a dip are fitted apart, as one falling curve suits neither side."""
+        scores, later = self.fitted.scores, self.tested[len(self.stretch) :]
+        is_scored = [bool(length.answers) for length in self.tested]
+        if any(is_scored[len(self.stretch) :]):
+            scores = np.hstack([scores, fit([], {each.tokens: each.texts for each in later}, self.may_rise).scores])
+        return scores[:, is_scored[: scores.shape[1]]]
 
     @cached_property
     def points(self) -> list[CurvePoint]:
         """At the lengths that have a score."""
-        scores = [length.score for length in self.scored] if self.may_rise else map(_band, self._drawn_scores.T)
+        scores = [length.score for length in self.scored] if self.may_rise else map(_band, self.drawn_scores.T)
         return [
             CurvePoint(context_length=length.tokens, **dict(score))
             for length, score in zip(self.scored, scores, strict=True)
@@ -248,8 +250,10 @@ class Curve:
     @property
     def base_score(self) -> Estimate | None:
         """The plain mean, with the curve's band. Records are all asked, so they keep their own interval."""
-        if not self.base.answers or self.base.rows[0].item is not None:
-            return self.base.score if self.base.answers else None
+        if not self.base.answers:
+            return None
+        if self.base.rows[0].item is not None:
+            return self.base.score
         return _around(self.base.mean, self.fitted.base)
 
     @property
@@ -257,9 +261,21 @@ class Curve:
         """The curve's mean over log length."""
         if len(self.scored) < 2:
             return Estimate(**self.points[0].model_dump(exclude={"context_length"})) if self.scored else None
-        gaps = np.diff(np.log([length.tokens for length in self.scored]))
-        weights = (np.append(gaps, 0) + np.append(0, gaps)) / (2 * gaps.sum())
-        return _around(float(weights @ [point.score or 0 for point in self.points]), self._drawn_scores @ weights)
+        weights = np.array(log_weights([length.tokens for length in self.scored]))
+        return _around(float(weights @ [point.score or 0 for point in self.points]), self.drawn_scores @ weights)
+
+
+def curves_of(rows: Sequence[Row], threshold: Threshold) -> dict[Series, Curve]:
+    groups = grouped(rows, lambda row: (row.subset, row.report_label))
+    return {series: Curve.of(own, threshold) for series, own in groups.items()}
+
+
+def log_weights(lengths: Sequence[int]) -> list[float]:
+    """Each length's share in a mean over log length."""
+    if len(lengths) == 1:
+        return [1.0]
+    gaps = np.diff(np.log(lengths))
+    return list((np.append(gaps, 0) + np.append(0, gaps)) / (2 * gaps.sum()))
 
 
 def _around(score: float, draws: np.ndarray) -> Estimate:

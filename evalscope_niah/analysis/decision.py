@@ -1,16 +1,19 @@
-"""The one test behind `check --baseline`, `compare` and `sweep`: worse, no worse, or inconclusive."""
+"""The one test behind `check --baseline`, `run --baseline`, `compare` and `sweep`, and its outcome."""
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Literal
 
 from evalscope_niah.analysis import losses
+from evalscope_niah.analysis.curve import Curve, curves_of
 from evalscope_niah.analysis.drift import drift_findings
+from evalscope_niah.analysis.kept import Kept, kept
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.losses import Finding
+from evalscope_niah.core.cell import Series
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
@@ -21,23 +24,28 @@ from evalscope_niah.store.scores import (
     Scores,
     by_text,
     comparable,
+    count_texts,
     is_context_only,
     on_grid,
     prompt_scores,
     was_searched,
 )
 
-DecisionOutcome = Literal["no_worse", "inconclusive", "worse"]
+DecisionOutcome = Literal["better", "no_worse", "inconclusive", "worse"]
+PASSING = ("better", "no_worse")
 FALSE_ALARMS = 0.03
 SEARCH_FALSE_ALARMS = 0.01
 """For each of the two tests that searched runs get. A search picks cells by their results, which adds alarms."""
+EARLY_FALSE_ALARMS = 0.001
 FAULT_FALSE_ALARMS = 0.005
 SUSPECT = 0.15
 """A drop beyond the margin with this p-value is no finding, but rules out `no_worse`."""
 # About what the worst of many regions needs to reach FALSE_ALARMS.
 _DECISIVE_Z = 2.8
-_NOT_FOR_SEEDS = ("lacking", "unsent", "lost_cells", "no_drift")
-_MOST_SEEDS = 10_000
+_MORE_THAN_ONE_MISS = 0.3
+"""One miss alone has a p-value of 0.5, and two have under 0.25."""
+NOT_FOR_SEEDS = ("lacking", "unsent", "lost_cells", "no_drift")
+MOST_SEEDS = 200
 
 
 @dataclass(frozen=True)
@@ -64,13 +72,15 @@ class Change(FrozenModel):
     low: float | None = None
     high: float | None = None
     cells: int = 0
+    texts: int = 0
+    """The interval counts a shared text once."""
 
     @classmethod
     def of(cls, scores: "Compared") -> "Change":
         if not scores.old:
             return cls()
         means = {"baseline": fmean(scores.old.values()), "candidate": fmean(scores.new.values())}
-        return cls(cells=len(scores.new), **means, **dict(scores.difference()))
+        return cls(cells=len(scores.new), texts=scores.texts, **means, **dict(scores.difference()))
 
 
 class Compared:
@@ -79,6 +89,7 @@ class Compared:
     def __init__(self, before: Sequence[Row], after: Sequence[Row], paired: bool) -> None:
         self.old, self.new = comparable(prompt_scores(before), prompt_scores(after), paired)
         self._paired, self._texts = paired, (by_text(self.old, before), by_text(self.new, after))
+        self.texts = min(map(len, self._texts))
 
     def by_place(self) -> list[dict[Place, list[float]]]:
         return [by_place({text: sample.score for text, sample in side.items()}) for side in self._texts]
@@ -106,60 +117,60 @@ class Decision(FrozenModel):
     outcome: DecisionOutcome
     max_drop: float
     overall: Change
+    kept: Kept | None
     findings: list[Finding]
     """What makes it `worse`."""
     doubts: list[Finding]
     """What looks worse, or cannot be told, without being a finding."""
     more_seeds: int | None
-    """For each run, to decide an `inconclusive` if the scores hold."""
+    """For each run's whole grid, to decide an `inconclusive` if the scores hold. 0: the baseline's cells would do."""
     searched: bool
 
 
-def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
+Curves = Mapping[Series, Curve]
+
+
+def decide(baseline: Run, candidate: Run, rules: Rules, curves: Sequence[Curves] = ()) -> Decision:
+    """`curves` are those of `curves_to_compare`, where the caller has them."""
     before, after = on_grid(baseline.rows), on_grid(candidate.rows)
+    old, new = curves or curves_to_compare(baseline, candidate, rules.threshold)
     scores = Compared(before, after, rules.paired)
     overall, searched = Change.of(scores), was_searched(before) or was_searched(after)
+    share = kept(old, new, candidate.info.server.window, rules.paired)
     is_bounded = overall.low is not None and -overall.low < rules.max_drop
     old_places, new_places = scores.by_place()
-    findings = list(map(scores.in_cells, losses.collapses(old_places, new_places)))
-    doubts = list(losses.lacking(before, after)) or list(losses.unsent(after, rules.max_unscored))
-
     drops = find_drops(old_places, new_places, rules.paired)
-    large = [drop for drop in drops if drop.before - drop.after > rules.max_drop]
-    # A real drop that is surely under the margin, or far under it, is no finding.
-    sizeable = [] if is_bounded else [drop for drop in drops if drop.before - drop.after > rules.max_drop / 2]
-    proven = [drop for drop in (*large, *sizeable) if drop.p_value <= _level(searched)]
-    suspects = [drop for drop in large[:1] if not proven and drop.p_value <= SUSPECT]
-    findings += [scores.in_cells(_finding(drop)) for drop in proven[:1]]
-    doubts += [scores.in_cells(_finding(drop)) for drop in suspects]
-    with_bases = on_the_baselines_records(baseline, candidate)
-    for lost in losses.lost_tasks(*with_bases, rules.threshold):
-        (findings if (lost.p_value or 1) <= SEARCH_FALSE_ALARMS else doubts).append(lost)
-    for fall, drop in losses.shorter_lengths(*with_bases, rules.threshold):
-        if searched and (fall.p_value or 1) <= SEARCH_FALSE_ALARMS:
-            findings.append(fall)
-        elif drop > rules.max_drop and (searched or (fall.p_value or 1) <= 0.5):
-            doubts.append(fall)
 
-    findings += losses.lost_window(before, after)
-    for lost in losses.lost_cells(before, after, rules.max_unscored):
-        (findings if (lost.p_value or 0) <= FAULT_FALSE_ALARMS else doubts).append(lost)
-    for spoilt, texts in filter(None, (losses.spoilt_replies(kind, before, after) for kind in ("garbage", "leak"))):
-        if (texts > 1 and not spoilt.before) or (spoilt.p_value or 1) <= FAULT_FALSE_ALARMS:
-            findings.append(spoilt)
-        elif not spoilt.before:
-            doubts.append(spoilt)
-    for drift in drift_findings(before, after, rules.max_drift) if rules.max_drift is not None else ():
-        (findings if drift.code == "drift" else doubts).append(drift)
+    evidence = [
+        *_of_scores(scores, drops, rules.max_drop, is_bounded, searched),
+        *_of_curves(old, new, rules.max_drop, searched),
+        *_of_faults(before, after, rules),
+    ]
+    findings = [found for found, is_proven in evidence if is_proven]
+    doubts = [found for found, is_proven in evidence if not is_proven]
+    findings = findings or list(_beyond_the_margin(overall, share, rules.max_drop))
 
-    outcome: DecisionOutcome = "worse" if findings else "no_worse" if is_bounded and not doubts else "inconclusive"
+    has_risen = (overall.low or 0) > 0 and (overall.difference or 0) > rules.max_drop / 2
+    # Searches share few cells, so there the curves may show what the pairs cannot.
+    if searched and share and share.low > 1 and (overall.difference or 0) >= 0:
+        has_risen = has_risen or (share.share - 1) * share.baseline_area > rules.max_drop / 2
+    outcome: DecisionOutcome = "inconclusive"
+    if findings:
+        outcome = "worse"
+    elif not doubts and (has_risen or is_bounded):
+        outcome = "better" if has_risen else "no_worse"
     seeds = None
-    if outcome == "inconclusive" and scores.old and not (is_bounded and all(d.code in _NOT_FOR_SEEDS for d in doubts)):
-        seeds = _more_seeds(scores, rules, (large or drops)[:1], only_worse=is_bounded and bool(drops))
+    # Under a limit, more seeds give no more cells.
+    is_limited = any(run.info.spec.setup.get("limit") for run in (baseline, candidate))
+    can_grow = scores.old and not is_limited and not any(doubt.code in NOT_FOR_SEEDS for doubt in doubts)
+    if outcome == "inconclusive" and can_grow:
+        large = [drop for drop in drops if drop.before - drop.after > rules.max_drop]
+        seeds = _more_seeds(scores, baseline, rules, (large or drops)[:1], only_worse=is_bounded and bool(drops))
     return Decision(
         outcome=outcome,
         max_drop=rules.max_drop,
         overall=overall,
+        kept=share,
         findings=findings,
         doubts=doubts,
         more_seeds=seeds,
@@ -167,32 +178,109 @@ def decide(baseline: Run, candidate: Run, rules: Rules) -> Decision:
     )
 
 
-def on_the_baselines_records(baseline: Run, candidate: Run) -> tuple[list[Row], list[Row]]:
-    """Both runs' grids and bases. The baseline's controls set records aside for both, or a loss would hide itself."""
+def is_surely_worse(baseline: Run, so_far: Run, rules: Rules) -> bool:
+    """For a run that is still going, and is looked at many times."""
+    for found in decide(baseline, so_far, rules).findings:
+        is_small = found.code == "score" and (found.before or 0) - (found.after or 0) <= rules.max_drop
+        if found.code == "window" or ((found.p_value or 1) <= EARLY_FALSE_ALARMS and not is_small):
+            return True
+    return False
+
+
+Evidence = Iterator[tuple[Finding, bool]]
+"""Each with whether it is proven. What is not is a doubt."""
+
+
+def _of_scores(scores: Compared, drops: list[Drop], max_drop: float, is_bounded: bool, searched: bool) -> Evidence:
+    """The strongest drop of each subset or task that has one."""
+    for collapse in losses.collapses(*scores.by_place()):
+        yield scores.in_cells(collapse), True
+    large = [drop for drop in drops if drop.before - drop.after > max_drop]
+    # A real drop that is surely under the margin, or far under it, is no finding.
+    sizeable = [] if is_bounded else [drop for drop in drops if drop.before - drop.after > max_drop / 2]
+    level = SEARCH_FALSE_ALARMS if searched else FALSE_ALARMS
+    proven = [drop for drop in (*large, *sizeable) if drop.p_value <= level]
+    # Beside a finding, a greater fall elsewhere is named even where its cells are too few to prove it.
+    least = proven[0].before - proven[0].after if proven else math.inf
+    suspects = [drop for drop in large if drop.p_value <= SUSPECT or drop.before - drop.after > least]
+    named: list[Drop] = []
+    for drop in (*proven, *suspects):
+        if not any(_overlap(drop, other) for other in named) and (drop in proven or drop.task is None or not proven):
+            named.append(drop)
+            figures = {name: value for name, value in asdict(drop).items() if name != "z"}
+            yield scores.in_cells(Finding(code="score", **figures)), drop in proven
+
+
+def _overlap(one: Drop, other: Drop) -> bool:
+    return all(None in pair or pair[0] == pair[1] for pair in ((one.subset, other.subset), (one.task, other.task)))
+
+
+def _of_curves(old: Curves, new: Curves, max_drop: float, searched: bool) -> Evidence:
+    for lost in losses.lost_tasks(old, new):
+        yield lost, (lost.p_value or 1) <= SEARCH_FALSE_ALARMS
+    for fall, drop in losses.shorter_lengths(old, new):
+        if searched and (fall.p_value or 1) <= SEARCH_FALSE_ALARMS:
+            yield fall, True
+        elif drop > max_drop and (fall.p_value or 1) <= _MORE_THAN_ONE_MISS:
+            yield fall, False
+
+
+def _of_faults(before: list[Row], after: list[Row], rules: Rules) -> Evidence:
+    for gap in (*losses.unsent(after, rules.max_unscored), *losses.lacking(before, after)):
+        yield gap, False
+    for lost in losses.lost_window(before, after):
+        yield lost, True
+    for lost in losses.lost_cells(before, after, rules.max_unscored):
+        yield lost, (lost.p_value or 0) <= FAULT_FALSE_ALARMS
+    for spoilt, texts in filter(None, (losses.spoilt_replies(kind, before, after) for kind in ("garbage", "leak"))):
+        is_proven = (texts > 1 and not spoilt.before) or (spoilt.p_value or 1) <= FAULT_FALSE_ALARMS
+        if is_proven or not spoilt.before:
+            yield spoilt, is_proven
+    for drift in drift_findings(before, after, rules.max_drift) if rules.max_drift is not None else ():
+        yield drift, drift.code == "drift"
+
+
+def _beyond_the_margin(overall: Change, share: Kept | None, max_drop: float) -> Iterator[Finding]:
+    """An interval that lies wholly beyond the margin decides, though no one length or task stands out."""
+    if overall.high is not None and overall.high <= -max_drop:
+        yield Finding(code="score", cells=overall.cells, before=overall.baseline, after=overall.candidate)
+    elif share and (1 - share.high) * share.baseline_area >= max_drop:
+        area = share.baseline_area
+        yield Finding(
+            code="area", shortest=share.shortest, longest=share.longest, before=area, after=share.share * area
+        )
+
+
+def curves_to_compare(baseline: Run, candidate: Run, threshold: Threshold) -> list[Curves]:
+    """The baseline's controls set records aside for both, or a loss would hide itself."""
     series = {(row.subset, row.task) for row in candidate.rows}
     controls = [row for row in baseline.rows if is_context_only(row) and (row.subset, row.task) in series]
-    return baseline.rows, [row for row in candidate.rows if row.variant is None or row.item is None] + controls
+    own = [row for row in candidate.rows if row.variant is None or row.item is None]
+    return [curves_of(baseline.rows, threshold), curves_of(own + controls, threshold)]
 
 
-def _level(searched: bool) -> float:
-    return SEARCH_FALSE_ALARMS if searched else FALSE_ALARMS
+def _more_seeds(scores: Compared, baseline: Run, rules: Rules, strongest: list[Drop], only_worse: bool) -> int | None:
+    """Until the interval is inside the margin, or the strongest drop is a finding. None for over `MOST_SEEDS`."""
+
+    def decides(texts: int) -> bool:
+        times = texts / scores.texts
+        is_found = any(drop.z * math.sqrt(times) >= _DECISIVE_Z for drop in strongest)
+        return is_found or (not only_worse and -scores.difference(times).low < rules.max_drop)
+
+    before = on_grid(baseline.rows)
+    asked = count_texts(row for row in before if row.is_scored and not row.repeat)
+    if rules.paired and asked > scores.texts and decides(asked):
+        return 0
+    grid = [row for row in before if row.counts_as in ("score", "search") and not row.repeat]
+    seeds = planned_seeds(baseline)
+    per_seed = count_texts(row for row in grid if row.seed == seeds[0]) or asked
+    more = bisect_left(range(MOST_SEEDS + 1), True, lo=1, key=lambda more: decides((len(seeds) + more) * per_seed))
+    return more if more <= MOST_SEEDS else None
 
 
-def _finding(drop: Drop) -> Finding:
-    return Finding(code="score", **{name: value for name, value in asdict(drop).items() if name != "z"})
-
-
-def _more_seeds(scores: Compared, rules: Rules, strongest: list[Drop], only_worse: bool) -> int:
-    """Until the interval is inside the margin, or the strongest drop is a finding."""
-    seeds = len({prompt.seed for prompt in scores.new})
-
-    def is_bounded(more: int) -> bool:
-        return -scores.difference(1 + more / seeds).low < rules.max_drop
-
-    needed = [math.ceil(seeds * ((_DECISIVE_Z / drop.z) ** 2 - 1)) for drop in strongest]
-    if not only_worse:
-        needed.append(bisect_left(range(_MOST_SEEDS), True, key=is_bounded))
-    return max(1, min(needed))
+def planned_seeds(run: Run) -> list[int]:
+    """Without those that a search added."""
+    return run.info.spec.seeds or sorted({row.seed for row in on_grid(run.rows)})
 
 
 def by_place(scores: Scores) -> dict[Place, list[float]]:

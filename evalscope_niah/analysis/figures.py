@@ -15,7 +15,7 @@ from evalscope_niah.analysis.judge_faults import JudgeFault, judge_fault
 from evalscope_niah.analysis.lengths import Length, LengthOutcome, Threshold, lengths_of
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import FailureKind, ReadBy, Row
-from evalscope_niah.core.states import Status
+from evalscope_niah.core.states import State, Status
 from evalscope_niah.stats.intervals import Estimate, unpaired_difference
 from evalscope_niah.store.scores import (
     by_text,
@@ -38,6 +38,8 @@ class LengthScore(Estimate):
     cells: int
     statuses: dict[Status, int]
     failures: dict[FailureKind, int]
+    gaps: dict[State, int] = Field(exclude=True)
+    """The unscored cells, by their cause."""
     outcome: LengthOutcome
     more_seeds: int | None
     ttft_seconds: float | None
@@ -247,6 +249,7 @@ def _length(length: Length, score: Estimate, outcome: LengthOutcome, seeds: int 
         cells=sum(row.is_scored for row in length.rows),
         statuses=count_statuses(length.rows),
         failures=count_failures(length.rows),
+        gaps=Counter(row.state for row in length.rows if not row.is_scored),
         outcome=outcome,
         more_seeds=seeds,
         ttft_seconds=median_ttft(length.rows),

@@ -1,25 +1,21 @@
 """What a run has lost against a baseline, apart from a drop in its scores."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from statistics import fmean
 from typing import Any, Literal
 
 from evalscope_niah.analysis.curve import Curve
-from evalscope_niah.analysis.effective import effective_length
-from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.effective import of_curve
+from evalscope_niah.core.cell import Series
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.stats.drops import Place, find_drops
 from evalscope_niah.store.scores import (
-    base_of,
-    by_text,
     count_texts,
     is_too_many_lost,
-    on_grid,
-    on_measured_records,
     prompt_scores,
 )
 
@@ -28,6 +24,7 @@ Code = Literal[
     "score",
     "effective_length",
     "task",
+    "area",
     "window",
     "lost_cells",
     "garbage",
@@ -51,7 +48,7 @@ class Finding(FrozenModel):
     longest: int | None = None
     cells: int = 0
     before: float | None = None
-    """A mean score; for `effective_length` tokens; for `drift` the limit; else a count of cells."""
+    """A mean score; for `area` an area; for `effective_length` tokens; for `drift` the limit; else a count of cells."""
     after: float | None = None
     p_value: float | None = None
 
@@ -81,16 +78,15 @@ def collapses(old: dict[Place, list[float]], new: dict[Place, list[float]]) -> I
             yield finding(places, *part)
 
 
-def shorter_lengths(before: list[Row], after: list[Row], threshold: Threshold) -> Iterator[tuple[Finding, float]]:
+def shorter_lengths(old: Mapping[Series, Curve], new: Mapping[Series, Curve]) -> Iterator[tuple[Finding, float]]:
     """Each effective length that fell for its scores, with the mean drop between its two ends.
 
     Searches that end at different lengths share few cells, so the p-value sets all cells in between against each other.
     """
-    old, new = (grouped(rows, lambda row: (row.subset, row.task)) for rows in (before, after))
     for part in (part for part in old if part in new):
-        was, reached = effective_length(old[part], threshold).tokens or 0, effective_length(new[part], threshold)
+        was, reached = of_curve(old[part]).tokens or 0, of_curve(new[part])
         now = reached.tokens or 0
-        between = [_texts_between(on_measured_records(side[part]), now, was) for side in (old, new)]
+        between = [_texts_between(side[part], now, was) for side in (old, new)]
         if reached.falls_short and all(between):
             drops = find_drops({(*part, was): between[0]}, {(*part, was): between[1]}, paired=False)
             where: dict[str, Any] = {
@@ -104,34 +100,38 @@ def shorter_lengths(before: list[Row], after: list[Row], threshold: Threshold) -
             yield finding, fmean(between[0]) - fmean(between[1])
 
 
-def _texts_between(rows: list[Row], shorter: int, longer: int) -> list[float]:
-    rows = [row for row in rows if shorter < row.context_length <= longer]
-    return [text.score for text in by_text(prompt_scores(rows), rows).values()]
+def _texts_between(curve: Curve, shorter: int, longer: int) -> list[float]:
+    lengths = (length for length in curve.scored if shorter < length.tokens <= longer)
+    return [text.total / text.questions for length in lengths for text in length.texts]
 
 
-def lost_tasks(before: list[Row], after: list[Row], threshold: Threshold) -> Iterator[Finding]:
+def lost_tasks(old: Mapping[Series, Curve], new: Mapping[Series, Curve]) -> Iterator[Finding]:
     """The tasks that are beyond the run alone. A search asks them at no length, so no other test would see it."""
-    old, new = (grouped(rows, lambda row: (row.subset, row.task)) for rows in (before, after))
     for part in (part for part in old if part in new):
-        could, can = (not Curve.of(side[part], threshold).is_beyond_the_model for side in (old, new))
-        was = list(prompt_scores(base_of(old[part]) or on_grid(old[part])).values())
-        now = list(prompt_scores(base_of(new[part])).values())
-        if could and was and not can and fmean(was) > fmean(now):
+        if old[part].is_beyond_the_model or not new[part].is_beyond_the_model:
+            continue
+        asked = old[part].base.rows or [row for length in old[part].scored for row in length.rows]
+        was, now = (list(prompt_scores(rows).values()) for rows in (asked, new[part].base.rows))
+        if was and fmean(was) > fmean(now):
             drops = find_drops({(*part, 0): was}, {(*part, 0): now}, paired=False)
             means: dict[str, Any] = {"before": fmean(was), "after": fmean(now)}
             yield Finding(code="task", subset=part[0], task=part[1], p_value=drops[0].p_value if drops else 1, **means)
 
 
 def lost_window(before: list[Row], after: list[Row]) -> Iterator[Finding]:
-    """The cells that the server refused or truncated where the baseline's answered."""
-    longest: dict[str, int] = {}
+    """The cells that the server cannot take, where the baseline's answered."""
     refused_before = {_place(row) for row in before if row.counts_as == "window"}
-    for row in before:
-        if row.is_scored and _place(row) not in refused_before:
-            longest[row.subset] = max(longest.get(row.subset, 0), row.context_length)
-    # A baseline that answered a longer length would have answered this one, even if its search skipped it.
-    if lost := [row for row in after if row.counts_as == "window" and row.context_length <= longest.get(row.subset, 0)]:
+    answered = [row for row in before if row.is_scored and _place(row) not in refused_before]
+    if lost := [row for row in _within_reach(after, answered) if row.counts_as == "window"]:
         yield _of_rows("window", lost)
+
+
+def _within_reach(rows: list[Row], answered: list[Row]) -> list[Row]:
+    """A baseline that answered a task at some length would have at a shorter one, even if its search skipped that."""
+    longest: dict[Series, int] = {}
+    for row in answered:
+        longest[row.subset, row.task] = max(longest.get((row.subset, row.task), 0), row.context_length)
+    return [row for row in rows if row.context_length <= longest.get((row.subset, row.task), 0)]
 
 
 def lost_cells(before: list[Row], after: list[Row], max_unscored: float) -> Iterator[Finding]:
@@ -141,6 +141,8 @@ def lost_cells(before: list[Row], after: list[Row], max_unscored: float) -> Iter
     """
     from scipy.special import bdtrc
 
+    asked_before = {_place(row) for row in before if row.was_sent}
+    after = [row for row in after if _place(row) in asked_before]
     (all_before, sent_before), (all_after, sent_after) = _failed(before), _failed(after)
     if not all_after:
         return
@@ -180,14 +182,12 @@ def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: l
     """
     from scipy.special import bdtrc
 
+    after = _within_reach(after, [row for row in before if row.is_scored])
     old, new = ([row for row in rows if row.failure == kind] for rows in (before, after))
-    # What lies beyond the baseline's lengths is not new.
-    longest = max((row.context_length for row in before if row.is_scored), default=0)
-    new = [row for row in new if row.context_length <= longest]
     had, has = count_texts(old), count_texts(new)
     if has <= had:
         return None
-    sizes = [count_texts(r for r in rows if r.is_scored and r.context_length <= longest) for rows in (before, after)]
+    sizes = [count_texts(row for row in rows if row.is_scored) for rows in (before, after)]
     p_value = float(bdtrc(has - 1, has + had, sizes[1] / sum(sizes)))
     return _of_rows(kind, new).model_copy(update={"before": len(old), "p_value": p_value}), has
 

@@ -36,6 +36,7 @@ class Question(Scored):
     no_context: float | None
     kind: QuestionKind | None
     """None where no cell of it was scored."""
+    set_aside: bool
 
 
 class Label(Scored):
@@ -48,6 +49,8 @@ class Answerable(FrozenModel):
 
     kept: int
     set_aside: int
+    unscored: int
+    """Those that have no score with their context alone, or at any length. Nothing shows that they can be answered."""
     never_could: int
     """Those that fail from their context alone. They are set aside unless they are the majority."""
     effective_length: EffectiveLength
@@ -56,8 +59,9 @@ class Answerable(FrozenModel):
 
 def questions(rows: Sequence[Row]) -> list[Question]:
     """For the rows of one subset and task, worst first."""
+    aside = {item for _, _, item in set_aside(rows)}
     found = [
-        _question(item, item_rows)
+        _question(item, item_rows, item in aside)
         for item, item_rows in grouped(rows, lambda row: row.item).items()
         if item is not None
     ]
@@ -79,15 +83,18 @@ def answerable(rows: Sequence[Row], effective: EffectiveLength) -> Answerable | 
     if not controls:
         return None
     aside = set_aside(rows)
+    others = {record_of(row) for row in rows if row.item is not None} - aside
+    kept = others & controls.keys() & {record_of(row) for row in on_grid(rows) if row.is_scored}
     return Answerable(
-        kept=len({record_of(row) for row in on_grid(rows) if row.item is not None} - aside),
+        kept=len(kept),
         set_aside=len(aside),
+        unscored=len(others - kept),
         never_could=sum((_mean(control_rows) or 0) < RIGHT for control_rows in controls.values()),
         effective_length=effective,
     )
 
 
-def _question(item: int, rows: list[Row]) -> Question:
+def _question(item: int, rows: list[Row], is_set_aside: bool) -> Question:
     scored, first = _scored(rows), next((row for row in rows if row.question), rows[0])
     alone = _mean([row for row in rows if is_context_only(row)])
     blind = _mean([row for row in rows if row.variant == NO_CONTEXT])
@@ -102,6 +109,7 @@ def _question(item: int, rows: list[Row]) -> Question:
         context_only=alone,
         no_context=blind,
         kind=kind,
+        set_aside=is_set_aside,
         **dict(scored),
     )
 

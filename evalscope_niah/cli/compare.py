@@ -1,35 +1,49 @@
-"""`evalscope-niah compare`: later runs against the first."""
+"""`evalscope-niah compare`: runs side by side, and the later ones against the first."""
 
 import argparse
 import json
 import sys
 
 from evalscope_niah.analysis.comparison import compare
-from evalscope_niah.analysis.decision import Rules
+from evalscope_niah.analysis.decision import PASSING, Rules
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.regrading import with_one_grader
+from evalscope_niah.cli.choosing_runs import labels_of, runs_in, with_tasks
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.report.comparison.files import write_comparison
-from evalscope_niah.report.comparison.markdown import markdown
-from evalscope_niah.report.comparison.terminal import print_comparison
-from evalscope_niah.report.comparison.view import View, labels_of
+from evalscope_niah.report.blocks import Line
+from evalscope_niah.report.comparison import in_brief
+from evalscope_niah.report.comparison_files import comparison_json, records, write_comparison
+from evalscope_niah.report.exports import write_csv
 from evalscope_niah.report.output import fresh_folder, writing
+from evalscope_niah.report.render.markdown import markdown
+from evalscope_niah.report.render.terminal import print_blocks
 from evalscope_niah.store.cells_file import open_run
+from evalscope_niah.store.sweeps import is_of_a_sweep
 
 
 def run(args: argparse.Namespace) -> int:
     if args.json and args.markdown:
         raise InputError("Choose one of --json and --markdown.")
-    runs = with_one_grader([open_run(place) for place in args.runs])
-    labels = labels_of(runs, args.label)
-    rules = Rules(Threshold.of(runs[0]), not args.unpaired, args.max_drop, args.max_drift)
-    view = View(runs, labels, compare(runs, rules, open_run(args.repeat) if args.repeat else None))
+    places = [place for typed in args.runs for place in runs_in(typed)]
+    if len(places) < 2:
+        raise InputError("compare needs two runs or more, or a sweep's folder. The first is the baseline.")
+    runs = with_one_grader([open_run(place) for place in places])
+    if args.csv and any(each.path and each.path.resolve() == args.csv.resolve() for each in runs):
+        raise InputError(f"--csv {args.csv} would overwrite a cells file.")
+    labels, swept = labels_of(runs, places, args.label), all(map(is_of_a_sweep, runs))
+    repeat = with_tasks([open_run(args.repeat)], args.task)[0] if args.repeat else None
+    rules = Rules(
+        Threshold.of(runs[0], args.threshold, args.threshold_mode), not args.unpaired, args.max_drop, args.max_drift
+    )
+    compared = compare(with_tasks(runs, args.task), labels, rules, args.at, repeat, swept)
     with writing():
-        paths = write_comparison(view, args.output or fresh_folder(prefix="comparison_"))
+        paths = write_comparison(compared, args.output or fresh_folder(prefix="comparison_"))
+        if args.csv:
+            paths.insert(0, write_csv(records(compared), args.csv))
     if args.json:
-        print(json.dumps({**view.as_json(), "files": [str(path) for path in paths]}, indent=2))
+        print(json.dumps({**comparison_json(compared), "files": [str(path) for path in paths]}, indent=2))
     elif args.markdown:
-        sys.stdout.buffer.write(f"{markdown(view)}\n".encode())
+        sys.stdout.buffer.write(markdown(in_brief(compared, with_details=False)).encode())
     else:
-        print_comparison(view, paths[-1])
-    return int(args.strict and view.outcome != "no_worse")
+        print_blocks([*in_brief(compared, with_details=True), Line(str(paths[-1]))])
+    return int(args.strict and compared.outcome not in PASSING)

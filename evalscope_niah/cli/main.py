@@ -10,13 +10,14 @@ from typing import Any
 from evalscope_niah import __version__
 from evalscope_niah.cli.streams import ignoring_closed_pipes
 from evalscope_niah.core.errors import InputError, RunError
+from evalscope_niah.core.spelling import as_flags
 from evalscope_niah.settings import values
 
 _RUN = "an outputs folder, a model's reports folder or a cells file"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    with ignoring_closed_pipes():
+    with ignoring_closed_pipes(), as_flags():
         return _run(build_parser().parse_args(argv))
 
 
@@ -56,7 +57,8 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--subsets", metavar="english,chinese", help="default: english, and both with --fake")
     demo.add_argument("--work-dir", default="outputs", metavar="DIR", help="where the run's folder goes")
 
-    _add_run_options(command("run", "run the benchmark, as `evalscope eval` does", json=False))
+    run = command("run", "run the benchmark, as `evalscope eval` does", json=False)
+    _add_run_options(run)
     audit = command("audit", "test a serving build: cold, from its cache, in a later turn and under load")
     audit.set_defaults(audit=True)
     audit.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
@@ -66,6 +68,12 @@ def build_parser() -> argparse.ArgumentParser:
     for auditing in (audit, plan):
         auditing.add_argument("--concurrency", metavar="N", help="an audit's requests at once (default 4)")
         _add_run_options(auditing)
+
+    against = run.add_argument_group("against a baseline")
+    for following in (against, plan):
+        following.add_argument("--baseline", metavar="RUN", help="send that run's cells, and end as `check` does")
+    against.add_argument("--max-drop", type=_checked(_share), metavar="D", help="the margin (default 0.05)")
+    against.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
 
     sweep = command("sweep", "run the same cells for each combination of parameters, and rank the runs")
     sweep.add_argument(
@@ -95,13 +103,17 @@ def build_parser() -> argparse.ArgumentParser:
     report.add_argument("--show-score", action=argparse.BooleanOptionalAction, help="numbers in the heatmap's cells")
     report.add_argument("--csv", type=Path, metavar="FILE", help="export the cells")
 
-    compare = command("compare", "say whether later runs are worse than the first")
-    compare.add_argument("runs", nargs="+", metavar="RUN", help=f"two or more; each is {_RUN}")
+    compare = command(
+        "compare", "set runs side by side: which is best, and whether later ones are worse than the first"
+    )
+    compare.add_argument("runs", nargs="+", metavar="RUN", help=f"two or more, each {_RUN}; or a sweep's folder")
+    compare.add_argument("--csv", type=Path, metavar="FILE", help="also write the table here")
+    _add_threshold(compare)
     compare.add_argument(
         "--label", action="append", default=[], metavar="NAME", help="once for each run, in their order"
     )
     compare.add_argument("--repeat", metavar="RUN", help="the baseline run again, which shows the noise floor")
-    compare.add_argument("--markdown", action="store_true", help="print a short table for a pull request")
+    compare.add_argument("--markdown", action="store_true", help="print the table for a model card or a pull request")
     for writer in (report, compare):
         writer.add_argument("--output", "-o", type=Path, metavar="DIR", help="where the files go")
 
@@ -109,7 +121,6 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("run", metavar="RUN", help=_RUN)
     check.add_argument("--min-score", type=_checked(_share), metavar="S")
     check.add_argument("--min-effective-length", type=_checked(values.token_count), metavar="N")
-    check.add_argument("--task", metavar="NAME,...", help="judge only these tasks")
     check.add_argument("--low-end", action="store_true", help="judge the minimums on the low end of the 95%% range")
     check.add_argument("--baseline", metavar="RUN", help="fail if it is worse than this run")
     check.add_argument(
@@ -117,11 +128,16 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_threshold(check)
     check.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
-    _add_strict(check, True, "fail what is not proven; --no-strict lets an inconclusive comparison through")
-    _add_strict(compare, False, "exit 1 unless the outcome is no_worse")
+    for gate in (check, against):
+        _add_strict(gate, True, "fail what is not proven; --no-strict lets an inconclusive comparison through")
+    _add_strict(compare, False, "exit 1 unless the outcome is no_worse or better")
+    for ranking in (compare, sweep):
+        ranking.add_argument("--at", type=_checked(_length), metavar="LENGTH", help="say which run is best at it")
     for pairing in (compare, check):
         pairing.add_argument("--unpaired", action="store_true", default=None, help="allow runs with different prompts")
-        pairing.add_argument("--max-drift", type=float, metavar="D", help="a larger drift in log-probability is worse")
+        pairing.add_argument("--task", metavar="NAME,...", help="judge only these tasks")
+    for drifting in (compare, check, against):
+        drifting.add_argument("--max-drift", type=float, metavar="D", help="a larger drift in log-probability is worse")
     for deciding in (compare, check, sweep):
         deciding.add_argument(
             "--max-drop", type=_checked(_share), default=0.05, metavar="D", help="the margin of no_worse (default 0.05)"
@@ -184,7 +200,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     outputs.add_argument("--rerun-review", action="store_true", default=None, help="also grade its answers again")
 
 
-def _add_strict(parser: argparse.ArgumentParser, default: bool, purpose: str) -> None:
+def _add_strict(parser: argparse._ActionsContainer, default: bool, purpose: str) -> None:
     state = "on" if default else "off"
     parser.add_argument(
         "--strict", action=argparse.BooleanOptionalAction, default=default, help=f"{purpose} ({state} by default)"
@@ -194,6 +210,12 @@ def _add_strict(parser: argparse.ArgumentParser, default: bool, purpose: str) ->
 def _add_threshold(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=_checked(_share), metavar="T", help="default: the run's own")
     parser.add_argument("--threshold-mode", choices=("absolute", "relative"))
+
+
+def _length(text: str) -> int:
+    if (tokens := values.token_count(text)) < 1:
+        raise ValueError("should be a length such as 4k")
+    return tokens
 
 
 def _share(text: str) -> float:

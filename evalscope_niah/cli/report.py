@@ -13,11 +13,12 @@ from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.run import Run
 from evalscope_niah.designs import summary_of
-from evalscope_niah.report.exports import write_csv
+from evalscope_niah.report.exports import cell_records, write_csv
 from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.output import file_name, fresh_folder, holding, writing
+from evalscope_niah.report.render.terminal import print_blocks
 from evalscope_niah.report.summary_file import summary_json
-from evalscope_niah.report.terminal import print_verdict
+from evalscope_niah.report.verdict import for_terminal
 from evalscope_niah.store.cells_file import CELLS_NAME, find_cells, open_run, read_cells, store_settings, write_cells
 from evalscope_niah.store.merging import merge
 
@@ -37,11 +38,11 @@ def run(args: argparse.Namespace) -> int:
             folder = args.output or fresh_folder(prefix="merged_") / "reports" / file_name(result.model)
             paths = [_save_merged(result, folder / CELLS_NAME, set(files)), write_reports(result, summary, folder)[-1]]
         if args.csv:
-            paths.append(write_csv(result, args.csv))
+            paths.append(write_csv(cell_records(result), args.csv))
     if args.json:
         print(json.dumps(summary_json(summary), indent=2))
     else:
-        print_verdict(result, summary, paths)
+        print_blocks(for_terminal(result, summary, paths))
     return 0 if summary.has_result else 1
 
 

@@ -9,6 +9,9 @@ from evalscope_niah.cli.options import config_from, split_assignment, typed
 from evalscope_niah.cli.plan import cost_range
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.planning.forecast import CostRange
+from evalscope_niah.report.blocks import Line, lines
+from evalscope_niah.report.comparison import overview
+from evalscope_niah.report.render.terminal import print_blocks
 
 
 def run(args: argparse.Namespace) -> int:
@@ -18,23 +21,14 @@ def run(args: argparse.Namespace) -> int:
         params.setdefault(name, []).extend(_values(name, text))
     config = config_from(args)
     with redirect_stdout(sys.stderr if args.json else sys.stdout):
-        from evalscope_niah.host.sweep import sweep
+        from evalscope_niah.host.sweep import run_sweep
 
-        result = sweep(config, params, _print_forecast, args.max_drop)
+        done = run_sweep(config, params, _print_forecast, args.max_drop, args.at)
     if args.json:
-        print(json.dumps(asdict(result), ensure_ascii=False, indent=2, default=str))
-        return 0
-    searched = result.runs[0]["effective_length"] is not None
-    heading = "reliable to  " if searched else ""
-    print(f"\nrank  {heading}score  95% interval  against best  parameters")
-    for place, entry in enumerate(result.runs, 1):
-        reach = f"{entry['effective_length']['tokens']:>11,}  " if searched else ""
-        figures = "no score" if entry["score"] is None else "{score:.3f}  {low:.2f} to {high:.2f}".format(**entry)
-        coverage = f"incomplete: {entry['coverage']}" if entry["incomplete"] else entry["coverage"]
-        print(
-            f"{place:>4}  {reach}{figures:<19}  {entry['outcome'] or '':<12}  {_shown(entry['params'])}  ({coverage})"
-        )
-    print(f"\nBest: {_shown(result.params)}. {result.verdict}\n{result.folder}")
+        print(json.dumps(asdict(done.result), ensure_ascii=False, indent=2, default=str))
+    else:
+        paths = [f"The best run: {done.result.folder}", str(done.page)]
+        print_blocks([Line(""), *overview(done.compared, with_best=True), *lines(paths)])
     return 0
 
 
@@ -57,7 +51,3 @@ def _print_forecast(total: dict[str, Any]) -> None:
         f"Total cost: {cost_range(cost)}. Folder: {total['folder']}",
         flush=True,
     )
-
-
-def _shown(params: dict[str, Any]) -> str:
-    return " ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in params.items())

@@ -50,6 +50,12 @@ def call_turn(call: ToolCall) -> str:
     return f"␞call␟{json.dumps(asdict(call), ensure_ascii=False)}"
 
 
+def readable(text: str) -> str:
+    """A piece of such a text for people, with its turns named in words. It may begin or end inside a marker."""
+    named = re.sub("␞(user|assistant|tool|call)␟", lambda found: f"\n{found[1].title()}: ", text)
+    return re.sub("^[a-z]*␟|␞[a-z]*$", "", named)
+
+
 def split_turns(text: str) -> list[Message]:
     """The text begins in a user's message."""
     first, *rest = re.split("␞(user|assistant|tool|call)␟", text)

@@ -1,7 +1,7 @@
 """The bases of stored records and of a summary's figures, and the small records that every view shares."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -29,6 +29,9 @@ class Table(NamedTuple):
 
 class Insights(FrozenModel):
     """What one task shows beyond a score by length."""
+
+    points_at_the_server: ClassVar[bool] = False
+    """Whether its lines are warnings, which stand before the verdict."""
 
     def lines(self) -> list[str]:
         return []

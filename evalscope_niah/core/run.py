@@ -13,7 +13,7 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.core.spec import Spec
 from evalscope_niah.core.spending import Spent
 
-DesignName = Literal["grid", "bisect", "settle", "audit"]
+DesignName = Literal["grid", "bisect", "settle", "replay", "audit"]
 JUDGED = ("judge", "rule_then_judge")
 """The scorers that need a judge."""
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
+from evalscope_niah.core.spelling import setting
+
 Status = Literal["ok", "too_long", "truncated", "cut_off", "filtered", "error", "ungraded", "skipped"]
 CutBy = Literal["window", "thinking"]
 CountsAs = Literal["score", "window", "search", "size", "failed", "load", "unfinished"]
@@ -23,7 +25,8 @@ class Meaning:
     hatch: str
     """On a heatmap, in matplotlib's notation."""
     advice: str = ""
-    """`{widen}` stands for how to raise this server's window, and `{reason}` for the cells' commonest reason."""
+    """`{widen}` stands for how to raise this server's window, `{reason}` for the cells' commonest reason, and any other
+    field for that setting."""
     skipped_by: str | None = None
     fault: str | None = None
     sent_again_after: tuple[Literal["window", "max_tokens"], ...] = ()
@@ -32,7 +35,7 @@ class Meaning:
     """Whether it has a reply but no score. The reply may be wrong, so nothing may pass by leaving it out."""
 
 
-_RESEND = "These requests failed. Resume with --use-cache to send them again.{reason}"
+_RESEND = "These requests failed. Resume with {use_cache} to send them again.{reason}"
 
 
 class State(Enum):
@@ -65,7 +68,7 @@ class State(Enum):
         sent_again_after=("max_tokens",),
         label="cut_off (no room left to answer)",
         hatch="----",
-        advice="The output budget ran out before an answer. Raise max_tokens.",
+        advice="The output budget ran out before an answer. Raise {max_tokens}.",
     )
     CUT_BY_WINDOW = Meaning(
         status="cut_off",
@@ -76,7 +79,7 @@ class State(Enum):
         label="cut_off (the window was full)",
         hatch="--",
         advice="The server ended these replies short of max_tokens, as a full window or a gateway's own limit does. "
-        "{widen} Or raise reserve_tokens.",
+        "{widen} Or leave more room with {reserve_tokens}.",
     )
     FILTERED = Meaning(
         status="filtered",
@@ -105,7 +108,7 @@ class State(Enum):
         on_resume="grade",
         label="ungraded",
         hatch="OO",
-        advice="These replies are stored, and have no score yet. A resume with --use-cache grades them.{reason}",
+        advice="These replies are stored, and have no score yet. A resume with {use_cache} grades them.{reason}",
     )
     OVER_WINDOW = Meaning(
         status="skipped",
@@ -132,7 +135,7 @@ class State(Enum):
         on_resume="send",
         label="skipped: at a cap",
         hatch="++",
-        advice="A cap on cost, tokens or time was reached. Raise it and resume with --use-cache.",
+        advice="A cap on cost, tokens or time was reached. Raise it and resume with {use_cache}.",
     )
     PENDING = Meaning(
         status="skipped",
@@ -141,7 +144,16 @@ class State(Enum):
         on_resume="send",
         label="skipped: not sent yet",
         hatch="oo",
-        advice="The run stopped before these were sent. Resume with --use-cache.",
+        advice="The run stopped before these were sent. Resume with {use_cache}.",
+    )
+    SURELY_WORSE = Meaning(
+        status="skipped",
+        skipped_by="worse",
+        counts_as="unfinished",
+        on_resume="send",
+        label="skipped: surely worse by then",
+        hatch="o",
+        advice="The run was surely worse than its baseline, so it stopped early. Resume with {use_cache} for the rest.",
     )
     AFTER_CRASH = Meaning(
         status="skipped",
@@ -192,8 +204,11 @@ def cut_off(cut_by: CutBy | None) -> tuple[State, str]:
     if cut_by == "window":
         return State.CUT_BY_WINDOW, (
             "The server ended the reply short of max_tokens, as it does when its window is full. Raise the window, "
-            "or reserve_tokens."
+            f"or leave more room with {setting('reserve_tokens')}."
         )
     if cut_by == "thinking":
-        return State.CUT_OFF, "The thinking used up the output budget before the answer. Raise max_tokens."
-    return State.CUT_OFF, "The output budget ran out before the answer. Raise max_tokens."
+        return (
+            State.CUT_OFF,
+            f"The thinking used up the output budget before the answer. Raise {setting('max_tokens')}.",
+        )
+    return State.CUT_OFF, f"The output budget ran out before the answer. Raise {setting('max_tokens')}."

@@ -10,8 +10,8 @@ from evalscope_niah.core.rows import ReadBy
 @dataclass(frozen=True)
 class Grade:
     score: float
-    found: Sequence[bool] = ()
-    """Per needle. Left empty, every needle is found just when the score is 1."""
+    found: Sequence[bool | None] = ()
+    """Per needle; None for one that was not asked for. Left empty, all are found just when the score is 1."""
     answered: bool = True
     """Whether the reply has given its answer, right or wrong. One that was cut before that has no score."""
     details: dict[str, Any] = field(default_factory=dict)

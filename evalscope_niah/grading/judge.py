@@ -10,6 +10,7 @@ from itertools import cycle, islice
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.grading.denial import is_plain_denial
 from evalscope_niah.grading.needles import own_terms
@@ -108,5 +109,6 @@ def _unfit(verdict: Verdict, reply: str, is_right: bool) -> InputError:
     cause = f" {verdict.reason.rstrip('.')}." if verdict.score is None else ""
     return InputError(
         f"judge: it failed its try-out, so its scores could not be trusted. It gave {grade} to the plainly "
-        f"{'right' if is_right else 'wrong'} reply {reply[:120]!r}.{cause} Choose a stronger judge, or scorer: rule."
+        f"{'right' if is_right else 'wrong'} reply {reply[:120]!r}.{cause} "
+        f"Choose a stronger judge, or {setting('scorer', 'rule')}."
     )

@@ -16,6 +16,7 @@ from evalscope.utils.tqdm_utils import ProgressTracker
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.core.run import Run, RunInfo
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.designs import summary_of
 from evalscope_niah.host import console, metrics, run_hooks
 from evalscope_niah.host.client import Client, retries_of
@@ -27,7 +28,8 @@ from evalscope_niah.host.resuming import resume_hint
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.report.files import write_reports
-from evalscope_niah.report.terminal import print_verdict
+from evalscope_niah.report.render.terminal import print_blocks
+from evalscope_niah.report.verdict import for_terminal
 from evalscope_niah.report.wording import coverage, server_line
 from evalscope_niah.running.resume import can_go_on
 from evalscope_niah.running.runner import Connections, Runner, RunResult
@@ -40,7 +42,7 @@ from evalscope_niah.store.cells_file import LEDGER_NAME, spent_in
 
 _OVERLOADED = (
     "The server failed under the load of several requests, so fewer are sent at once. No cell is lost by it. "
-    "A lower --batch-size saves the failed attempts."
+    "A lower {} saves the failed attempts."
 )
 
 logger = logging.getLogger("evalscope.niah")
@@ -81,7 +83,7 @@ class NeedleEvaluator(DefaultEvaluator):
         write_records(run, self.cache_manager)
         report = self._host_report(run, summary, paths, per_cell)
         if console.is_alone(self.task_config) and not OWN_COMMAND.get():
-            logger.info("Overall report table:\n%s", metrics.table(summary))
+            logger.info("Overall report table:\n%s", metrics.table(run, summary))
         run_hooks.at_the_end(lambda: self._conclude(result, summary, paths))
         if stopped_by is not None:
             gen_html_report_file(self.outputs.reports_dir)
@@ -92,7 +94,7 @@ class NeedleEvaluator(DefaultEvaluator):
 
     def _conclude(self, result: RunResult, summary: Summary, paths: list[Path]) -> None:
         rows = result.run.rows
-        print_verdict(result.run, summary, paths[-1:], said=result.run.info.notices)
+        print_blocks(for_terminal(result.run, summary, paths[-1:], said=result.run.info.notices))
         # A run of a sweep that was resumed alone would not count what the others have spent.
         if (result.stopped_by or can_go_on(result.run)) and ELSEWHERE.get() is None:
             logger.warning(resume_hint(self.task_config, result.raised_cap))
@@ -119,7 +121,8 @@ class NeedleEvaluator(DefaultEvaluator):
         )
         fixed = self.benchmark.design.fixed_concurrency(plan)
         batch = fixed or config.eval_batch_size
-        concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", _OVERLOADED), least=fixed or 1)
+        overloaded = _OVERLOADED.format(setting("eval_batch_size"))
+        concurrency = Concurrency(batch, lambda: notices.warn("concurrency_lowered", overloaded), least=fixed or 1)
         name = f"The model {plan.job.model}" + (f" at {secrets.address(config.api_url)}" if config.api_url else "")
         retries = {} if client.local else retries_of(config.generation_config)
         endpoint = Endpoint(name, client, server, concurrency, ledger, one_line=plan.one_line(), **retries)

@@ -22,6 +22,7 @@ _NEEDED = (
     "evalscope.config:yaml_to_dict",
     "evalscope.metrics.semantics.catalog:BENCHMARK_METRIC_OVERRIDES",
     "evalscope.metrics.semantics.entry:MetricEntry",
+    "evalscope.report.renderer:_load_meta_readme",
     "evalscope.run:compute_eval_total_count",
     "evalscope.run:run_single_task",
     "evalscope.run:setup_work_directory",
@@ -101,6 +102,10 @@ def around_config_reading(wrapper: Callable[..., Any]) -> None:
 
 def around_counting(wrapper: Callable[..., Any]) -> None:
     _wrap("evalscope.run", "compute_eval_total_count", wrapper)
+
+
+def around_descriptions(wrapper: Callable[..., Any]) -> None:
+    _wrap("evalscope.report.renderer", "_load_meta_readme", wrapper)
 
 
 def around_indexing(wrapper: Callable[..., Any]) -> None:

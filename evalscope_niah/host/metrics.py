@@ -15,9 +15,11 @@ from evalscope.report import ExecutionSubset, ExecutionSummary, Report, gen_html
 
 from evalscope_niah.analysis.figures import ScoreSummary
 from evalscope_niah.analysis.summary import SubsetSummary, Summary
+from evalscope_niah.core.models import Table
 from evalscope_niah.core.run import Run
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
+from evalscope_niah.report.render.terminal import table_lines
 from evalscope_niah.report.wording import coverage
 from evalscope_niah.store.scores import on_grid
 
@@ -33,7 +35,7 @@ def host_report(
     if scores := _aggregate(run, summary, per_cell):
         report = benchmark.generate_report(scores, model_id, str(folder))
     else:
-        report = Report(name=NAME, dataset_name=NAME, model_name=model_id)
+        report = Report(name=NAME, dataset_name=NAME, model_name=model_id, dataset_description=benchmark.description)
     for metric in report.metrics:
         if metric.identity.name == "effective_length":
             _as_the_shortest(metric)
@@ -98,18 +100,20 @@ def _lengths_and_tasks(subset: SubsetSummary, cells: int) -> list[AggScore]:
     return metrics
 
 
-def table(summary: Summary) -> str:
-    """The same metrics for the console, with a column per subset."""
-    subsets = _parts(summary)
-    rows = {"Accuracy · Overall": {name: _percent(subset.score) for name, subset in subsets.items()}}
-    for name, subset in subsets.items():
-        for entry in subset.by_length if len(subset.by_length) <= _MOST_LENGTHS else ():
-            rows.setdefault(f"Accuracy · Context {entry.context_length}", {})[name] = _percent(entry.score)
-    rows["Effective length"] = {name: _length(subset) for name, subset in subsets.items()}
-    lines = {NAME: {name: name for name in subsets}, **rows}
-    return "\n".join(
-        f"{label:<28}" + "".join(f"{row.get(name, '-'):>10}" for name in subsets) for label, row in lines.items()
-    )
+def table(run: Run, summary: Summary) -> str:
+    """The metrics of whole subsets for the console, in place of the host's own long table."""
+    rows: dict[str, dict[str, str]] = {}
+    for subset, scores in _aggregate(run, summary, per_cell=False).items():
+        for each in (each for each in scores if "task" not in each.dimensions):
+            if each.metric_name == "effective_length":
+                rows.setdefault("Effective length", {})[subset] = f"{each.score:.0f}"
+            else:
+                length = each.dimensions.get("context_length")
+                rows.setdefault(f"Accuracy · {f'Context {length}' if length else 'Overall'}", {})[subset] = (
+                    f"{each.score:.1%}"
+                )
+    listed = [[label, *map(row.get, summary.subsets)] for label, row in rows.items()]
+    return "\n".join(table_lines(Table("", [NAME, *summary.subsets], listed)))
 
 
 def _execution_summary(run: Run) -> ExecutionSummary:
@@ -153,14 +157,6 @@ def _analysis(summary: Summary, paths: Sequence[Path], folder: Path) -> str:
 
 def _parts(summary: Summary) -> dict[str, ScoreSummary]:
     return {name: subset.part for name, subset in summary.subsets.items()}
-
-
-def _length(part: ScoreSummary) -> str:
-    return "-" if part.judge_fault else str(part.effective_length.tokens or "-")
-
-
-def _percent(score: float | None) -> str:
-    return "-" if score is None else f"{score:.1%}"
 
 
 def _accuracy(score: float | None, cells: int, **dimensions: Any) -> AggScore:

@@ -59,6 +59,7 @@ def _take_the_name() -> None:
     internals.around_resume_check(resuming.check_resume)
     internals.around_runs(run_hooks.run_with_us)
     internals.around_config_reading(run_hooks.keep_our_text)
+    internals.around_descriptions(_description)
     internals.around_counting(run_hooks.count_our_cells)
     internals.around_folder_choice(run_hooks.claim_folder)
     internals.around_config_export(run_hooks.export_masked)
@@ -92,6 +93,11 @@ def _simulated_model() -> type:
     from evalscope_niah.host.simulated import SimulatedModel
 
     return SimulatedModel
+
+
+def _description(load: Callable[..., str], benchmark: str, lang: str = "en") -> str:
+    """The host's page has the built-in's under our name. Given none, it takes the one in the run's report."""
+    return "" if benchmark == NAME else load(NAME if benchmark == BUILT_IN_NAME else benchmark, lang=lang)
 
 
 def _index_without_us(build_index: Callable[[], dict[str, str]]) -> dict[str, str]:

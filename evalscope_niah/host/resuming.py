@@ -8,11 +8,12 @@ from typing import Any
 from evalscope.config import TaskConfig
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.spelling import is_command, setting
 from evalscope_niah.host.current_run import CURRENT
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
-from evalscope_niah.settings.keys import MASK, keys_in
+from evalscope_niah.settings.config_file import has_masked_keys
 from evalscope_niah.store.cells_file import CELLS_NAME
 
 
@@ -46,12 +47,11 @@ def resume_hint(config: TaskConfig, raised_cap: Mapping[str, float] | None = Non
     """None where there is nothing to resume."""
     if not _cells(config).is_file():
         return None
-    exported = Secrets(config).config_to_save(config.to_dict())
-    judges = [{**judge, "api_key": None} for judge in exported["judge"]["models"]]
-    flags = ["--use-cache", config.work_dir]
-    for name, value in (raised_cap or {}).items():
-        flags += [f"--{name.replace('_', '-')}", f"{value:.12g}"]
-    if MASK in keys_in({**exported, "api_key": None, "judge": judges}):
+    raised = {"use_cache": config.work_dir} | {name: f"{value:.12g}" for name, value in (raised_cap or {}).items()}
+    if not is_command():
+        return f"To resume, run it again with {' and '.join(setting(*pair) for pair in raised.items())}"
+    flags = [word for name, value in raised.items() for word in (setting(name), value)]
+    if has_masked_keys(Secrets(config).config_to_save(config.to_dict())):
         return f"To resume, repeat your command with {shlex.join(flags)}"
     saved = str(Path(config.work_dir, "configs", "task_config.yaml"))
     is_audit = ((config.dataset_args.get(NAME) or {}).get("extra_params") or {}).get("audit")

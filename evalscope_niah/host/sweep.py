@@ -1,7 +1,6 @@
 """The same cells under each combination of generation settings, templates or models."""
 
 import copy
-import hashlib
 import json
 import logging
 import os
@@ -16,25 +15,34 @@ from typing import Any
 from evalscope import TaskConfig
 from evalscope.api.model import GenerateConfig
 
+from evalscope_niah.analysis.comparison import SideBySide, compare
 from evalscope_niah.analysis.decision import Rules
-from evalscope_niah.analysis.ranking import rank
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.standings import contenders, rank
 from evalscope_niah.core.errors import InputError, RunError, suggest
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.spending import Spent
 from evalscope_niah.host import internals, launch
 from evalscope_niah.host.current_run import ELSEWHERE
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
 from evalscope_niah.planning.forecast import CostRange
-from evalscope_niah.report.output import fresh_folder
-from evalscope_niah.report.ranking import ranking_json
+from evalscope_niah.report.comparison import best_line
+from evalscope_niah.report.comparison_files import write_comparison
+from evalscope_niah.report.decision import headline
+from evalscope_niah.report.output import fresh_folder, write_json
+from evalscope_niah.report.wording import coverage, model_label
 from evalscope_niah.running.resume import can_go_on
 from evalscope_niah.server.ledger import Elsewhere
 from evalscope_niah.settings.config_file import fill_keys, read_config
 from evalscope_niah.settings.keys import masked
 from evalscope_niah.store.cells_file import find_cells, open_run, spent_in
+from evalscope_niah.store.scores import count_statuses, mean_score, prompt_scores
+from evalscope_niah.store.sweeps import RANKING_NAME, folder_for
 
 _MOST_RUNS = 1000
-_TO_RESUME = "To resume the sweep, repeat it with --use-cache %s"
+_TO_RESUME = "To resume the sweep, repeat it with %s"
 _WORDING = ("prompt_template", "system_prompt")
 
 logger = logging.getLogger("evalscope.niah")
@@ -54,13 +62,31 @@ class SweepResult:
     """Best first, each with `params`, `folder`, `score`, `low`, `high`, `cells`, `coverage` and `outcome`."""
 
 
+@dataclass(frozen=True)
+class Sweep:
+    result: SweepResult
+    compared: SideBySide
+    page: Path
+
+
 def sweep(
     config: "str | os.PathLike[str] | Mapping[str, Any] | TaskConfig",
     params: Mapping[str, Sequence[Any]],
     on_forecast: Callable[[dict[str, Any]], None] | None = None,
     max_drop: float = Rules.max_drop,
+    at: int | None = None,
 ) -> SweepResult:
     """Runs `config` once per combination of `params`. With `use_cache` set to a sweep's folder, it resumes that."""
+    return run_sweep(config, params, on_forecast, max_drop, at).result
+
+
+def run_sweep(
+    config: Any,
+    params: Mapping[str, Sequence[Any]],
+    on_forecast: Callable[[dict[str, Any]], None] | None,
+    max_drop: float,
+    at: int | None,
+) -> Sweep:
     require_supported_host()
     Rules(max_drop=max_drop)  # Refuses a wrong margin before anything is paid for.
     base = _as_mapping(config)
@@ -74,7 +100,7 @@ def sweep(
     if not (resumed or base.get("no_timestamp")):
         root = fresh_folder(root, "sweep_")
     for each, combination in zip(configs, combinations, strict=True):
-        each.update(_place(combination, root))
+        _place(each, folder_for(combination, root))
 
     costs, cost = [forecast.cost_usd for forecast in forecasts if forecast.cost_usd], None
     if costs:
@@ -110,24 +136,40 @@ def sweep(
             runs.append(open_run(cells))
             spent[cells.parent] = runs[-1].info.spent
     except (KeyboardInterrupt, InputError):
-        logger.warning(_TO_RESUME, root)
+        logger.warning(_TO_RESUME, setting("use_cache", str(root)))
         raise
     if any(map(can_go_on, runs)):
-        logger.warning(_TO_RESUME, root)
+        logger.warning(_TO_RESUME, setting("use_cache", str(root)))
 
-    named = [
-        {"params": masked(params), "folder": each["work_dir"]}
-        for params, each in zip(combinations, configs, strict=True)
-    ]
-    ranking = ranking_json(rank(runs, max_drop), named)
-    (root / "sweep.json").write_text(json.dumps(ranking, ensure_ascii=False, indent=2), "utf-8")
-    ranked = ranking["runs"]
-    best = ranked[0]
-    if best["score"] is None:
-        raise RunError(f"No run of the sweep can be ranked. {ranking['verdict']}")
-    return SweepResult(
-        best["score"], best["params"], Path(best["folder"]), ranking["clear_lead"], ranking["verdict"], ranked
+    values = [masked(combination) for combination in combinations]
+    return _ranked(
+        runs, values, [Path(each["work_dir"]) for each in configs], Rules(Threshold.of(runs[0]), True, max_drop), at
     )
+
+
+def _ranked(runs: list[Run], values: list[Any], folders: list[Path], rules: Rules, at: int | None) -> Sweep:
+    """Writes the ranking and the comparison, in which the best run is the baseline."""
+    labels = [model_label(folder.name, run.info.simulated) for folder, run in zip(folders, runs, strict=True)]
+    order = [each.index for each in rank(contenders(runs, labels, rules.threshold), at).runs] or list(range(len(runs)))
+    compared = compare([runs[index] for index in order], [labels[index] for index in order], rules, at, swept=True)
+    ranked = [
+        {
+            "params": values[index],
+            "folder": str(folders[index]),
+            **dict(mean_score(run.rows)),
+            "cells": len(prompt_scores(run.rows)),
+            "coverage": coverage(count_statuses(run.rows), explain=False),
+            "outcome": pair and pair.outcome,
+            "headline": pair and headline(pair),
+        }
+        for index, run, pair in zip(order, compared.runs, [None, *compared.comparisons], strict=True)
+    ]
+    root, best, is_clear, verdict = folders[0].parent, ranked[0], compared.ranking.is_clear, best_line(compared.ranking)
+    write_json({"runs": ranked, "clear_lead": is_clear, "verdict": verdict}, root / RANKING_NAME)
+    if best["score"] is None:
+        raise RunError("No run of the sweep has a score.")
+    result = SweepResult(best["score"], best["params"], folders[order[0]], is_clear, verdict, ranked)
+    return Sweep(result, compared, write_comparison(compared, root)[-1])
 
 
 def _sweep_in(given: Path) -> Path:
@@ -179,8 +221,8 @@ def _configured(base: dict[str, Any], combination: dict[str, Any]) -> dict[str, 
     return config
 
 
-def _place(combination: dict[str, Any], root: Path) -> dict[str, Any]:
-    """Named by its values, so that a resume finds it even when values were added."""
-    folder = root / hashlib.sha256(json.dumps(combination, sort_keys=True).encode()).hexdigest()[:10]
+def _place(config: dict[str, Any], folder: Path) -> None:
     begun = (folder / "configs" / "task_config.yaml").is_file()
-    return {"work_dir": str(folder), "no_timestamp": True, "use_cache": str(folder) if begun else None}
+    config.update(work_dir=str(folder), no_timestamp=True, use_cache=str(folder) if begun else None)
+    ours = config["dataset_args"][NAME]
+    ours["extra_params"] = {**(ours.get("extra_params") or {}), "label": folder.name}

@@ -6,6 +6,7 @@ from dataclasses import replace
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice, Notices
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.sharing import SharedTexts
@@ -121,7 +122,7 @@ def check_haystacks(
                 notices.warn(
                     "haystack_language",
                     f"The {subset} subset's haystack does not look {subset.title()}, so a needle stands out in it. "
-                    "Set subset_list, or give haystack a mapping from subset to corpus.",
+                    f"Choose with {setting('subset_list')}, or give each subset a haystack of its own.",
                     subset,
                 )
             if tokens < cell.context_length - builder.bare(cell, problem).tokens:

@@ -57,7 +57,11 @@ class Job:
     """Of the run that is resumed. Empty for a new one."""
     added_cells: tuple[Cell, ...] = ()
     """Those that its design added beyond the grid."""
+    earlier_cells: tuple[Cell, ...] = ()
+    """Those that it has sent."""
     began_without_bases: bool = False
+    baseline: Run | None = None
+    """The run whose cells are to be asked."""
 
     def resuming(self, run: Run) -> "Job":
         # A run that began at the server's own temperature ends at it, so that its cells stay alike.
@@ -69,6 +73,7 @@ class Job:
             greedy={name: value for name, value in self.greedy.items() if name not in dropped},
             resumed=run.info.spec,
             added_cells=tuple(row.cell for row in run.rows if row.sequential or row.confirmation),
+            earlier_cells=tuple(row.cell for row in run.rows if row.was_sent),
             began_without_bases=bool(run.rows) and not any(row.cell.is_base for row in run.rows),
         )
 

@@ -11,8 +11,10 @@ from evalscope_niah.core.notices import Notice, Notices
 from evalscope_niah.core.rows import Needle, Row
 from evalscope_niah.core.run import JUDGED
 from evalscope_niah.core.sources import ResolvedSources
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.states import State
 from evalscope_niah.planning import checks
+from evalscope_niah.planning.baseline import cells_of
 from evalscope_niah.planning.cells import RecordFit, fit_records, is_added, list_cells, still_planned
 from evalscope_niah.planning.haystack_choice import HaystackChoice
 from evalscope_niah.planning.job import Job, create_tasks, read_prompt_options, read_subsets
@@ -138,6 +140,8 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
         )
     for note in job.notes:
         notices.warn("unsent_setting", note)
+    if job.baseline and (lacking := {row.task for row in job.baseline.rows} - tasks.keys()):
+        raise InputError(f"baseline: it also has {', '.join(sorted(lacking))}. Leave out the setting task to ask all.")
     languages = {task.language for task in tasks.values()}
     subsets = chosen_subsets or [name for name in LANGUAGES if name in languages or None in languages]
     for task in tasks.values():
@@ -154,7 +158,7 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
     sharing = checks.tasks_that_share(tasks, options, notices) if settings.shared_haystack else ()
     texts = SharedTexts(tasks, {name: depths[name] for name in sharing}, options, settings.reserve_tokens)
     checks.check_shared_texts(texts, [cell for cell in cells if cell.task in sharing and not cell.variant], notices)
-    cells += still_planned(job.added_cells, cells, seeds)
+    cells = cells_of(job, job.baseline) if job.baseline else cells + still_planned(job.added_cells, cells, seeds)
 
     choice = TokenizerChoice(
         settings.tokenizer_path,
@@ -228,7 +232,7 @@ def _lengths_up_to_window(job: Job, settings: Settings, ladder: Ladder, notices:
         notices.warn(
             "window_unknown",
             f"The window is not known, so the lengths go up to {axes.UNKNOWN_WINDOW:,} tokens, or to the first that is "
-            "refused. Set context_lengths_max for another end.",
+            f"refused. Give another end with {setting('context_lengths_max')}.",
         )
     return sorted({*earlier, *ladder(settings, window)})
 
@@ -262,7 +266,7 @@ def _scorer_needed(chosen: ScorerName, tasks: dict[str, Task], cells: list[Cell]
 
 
 def _fallback_tokenizer_notice(tokenizer: Tokenizer, choice: TokenizerChoice) -> Notice | None:
-    advice = "Set tokenizer_path to the model's own, or calibrate to true, for exact lengths."
+    advice = f"For exact lengths, give {setting('tokenizer_path')} or {setting('calibrate', 'true')}."
     if tokenizer.name == "estimate":
         phrase, text = "token counts are estimated", "Token counts come from the built-in estimate."
     elif choice.path == "auto" and tokenizer.name == FALLBACK != choice.model:

@@ -1,1 +1,1 @@
-"""Views of a run: heatmaps, the terminal and the page."""
+"""What a command has to say, built once as blocks, and the files that hold it."""

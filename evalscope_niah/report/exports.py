@@ -1,8 +1,8 @@
-"""Cells as CSV for spreadsheets, and a gate's checks as JUnit XML for CI systems."""
+"""Tables as CSV for spreadsheets, and a gate's checks as JUnit XML for CI systems."""
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -19,17 +19,20 @@ FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_csv(run: Run, path: Path) -> Path:
+def write_csv(records: Iterable[Mapping[str, Any]], path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     # Without the byte order mark, Excel misreads Chinese.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        for number, row in enumerate(run.rows):
-            record = {"row": number, "model": run.model, **_flat(row)}
+        for number, record in enumerate(records):
             if number == 0:
                 writer.writerow(record)
             writer.writerow(map(_inert, record.values()))
     return path
+
+
+def cell_records(run: Run) -> Iterator[dict[str, Any]]:
+    return ({"row": number, "model": run.model, **_flat(row)} for number, row in enumerate(run.rows))
 
 
 def write_junit(model: str, checks: Sequence[Check], path: Path) -> Path:

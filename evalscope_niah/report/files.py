@@ -7,15 +7,15 @@ from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
+from evalscope_niah.report import charts, verdict
+from evalscope_niah.report.cells import page_cells
 from evalscope_niah.report.notices import all_notices
 from evalscope_niah.report.output import file_name, write_json
-from evalscope_niah.report.page import write_page
-from evalscope_niah.report.score_grid import ScoreGrid, Tile
+from evalscope_niah.report.render.html import write_page
+from evalscope_niah.report.score_grid import ScoreGrid
 from evalscope_niah.report.sentences import caveats, failures_line, headline, interruption, task_line
 from evalscope_niah.report.summary_file import summary_json
-from evalscope_niah.report.wording import coverage, model_label, threshold_label
-from evalscope_niah.stats.intervals import Estimate
-from evalscope_niah.store.scores import on_measured_records
+from evalscope_niah.report.wording import coverage, threshold_label
 
 SUMMARY_NAME = "needle_haystack_summary.json"
 PAGE_NAME = "needle_haystack_report.html"
@@ -32,13 +32,17 @@ def write_reports(run: Run, summary: Summary, folder: Path) -> list[Path]:
         if len(whole.tasks) > 1:
             for task, task_rows in grouped(rows, lambda row: row.report_label).items():
                 paths.append(_draw(folder, summary, [subset, task], whole.tasks[task].part, task_rows))
-    return [*paths, write_page(run, summary, folder / PAGE_NAME)]
+    return [*paths, write_run_page(run, summary, folder / PAGE_NAME)]
+
+
+def write_run_page(run: Run, summary: Summary, path: Path) -> Path:
+    return write_page(path, verdict.model_of(summary), verdict.for_page(run, summary), page_cells(run, path.parent))
 
 
 def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, rows: list[Row]) -> Path:
-    from evalscope_niah.report.canvas import Caption
-    from evalscope_niah.report.curves import draw_curves
-    from evalscope_niah.report.heatmap import draw_heatmap
+    from evalscope_niah.report.render.canvas import Caption
+    from evalscope_niah.report.render.curves import draw_curves
+    from evalscope_niah.report.render.heatmap import draw_heatmap
 
     path = folder / f"needle_haystack_heatmap_{file_name(*names)}.png"
     tasks, effective = list(dict.fromkeys(row.report_label for row in rows)), part.effective_length
@@ -58,39 +62,23 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
         task: each.part for task, each in summary.subsets[names[0]].tasks.items() if task in names[1:] or not names[1:]
     }
     notes += [f"{task}: {task_line(each, False)}" for task, each in own.items() if task not in tasks or not each.curve]
-    verdict = headline(part)
+    said = headline(part)
     if summary.design_verdict and len(names) == 1:
-        verdict = " ".join([summary.design_verdict.headline, *summary.design_verdict.lines])
+        said = " ".join([summary.design_verdict.headline, *summary.design_verdict.lines])
     lines = [
         *filter(None, [interruption(summary)]),
         " · ".join(facts),
-        verdict[0].upper() + verdict[1:],
+        said[0].upper() + said[1:],
         coverage(part.statuses),
     ]
-    caption = Caption(model_label(summary.model, summary.info.simulated), lines, notes)
+    caption = Caption(verdict.model_of(summary), lines, notes)
 
     grid = ScoreGrid.of(rows)
-    if part.lengths_differ or (effective.limited_by == "task" and part.score is None):
-        curves = {task: _with_base(own[task]) for task in tasks if own[task].base or own[task].curve}
-        marks = {own[task].effective_length.pass_mark for task in curves}
-        draw_curves(path, curves, caption, marks.pop() if len(marks) == 1 else None)
-    elif part.uses_depth and grid.at:
+    is_alike = not part.lengths_differ and (effective.limited_by != "task" or part.score is not None)
+    if is_alike and part.uses_depth and grid.at:
         draw_heatmap(path, grid, caption, summary.show_score, None if part.judge_fault else effective.tokens)
+    elif len(tasks) == 1:
+        draw_curves(path, charts.of_task("", tasks[0], own[tasks[0]]), caption)
     else:
-        lengths = {
-            n: Tile.of(length_rows)
-            for n, length_rows in grouped(on_measured_records(rows), lambda r: r.context_length).items()
-        }
-        gaps = {length: tile.gap for length, tile in lengths.items() if tile.score is None and tile.gap}
-        draw_curves(
-            path,
-            {"mean score": {entry.context_length: entry for entry in part.by_length}},
-            caption,
-            effective.pass_mark,
-            gaps,
-        )
+        draw_curves(path, charts.by_length("", {task: own[task] for task in tasks}), caption)
     return path
-
-
-def _with_base(part: ScoreSummary) -> dict[int, Estimate]:
-    return ({0: part.base} if part.base else {}) | {point.context_length: point for point in part.curve}

@@ -149,31 +149,30 @@ def judge_checks(run: Run, prefix: str = "") -> list[Check]:
 
 def baseline_checks(decision: Decision, rules: Rules, strict: bool) -> list[Check]:
     def check(name: str, codes: tuple[str, ...], otherwise: str) -> Check:
-        found = [finding for finding in decision.findings if finding.code in codes]
-        if not found and any(doubt.code in codes for doubt in decision.doubts):
-            reason = words.listed([doubt for doubt in decision.doubts if doubt.code in codes])
-            return Check(f"baseline {name}", not strict, reason, inconclusive=True)
-        return Check(f"baseline {name}", not found, words.listed(found) or otherwise)
+        found, doubts = (
+            "; ".join(words.described([each for each in side if each.code in codes]))
+            for side in (decision.findings, decision.doubts)
+        )
+        if doubts and not found:
+            return Check(f"baseline {name}", not strict, doubts, inconclusive=True)
+        return Check(f"baseline {name}", not found, found or otherwise)
 
-    lacks = "; ".join(words.lack(doubt) for doubt in decision.doubts if doubt.code == "lacking")
-    covers = check(
-        "coverage", ("lost_cells", "unsent"), "the run has every subset, task and length that the baseline scored"
-    )
-    if lacks and covers.passed:
-        covers = Check(covers.name, False, f"the run lacks what the baseline scored: {lacks}")
-    scores = check("scores", ("score", "collapse", "task"), words.reason(decision))
+    whole = "the run has every subset, task and length that the baseline scored"
+    covers = check("coverage", ("lost_cells", "unsent", "lacking"), whole)
+    if any(doubt.code == "lacking" for doubt in decision.doubts):
+        covers = Check(covers.name, False, covers.reason)
+    scores = check("scores", ("score", "collapse", "task", "area"), "; ".join(words.reasons(decision)))
     if not decision.overall.cells:
         scores = Check(scores.name, False, "no scored cell can be compared with one of the baseline")
     elif decision.outcome == "inconclusive":
-        scores = Check(scores.name, not strict, words.reason(decision), inconclusive=True)
+        scores = Check(scores.name, not strict, "; ".join(words.reasons(decision)), inconclusive=True)
     elif decision.outcome == "worse" and scores.passed:
-        scores = Check(scores.name, True, f"the cells that both scored give {words.means(decision)}", inconclusive=True)
+        reason = f"the cells that both scored give {words.means(decision.overall)}"
+        scores = Check(scores.name, True, reason, inconclusive=True)
     checks = [
         covers,
         scores,
-        check(
-            "window", ("window",), "the server refused or truncated no cell at a length that the baseline's answered"
-        ),
+        check("window", ("window",), "the server took every length that the baseline's answered"),
         check("replies", ("garbage", "leak"), "there is no new garbage, and no new value from another request"),
     ]
     if decision.searched:

@@ -1,13 +1,17 @@
 """What a run's reader should be warned of, and what to do about cells with no score."""
 
+from collections.abc import Collection
+
 from evalscope_niah.analysis.accounting import Sharing
 from evalscope_niah.analysis.regrading import stale_scores
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.run import Run
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.states import State
 
+_URGENT = ("garbage", "leak", "server_down", "token_counts_differ", "known_answer")
 _RATIO_TOLERANCE = 0.05
 _WIDEN = {
     "Ollama": "To raise its window, start it with a larger OLLAMA_CONTEXT_LENGTH.",
@@ -24,6 +28,21 @@ def all_notices(summary: Summary) -> list[Notice]:
     return [*(notice for notice in summary.info.notices if notice.code not in codes), *counted]
 
 
+def urgent(summary: Summary, said: Collection[Notice] = ()) -> list[str]:
+    """What points at the server. It stands before the verdict, which it may explain."""
+    found = [each.text for each in all_notices(summary) if each.code in _URGENT and each not in said]
+    for name, subset in summary.subsets.items():
+        for task, own in subset.tasks.items():
+            if own.insights and own.insights.points_at_the_server:
+                found += [f"{name}, {task}: {line}" for line in own.insights.lines()]
+    return [*found, *advice(summary)]
+
+
+def others(run: Run, summary: Summary, said: Collection[Notice] = ()) -> list[str]:
+    found = [each.text for each in all_notices(summary) if each.code not in _URGENT and each not in said]
+    return [*found, *stale_score_lines(run)]
+
+
 def _from_the_rows(summary: Summary) -> list[Notice]:
     found = []
 
@@ -35,7 +54,8 @@ def _from_the_rows(summary: Summary) -> list[Notice]:
             warn(
                 "token_counts_differ",
                 f"{name}: the server counts {ratio:.2f} times as many tokens as we do, so the lengths are off by "
-                f"{abs(ratio - 1):.0%}. Set tokenizer_path to the model's own tokenizer, or calibrate: true.",
+                f"{abs(ratio - 1):.0%}. Give the model's own tokenizer with {setting('tokenizer_path')}, or use "
+                f"{setting('calibrate', 'true')}.",
                 name,
             )
         baseless = [task for task, own in subset.tasks.items() if own.part.curve and not own.part.base]
@@ -78,7 +98,7 @@ def _cache_misses(shared: Sharing) -> tuple[str, str]:
     if shared.cache_hits:
         return "few_cache_hits", (
             f"The server's cache served only {shared.cache_hits:,} of the {later}, so sharing saved less than it can. "
-            "Try --batch-size 1."
+            f"Try {setting('eval_batch_size', '1')}."
         )
     unreported = " It may only not report them: Ollama never does, and vLLM needs --enable-prompt-tokens-details."
     return "no_cache_hits", (
@@ -89,16 +109,16 @@ def _cache_misses(shared: Sharing) -> tuple[str, str]:
 
 def advice(summary: Summary) -> list[str]:
     """A line for each cause of unscored cells."""
-    lines = []
+    lines, named = [], {name: setting(name) for name in ("use_cache", "max_tokens", "reserve_tokens")}
     for state in State:
         if (found := summary.unscored.get(state)) and state.meaning.advice:
             reason = f" Most often: {found.usual_reason[:200]}" if found.usual_reason else ""
-            text = state.meaning.advice.format(widen=_how_to_widen(summary.info.server, state), reason=reason)
+            text = state.meaning.advice.format(widen=_how_to_widen(summary.info.server, state), reason=reason, **named)
             lines.append(f"{found.cells:,} {state.meaning.status}: {text}")
     if count := summary.misses_at_output_limit:
         lines.append(
             f"{count:,} of the misses stopped at the output limit. "
-            "If the answer was to come, raise max_tokens and resume."
+            f"If the answer was to come, raise {named['max_tokens']} and resume."
         )
     return lines
 
@@ -111,11 +131,11 @@ def _how_to_widen(server: ServerProfile, state: State) -> str:
         unknown = "Raise its window (OLLAMA_CONTEXT_LENGTH in Ollama)."
     widen = _WIDEN.get(server.kind or "", unknown)
     if server.window_from in ("published", "refusal"):
-        return f"{widen} Then resume with --use-cache."
+        return f"{widen} Then resume with {setting('use_cache')}."
     return f"{widen} It states no window, so start a new run then."
 
 
 def stale_score_lines(run: Run) -> list[str]:
     count = stale_scores(run)
-    text = f"{count:,} scores are from an older version of the rule. A resume (--use-cache) grades them again."
+    text = f"{count:,} scores are from an older version of the rule. A resume grades them again."
     return [text] if count else []

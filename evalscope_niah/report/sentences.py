@@ -6,6 +6,7 @@ from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.figures import ScoreSummary
 from evalscope_niah.analysis.judge_faults import JudgeFault
 from evalscope_niah.analysis.summary import Summary
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.states import State
 from evalscope_niah.report.wording import (
     coverage,
@@ -120,10 +121,12 @@ def headline(part: ScoreSummary) -> str:
         line += f"; not measured: {first_few(part.unmeasured_tasks, MOST_NAMES, ', ')}"
     if (rise := part.rise) and part.learns_in_context:
         line += f"; best at {rise.best:,} tokens ({rise.best_score:.2f})"
-    if (own := part.answerable) and own.set_aside:
-        asked = plural(own.kept + own.set_aside, "question")
-        line += f". That is on the {own.kept:,} of {asked} that the model answers from their context alone"
-        line += f"; {own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside"
+    if (own := part.answerable) and (own.set_aside or own.unscored):
+        asked = plural(own.kept + own.set_aside + own.unscored, "question")
+        answers = " that the model answers from their context alone" if own.set_aside else " that were scored"
+        line += f". That is on the {own.kept:,} of {asked}{answers}"
+        line += f"; {own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside" if own.set_aside else ""
+        line += f", and {own.unscored:,} had no score" if own.set_aside and own.unscored else ""
     return " ".join(filter(None, (f"{line}.", ending(part))))
 
 
@@ -240,7 +243,10 @@ def remarks(part: ScoreSummary) -> list[str]:
     """How to read the verdict, and how to sharpen it."""
     lines = []
     if part.judge_fault:
-        return ["Resume with --rerun-review and another judge, or with scorer: rule. The model is not asked again."]
+        return [
+            f"Resume with {setting('rerun_review')} and another judge, or with {setting('scorer', 'rule')}. "
+            "The model is not asked again."
+        ]
     if (own := part.answerable) and own.set_aside:
         lines.append(f"{plural(own.set_aside, 'question')} failed even with no haystack, which says nothing of length.")
     part = part.weakest or part
@@ -268,7 +274,8 @@ def remarks(part: ScoreSummary) -> list[str]:
             elif lengths[tokens].outcome in ("pass", "fail"):
                 unclear.append(f"{tokens:,} tokens scores too near the threshold for 100 more seeds to tell")
     if unclear:
-        how = " A resume with --search settle adds seeds." if any(each.startswith("about") for each in unclear) else ""
+        can_help = any(each.startswith("about") for each in unclear)
+        how = f" A resume with {setting('search', 'settle')} adds seeds." if can_help else ""
         lines.append(f"If the scores hold, {', and '.join(unclear)}.{how}")
     return lines
 
@@ -278,7 +285,9 @@ def _why_it_is_beyond(part: ScoreSummary) -> str:
         return "Even with no haystack the failures are mostly garbage, so the serving build is the likely cause."
     if part.answerable:
         return "The questions, their answers or the prompt template are the likely cause. Read a few replies."
-    return "Read a few replies on the page. If they are sane, choose an easier task, such as --task uuid or needle."
+    return (
+        f"Read a few replies on the page. If they are sane, choose an easier task, such as {setting('task', 'uuid')}."
+    )
 
 
 def _why_the_shortest_fails(part: ScoreSummary) -> str | None:
@@ -298,17 +307,17 @@ def _why_the_shortest_fails(part: ScoreSummary) -> str | None:
             return f"{scores}: short prompts hold too few examples."
         return f"{scores}. Short prompts may hold too few examples, but the rise is within noise. Add queries."
     if learns and sum(entry.score is not None for entry in part.by_length) < 2:
-        return (
-            "The shortest length may hold too few examples, and no longer one was scored. Run them with search: grid."
-        )
+        grid = setting("search", "grid")
+        return f"The shortest length may hold too few examples, and no longer one was scored. Run them with {grid}."
+    relative = f"{setting('threshold_mode', 'relative')} shows what length costs it."
     if part.base and (part.base.score or 0) < part.effective_length.pass_mark and not part.reference_length:
-        return "It misses the threshold even with no haystack. --threshold-mode relative shows what length costs it."
+        return f"It misses the threshold even with no haystack. {relative}"
     if part.effective_length.high:
         return None
     if part.base and not part.reference_length:
         return "The model reaches the threshold with no haystack, so the haystack is the cause. Try shorter lengths."
     if any((entry.score or 0) > NEXT_TO_NOTHING for entry in part.by_length):
-        return "Some replies are right, but too few. --threshold-mode relative shows what length costs it."
+        return f"Some replies are right, but too few. {relative}"
     return (
         "Next to nothing is right at any length, so the task or the prompt template is the likely cause, not the "
         "context length. Read a few replies."
@@ -319,9 +328,7 @@ def interruption(summary: Summary) -> str | None:
     if State.PENDING not in summary.unscored:
         return None
     left, cells = summary.unscored[State.PENDING].cells, sum(summary.statuses.values())
-    return (
-        f"This run was interrupted: {left:,} of its {plural(cells, 'cell')} are not done. Resume it with --use-cache."
-    )
+    return f"This run was interrupted: {left:,} of its {plural(cells, 'cell')} are not done."
 
 
 def score_line(part: ScoreSummary) -> str:

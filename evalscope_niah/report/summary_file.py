@@ -5,13 +5,20 @@ from typing import Any
 from evalscope_niah.analysis.figures import ScoreSummary
 from evalscope_niah.analysis.summary import SubsetSummary, Summary, TaskSummary
 from evalscope_niah.core.rows import SCHEMA_VERSION
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.spelling import as_flags
 from evalscope_niah.report import notices, sentences, wording
+from evalscope_niah.store.scores import on_grid
 
 Json = dict[str, Any]
+_RANGES = {"context_lengths": "context_lengths_", "document_depth_percents": "document_depth_percent_"}
+"""Each explicit list, and how the settings of the range that it replaces begin."""
 _FROM_THE_RUN = ("plugin_version", "design", "simulated", "tokenizer", "haystacks", "judge")
 
 
+@as_flags(False)
 def summary_json(summary: Summary) -> Json:
+    """Its advice names settings by their keys, so that it is the same whichever command writes it."""
     return {
         "schema_version": SCHEMA_VERSION,
         "model": summary.model,
@@ -40,6 +47,28 @@ def settings_in_force(summary: Summary) -> Json:
     if summary.show_score or "show_score" in settings:
         settings["show_score"] = summary.show_score
     return settings
+
+
+def settings_that_counted(summary: Summary, run: Run) -> Json:
+    """For the page: what was used, and the settings that had an effect."""
+    settings, info = settings_in_force(summary), run.info
+    # A merge drops a list on which its runs differ, so an absent list has replaced its range too.
+    unused = [start for name, start in _RANGES.items() if settings.get(name, True)]
+    if info.task_settings:
+        settings["task_args"] = None
+        settings |= {f"{task}: {name}": own[name] for task, own in info.task_settings.items() for name in own}
+    depths = sorted({row.depth_percent for row in on_grid(run.rows) if row.uses_depth})
+    if not depths:
+        unused.append("document_depth")
+    elif (info.spec.document_depth_percents or depths) != depths:
+        settings["document_depth_percents"] = depths
+        unused.append("document_depth_percent_")
+    if info.spec.task and not info.haystacks:
+        unused += ["haystack", "shuffle_sentences"]
+    used = {"tokenizer": info.tokenizer, "haystacks": info.haystacks, "judge": info.judge, "scorers": summary.scorers}
+    used["server"] = wording.server_identity(info.server)
+    counted = {name: value for name, value in settings.items() if value is not None and not name.startswith((*unused,))}
+    return {f"{name} used": value for name, value in used.items() if value} | counted
 
 
 def _subset(subset: SubsetSummary) -> Json:

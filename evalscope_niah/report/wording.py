@@ -1,16 +1,20 @@
 """How lengths, counts, servers and spending are written, in every view."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evalscope_niah.analysis.accounting import Spending, Tokens
 from evalscope_niah.analysis.decision import Change
+from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.rows import FailureKind
 from evalscope_niah.core.spending import dollars
 from evalscope_niah.core.states import State, Status
 from evalscope_niah.stats.intervals import Estimate
+
+MOST_CHARACTERS = 6000
 
 
 def short_length(tokens: int) -> str:
@@ -28,6 +32,18 @@ def length_labels(lengths: Sequence[int]) -> list[str]:
     return labels if len(set(labels)) == len(labels) else [f"{tokens:,}" for tokens in lengths]
 
 
+def from_to(lengths: Sequence[int]) -> str:
+    return " to ".join(dict.fromkeys(map(short_length, [*lengths[:1], *lengths[-1:]])))
+
+
+def holds_to(found: EffectiveLength) -> str:
+    """For a table."""
+    if not found.is_measured:
+        return "beyond this model" if found.limited_by == "task" else "not measured"
+    ends = f"from {short_length(found.low)}" if found.limited_by == "missing" else from_to([found.low, found.high])
+    return (short_length(found.tokens) if found.tokens else "no length") + (f" ({ends})" if found.high else "")
+
+
 def depth_label(depth: float) -> str:
     return f"{round(depth, 2):g}"
 
@@ -36,16 +52,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def explained(status: str) -> str:
-    """A status keeps its code, by which the files and the docs name it."""
-    return status if status == "skipped" else State.stored_as(status).meaning.label
-
-
 def coverage(statuses: Mapping[Status, int], explain: bool = True) -> str:
     """Such as "372 of 400 scored, 28 too_long"."""
-    others = (
-        f"{count:,} {explained(status) if explain else status}" for status, count in statuses.items() if status != "ok"
-    )
+    names = {each: State.stored_as(each).meaning.label if explain and each != "skipped" else each for each in statuses}
+    others = (f"{count:,} {names[status]}" for status, count in statuses.items() if status != "ok")
     return ", ".join([f"{statuses.get('ok', 0):,} of {sum(statuses.values()):,} scored", *others])
 
 
@@ -124,3 +134,11 @@ def first_few(texts: Sequence[str], most: int, between: str) -> str:
 
 def clipped(text: str, most: int) -> str:
     return f"{text[:most]}..." if len(text) > most else text
+
+
+def shortened(value: Any) -> str:
+    """A text or a setting, as far as a page shows it."""
+    text, half = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), MOST_CHARACTERS // 2
+    if len(text) <= MOST_CHARACTERS:
+        return text
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} more characters are in the cells file]\n{text[-half:]}"

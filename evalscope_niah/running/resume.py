@@ -7,6 +7,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run, RunInfo
 from evalscope_niah.core.spec import diff, list_changes, reworded
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.states import State
 from evalscope_niah.planning.description import spec_of
 from evalscope_niah.planning.plan import Plan
@@ -34,7 +35,7 @@ def require_same_test(plan: Plan, earlier: Run, grade_again: bool) -> None:
     if changes and not grade_again:
         raise InputError(
             f"{refusal} {' and '.join(change.name for change in changes)} changed. If the stored answers still hold, "
-            "add --rerun-review (rerun_review) to keep them and grade them again."
+            f"add {setting('rerun_review')} to keep them and grade them again."
         )
 
 

@@ -14,6 +14,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import JUDGED, Run, RunInfo
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.spending import Prices
 from evalscope_niah.core.states import State
 from evalscope_niah.grading.judge import Judge
@@ -281,14 +282,15 @@ def _can_be_graded_now(row: Row) -> bool:
 
 
 def _does_not_answer(endpoint: Endpoint, fault: Failure) -> InputError:
+    address = setting("api_url")
     advice = {
-        "access": "Check api_key, api_url and the model's name.",
-        "unreachable": "Check api_url, and that the server is running.",
+        "access": f"Check the key, {address} and the model's name.",
+        "unreachable": f"Check {address}, and that the server is running.",
         "timeout": "Check that the server is running, or raise generation_config.timeout.",
         "rejected": "Check the model's name, generation_config and system_prompt.",
-    }.get(fault.kind, "Check that api_url is the base of the API, and that the server is ready.")
+    }.get(fault.kind, f"Check that {address} is the base of the API, and that the server is ready.")
     url = endpoint.transport.url
     no_such_route = fault.http_status in (404, 405) or (fault.kind == "transient" and not fault.http_status)
     if url and no_such_route and not re.search(r"/v\d", url):
-        advice = f"api_url usually ends in /v1: try {url}/v1."
+        advice = f"{address} usually ends in /v1: try {url}/v1."
     return InputError(f"{endpoint.name} does not answer. {str(fault).rstrip('.')}. {advice}")

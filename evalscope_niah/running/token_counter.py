@@ -5,6 +5,7 @@ from functools import partial
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Count, Request
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.planning.calibration import Calibration
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import Prompt, count_request
@@ -58,7 +59,7 @@ class TokenCounter:
             plan.notices.warn(
                 "calibrated",
                 "The model's tokenizer is not at hand, so lengths are calibrated to the server's counts, to about 2%. "
-                "Set tokenizer_path for exact ones.",
+                f"Give {setting('tokenizer_path')} for exact ones.",
                 fallback="lengths calibrated to the server",
             )
 

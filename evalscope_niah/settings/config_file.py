@@ -93,6 +93,12 @@ def fill_keys(config: dict[str, Any], model_variable: str | None, judge_variable
             _refuse_masked({part: entry.get(part)})
 
 
+def has_masked_keys(saved: dict[str, Any]) -> bool:
+    """Whether a saved config lacks more than the model's and the judges' keys, which come from the environment."""
+    judges = [{**judge, "api_key": None} for judge in _judges(saved)]
+    return MASK in keys_in({**saved, "api_key": None, "judge": judges})
+
+
 def _refuse_masked(part: dict[str, Any]) -> None:
     if MASK in keys_in(part):
         raise InputError(

@@ -175,6 +175,12 @@ class Settings(BaseModel):
     max_minutes: Annotated[float, Field(gt=0), BeforeValidator(values.not_a_flag)] | None = Field(
         None, description="No request starts after this long. A resume gets the time anew."
     )
+    baseline: Location | None = Field(
+        None, description="A run whose cells are sent in place of a grid. The run stops once it is surely worse."
+    )
+    max_drop: Annotated[float, Field(gt=0, le=1), BeforeValidator(values.share)] = Field(
+        0.05, description="With `baseline`: the drop in the mean score that still counts as no worse."
+    )
     label: TextValue | None = Field(None, description="The run's name in a comparison.")
     logprobs: bool = Field(
         False, description="Keep each reply's token log-probabilities, so that `compare` shows drift."

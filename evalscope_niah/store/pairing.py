@@ -10,6 +10,7 @@ from evalscope_niah.core.spec import Spec, SpecChange, diff, list_changes, rewor
 from evalscope_niah.store.scores import on_grid, prompt_of
 
 PairingKind = Literal["identical", "by_cell", "unpaired"]
+_SWEPT = ("prompt_template", "system_prompt")
 _REGRADING = ("regraded", "not_regraded")
 
 
@@ -45,6 +46,17 @@ def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
     if cause is None:
         raise _unlike(f"prompt_sha256 ({len(unlike):,} of {len(pairs):,} shared cells)")
     return Pairing("by_cell", [f"Paired by cell, not by identical prompt: {cause}.", *notes])
+
+
+def pair_to_compare(first: Run, second: Run, unpaired: bool, swept: bool) -> Pairing:
+    """A comparison also takes runs of one test that share no cell, and those of a sweep over the prompt's wording."""
+    changes = [change for change in diff(first.info.spec, second.info.spec) if change.kind == "prompt"]
+    if not (unpaired or changes or _shared_cells(first, second)):
+        text = "Unpaired: the runs share no cell, so their means are compared at the lengths that both have."
+        return Pairing("unpaired", [text, *grading_notes(first, second)])
+    if swept and changes and not unpaired and all(change.field in _SWEPT for change in changes):
+        return Pairing("by_cell", grading_notes(first, second))
+    return pair_runs(first, second, unpaired)
 
 
 def changed_questions(first: Run, second: Run) -> list[SpecChange]:

@@ -10,6 +10,7 @@ from evalscope_niah.core.cell import LANGUAGES, Cell, Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.grading.free_text import grade_needles, grade_text, states
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.needles import is_distinctive, own_terms, rival_values
@@ -144,7 +145,8 @@ def _doubts(problem: Problem, subset: Language, answers: list[list[str]]) -> Ite
     if question == DEFAULT_QUESTIONS[subset]:
         if not any(states(needle, city) for needle in problem.needles):
             text = (
-                f"The {subset} subset has your needles but the default question, {question!r}. Set retrieval_question."
+                f"The {subset} subset has your needles but the default question, {question!r}. "
+                f"Give yours with {setting('retrieval_question')}."
             )
             yield "default_question", text
     elif all(is_default) and not states(question, city):
@@ -167,7 +169,7 @@ def _doubts(problem: Problem, subset: Language, answers: list[list[str]]) -> Ite
         elif not own and (rivals := rival_values(needle, question, [each for each in needles if each != needle])):
             text = (
                 f"The needle {needle[:80]!r} holds both {rivals[0]} and {rivals[1]}, and the rule cannot tell which is "
-                "asked for. Give the right answer with --answer (answers), or set scorer: judge."
+                f"asked for. Give the right answer with {setting('answers')}, or use a judge."
             )
             yield "rival_values", text
         elif not own and (len(_candidates(problem, needle)) > 1 or len(own_terms(needle, question)) > _FEW_TERMS):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
@@ -84,6 +84,20 @@ class HasInsights(Protocol):
     @staticmethod
     def insights(rows: Sequence[Row]) -> Insights:
         """A built-in task's own figures for the summary, from the rows of one subset."""
+
+
+class Explanation(NamedTuple):
+    expected: str
+    reason: str | None = None
+    """Why the reply is wrong, in words."""
+    diff: str | None = None
+
+
+@runtime_checkable
+class Explains(Protocol):
+    @staticmethod
+    def explain(row: Row) -> Explanation:
+        """For a built-in task's cell on the page, where `expected` beside the reply would not show what went wrong."""
 
 
 def filler_of(task: Task, language: Language, spec: dict[str, Any]) -> Iterator[str]:

@@ -85,9 +85,10 @@ def _is_cut(row: Row) -> bool:
     return (row.finish_reason == "length" or row.cut_by is not None) and not is_garbage(row.response or "")
 
 
-def marked(needles: Sequence[Needle], found: Sequence[bool], score: float) -> list[Needle]:
+def marked(needles: Sequence[Needle], found: Sequence[bool | None], score: float) -> list[Needle]:
     flags = found if len(found) == len(needles) else [score == 1] * len(needles)
-    return [needle.model_copy(update={"found": bool(flag)}) for needle, flag in zip(needles, flags, strict=True)]
+    marks = (None if flag is None else bool(flag) for flag in flags)
+    return [needle.model_copy(update={"found": mark}) for needle, mark in zip(needles, marks, strict=True)]
 
 
 def name_failure(task: Task, problem: Problem, row: Row, grade: Grade, sent: SentValues) -> FailureKind:

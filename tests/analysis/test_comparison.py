@@ -5,7 +5,7 @@ import pytest
 from evalscope_niah.analysis.comparison import compare as compare_runs
 from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.report.comparison.view import View, labels_of
+from evalscope_niah.report.comparison_files import comparison_json
 from evalscope_niah.store.merging import merge
 from tests.support.cells import make_rows, make_run, summary_of
 
@@ -28,7 +28,7 @@ MOVED = {"recipe": {**RECIPE, "haystack": {"kind": "files", "sha256": "aa", "loc
 
 
 def compare(runs, unpaired=False):
-    return View(runs, labels_of(runs), compare_runs(runs, Rules(paired=not unpaired))).as_json()
+    return comparison_json(compare_runs(runs, ["old", "new"], Rules(paired=not unpaired)))
 
 
 def run(outcome=lambda *_: 1, info=None, **fields):
@@ -82,7 +82,6 @@ def test_prompts_that_were_only_sized_differently_pair_by_cell(other, cause):
         (run(**OTHER_TOKENIZER, **UNLIKE["needles"]), "needles"),
         (run(**OTHER_TOKENIZER, info=with_distractors({"english": ["The code was 3."]})), "distractors"),
         (run(prompt_sha256="x", recipe=None), "prompt_sha256"),
-        (run(seed=1), "seeds"),
     ],
 )
 def test_no_other_difference_slips_through(other, name):

@@ -1,4 +1,4 @@
-"""The three outcomes, on simulated models. `pytest -s` prints the rates that docs/comparing.md quotes."""
+"""The outcomes, on simulated models. `pytest -s` prints the rates that docs/comparing.md quotes."""
 
 import random
 from collections import Counter
@@ -6,9 +6,12 @@ from functools import cache
 
 import pytest
 
+from evalscope_niah.analysis.comparison import compare
 from evalscope_niah.analysis.decision import Rules, decide
 from evalscope_niah.core.run import Run
+from evalscope_niah.report.comparison import in_brief
 from evalscope_niah.report.decision import headline
+from evalscope_niah.report.render.markdown import markdown
 from tests.support.cells import DEPTHS, LENGTHS, make_row, make_rows, make_run
 
 GARBAGE = {"score": 0, "failure": "garbage"}
@@ -100,6 +103,93 @@ def test_a_drop_far_under_the_margin_is_not_worse():
     assert decided(make_rows(right, LENGTHS[:2]), make_rows(lambda *_: 0.99, LENGTHS[:2])).outcome == "inconclusive"
 
 
+def test_a_rise_is_better():
+    decision = decided(make_rows(lambda _, depth: depth == 0, [1000]), make_rows(right, [1000]))
+    assert (decision.outcome, decision.kept.low > 1) == ("better", True)
+
+
+def test_a_rise_that_loses_something_is_not_better():
+    assert decided(make_rows(lambda *_: 0.5), make_rows(lambda n, _: 1 if n < 9000 else "too_long")).outcome == "worse"
+
+
+def test_one_miss_in_a_small_task_does_not_outweigh_a_clear_rise():
+    def both(large, small):
+        return make_rows(large) + make_rows(small, LENGTHS[:2], DEPTHS[:3], task="small")
+
+    decision = decided(both(lambda _, d: d < 50, right), both(lambda _, d: d < 90, lambda *at: at != (2000, 0)))
+    assert decision.outcome == "better"
+
+
+def test_an_interval_wholly_beyond_the_margin_is_worse():
+    grid = ([1000], DEPTHS[:6])
+    decision = decided(make_rows(right, *grid), make_rows(lambda _, depth: depth == 0, *grid))
+    assert (decision.overall.high < -0.05, decision.outcome) == (True, "worse")
+
+
+def test_a_collapse_on_one_text_shows_no_interval_that_holds_a_rise():
+    before, after = (make_run(make_rows(lambda *_, s=s: s, [1000], shared_text=0)) for s in (1, 0))
+    compared = compare([before, after], ["old", "new"], Rules())
+    shown = markdown(in_brief(compared, with_details=True))
+    assert (compared.outcome, "+0." in shown) == ("worse", False)
+
+
+@pytest.mark.parametrize("outcome", ["error", "too_long", GARBAGE])
+def test_a_task_that_the_baseline_never_sent_is_no_loss(outcome):
+    before = make_rows(right) + make_rows(lambda *_: "budget", task="other")
+    assert decided(before, make_rows(right) + make_rows(lambda *_: outcome, task="other")).outcome == "no_worse"
+
+
+def test_cells_that_were_never_sent_are_not_called_refused_and_count_as_lost_area():
+    decision = decided(
+        make_rows(right, [1000, 2000, 4000]), make_rows(lambda n, _: 1 if n < 4000 else "window", [1000, 2000, 4000])
+    )
+    assert (decision.outcome, "refused" in headline(decision)) == ("worse", False)
+    assert decision.kept.share == pytest.approx(0.75, abs=0.02)
+
+
+def test_the_subset_that_fell_further_is_named_too():
+    def both(english, chinese):
+        return make_rows(english) + make_rows(chinese, LENGTHS[:1], DEPTHS[:5], subset="chinese")
+
+    said = headline(decided(both(right, right), both(lambda n, d: n < 6000 or d < 50, lambda _, d: d == 0)))
+    assert ("english" in said, "chinese" in said) == (True, True)
+
+
+def test_no_finding_is_left_unnamed():
+    def many(outcome):
+        return [row for n in range(6) for row in make_rows(outcome, LENGTHS[:2], task=f"task{n}")]
+
+    said = headline(decided(many(right), many(lambda n, _: n == 1000)))
+    assert all(f"task{n}" in said for n in range(6))
+
+
+def test_two_searches_with_no_cell_in_common_are_decided_by_their_curves():
+    def search(chance, seed):
+        return make_rows(lambda _, depth: depth < chance, LENGTHS[:4], seed=seed, sequential=True)
+
+    assert decided(search(100, 0), search(40, 1)).outcome == "worse"
+    assert decided(search(40, 0), search(100, 1)).kept.low > 1
+
+
+@pytest.mark.parametrize(("share", "same_luck"), [(1, False), (0.8, False), (0.9, True), (0.5, True)])
+def test_the_interval_of_kept_holds_the_truth(share, same_luck):
+    rng, held = random.Random(0), 0
+    cells = [(n, depth, seed, "needle") for n in (1000, 2000, 4000, 8000) for depth in DEPTHS for seed in range(3)]
+    for _ in range(100):
+        luck = [rng.random() for _ in cells]
+        runs = [
+            Run(
+                "model",
+                [row(*cell, draw < scale * (1 - cell[0] / 20_000)) for cell, draw in zip(cells, draws, strict=True)],
+            )
+            for scale, draws in ((1, luck), (share, luck if same_luck else [rng.random() for _ in cells]))
+        ]
+        kept = decide(*runs, Rules()).kept
+        held += kept.low <= share <= kept.high
+    print(f"The interval holds a true share of {share} in {held} of 100 trials.")
+    assert held >= 92
+
+
 @cache
 def row(length, depth, seed, task, score):
     return make_row(length, depth, score, seed=seed, task=task)
@@ -139,7 +229,7 @@ def test_false_alarms(case):
     chance, grid = EQUAL[case]
     found = rates(chance, chance, **grid)
     print(f"Equal runs, {case}: {dict(found)}")
-    assert found["worse"] <= 0.05
+    assert max(found["worse"], found["better"]) <= 0.05
 
 
 @pytest.mark.parametrize("case", DROPS)

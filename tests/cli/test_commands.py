@@ -1,5 +1,6 @@
 """`demo`, `run`, `plan`, `reconstruct` and `sweep`."""
 
+import hashlib
 import json
 import os
 import re
@@ -9,7 +10,8 @@ import pytest
 
 import evalscope_niah
 from evalscope_niah.cli.main import main
-from tests.support.runs import Result, command, niah_config, run_niah
+from evalscope_niah.core.spelling import FLAGS
+from tests.support.runs import Result, command, niah_config, run_niah, saved_config
 from tests.support.server import completion, finds_the_needle
 
 OFFLINE = ["--haystack", "generated", "--tokenizer", "estimate"]
@@ -145,12 +147,44 @@ def test_a_sweep_ranks_its_runs_and_resumes(serve, tmp_path, capsys):
     assert [run["score"] for run in result["runs"]] == [1, 0]
     assert len({request.user for request in server.prompts}) == 20
 
+    assert [Path(run["folder"]).name for run in result["runs"]] == ["temperature=0.1", "temperature=0.9"]
+    assert main(["compare", "sweep", "--json"]) == 0
+    assert [row["run"] for row in json.loads(capsys.readouterr().out)["table"]] == [
+        "temperature=0.1",
+        "temperature=0.9",
+    ]
+
     best = evalscope_niah.sweep({**config, "use_cache": str(tmp_path / "sweep")}, {"temperature": [0.9, 0.1, 0.2]})
     assert len(server.prompts) == 60
     assert (best.score, best.clear_lead) == (1, False)
     assert Result(best.folder).statuses == {"ok": 20}
     assert main(["sweep", "config.json", "--param", "temprature=1"]) == 2
     assert "Did you mean 'temperature'" in capsys.readouterr().err
+
+
+def test_a_sweep_over_templates_that_begin_alike_ends_with_the_table_and_resumes(serve, tmp_path, capsys):
+    server, opening = serve(), "Read the text below with great care, and then answer. "
+    templates = [opening + "{context} {question}", opening + "{question} {context}"]
+    words = ["sweep", saved_config(server, tmp_path), *(f"--param=prompt_template={text}" for text in templates)]
+    assert main(words) == 0
+    assert "holds to (range)" in capsys.readouterr().out
+    assert main([*words[:2], *words[:1:-1], "--use-cache", "out"]) == main(["compare", "out"]) == 0
+    assert len(server.prompts) == 12
+
+
+def test_a_stored_sweep_whose_folders_are_digests_resumes(serve, tmp_path):
+    server = serve()
+    folder = tmp_path / "out" / hashlib.sha256(b'{"temperature": 0.1}').hexdigest()[:10]
+    generation = {"max_tokens": 64, "temperature": 0.1}
+    run_niah(server, folder, generation_config=generation)
+    best = evalscope_niah.sweep(niah_config(server, tmp_path, use_cache="out"), {"temperature": [0.1]})
+    assert (best.folder.name, len(server.prompts)) == (folder.name, 6)
+
+
+def test_every_flag_that_advice_names_is_one_of_run(capsys):
+    with pytest.raises(SystemExit):
+        main(["run", "--help"])
+    assert set(FLAGS.values()) <= set(re.findall(r"--[\w-]+", capsys.readouterr().out))
 
 
 def test_a_moved_run_still_finds_its_inline_records(serve, tmp_path, capsysbinary):

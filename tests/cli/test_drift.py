@@ -57,3 +57,11 @@ def test_a_server_without_log_probabilities_gets_a_notice(refuses, ran, capsys):
     assert "no_logprobs" in [notice["code"] for notice in result.summary["notices"]]
     assert main(["check", str(result.folder), "--baseline", str(result.folder), "--max-drift", "0.01"]) == 1
     assert "INCONCLUSIVE baseline drift" in capsys.readouterr().out
+
+
+def test_requests_are_not_called_uncached_where_the_server_does_not_say(ran, tmp_path, capsys):
+    folder = str(ran("silent", finds_the_needle).folder)
+    capsys.readouterr()
+    assert main(["compare", folder, folder, "--output", str(tmp_path / "seen")]) == 0
+    printed = capsys.readouterr().out
+    assert ("uncached" in printed, "1,000, perhaps cached" in printed) == (False, True)

@@ -3,6 +3,7 @@
 import csv
 import html
 import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -71,6 +72,7 @@ def test_compare_draws_the_curves_and_the_difference(tmp_path, as_json, capsys):
     [pair] = as_json("compare good worse --output seen")["comparisons"]
     assert pair["subsets"]["english"]["difference"] == -0.2
     assert sorted(path.name for path in (tmp_path / "seen").iterdir()) == [
+        "needle_haystack_comparison.csv",
         "needle_haystack_comparison.html",
         "needle_haystack_comparison.json",
         "needle_haystack_curves_english.png",
@@ -78,9 +80,38 @@ def test_compare_draws_the_curves_and_the_difference(tmp_path, as_json, capsys):
     ]
     assert main(["compare", "good", "worse"]) == 0
     printed = capsys.readouterr().out
-    assert "worse. Worse: the score fell from 1.000 to 0.500 at 7,000 to 10,000 tokens" in printed
-    assert "needle, 7,000 tokens, depth 0%, seed 0: 1.000 -> 0.500" in printed
-    assert main(["compare", "good", "reseeded"]) == 2
+    assert "worse against good: Worse: the score fell from 1.000 to 0.500 at 7,000 to 10,000 tokens" in printed
+    assert "needle, 7,000 tokens, depth 0%, seed 0 60 1.000 0.500" in " ".join(printed.split())
+    assert as_json("compare good reseeded")["comparisons"][0]["pairing"] == "unpaired"
+
+
+def test_the_table_is_the_same_in_every_view(tmp_path, as_json, capsys):
+    save(make_run(make_rows(lambda n, _: 1 if n < 3000 else "too_long")), tmp_path / "=small")
+    line = "compare worse good =small --at 9k -o seen --csv table.csv"
+    result = as_json(line)
+    assert result["best"] == {"run": "good", "clear": True}
+    figures = [f"{point['score']:.2f}" for point in result["table"][0]["curve"]]
+    views = [(tmp_path / "seen/needle_haystack_comparison.html").read_text("utf-8")]
+    for flags in ([], ["--markdown"]):
+        assert main([*line.split(), *flags]) == 0
+        views.append(capsys.readouterr().out)
+    assert len(views[1].splitlines()) < 15
+    for view in views:
+        words = " ".join(re.sub(r"<[^>]*>|\|", " ", view).split())
+        assert f"worse {' '.join(figures)} 6k" in words
+        assert re.search(r"=small [\d.]+ [\d.]+( window){8}", words)
+        assert all(text in words for text in ("Protocol: evalscope-niah", "Best at 9k: good"))
+    with open("table.csv", encoding="utf-8-sig", newline="") as file:
+        worse, _, small = csv.DictReader(file)
+    assert [f"{float(worse[str(n)]):.2f}" for n in range(1000, 11_000, 1000)] == figures
+    assert (small["run"], small["3000"], small["effective_length"]) == ("'=small", "window", "2000")
+
+
+def test_compare_judges_only_the_named_tasks(tmp_path, as_json):
+    for name, score in (("old", 1), ("new", 0)):
+        save(make_run(make_rows(lambda *_: 1), make_rows(lambda *_, s=score: s, task="uuid")), tmp_path / name)
+    assert [as_json(f"compare old new{flag}")["outcome"] for flag in ("", " --task needle")] == ["worse", "no_worse"]
+    assert main(["compare", "old", "new", "--task", "latent"]) == 2
 
 
 @pytest.mark.parametrize(
@@ -127,6 +158,9 @@ def test_runs_are_named_by_label_then_server_then_folder(tmp_path, as_json):
         save(make_run(make_rows(lambda *_: 1, [1000]), server=server), tmp_path / name.lower())
     save(make_run(make_rows(lambda *_: 1, [1000]), settings={"label": "nightly"}), tmp_path / "named")
     assert labels("f16 q4_0") == ["F16", "Q4_0"]
+    for name in ("a", "b"):
+        save(make_run(make_rows(lambda *_: 1, [1000])), tmp_path / f"runs/{name}/20260101_120000/reports/model")
+    assert labels("runs/a runs/b/") == ["runs/a", "runs/b"]
     assert labels("few named") == ["few", "nightly"]
     assert labels("f16 q4_0 --label old --label new") == ["old", "new"]
     assert main(["compare", "f16", "q4_0", "--label", "one"]) == 2
@@ -141,10 +175,10 @@ def test_replies_stay_text_on_the_page_and_in_markdown(tmp_path, capsys):
     assert (line.count("|"), set("`[@") & set(line), "<script" in line) == (5, set(), False)
     assert " ".join(reply.split()) in html.unescape(line)
     page = (tmp_path / "seen/needle_haystack_comparison.html").read_text("utf-8")
-    assert "<script" not in page
+    assert "<script>x" not in page
     assert page.index("Worse: the score collapsed") < page.index("<img") < page.index("Which?")
     assert reply in html.unescape(page)
-    assert f"evalscope-niah reconstruct ../odd/{CELLS_NAME} --row 9" in page
+    assert f"evalscope-niah reconstruct odd/{CELLS_NAME} --row 9" in re.sub("<[^>]*>", "", page)
 
 
 def test_check_writes_junit(tmp_path, as_json):

@@ -91,7 +91,7 @@ def test_a_full_disk_is_named_and_the_run_resumes(serve, tmp_path, monkeypatch):
     server = serve()
     with monkeypatch.context() as patch:
         patch.setattr("pathlib.Path.write_bytes", full)
-        with pytest.raises(InputError, match=r"No space left.*--use-cache"):
+        with pytest.raises(InputError, match=r"No space left.*use_cache"):
             run_niah(server, tmp_path)
     assert run_niah(server, tmp_path, use_cache=str(tmp_path)).statuses == {"ok": 6}
     assert len(server.prompts) == 6

@@ -10,7 +10,8 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 
 from evalscope_niah.analysis.summary import summarise
-from evalscope_niah.report.page import write_page
+from evalscope_niah.cli.main import main
+from evalscope_niah.report.files import write_run_page
 from evalscope_niah.store.cells_file import read_cells
 from tests.support.cells import make_row, make_rows, make_run, question_run, save
 from tests.support.runs import run_niah
@@ -39,7 +40,7 @@ def browser(tmp_path_factory):
 
 def page(run, folder):
     save(run, folder)
-    return write_page(run, summarise(run), folder / "page.html")
+    return write_run_page(run, summarise(run), folder / "page.html")
 
 
 def awkward_run():
@@ -113,7 +114,7 @@ def test_tasks_controls_and_printing(browser, tmp_path):
     browser.find_element("css selector", ".strip td").click()
     assert panel(browser).count("from the sum task") == 10
     assert "from the needle task" not in panel(browser)
-    browser.find_elements("css selector", "details.task > summary")[1].click()
+    browser.find_elements("css selector", "details.part > summary")[1].click()
     browser.find_element("css selector", "table[data-task=sum] td").click()
     assert "from the sum task" in panel(browser)
     assert "from the needle task" not in panel(browser)
@@ -225,13 +226,14 @@ def test_evalscopes_page_shows_the_whole_heatmap_and_links_to_ours(browser, serv
     """
     width, room, link = browser.execute_script(script)
     assert 0 < width <= room
+    assert "Provided by the" in browser.page_source
     assert link == (tmp_path / "reports/simulated/needle_haystack_report.html").as_uri()
 
 
 def test_an_interrupted_run_says_so_first_and_a_partly_scored_square_says_why(tmp_path):
     run = make_run(make_rows(lambda *_: 1), make_rows(lambda n, _: "pending" if n > 5000 else "error", seed=1))
     html = page(run, tmp_path).read_text("utf-8")
-    assert html.index("This run was interrupted: 50 of its 200") < html.index("<h1>")
+    assert html.index("This run was interrupted: 50 of its 200") < html.index("holds to")
     assert "1.00, without its cells that are error" in html
 
 
@@ -239,3 +241,101 @@ def test_an_interrupted_run_says_so_first_and_a_partly_scored_square_says_why(tm
 def test_the_page_of_a_run_shows_nothing_in_place_of_what_it_lacks(task, serve, tmp_path):
     result = run_niah(serve(lambda request: "12345"), tmp_path, {"task": task})
     assert ">None" not in (result.reports / "needle_haystack_report.html").read_text("utf-8")
+
+
+def first_square(browser, result):
+    browser.get((result.reports / "needle_haystack_report.html").as_uri())
+    browser.find_element("css selector", ".heatmap td").click()
+    return panel(browser)
+
+
+@pytest.mark.browser
+def test_a_call_of_the_wrong_tool_with_the_right_id_says_so(browser, tmp_path):
+    call = {"id": "1", "name": "ship_order", "arguments": '{"order_id": "4471"}'}
+    wrong = make_row(
+        1000, 0, 0, task="tool_call", expected=["4471"], details={"tool": "cancel_order"}, tool_calls=[call]
+    )
+    browser.get(page(make_run([wrong]), tmp_path).as_uri())
+    browser.find_element("css selector", ".heatmap td").click()
+    assert 'cancel_order({"order_id": "4471"})' in panel(browser)
+    assert "It calls ship_order, and not cancel_order." in panel(browser)
+
+
+@pytest.mark.browser
+def test_a_wrong_copy_is_a_diff_in_monospace(browser, tmp_path):
+    code = "def twice(x):\n    y = x + x\n    return y"
+    wrong = make_row(
+        1000, 0, 0.6, task="copy_code", expected=[code], response=f"Here:\n```python\n{code.replace('+', '*')}\n```"
+    )
+    browser.get(page(make_run([wrong]), tmp_path).as_uri())
+    browser.find_element("css selector", ".heatmap td").click()
+    changes = browser.find_elements("css selector", "#cell :is(del, ins)")
+    assert [line.text for line in changes] == ["-    y = x + x", "+    y = x * x"]
+    assert "monospace" in changes[0].value_of_css_property("font-family")
+
+
+@pytest.mark.browser
+def test_a_chat_shows_its_turns_in_words_and_misses_only_the_reply_that_was_asked_for(browser, serve, tmp_path):
+    shown = first_square(browser, run_niah(serve(), tmp_path, {"task": "nth_reply", "context_lengths": [2000]}))
+    needles = [term.text for term in browser.find_elements("css selector", "#cell dt") if "Needle" in term.text]
+    assert [sum(word in needle for needle in needles) for word in ("missed", "not asked for")] == [1, 3]
+    assert not {"␞", "␟"} & set(browser.find_element("id", "cell").get_attribute("textContent") + shown)
+
+
+def test_a_remark_that_points_at_the_server_comes_before_the_verdict(tmp_path):
+    rows = make_rows(lambda *_: 0, task="tool_call", details={"call_as_text": True})
+    html = page(make_run(rows), tmp_path).read_text("utf-8")
+    assert html.index("tool-call parser") < html.index('class="headline')
+
+
+def test_the_questions_table_has_the_questions_and_marks_those_set_aside(tmp_path):
+    run = question_run(lambda item: lambda *_: "error" if item == 5 else 1, lambda item: item != 0)
+    run.rows = [row.with_(question=f"{'Think hard. ' * 30}\nQuestion: {row.question}") for row in run.rows]
+    html = page(run, tmp_path).read_text("utf-8")
+    assert ">Question 3?</button>" in html
+    assert html.count("<td>set aside") == 1
+    assert "on the 4 of 6 questions" in html
+
+
+@pytest.mark.browser
+def test_the_chosen_square_of_a_tall_heatmap_stays_in_view_beside_its_cells(browser, tmp_path):
+    browser.get(
+        page(make_run(make_rows(lambda *_: 1, [1000, 2000], range(25), response="x\n" * 40)), tmp_path).as_uri()
+    )
+    browser.find_element("css selector", ".heatmap td").click()
+    for _ in range(2):
+        assert (is_in_view(browser, "[aria-selected]"), is_in_view(browser, "#cell")) == (True, True)
+        ActionChains(browser).send_keys(Keys.DOWN * 24).perform()
+
+
+@pytest.mark.browser
+def test_a_comparison_of_twelve_runs_is_short_and_leads_to_a_flipped_cells_command(browser, tmp_path):
+    places = [str(tmp_path / f"step-{n}") for n in range(12)]
+    for n, place in enumerate(places):
+        save(
+            make_run(make_rows(lambda length, _, n=n: length > 1000 * n, range(1000, 31_000, 1000), [0, 50])),
+            Path(place),
+        )
+    assert main(["compare", *places, "-o", str(tmp_path / "seen")]) == 0
+    browser.execute_cdp_cmd(
+        "Emulation.setDeviceMetricsOverride", {"width": 390, "height": 740, "deviceScaleFactor": 1, "mobile": True}
+    )
+    try:
+        browser.get((tmp_path / "seen/needle_haystack_comparison.html").as_uri())
+        assert browser.execute_script(
+            "const all = document.documentElement; return [all.scrollWidth, all.scrollHeight < 6000]"
+        ) == [390, True]
+        browser.execute_script("document.querySelector('.scroll').scrollLeft = 500")
+        link = browser.find_element("link text", "step-3")
+        assert 0 <= link.rect["x"] < 50
+        link.click()
+        browser.find_element("css selector", "#run-3 p a").click()
+        line = browser.find_element("css selector", "#flips-3-english code")
+        assert line.find_element("xpath", "following-sibling::button").text == "Copy"
+        assert read_cells(Path(shlex.split(line.text)[2])).rows[int(line.text.split()[-1])].score == 0
+        browser.execute_script("dispatchEvent(new Event('beforeprint'))")
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+        assert browser.execute_script("return document.querySelector('.figures').getBoundingClientRect().width") < 720
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})

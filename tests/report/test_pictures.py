@@ -8,10 +8,11 @@ from PIL import Image
 from rich.console import Console
 
 from evalscope_niah.analysis.summary import summarise
-from evalscope_niah.report import canvas
-from evalscope_niah.report.files import write_reports
-from evalscope_niah.report.page import write_page
-from evalscope_niah.report.terminal import print_verdict
+from evalscope_niah.core.models import Table
+from evalscope_niah.report.files import write_reports, write_run_page
+from evalscope_niah.report.render import canvas
+from evalscope_niah.report.render.terminal import print_blocks
+from evalscope_niah.report.verdict import for_terminal
 from tests.support.cells import make_row, make_rows, make_run, summary_of
 
 BEST, WORST, UNSCORED = (253, 231, 37), (68, 1, 84), (242, 242, 242)
@@ -80,7 +81,7 @@ def test_each_task_gets_a_picture_and_one_without_depth_a_curve(tmp_path):
 def test_a_run_without_a_score_still_gets_its_reports(tmp_path, row):
     run, out = make_run([row]), io.StringIO()
     paths = report(run, tmp_path)
-    print_verdict(run, summarise(run), paths, Console(file=out))
+    print_blocks(for_terminal(run, summarise(run), paths), Console(file=out))
     assert "no score" in caption(paths[1])
     assert "english: not measured" in out.getvalue()
 
@@ -90,7 +91,7 @@ def test_the_terminal_is_short_prints_text_as_text_and_ends_with_the_paths(tmp_p
     rows = make_rows(lambda length, _: "too_long" if length > 38_000 else 1, range(1000, 41_000, 1000), range(35))
     run = make_run(rows, model="[red]模型[/]\x1b[2J", notes=["[/nothing] :smile:"])
     out, path = io.TextIOWrapper(io.BytesIO(), encoding), tmp_path / ("long" * 30)
-    print_verdict(run, summarise(run), [path], Console(file=out, width=80))
+    print_blocks(for_terminal(run, summarise(run), [path]), Console(file=out, width=80))
     out.seek(0)
     text = out.read()
     assert "\x1b" not in text
@@ -101,7 +102,7 @@ def test_the_terminal_is_short_prints_text_as_text_and_ends_with_the_paths(tmp_p
 
 def printed(run):
     out = io.StringIO()
-    print_verdict(run, summarise(run), [], Console(file=out))
+    print_blocks(for_terminal(run, summarise(run), []), Console(file=out))
     return out.getvalue()
 
 
@@ -137,8 +138,8 @@ def test_each_substitution_is_said_once(tmp_path):
     rows = [make_row(1000, 0, 1, judge={"error": "down"})]
     run = make_run(rows, substitutions=[*explained, "another stand-in"], notes=list(explained.values()))
     _, picture, _ = report(run, tmp_path)
-    page = write_page(run, summarise(run), tmp_path / "page.html").read_text("utf-8")
-    for text in (printed(run), page[page.index("<main>") : page.index("</section>")], caption(picture)):
+    page = write_run_page(run, summarise(run), tmp_path / "page.html").read_text("utf-8")
+    for text in (printed(run), page[page.index("<main>") : page.index("<h2")], caption(picture)):
         assert [text.count(word) for word in ("estimate", "corpus", "judge", "another stand-in")] == [1, 1, 1, 1]
     assert sum(bool(notice["fallback"]) for notice in summary_of(run)["notices"]) == 4
 
@@ -158,3 +159,18 @@ def test_tasks_that_were_searched_apart_are_not_pooled_in_a_picture(tmp_path):
     assert share(pooled, (0x00, 0x72, 0xB2))
     assert share(pooled, (0xE6, 0x9F, 0x00))
     assert re.findall(r'<table class="heatmap[^>]*data-task="(\w*)"', page.read_text()) == ["easy", "hard"]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_wide_table_never_breaks_a_word(is_terminal):
+    table, out = Table("", ["run", *(f"column{n}" for n in range(20))], [["a_long_name", *range(20)]]), io.StringIO()
+    print_blocks([table], Console(file=out, width=60, force_terminal=is_terminal))
+    lines = out.getvalue().strip().splitlines()
+    assert {*table.columns, "a_long_name"} <= set(out.getvalue().split())
+    assert max(map(len, lines)) <= 60 if is_terminal else len(lines) == 2
+
+
+def test_a_few_cells_of_many_tasks_print_few_lines():
+    rows = [make_row(1000 * (n + 1), 0, 1, task=f"task{n}") for n in range(11)]
+    rows += [make_row(1000 * n, 50, "budget", task=f"task{task}") for n in range(1, 12) for task in range(11)]
+    assert len(printed(make_run(rows)).splitlines()) < 25

@@ -190,7 +190,7 @@ def test_a_published_window_rules_lengths_out(pages, serve, tmp_path):
     ("response", "message"),
     [
         (error(401, "Incorrect API key provided: sk-very-secret"), r"HTTP 401: Incorrect API key provided: \*\*\*"),
-        (error(404, "The model `simulated` does not exist."), "does not exist.*Check api_key, api_url"),
+        (error(404, "The model `simulated` does not exist."), "does not exist.*Check the key, api_url"),
         (error(400, "Unsupported parameter: 'max_tokens'"), "Unsupported parameter.*generation_config"),
         (None, "Connection error.*Check api_url"),
     ],

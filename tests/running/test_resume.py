@@ -191,7 +191,7 @@ def test_a_resume_takes_the_folder_that_work_dir_was_given(serve, tmp_path):
 def test_another_address_or_judge_is_named_and_needs_rerun_review(serve, tmp_path):
     server, again = serve(), {"use_cache": str(tmp_path)}
     run_niah(server, tmp_path, judge=judged_by(serve(fair)))
-    with pytest.raises(InputError, match=r"since api_url and judge changed.*--rerun-review"):
+    with pytest.raises(InputError, match=r"since api_url and judge changed.*rerun_review"):
         run_niah(serve(), tmp_path, **again)
     assert {row["scorer"] for row in run_niah(server, tmp_path, rerun_review=True, **again).rows} == {"rule"}
     with pytest.raises(InputError, match="no earlier run of other"):

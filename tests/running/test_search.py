@@ -135,4 +135,4 @@ def test_a_search_that_ends_far_shorter_is_worse(serve, tmp_path):
 
     long, short = searched(16_000), searched(2000)
     assert "from 16,000 to 2,000 tokens" in headline(decision := decide(long, short, Rules()))
-    assert (decision.outcome, decide(short, long, Rules()).outcome) == ("worse", "inconclusive")
+    assert (decision.outcome, decide(short, long, Rules()).outcome) == ("worse", "better")

@@ -13,6 +13,7 @@ from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import DesignName
+from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.states import State
 from evalscope_niah.planning.forecast import Extent
 from evalscope_niah.planning.job import Job
@@ -37,7 +38,7 @@ class Bisect(Design):
         for task in plan.tasks.values():
             if isinstance(task, Fitted):  # More room holds more of its items.
                 text = f"The search stops at the first length that fails, but {task.name} often gains with length."
-                plan.notices.warn("search_unsuited", f"{text} Use grid.")
+                plan.notices.warn("search_unsuited", f"{text} Use {setting('search', 'grid')}.")
         return plan
 
     def extent(self, plan: Plan) -> Extent:

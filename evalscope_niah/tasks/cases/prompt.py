@@ -1,5 +1,7 @@
 """How a case is asked, and how an echo of that is told from an answer."""
 
+import re
+
 from evalscope_niah.core.cell import Language
 from evalscope_niah.tasks.cases.records import Case
 from evalscope_niah.text.templates import TEMPLATES, WITHOUT_TEXT
@@ -15,6 +17,10 @@ _LONGEST_QUOTATION = 400
 def question(case: Case, language: Language) -> str:
     """An instruction travels with the question, so that the user's own template keeps it."""
     return f"{case.instruction}\n{_QUESTION[language]}{case.question}" if case.instruction else case.question
+
+
+def without_instruction(text: str) -> str:
+    return re.split("|".join(f"\n{label}" for label in _QUESTION.values()), text)[-1]
 
 
 def template(case: Case, language: Language, blind: bool) -> str:

@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Sequence
-from itertools import cycle
+from difflib import unified_diff
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import fmean
+from textwrap import dedent
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -21,6 +24,7 @@ from evalscope_niah.tasks.base import DOCUMENT_BREAK, PathAsText, Problem, Task,
 from evalscope_niah.tasks.code import generated
 from evalscope_niah.tasks.code.copies import Function, read_copy
 from evalscope_niah.tasks.code.repository import read_repository
+from evalscope_niah.tasks.optional import Explanation
 
 _TEMPLATE = {
     "english": "Here is the source code of a project.\n\n{context}\n\n{question}",
@@ -104,6 +108,16 @@ class CopyCodeTask(Task):
 
     def portable_args(self, folder: Path) -> dict[str, Any]:
         return {"path": self.args.path and os.path.abspath(os.path.expanduser(self.args.path))}
+
+    @staticmethod
+    def explain(row: Row) -> Explanation:
+        if row.score is None or row.score == 1:
+            return Explanation(row.expected[0])
+        fenced = re.findall(r"```\w*[ \t\r]*\n(.*?)(?:```|\Z)", row.response or "", re.DOTALL)
+        sides = row.expected[0], "".join(fenced) or row.response or ""
+        right, given = (dedent(text).strip("\n").splitlines() for text in sides)
+        lines = unified_diff(right, given, n=len(right), lineterm="")
+        return Explanation(row.expected[0], diff="\n".join(islice(lines, 3, None)))  # After its three header lines.
 
     @staticmethod
     def insights(rows: Sequence[Row]) -> CopyInsights:

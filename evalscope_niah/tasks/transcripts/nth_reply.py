@@ -119,9 +119,13 @@ class NthReplyTask(Task):
     def grade(self, problem: Problem, reply: str) -> Grade:
         """The replies share their opening and many words, so similarity counts from that of the nearest rival."""
         prefix, right, rivals = problem.private
+
+        def found(score: float) -> list[bool | None]:
+            return [score == 1 if number == problem.details["nth"] else None for number in range(1, len(rivals) + 2)]
+
         given = re.fullmatch(rf"(?:```[a-z]+\n)?[\W_]*{prefix}[\s:：*`_]*(.*)", reply, re.DOTALL)
         if given is None:
-            return Grade(0.0, details={"prefix": False})
+            return Grade(0.0, found(0), details={"prefix": False})
         text = given[1]
         # A rival's text after its first sentence, which all have alike.
         copied = [
@@ -131,7 +135,7 @@ class NthReplyTask(Task):
         score = 0.0 if copied else max(0.0, (_similarity(text, right) - floor) / (1 - floor))
         # Only an attempt at the right reply can be a near miss. A bare prefix, being in the prompt, would be a decoy.
         wrong = [reply] if score else copied
-        return Grade(score, answered=len(text) >= len(right), details={"prefix": True}, wrong=wrong)
+        return Grade(score, found(score), answered=len(text) >= len(right), details={"prefix": True}, wrong=wrong)
 
     @staticmethod
     def insights(rows: Sequence[Row]) -> PrefixInsights:

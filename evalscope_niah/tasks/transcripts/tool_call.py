@@ -15,6 +15,7 @@ from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.tasks.base import Problem, Task, TaskArgs
+from evalscope_niah.tasks.optional import Explanation
 from evalscope_niah.tasks.synthetic.base import scattered
 from evalscope_niah.tasks.synthetic.vocabulary import distinct, draw_value, key_words
 from evalscope_niah.tasks.transcripts import turns_in
@@ -64,6 +65,8 @@ class ToolCallArgs(TaskArgs):
 
 
 class CallInsights(Insights):
+    points_at_the_server = True
+
     calls_as_text: int
     malformed_calls: int
 
@@ -143,11 +146,36 @@ class ToolCallTask(Task):
         return Grade(float(right), wrong=[each for each in ids if each and each != problem.expected[0]])
 
     @staticmethod
+    def explain(row: Row) -> Explanation:
+        tool, order = row.details.get("tool"), row.expected[0]
+        reason = None if row.score is None or row.score == 1 else _what_is_wrong(row, str(tool), order)
+        return Explanation(f"{tool}({json.dumps({'order_id': order})})", reason)
+
+    @staticmethod
     def insights(rows: Sequence[Row]) -> CallInsights:
         as_text, malformed = (
             sum(bool(row.details.get(key)) for row in rows) for key in ("call_as_text", "malformed_call")
         )
         return CallInsights(calls_as_text=as_text, malformed_calls=malformed)
+
+
+def _what_is_wrong(row: Row, tool: str, order: str) -> str:
+    calls = row.tool_calls or []
+    if row.details.get("call_as_text"):
+        return "The call is written as plain text, so an agent would not run it. Check the server's tool-call parser."
+    if row.details.get("malformed_call"):
+        return "The call names no known tool, or its arguments are not a JSON object."
+    if len(calls) != 1:
+        return f"It makes {len(calls)} calls, where one was asked for." if calls else "It makes no call."
+    arguments = json.loads(calls[0].arguments)
+    faults = [f"calls {calls[0].name}, and not {tool}"] if calls[0].name != tool else []
+    if "order_id" not in arguments:
+        faults.append("gives no order_id")
+    elif str(arguments["order_id"]) != order:
+        faults.append(f"gives the order_id {arguments['order_id']}, and not {order}")
+    if others := [name for name in arguments if name != "order_id"]:
+        faults.append(f"has an argument that the tool does not take: {', '.join(others)}")
+    return f"It {'. It '.join(faults)}."
 
 
 def _order(customer: str, order: str) -> str:

@@ -1,5 +1,6 @@
 """Heatmaps of length by depth."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from evalscope_niah.core.states import State
-from evalscope_niah.report.canvas import GREY, LEFT, Caption, drawable, label_lengths, picture, thinned
+from evalscope_niah.report.render.canvas import GREY, LEFT, Caption, drawable, picture
 from evalscope_niah.report.score_grid import COLOUR_MAP, ScoreGrid
 from evalscope_niah.report.wording import depth_label, length_labels
 
@@ -59,7 +60,7 @@ def draw_heatmap(
         bar = frame.inset_axes((1 + 0.15 / width, 0, 0.14 / width, 1))
         axes = lowest = frame.inset_axes((0, 1 - height / whole, 1, height / whole))
         _paint(axes, grid, grid.depths, (width, height), show_score, effective, {**scale, "cbar_ax": bar})
-        positions, labels = thinned([depth_label(depth) for depth in grid.depths], int(height / 0.16))
+        positions, labels = _thinned([depth_label(depth) for depth in grid.depths], int(height / 0.16))
         axes.set_yticks([position + 0.5 for position in positions], labels, rotation=0)
         axes.set_ylabel("Needle depth (%)" if grid.uses_depth else "Repeat (depth means nothing here)")
         if grid.strips:
@@ -68,7 +69,7 @@ def draw_heatmap(
             _paint(lowest, grid, grid.strips, size, show_score, effective, {**scale, "cbar": False})
             family = max((families for _, families in names), key=len)
             lowest.set_yticks(np.arange(len(names)) + 0.5, [text for text, _ in names], rotation=0, family=family)
-        label_lengths(lowest, length_labels(grid.lengths), width, offset=0.5)
+        _label_lengths(lowest, length_labels(grid.lengths), width)
         frame.set_visible(True)
 
 
@@ -109,6 +110,20 @@ def _paint(
     if show_score:
         _write_scores(axes, scores, min(10, 23 * width / columns, 50 * height / rows))
     axes.tick_params(length=2)
+
+
+def _thinned(labels: Sequence[str], room: int) -> tuple[list[int], list[str]]:
+    """The positions and labels that fit where there is room for so many."""
+    positions = list(range(0, len(labels), math.ceil(len(labels) / max(room, 1)) or 1))
+    return positions, [labels[position] for position in positions]
+
+
+def _label_lengths(axes: Axes, labels: Sequence[str], width: float) -> None:
+    positions, shown = _thinned(labels, int(width / 0.19))
+    slanted = len(shown) * (max(map(len, shown), default=0) + 1) * 0.075 > width
+    style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {"rotation": 0}
+    axes.set_xticks([position + 0.5 for position in positions], shown, **style)
+    axes.set_xlabel("Context length (tokens)")
 
 
 def legend_entry(state: State | None) -> Patch:

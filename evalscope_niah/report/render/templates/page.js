@@ -9,10 +9,10 @@ function load() {
   store = JSON.parse(document.getElementById("cells").textContent);
   store.cells = store.rows.map(([row, item, length, depth, score, usesDepth, hasRecipe, ...rest]) => {
     const needles = rest.pop();
-    const [subset, task, variant, status, reason, question, expected, reply, judge, facts, details] =
+    const [subset, task, variant, status, reason, question, expected, why, diff, reply, judge, facts, details] =
       rest.map((number) => store.texts[number]);
     return { row, item, length, depth, score, usesDepth, hasRecipe, needles,
-      subset, task, variant, status, reason, question, expected, reply, judge, facts, details };
+      subset, task, variant, status, reason, question, expected, why, diff, reply, judge, facts, details };
   });
   return store;
 }
@@ -24,16 +24,16 @@ function element(tag, ...children) {
   return node;
 }
 
-function command(row) {
-  let path = store.file;
-  const isLocal = location.protocol === "file:";
-  if (isLocal) {
-    const relative = path.split("/").map(encodeURIComponent).join("/");
-    const whole = /^[A-Za-z]:/.test(path) ? path : decodeURIComponent(new URL(relative, location.href).pathname);
-    path = whole.replace(/^\/(?=[A-Za-z]:)/, "");
-  }
-  if (/[^\w@%+=:,./-]/.test(path)) path = /^[A-Za-z]:/.test(path) ? `"${path}"` : `'${path.replaceAll("'", `'"'"'`)}'`;
-  const line = element("code", `evalscope-niah reconstruct ${path} --row ${row}`);
+// A page that is opened from the disk knows where its files are, so its commands then work from any folder.
+function argument(typed, fromPage) {
+  if (location.protocol !== "file:") return typed;
+  const address = new URL(fromPage.split("/").map(encodeURIComponent).join("/"), location.href);
+  const path = (/^[A-Za-z]:/.test(fromPage) ? fromPage : decodeURIComponent(address.pathname)).replace(/^\/(?=[A-Za-z]:)/, "");
+  if (!/[^\w@%+=:,./-]/.test(path)) return path;
+  return /^[A-Za-z]:/.test(path) ? `"${path}"` : `'${path.replaceAll("'", `'"'"'`)}'`;
+}
+
+function copyButton(line) {
   const copy = element("button", "Copy");
   copy.onclick = async () => {
     getSelection().selectAllChildren(line);
@@ -44,7 +44,12 @@ function command(row) {
       copy.textContent = "Selected: press Ctrl+C";
     }
   };
-  return [line, isLocal ? " " : " (in this page's folder) ", copy];
+  return copy;
+}
+
+function differences(diff) {
+  const tags = { "+": "ins", "-": "del" };
+  return element("pre", ...diff.split("\n").map((line) => element(tags[line[0]] ?? "span", `${line}\n`)));
 }
 
 function describe(cell) {
@@ -54,18 +59,22 @@ function describe(cell) {
   const add = (name, ...content) => content[0] && list.append(element("dt", name), element("dd", ...content));
   add("Cause", cell.reason);
   add("Question", cell.question);
-  add("Expected", cell.expected);
+  add("Missing (-) and added (+)", cell.diff && differences(cell.diff));
+  add("Expected", cell.diff ? "" : cell.expected);
   add("Reply", cell.reply || (cell.score === null ? "" : element("i", "empty")));
+  add("What is wrong", cell.why);
   add("Judge", cell.judge);
+  const isMarked = cell.needles.some((needle) => needle[4] !== null);
   cell.needles.forEach(([before, text, after, depth, found], index) => {
     const facts = [`Needle ${index + 1}`, depth !== null && `at ${+depth.toFixed(1)}%`,
-      found !== null && (found ? "found" : "missed")];
+      found === null ? isMarked && "not asked for" : found ? "found" : "missed"];
     add(facts.filter(Boolean).join(", "), element("span", store.texts[before], element("mark", store.texts[text]),
       store.texts[after]));
   });
   add("Cell", cell.facts);
   add("Details", cell.details);
-  if (cell.hasRecipe || cell.score !== null) add("Rebuild the prompt", ...command(cell.row));
+  const line = element("code", `evalscope-niah reconstruct ${argument(...store.file)} --row ${cell.row}`);
+  if (cell.hasRecipe || cell.score !== null) add("Rebuild the prompt", line, " ", copyButton(line));
   const outcome = cell.score === null ? cell.status : `score ${+cell.score.toFixed(3)}`;
   return element("article", element("h3", `${place}: ${outcome}`), list);
 }
@@ -99,7 +108,7 @@ function show(anchor, from, belongs) {
   if (anchor.nextElementSibling !== panel) anchor.after(panel);
   panel.scrollTop = 0;
   for (const mark of panel.querySelectorAll("mark")) mark.closest("dd").scrollTop = mark.offsetTop - 48;
-  panel.scrollIntoView({ block: "nearest" });
+  for (const each of [from, panel, from]) each.scrollIntoView({ block: "nearest", inline: "nearest" });
   from.focus({ preventScroll: true });
 }
 
@@ -164,17 +173,26 @@ for (const figure of document.querySelectorAll(".records")) {
   });
 }
 
-function openTask(hash) {
-  const task = document.getElementById(decodeURIComponent(hash.slice(1)));
-  if (task?.matches("details")) task.open = true;
+function unfold(hash) {
+  let details = document.getElementById(decodeURIComponent(hash.slice(1)));
+  for (; details; details = details.parentElement.closest("details")) details.open = true;
 }
-for (const link of document.querySelectorAll(".scores a")) link.onclick = () => openTask(link.hash);
-openTask(location.hash);
+for (const link of document.querySelectorAll("a")) link.onclick = () => unfold(link.hash);
+unfold(location.hash);
 
+for (const path of document.querySelectorAll("[data-path]")) path.textContent = argument(path.textContent, path.dataset.path);
+for (const line of document.querySelectorAll(".command")) line.after(" ", copyButton(line));
+
+const PAPER = 680;
 let closed = [];
 addEventListener("beforeprint", () => {
-  closed = [...document.querySelectorAll("details.task:not([open]), section > details:not([open])")];
+  closed = [...document.querySelectorAll("details:not([open], [id^=flips])")];
   for (const details of closed) details.open = true;
+  for (const table of document.querySelectorAll(".figures")) {
+    table.style.width = `${PAPER}px`;
+    table.style.setProperty("--fit", Math.min(1, PAPER / table.offsetWidth));
+    table.style.width = "";
+  }
 });
 addEventListener("afterprint", () => {
   for (const details of closed) details.open = false;

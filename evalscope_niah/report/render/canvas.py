@@ -93,20 +93,6 @@ def picture(
         figure.savefig(path, dpi=DPI, metadata={"Title": " ".join(title), "Description": " ".join([*lines, *notes])})
 
 
-def thinned(labels: Sequence[str], room: int) -> tuple[list[int], list[str]]:
-    """The positions and labels that fit where there is room for so many."""
-    positions = list(range(0, len(labels), math.ceil(len(labels) / max(room, 1)) or 1))
-    return positions, [labels[position] for position in positions]
-
-
-def label_lengths(axes: Axes, labels: Sequence[str], width: float, offset: float = 0) -> None:
-    positions, shown = thinned(labels, int(width / 0.19))
-    slanted = len(shown) * (max(map(len, shown), default=0) + 1) * 0.075 > width
-    style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {"rotation": 0}
-    axes.set_xticks([position + offset for position in positions], shown, **style)
-    axes.set_xlabel("Context length (tokens)")
-
-
 def _wrap(paragraphs: Sequence[str], inches: float, points: float) -> list[str]:
     room = inches * 72 / (points * 0.56)
     texts = [drawable(paragraph)[0] for paragraph in paragraphs]

@@ -1,0 +1,1 @@
+"""Blocks as they appear in the terminal, in Markdown, on a page and as pictures."""

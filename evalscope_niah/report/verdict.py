@@ -1,0 +1,267 @@
+"""A run's verdict as blocks: the part that every view shows, and the evidence that only the page has room for."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rapidfuzz.distance import Prefix
+
+from evalscope_niah.analysis.figures import LengthScore, ScoreSummary
+from evalscope_niah.analysis.questions import Question
+from evalscope_niah.analysis.summary import DesignVerdict, SubsetSummary, Summary, TaskSummary
+from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.models import Table
+from evalscope_niah.core.notices import Notice
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.spelling import setting
+from evalscope_niah.report import charts, notices, sentences, wording
+from evalscope_niah.report.blocks import (
+    Block,
+    Charts,
+    Command,
+    Facts,
+    Fold,
+    Heading,
+    Heatmap,
+    Line,
+    Quote,
+    Records,
+    Score,
+    lines,
+    without_blanks,
+)
+from evalscope_niah.report.score_grid import ScoreGrid
+from evalscope_niah.report.summary_file import settings_that_counted
+from evalscope_niah.tasks.cases.prompt import without_instruction
+
+T = TypeVar("T")
+MOST_LENGTHS, MOST_QUESTIONS, MOST_RECORDS = 12, 3, 2000
+_CURVES = (
+    "The line is the fitted score with its 95% band, and a ring is the plain mean of the cells. The upright line is "
+    "the effective length, and the bar on the axis its range."
+)
+
+
+def for_terminal(run: Run, summary: Summary, paths: Sequence[Path], said: Collection[Notice] = ()) -> list[Block]:
+    """`said` are the notices that the run printed as they arose. A design's verdict comes last, so that it stays."""
+    blocks: list[Block] = [Heading(f"{model_of(summary)}, {_threshold(summary)}")]
+    if not summary.design_verdict:
+        blocks += [*_verdicts(summary), Line("")]
+        if summary.info.design != "settle":  # The means of its few cells would only mislead.
+            blocks += _all_lengths(summary)
+    blocks += [*_warnings(summary, said), *lines(notices.others(run, summary, said), "warning")]
+    blocks += lines([wording.spending(summary.spending), *map(str, paths)])
+    return [*blocks, Line(""), *_of_the_design(summary.design_verdict, run)] if summary.design_verdict else blocks
+
+
+def for_page(run: Run, summary: Summary) -> list[Block]:
+    about = f"Needle in a haystack · {_threshold(summary)} · {wording.coverage(summary.statuses)}"
+    blocks = [Line(about, "remark"), *_warnings(summary)]
+    blocks += _of_the_design(summary.design_verdict, run) if summary.design_verdict else _verdicts(summary)
+    blocks += lines(notices.others(run, summary), "warning")
+    for name, rows in grouped(run.rows, lambda row: row.subset).items():
+        subset, by_task = summary.subsets[name], grouped(rows, lambda row: row.report_label)
+        blocks += [Heading(name, name), *([] if summary.design_verdict else _curves(subset)), *_task_map(name, subset)]
+        if not subset.part.lengths_differ:
+            pooled = ScoreGrid.of([row for row in rows if row.report_label in subset.part.pooled_tasks])
+            blocks += _evidence(name, "", subset.part, pooled, summary.show_score)
+        for task, own in subset.tasks.items():
+            details = [*_records(name, task, own), *(own.insights.tables() if own.insights else ())]
+            if subset.skills:
+                evidence = _evidence(name, task, own.part, ScoreGrid.of(by_task[task]), summary.show_score)
+                inside = [*lines(_remarks(own.part, True), "remark"), *evidence, *details]
+                is_open = subset.part.lengths_differ and task == subset.part.effective_length.weakest_task
+                details = [Fold(task, sentences.verdict(own.part), inside, f"{name}-{task}", is_open)]
+            blocks += details
+        if any(row.context_length == 0 for row in rows):
+            blocks.append(Records(name))
+    no_price = f"Give {setting('price_input')} and {setting('price_output')} to see the cost in dollars."
+    blocks += [Heading("Cost", "cost"), Line(wording.spending(summary.spending))]
+    blocks += lines([no_price if summary.spending.cost_usd is None else None], "remark")
+    return [*blocks, Heading("Settings", "settings"), Facts("", list(settings_that_counted(summary, run).items()))]
+
+
+def model_of(summary: Summary) -> str:
+    return wording.model_label(summary.model, summary.info.simulated)
+
+
+def _threshold(summary: Summary) -> str:
+    return wording.threshold_label(summary.threshold, summary.has_bases)
+
+
+def _warnings(summary: Summary, said: Collection[Notice] = ()) -> list[Block]:
+    """What points at the server, or says that the run is not whole."""
+    return lines([sentences.interruption(summary), *notices.urgent(summary, said)], "warning")
+
+
+def _of_the_design(found: DesignVerdict, run: Run) -> list[Block]:
+    folder = run.path.parent if run.path else Path()
+    scripts = {finding: folder / path for finding, path in found.reproducers.items() if (folder / path).is_file()}
+    blocks = [found.table, *lines(found.remarks), Line(found.headline, "headline"), *lines(found.lines)]
+    return blocks + [Command(f"Reproduce {name}, with API_URL set", ["sh", path]) for name, path in scripts.items()]
+
+
+def _verdicts(summary: Summary) -> Iterator[Block]:
+    for name, subset in summary.subsets.items():
+        yield Line(sentences.verdict(subset.part), "headline", name)
+        own = {
+            task: sentences.task_line(each.part, subset.has_several_lengths)
+            for task, each in subset.tasks.items()
+            if subset.skills or each.part.base or each.part.sampled
+        }
+        for line, tasks in grouped(own, own.__getitem__).items():
+            yield Line(line, "item", ", ".join(tasks), f"{name}-{tasks[0]}" if subset.skills else "")
+        if 1 < len(subset.skills) < len(subset.tasks) and (by_skill := sentences.skills_verdict(subset.skills)):
+            yield Line(f"It {by_skill}.", "remark")
+        yield from lines(_remarks(subset.part, subset.part.effective_length.settled is None), "remark")
+        for task, each in subset.tasks.items():
+            if each.insights and not each.insights.points_at_the_server:
+                yield from (Line(line, "remark", task) for line in each.insights.lines())
+            failed = [pair for pair in _asked(each.questions) if pair[0].kind in ("lost", "missed", "never_could")]
+            for question, text in failed[:MOST_QUESTIONS]:
+                line = f"{question.score:.2f}, {_kind(question)}: {wording.clipped(text, 90)}"
+                yield Line(line, "remark", question.record or task)
+
+
+def _remarks(part: ScoreSummary, with_score: bool) -> list[str | None]:
+    of_cells = [sentences.score_line(part), sentences.reading_line(part)] if with_score else []
+    return [*of_cells, *sentences.caveats(part), *sentences.remarks(part)]
+
+
+def _all_lengths(summary: Summary) -> list[Block]:
+    """One table. Tasks that were asked at other lengths stand apart, where each was asked at more than one."""
+    parts: dict[str, ScoreSummary] = {}
+    for name, subset in summary.subsets.items():
+        tasks = {f"{name} {task}": subset.tasks[task].part for task in subset.part.pooled_tasks}
+        apart = {label: part for label, part in tasks.items() if len(part.curve) > 1}
+        parts |= apart if subset.part.lengths_differ else {name: subset.part}
+    rows = [[label, *row] for label, part in parts.items() for row in length_table(part, brief=True).rows]
+    for row, earlier in reversed(list(zip(rows[1:], rows, strict=False))):
+        row[0] = "" if row[0] == earlier[0] else row[0]
+    return without_blanks(Table("", ["subset", *_LENGTH_COLUMNS], rows))
+
+
+_LENGTH_COLUMNS = ["tokens", "score", "scored", "failures", "first token"]
+
+
+def length_table(part: ScoreSummary, brief: bool = False) -> Table:
+    """If `brief`, neighbouring lengths share a row where there are many, and so do those that were not asked."""
+    if brief:
+        asked = [at for at in part.by_length if at.cells or set(at.statuses) != {"skipped"}]
+        left = [at for at in part.by_length if at not in asked and at.outcome != "unsettled"]
+        groups = [*_bins(asked, MOST_LENGTHS), *_bins(left, 1)]
+        return Table("", _LENGTH_COLUMNS, list(map(_of_lengths, groups)))
+    fitted = {point.context_length: f"{point.score:.3f} ({wording.span(point)})" for point in part.curve}
+    rows = [
+        [
+            *_of_lengths([at]),
+            wording.span(at),
+            fitted.get(at.context_length),
+            "assumed to pass" if at.context_length in part.effective_length.assumed else at.outcome,
+            "over 100" if at.more_seeds is None and at.outcome in ("pass", "fail") else at.more_seeds,
+        ]
+        for at in part.by_length
+    ]
+    return Table("", [*_LENGTH_COLUMNS, "95% interval", "curve (95% band)", "outcome", "more seeds to be sure"], rows)
+
+
+def _of_lengths(group: Sequence[LengthScore]) -> list[Any]:
+    scored = [at for at in group if at.score is not None]
+    score = sum((at.score or 0) * at.cells for at in scored) / sum(at.cells for at in scored) if scored else None
+    failures, gaps = (sum((Counter(getattr(at, name)) for at in group), Counter()) for name in ("failures", "gaps"))
+    causes = [f"{count:,} {state.meaning.label.partition(' (')[0]}" for state, count in gaps.items()]
+    cells, wait = sum(at.cells for at in group), group[len(group) // 2].ttft_seconds
+    return [
+        "-".join(dict.fromkeys(f"{at.context_length:,}" for at in (group[0], group[-1]))),
+        score,
+        f"{cells}/{cells + gaps.total()}",
+        ", ".join(filter(None, [wording.failure_counts(failures), *causes])),
+        None if wait is None else f"{wait:.2f} s",
+    ]
+
+
+def _bins(values: list[T], most: int) -> list[list[T]]:
+    count = min(len(values), most)
+    return [values[index * len(values) // count : (index + 1) * len(values) // count] for index in range(count)]
+
+
+def _curves(subset: SubsetSummary) -> list[Block]:
+    able = {task: own.part for task, own in subset.tasks.items() if own.part.effective_length.limited_by != "task"}
+    drawn = [charts.of_task(task, "", part) for task, part in able.items() if part.curve]
+    return [Charts(drawn), Line(_CURVES, "remark")] if drawn else []
+
+
+def _task_map(name: str, subset: SubsetSummary) -> list[Block]:
+    lengths = [at.context_length for at in subset.part.by_length]
+    rows: list[list[Any]] = []
+    for skill in subset.skills:
+        rows.append([sentences.skill_name(skill)])
+        for task in subset.tasks_of(skill):
+            part = subset.tasks[task].part
+            scores = {at.context_length: at.score for at in part.by_length}
+            holds = wording.holds_to(part.effective_length)
+            rows.append([Quote(task, f"{name}-{task}"), holds, *(Score(scores.get(length)) for length in lengths)])
+    table = Table("Mean score by task and length", ["task", "holds to (range)", *wording.length_labels(lengths)], rows)
+    return [table, Line("A dash means no score. The task's own heatmap says why.", "remark")] if rows else []
+
+
+def _evidence(subset: str, task: str, part: ScoreSummary, grid: ScoreGrid, show_score: bool) -> Iterator[Block]:
+    if grid.at:
+        yield Heatmap(subset, task, grid, part.effective_length.tokens, show_score)
+    yield from lines([sentences.failures_line(part)], "remark")
+    if part.by_depth:
+        yield Charts([charts.by_depth(part)])
+    if part.by_depth and part.sampled:
+        yield Line("A search does not ask all depths at the same lengths, so their scores may mislead.", "remark")
+    needles = [
+        [
+            Quote(
+                f"{each.needle}. {wording.clipped(each.text.strip(), 300)}"
+                if each.text
+                else f"Needle {each.needle} of each cell"
+            ),
+            *(each.score, wording.span(each), each.cells),
+        ]
+        for each in part.by_needle
+        if each.text or len(part.by_needle) > 1
+    ]
+    yield from without_blanks(Table("Recall by needle", ["needle", "found", "95% interval", "cells"], needles))
+    yield Fold("", "Figures by length", without_blanks(length_table(part)), is_open=bool(part.failures))
+
+
+def _records(subset: str, task: str, own: TaskSummary) -> Iterator[Block]:
+    lengths = [at.context_length for at in own.part.by_length]
+
+    def records(what: str, columns: list[str], found: Sequence[Any], rows: list[list[Any]], items: Any) -> Records:
+        for row, each in zip(rows, found, strict=True):
+            row += [Score(each.score), *(Score(each.by_length.get(length)) for length in lengths)]
+        some = f": {MOST_RECORDS:,} of {len(rows):,}" if len(rows) > MOST_RECORDS else ""
+        columns = [what, *columns, "score", *wording.length_labels(lengths)]
+        return Records(subset, task, Table(f"Each {what}, worst first{some}", columns, rows[:MOST_RECORDS]), items)
+
+    if questions := own.questions:
+        has_controls = any((each.context_only, each.no_context) != (None, None) for each in questions)
+        rows: list[list[Any]] = [
+            [wording.clipped(text, 140), each.record, wording.clipped(", ".join(each.expected), 40), _kind(each)]
+            + ([Score(each.context_only), Score(each.no_context)] if has_controls else [])
+            for each, text in _asked(questions)
+        ]
+        columns = ["record", "expected", "kind", *(["context alone", "no context"] if has_controls else [])]
+        yield records("question", columns, questions, rows, [[each.item] for each in questions])
+    if labels := own.labels:
+        rows = [[wording.clipped(each.label, 140), len(each.items)] for each in labels]
+        yield records("label", ["queries"], labels, rows, [each.items for each in labels])
+
+
+def _asked(questions: Sequence[Question]) -> list[tuple[Question, str]]:
+    """Each with the words that tell it from the others: no instruction, and no long opening that all have."""
+    texts = [without_instruction(each.question) for each in questions]
+    shared = Prefix.similarity(min(texts), max(texts)) if len(set(texts)) > 1 else 0
+    start = max(texts[0].rfind("\n", 0, shared) + 1, shared - 30) if shared > 60 else 0
+    return [(each, f"...{text[start:]}" if start else text) for each, text in zip(questions, texts, strict=True)]
+
+
+def _kind(question: Question) -> str:
+    kind = sentences.KINDS[question.kind] if question.kind else "not scored"
+    return f"set aside ({kind})" if question.set_aside else kind
