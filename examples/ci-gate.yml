@@ -1,9 +1,12 @@
-# A GitHub Actions job that gates a served model on its long-context scores.
+# A GitHub Actions job that fails when a served model is worse than a build that you trust.
 #
-# 1. Copy this file to .github/workflows/, and examples/served_model.yaml to the same path in your repository.
+# 1. Run the trusted build once, as with `evalscope-niah run examples/served_model.yaml`, and commit its cells file as
+#    baseline/needle_haystack_cells.jsonl. The job takes the test from that file.
 # 2. Set the variables MODEL_NAME, MODEL_API_URL and NIAH_PACKAGE (a wheel or a git URL of evalscope-niah),
 #    and the secret MODEL_API_KEY.
-# 3. Commit the cells file of a run that you trust as baseline/needle_haystack_cells.jsonl.
+# 3. Copy this file to .github/workflows/.
+#
+# For fixed minimums too, add a step: evalscope-niah check outputs --min-score 0.9 --min-effective-length 32k
 name: long-context gate
 on: [pull_request, workflow_dispatch]
 permissions:
@@ -24,17 +27,13 @@ jobs:
           python-version: "3.11"
       - run: pip install "$NIAH_PACKAGE"
 
-      - name: Measure
+      # It sends the baseline's cells, stops early once it is surely worse, and fails unless it is no worse or better.
+      - name: Against the baseline
         env:
           EVALSCOPE_API_KEY: ${{ secrets.MODEL_API_KEY }}
-        run: |
-          evalscope-niah run examples/served_model.yaml --work-dir outputs
-
-      - name: Gate
-        run: |
-          set -- --min-score 0.9 --min-effective-length 32k --junit gate.xml
-          if [ -d baseline ]; then set -- "$@" --baseline baseline; fi
-          evalscope-niah check outputs "$@"
+        run: >
+          evalscope-niah run --model "$MODEL" --api-url "$API_URL"
+          --baseline baseline --work-dir outputs --junit gate.xml
 
       - uses: actions/upload-artifact@v4
         if: always()

@@ -150,10 +150,12 @@ def decide(baseline: Run, candidate: Run, rules: Rules, curves: Sequence[Curves]
     doubts = [found for found, is_proven in evidence if not is_proven]
     findings = findings or list(_beyond_the_margin(overall, share, rules.max_drop))
 
-    has_risen = (overall.low or 0) > 0 and (overall.difference or 0) > rules.max_drop / 2
+    # A search stops on a run of bad luck, from which any other run then seems to rise.
+    least = rules.max_drop / 2 if searched else 0
+    has_risen = (overall.low or 0) > least and (overall.difference or 0) > rules.max_drop / 2
     # Searches share few cells, so there the curves may show what the pairs cannot.
-    if searched and share and share.low > 1 and (overall.difference or 0) >= 0:
-        has_risen = has_risen or (share.share - 1) * share.baseline_area > rules.max_drop / 2
+    if searched and share and (overall.difference or 0) >= 0:
+        has_risen = has_risen or (share.low - 1) * share.baseline_area > least
     outcome: DecisionOutcome = "inconclusive"
     if findings:
         outcome = "worse"

@@ -187,7 +187,7 @@ def test_the_interval_of_kept_holds_the_truth(share, same_luck):
         kept = decide(*runs, Rules()).kept
         held += kept.low <= share <= kept.high
     print(f"The interval holds a true share of {share} in {held} of 100 trials.")
-    assert held >= 92
+    assert held >= 90  # Two standard errors under 95.
 
 
 @cache

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,12 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from evalscope_niah.cli.main import build_parser, main
+from evalscope_niah.cli.main import main
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.store.cells_file import open_run
 from evalscope_niah.store.merging import merge
 from evalscope_niah.store.pairing import pair_runs
-from tests.support.cells import make_rows, make_run, save
 from tests.support.runs import run_niah
 from tests.support.server import Server
 
@@ -53,18 +51,17 @@ def test_runs_pair_unless_their_needles_differ(measure):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the job's steps are POSIX shell")
-def test_the_ci_example_gates_on_its_baseline(tmp_path):
+def test_the_ci_example_gates_on_its_baseline(serve, tmp_path):
     workflow = yaml.safe_load((Path(__file__).parents[2] / "examples/ci-gate.yml").read_text("utf-8"))
-    steps = {step.get("name"): step.get("run") for step in workflow["jobs"]["gate"]["steps"]}
-    assert build_parser().parse_args(shlex.split(steps["Measure"])[1:]).work_dir == "outputs"
+    step = workflow["jobs"]["gate"]["steps"][-2]["run"]
 
-    def gate():
+    def gate(server):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        return subprocess.run(["sh", "-ec", steps["Gate"]], cwd=tmp_path, env={**os.environ, "PATH": path}).returncode
+        variables = {**os.environ, "PATH": path, "MODEL": "new", "API_URL": server.url}
+        return subprocess.run(["sh", "-ec", step], cwd=tmp_path, env=variables).returncode
 
-    lengths = (8000, 32_000)
-    save(make_run(make_rows(lambda *_: 0.95, lengths)), tmp_path / "outputs/20260101_000000/reports/model")
-    assert gate() == 0
-    save(make_run(make_rows(lambda *_: 1, lengths)), tmp_path / "baseline")
-    assert gate() == 1
+    trusted = run_niah(serve(), tmp_path / "trusted", {"seeds": list(range(10))})
+    (tmp_path / "baseline").mkdir()
+    (trusted.reports / "needle_haystack_cells.jsonl").rename(tmp_path / "baseline/needle_haystack_cells.jsonl")
+    assert (gate(serve()), gate(serve(lambda request: "No idea."))) == (0, 1)
     assert "baseline scores" in (tmp_path / "gate.xml").read_text("utf-8")

@@ -1,4 +1,4 @@
-"""The early stop of a run with a baseline, through its own schedule, on simulated models. `pytest -s` prints the rates."""
+"""The early stop of a run with a baseline, on simulated models. `pytest -s` prints the rates."""
 
 import random
 from dataclasses import replace
