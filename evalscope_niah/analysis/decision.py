@@ -46,6 +46,7 @@ _MORE_THAN_ONE_MISS = 0.3
 """One miss alone has a p-value of 0.5, and two have under 0.25."""
 NOT_FOR_SEEDS = ("lacking", "unsent", "lost_cells", "no_drift")
 MOST_SEEDS = 200
+_LONGEST_BURST = 10
 
 
 @dataclass(frozen=True)
@@ -184,7 +185,9 @@ def is_surely_worse(baseline: Run, so_far: Run, rules: Rules) -> bool:
     """For a run that is still going, and is looked at many times."""
     for found in decide(baseline, so_far, rules).findings:
         is_small = found.code == "score" and (found.before or 0) - (found.after or 0) <= rules.max_drop
-        if found.code == "window" or ((found.p_value or 1) <= EARLY_FALSE_ALARMS and not is_small):
+        # Failed requests come in bursts, so their p-value says too little while most cells are still to come.
+        is_burst = found.code == "lost_cells" and (found.after or 0) < max(_LONGEST_BURST, found.cells / 2)
+        if found.code == "window" or ((found.p_value or 1) <= EARLY_FALSE_ALARMS and not (is_small or is_burst)):
             return True
     return False
 

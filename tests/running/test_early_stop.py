@@ -6,11 +6,12 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import search as simulation
-from evalscope_niah.analysis.decision import Rules, decide
+from evalscope_niah.analysis.decision import Rules, decide, is_surely_worse
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.run import Run
 from evalscope_niah.core.states import State
 from evalscope_niah.running.replay import ReplaySchedule
+from tests.support.cells import make_rows, make_run
 
 GRID = {"task": "needle", "context_lengths": (1000, 2000, 4000, 8000), "seeds": (0, 1, 2, 3)}
 
@@ -46,3 +47,9 @@ def test_a_broken_build_costs_a_part_of_the_cells(after, most):
     print(f"{sum(sent) / 20:.0%} of the cells were sent")
     assert all(worse)
     assert sum(sent) / 20 <= most
+
+
+def test_a_burst_of_failed_requests_stops_nothing():
+    baseline = make_run(make_rows(lambda *_: 1, [1000, 2000], range(40)))
+    so_far = [make_run(make_rows(lambda _, d, n=n: "error" if d < n else 1, [1000], range(14))) for n in (4, 12)]
+    assert [is_surely_worse(baseline, run, Rules()) for run in so_far] == [False, True]

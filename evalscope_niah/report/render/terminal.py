@@ -1,7 +1,7 @@
 """Blocks in the terminal. No line is wrapped, so that a path or a command can be copied whole."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -14,12 +14,17 @@ from evalscope_niah.text.printable import printable
 
 _STYLES = {"headline": "bold", "warning": "yellow"}
 _GAP = "  "
+_LONGEST_ALIGNED = 30
 
 
-def print_blocks(blocks: Iterable[Block], console: Console | None = None) -> None:
+def print_blocks(blocks: Sequence[Block], console: Console | None = None) -> None:
     console = console or Console()
     width = console.width if console.is_terminal else sys.maxsize
+    items = [block for block in blocks if isinstance(block, Line) and block.style == "item" and block.label]
+    column = max((len(item.label) for item in items if len(item.label) < _LONGEST_ALIGNED), default=0)
     for block in blocks:
+        if isinstance(block, Line) and block.style == "item" and block.label:
+            block = Line(f"{block.label:<{column}}{_GAP}{block.text}", "item")
         for line, style in _lines(block, width, console.encoding):
             console.print(Text(printable(line, console.encoding), style), soft_wrap=True)
 
