@@ -18,6 +18,8 @@ class Tokens(FrozenModel):
     output_tokens: int
     cached_tokens: int | None = optional()
     """Among the input tokens."""
+    cached_by_timing: int | None = optional()
+    cache_write_tokens: int | None = optional()
 
 
 class Spending(FrozenModel):

@@ -110,6 +110,8 @@ class ScoreSummary(Estimate):
     sampled: bool
     records: Records | None
     scorers: dict[str, int]
+    providers: dict[str, int]
+    """The scored replies of each, where a gateway names them."""
     token_ratio: float | None
     uses_depth: bool
     tasks_without_depth: list[str]
@@ -201,6 +203,7 @@ def _of_cells(rows: list[Row], pooled: list[Row], effective: EffectiveLength, is
         "sampled": was_searched(rows),
         "records": Records(compared=kept, all=records) if kept < records else None,
         "scorers": accounting.scorers(rows),
+        "providers": dict(Counter(row.provider for row in rows if row.is_scored and row.provider).most_common()),
         "token_ratio": accounting.token_ratio(rows),
         "uses_depth": any(row.uses_depth for row in pooled),
         "tasks_without_depth": list(dict.fromkeys(row.task for row in pooled if not row.uses_depth)),

@@ -1,5 +1,6 @@
 """The figures of a run's verdict, from its cells alone."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -14,6 +15,7 @@ from evalscope_niah.core.models import Insights, Table
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run, RunInfo
 from evalscope_niah.core.states import State, Status
+from evalscope_niah.grading.thinking import unknown_tags
 from evalscope_niah.store.scores import (
     RIGHT,
     count_statuses,
@@ -78,6 +80,8 @@ class Summary:
     lacks_logprobs: bool
     """They were asked for, and no reply has them."""
     misses_at_output_limit: int
+    unknown_tags: tuple[str, str] | None
+    """What seems to enclose thinking in many of the replies."""
     first_garbage: Row | None
     """At the shortest length that has any."""
     subsets: dict[str, SubsetSummary]
@@ -117,6 +121,7 @@ def summarise(
         replies_without_usage=sum(not row.usage.input_tokens for row in scored),
         lacks_logprobs=bool(scored and run.info.settings.get("logprobs")) and not any(row.logprobs for row in scored),
         misses_at_output_limit=sum(row.finish_reason == "length" for row in misses if row.failure != "garbage"),
+        unknown_tags=_unknown_tags(scored),
         first_garbage=min(
             (r for r in misses if r.failure == "garbage"), key=attrgetter("context_length"), default=None
         ),
@@ -125,6 +130,11 @@ def summarise(
             for name, rows in grouped(run.rows, lambda row: row.subset).items()
         },
     )
+
+
+def _unknown_tags(rows: Sequence[Row]) -> tuple[str, str] | None:
+    found = Counter(filter(None, (unknown_tags(row.response or "") for row in rows)))
+    return next((tags for tags, count in found.most_common(1) if 5 * count >= len(rows)), None)
 
 
 def insights(rows: Sequence[Row]) -> Insights | None:

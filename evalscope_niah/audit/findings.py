@@ -117,7 +117,7 @@ def _trials(
     own = sorted(own, key=lambda pair: pair[1].context_length)
     replies = [(number, row) for number, row in own if _has_replied(row)]
     asked = [(number, row) for number, row in own if row.response is not None or row.state in _CRASHED]
-    yield "crash", [Trial(number, row, "bad" if row.fault else "fine") for number, row in asked]
+    yield "crash", [Trial(number, row, "bad" if row.is_servers_fault else "fine") for number, row in asked]
     yield "garbage", [Trial(number, row, "bad" if _is_garbage(row) else "fine") for number, row in replies]
     # A reply may give the right value, and a foreign one beside it.
     leaks = {number for number, row in replies if row.failure == "leak" or (not row.failure and sent.foreign_to(row))}

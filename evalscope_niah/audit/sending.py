@@ -93,6 +93,7 @@ class AuditPipeline(Pipeline):
     def prepare(self, first: Cell) -> None:
         """It blames the server only if that has worked, and times it only once the model is loaded."""
         super().prepare(first)
+        self.session.endpoint.takes_empty_replies = True  # One that is right when cold is then a finding.
         if not self.session.endpoint.has_answered:
             self.session.probe(self.session.endpoint.one_line, ONE_LINE.tokens)
 
@@ -117,7 +118,10 @@ class AuditPipeline(Pipeline):
 
     def _is_asked_again(self, cell: Cell, problem: Problem, row: Row, failure: Failure | None) -> bool:
         """A cut reply gets no more room, since its second request would no longer meet its condition."""
-        return not row.fault and self.window.observe(cell, row, failure)
+        return not row.is_servers_fault and self.window.observe(cell, row, failure)
+
+    def cut_too_soon(self) -> list[Cell]:
+        return []
 
     def _diagnose(self, cell: Cell, failure: Failure) -> State | None:
         """None for a failure that any run would give a state, such as a prompt over the window."""

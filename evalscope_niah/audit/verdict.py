@@ -14,6 +14,7 @@ from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.core.run import Run
 from evalscope_niah.core.states import State, Status
+from evalscope_niah.core.timing import JITTER_SECONDS, Timing, came_from_a_cache
 from evalscope_niah.stats.intervals import Estimate
 from evalscope_niah.store.scores import (
     RIGHT,
@@ -34,7 +35,6 @@ LEAST_RIGHT = 8
 Twins = tuple[Row, Row]
 """An answered row, and its cold twin."""
 # Below this, a difference in time may be the client's own.
-_JITTER_SECONDS = 0.03
 
 
 class AuditFinding(FrozenModel):
@@ -202,9 +202,7 @@ def _came_from_the_cache(pair: Twins) -> bool:
     row, cold = pair
     if row.usage.cached_tokens is not None:
         return row.usage.is_cache_hit
-    streamed = row.ttft_seconds is not None and cold.ttft_seconds is not None
-    warm, alone = ((twin.ttft_seconds if streamed else twin.duration_seconds) or 0 for twin in pair)
-    return warm < 0.6 * alone - _JITTER_SECONDS
+    return came_from_a_cache(Timing(_took(row), row.ttft_seconds), Timing(_took(cold), cold.ttft_seconds))
 
 
 def _overlapped(pairs: Sequence[Twins]) -> bool:
@@ -215,7 +213,7 @@ def _overlapped(pairs: Sequence[Twins]) -> bool:
     proofs = []
     for wave in grouped(sorted(pairs, key=lambda pair: pair[0].ended_at or 0), lambda pair: pair[0].wave).values():
         first, its_cold = wave[0]
-        was_slowed = len(wave) > 1 and _took(first) > 2 * _took(its_cold) + 3 * _JITTER_SECONDS
+        was_slowed = len(wave) > 1 and _took(first) > 2 * _took(its_cold) + 3 * JITTER_SECONDS
         proofs.append(was_slowed or any(_ended_too_soon_for_a_queue(*both) for both in pairwise(wave)))
     return 2 * sum(proofs) >= len(proofs) > 0
 
@@ -223,7 +221,7 @@ def _overlapped(pairs: Sequence[Twins]) -> bool:
 def _ended_too_soon_for_a_queue(earlier: Twins, later: Twins) -> bool:
     row, cold = later
     writing = _took(row) - (row.ttft_seconds or _took(row))
-    at_work = max(writing - _JITTER_SECONDS, 0.4 * min(_took(cold), _took(earlier[1])) - _JITTER_SECONDS / 10)
+    at_work = max(writing - JITTER_SECONDS, 0.4 * min(_took(cold), _took(earlier[1])) - JITTER_SECONDS / 10)
     return (row.ended_at or 0) - (earlier[0].ended_at or 0) < at_work
 
 

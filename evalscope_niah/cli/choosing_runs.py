@@ -13,7 +13,7 @@ from evalscope_niah.settings import values
 from evalscope_niah.store.sweeps import runs_of_sweep
 from evalscope_niah.tasks.registry import expand
 
-_IDENTITY = ("model_file", "quantisation", "kind", "build")
+_IDENTITY = ("model_file", "quantisation", "answers_as", "kind", "build")
 
 
 def runs_in(typed: str) -> list[str]:

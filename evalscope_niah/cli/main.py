@@ -157,6 +157,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--api-url", metavar="URL", help="an OpenAI-compatible base URL")
     model.add_argument("--api-key-env", metavar="NAME", help="default: EVALSCOPE_API_KEY, else OPENAI_API_KEY")
     model.add_argument("--max-tokens", type=int, metavar="N", help="the reply's budget")
+    model.add_argument("--stream", action=argparse.BooleanOptionalAction, help="stream the replies")
     model.add_argument("--batch-size", "--eval-batch-size", type=int, metavar="N", help="requests at once")
     model.add_argument("--judge-model", metavar="NAME", help="an LLM judge; without one, the rule scores")
     model.add_argument("--judge-api-url", metavar="URL", help="default: --api-url")

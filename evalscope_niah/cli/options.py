@@ -25,6 +25,8 @@ def config_from(args: argparse.Namespace, needs_keys: bool = True) -> dict[str, 
     config.update(_given(args, _CONFIG_KEYS))
     if args.max_tokens is not None:
         _section(config, "generation_config")["max_tokens"] = args.max_tokens
+    if args.stream is not None:
+        _section(config, "generation_config")["stream"] = args.stream
     if getattr(args, "audit", None):
         # Only a stream shows the first token's time.
         _section(config, "generation_config").setdefault("stream", True)

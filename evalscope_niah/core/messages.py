@@ -3,9 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Hashable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,18 @@ def split_turns(text: str) -> list[Message]:
     return messages
 
 
+class Shared(NamedTuple):
+    """The start of a request's last message, which the other questions over its text have too."""
+
+    key: Hashable
+    characters: int
+
+
 @dataclass(frozen=True)
 class Request:
     messages: tuple[Message, ...]
     tools: tuple[Tool, ...] = ()
+    shared: Shared | None = field(default=None, compare=False)
 
     @classmethod
     def single_turn(cls, system: str | None, user: str) -> "Request":

@@ -1,15 +1,26 @@
 """All that is known of the server that a run talks to."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
-
-from evalscope_niah.core.spending import Usage
 
 Sizing = Literal["tokenizer", "server", "calibration"]
 CalibrationCurve = list[tuple[float, float]]
 """Points that map our count of a request to the server's."""
 IDENTITY = ("kind", "build", "model_file", "quantisation", "digest")
+
+
+Need = Literal["stream", "reasoning_in_earlier_turns", "no_reasoning_with_tools"]
+MODEL_IDENTITY = ("model_file", "quantisation", "digest", "answers_as")
+"""Where one of these differs, it is another model, and no longer only another build."""
+
+
+class CacheRules(NamedTuple):
+    marker: Literal["cache_control", "prompt_cache_breakpoint"] | None = None
+    """What must end a text for it to be cached. Such a service bills the writing."""
+    least_tokens: int = 0
+    misses: int = 1
+    """How many questions over a text come before its first hit."""
 
 
 class ServerProfile(BaseModel):
@@ -23,6 +34,8 @@ class ServerProfile(BaseModel):
     model_file: str | None = None
     quantisation: str | None = None
     digest: str | None = None
+    answers_as: str | None = None
+    """The `model` of its replies."""
     chat_template: str | None = Field(default=None, exclude=True)
 
     # Its window. The fields that are not stored rest on one request, and are quickly found again.
@@ -40,12 +53,14 @@ class ServerProfile(BaseModel):
     # How it counts.
     sizing: Sizing | None = None
     """Whose count the lengths are in. None until a prompt is to be sent."""
+    reports_usage: bool | None = Field(default=None, exclude=True)
     calibration: dict[str, CalibrationCurve] = Field(default_factory=dict)
     """By subset, task and seed."""
 
     # Its cache.
     shows_cache_hits: bool | None = None
-    """None until a text was asked a second question."""
+    """By its counts or its timings. None until a text has had enough questions to tell."""
+    cache: CacheRules = Field(default=CacheRules(), exclude=True)
 
     # Its model's thinking.
     thinks: bool = False
@@ -57,6 +72,8 @@ class ServerProfile(BaseModel):
     # What it takes in a request.
     renamed_fields: dict[str, str | None] = Field(default_factory=dict)
     """The fields that it refused, each with the name that it is sent under instead. None: it is left out."""
+    needs: list[Need] = Field(default_factory=list)
+    """What its refusals have asked for."""
     takes_tools: bool | None = Field(default=None, exclude=True)
 
     @property
@@ -66,20 +83,32 @@ class ServerProfile(BaseModel):
     @property
     def has_cache_per_slot(self) -> bool:
         """Questions that go at once would then each fill a cache of their own."""
-        return self.kind in ("llama.cpp", "Ollama")
+        return self.kind in ("llama.cpp", "Ollama", "LM Studio")
+
+    @property
+    def runs_the_model(self) -> bool:
+        """As against a gateway or a hosted service."""
+        return self.kind not in (None, "LiteLLM")
+
+    @property
+    def loads_on_demand(self) -> bool:
+        """It then knows its window only once a request has loaded the model."""
+        return self.kind in ("llama.cpp", "Ollama", "LM Studio")
 
     @property
     def may_have_counting_routes(self) -> bool:
         """A hosted service that says nothing of itself is not sent requests that it may bill or log."""
-        return bool(self.published_window or self.kind) and self.kind not in ("Ollama", "LiteLLM")
+        return bool(self.published_window or self.kind) and self.kind not in ("Ollama", "LiteLLM", "LM Studio")
 
     def set_window(self, tokens: int | None, source: Literal["published", "refusal", "cut_reply"]) -> None:
         if tokens != self.window:
             self.margin = 0
         self.window, self.window_from = tokens, source if tokens else None
 
-    def saw_repeated_text(self, usage: Usage) -> None:
-        self.shows_cache_hits = self.shows_cache_hits or usage.is_cache_hit
+    def other_model(self, other: "ServerProfile") -> str:
+        """What shows that the two serve different models. Empty if nothing does."""
+        pairs = ((getattr(self, name), getattr(other, name)) for name in MODEL_IDENTITY)
+        return "; ".join(f"{mine} against {theirs}" for mine, theirs in pairs if mine and theirs and mine != theirs)
 
     def for_reports(self) -> dict[str, Any]:
-        return self.model_dump(include={*IDENTITY, "window", "window_from", "shows_cache_hits", "thinks"})
+        return self.model_dump(include={*IDENTITY, "answers_as", "window", "window_from", "shows_cache_hits", "thinks"})

@@ -84,6 +84,10 @@ class Row(StoredModel):
     tool_calls: list[ToolCall] | None = None
     """Those that the server sent as calls. `response` ends with them written out."""
     finish_reason: str | None = None
+    answered_by: str | None = None
+    """The reply's own `model`."""
+    provider: str | None = None
+    """Where a gateway names the one that it passed the request to."""
     cut_by: CutBy | None = None
     """What took the answer's room."""
     max_tokens: int | None = None
@@ -140,6 +144,11 @@ class Row(StoredModel):
     @property
     def fault(self) -> str | None:
         return self.state.meaning.fault
+
+    @property
+    def is_servers_fault(self) -> bool:
+        """As an audit has found it to be."""
+        return self.fault in ("shed", "failed", "died")
 
     @property
     def counts_as(self) -> CountsAs:

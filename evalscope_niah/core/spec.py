@@ -79,6 +79,7 @@ class Spec(StoredModel):
     scorer: Annotated[str | None, "grading"] = None
     graded_by: Annotated[list[str] | None, "grading"] = None
     """The judges, or the embedding model."""
+    thinking_tags: Annotated[list[str] | None, "grading"] = None
     answers: Annotated[Keyed, "grading"] = Field(default_factory=dict)
 
     sources: ResolvedSources = Field(default_factory=ResolvedSources)

@@ -6,10 +6,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from evalscope_niah.core.models import StoredModel
+from evalscope_niah.core.models import StoredModel, optional
 
 Party = Literal["model", "judge"]
 PARTIES: tuple[Party, ...] = ("model", "judge")
+_OF_THE_CACHE = ("cached_tokens", "cached_by_timing", "cache_write_tokens")
+_WRITE_PREMIUM = 1.25
+"""Anthropic's, OpenAI's and DashScope's."""
 
 
 class Usage(StoredModel):
@@ -20,6 +23,14 @@ class Usage(StoredModel):
     """All that is billed, so with the reasoning."""
     cached_tokens: int | None = None
     """Those of the input that came from a prefix cache."""
+    cached_by_timing: int | None = optional()
+    """Those of the cached ones that only the timings show. No service takes less for them."""
+    cache_write_tokens: int | None = optional()
+    """Those of the input that a service wrote to its cache, at a higher price."""
+
+    @property
+    def reported_hits(self) -> int:
+        return (self.cached_tokens or 0) - (self.cached_by_timing or 0)
 
     @property
     def fresh_tokens(self) -> int:
@@ -32,24 +43,19 @@ class Usage(StoredModel):
 
     @classmethod
     def total(cls, usages: Sequence["Usage"]) -> "Usage":
-        hits = [usage.cached_tokens for usage in usages if usage.cached_tokens is not None]
+        counts = {name: [getattr(usage, name) for usage in usages] for name in _OF_THE_CACHE}
         return cls(
             input_tokens=sum(usage.input_tokens or 0 for usage in usages),
             output_tokens=sum(usage.output_tokens or 0 for usage in usages),
-            cached_tokens=sum(hits) if hits else None,
+            **{name: sum(filter(None, each)) for name, each in counts.items() if each.count(None) < len(each)},
         )
 
     def plus(self, other: "Usage") -> "Usage":
         return self.total([self, other])
 
     def less(self, part: "Usage") -> "Usage":
-        counts = {name: (getattr(self, name) or 0) - (getattr(part, name) or 0) for name in Usage.model_fields}
-        cached = max(0, counts["cached_tokens"]) or None
-        return Usage(
-            input_tokens=max(0, counts["input_tokens"]),
-            output_tokens=max(0, counts["output_tokens"]),
-            cached_tokens=cached,
-        )
+        counts = {name: max(0, (getattr(self, name) or 0) - (getattr(part, name) or 0)) for name in Usage.model_fields}
+        return Usage(**{name: count for name, count in counts.items() if count or name not in _OF_THE_CACHE})
 
 
 class Account(StoredModel):
@@ -99,26 +105,30 @@ class Prices:
     input: float | None = None
     output: float | None = None
     cached: float | None = None
+    cache_write: float | None = None
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], party: Party = "model") -> "Prices":
         """A judge has the model's prices, but for those of its own."""
-        prices = cls(settings.get("price_input"), settings.get("price_output"), settings.get("price_cached_input"))
+        prices = cls(*(settings.get(f"price_{name}") for name in ("input", "output", "cached_input", "cache_write")))
         if party == "judge" and settings.get("judge_price_input") is not None:
-            prices = replace(prices, input=settings["judge_price_input"], cached=None)
+            prices = replace(prices, input=settings["judge_price_input"], cached=None, cache_write=None)
         if party == "judge" and settings.get("judge_price_output") is not None:
             prices = replace(prices, output=settings["judge_price_output"])
         return prices
 
-    def cost(self, input_tokens: float, output_tokens: float, cached_tokens: float = 0) -> float | None:
-        """`cached_tokens` are among the input tokens."""
+    def cost(self, input_tokens: float, output_tokens: float, cached: float = 0, written: float = 0) -> float | None:
+        """The tokens that were `cached`, or `written` to the cache, are among the input tokens."""
         if self.input is None and self.output is None:
             return None
-        saved = 0 if self.cached is None else min(cached_tokens, input_tokens) * ((self.input or 0) - self.cached)
-        return round((input_tokens * (self.input or 0) - saved + output_tokens * (self.output or 0)) / 1e6, 12)
+        plain = self.input or 0
+        saved = 0 if self.cached is None else min(cached, input_tokens) * (plain - self.cached)
+        premium = written * ((_WRITE_PREMIUM * plain if self.cache_write is None else self.cache_write) - plain)
+        return round((input_tokens * plain - saved + premium + output_tokens * (self.output or 0)) / 1e6, 12)
 
     def cost_of(self, usage: Usage) -> float | None:
-        return self.cost(usage.input_tokens or 0, usage.output_tokens or 0, usage.cached_tokens or 0)
+        written = usage.cache_write_tokens or 0
+        return self.cost(usage.input_tokens or 0, usage.output_tokens or 0, usage.reported_hits, written)
 
 
 def dollars(usd: float) -> str:

@@ -13,7 +13,8 @@ CountsAs = Literal["score", "window", "search", "size", "failed", "load", "unfin
 score: it was measured. window: the server cannot take its length. search: it was not needed. size: it cannot be built.
 failed, load and unfinished: it is lost, since it should have been measured.
 """
-OnResume = Literal["keep", "send", "grade", "decide_again"]
+OnResume = Literal["keep", "send", "send_after_a_change", "grade", "decide_again"]
+"""A resume sends the cells of `send_after_a_change` too, but none is advised: by itself it would end as before."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,26 @@ class State(Enum):
     ERROR = Meaning("error", "failed", "send", "error", "xxxx", _RESEND)
     SERVER_FAILED = Meaning("error", "failed", "send", "error (the server's fault)", "xxx", _RESEND, fault="failed")
     SERVER_DIED = Meaning("error", "failed", "send", "error (the server died)", "xx", _RESEND, fault="died")
+    BAD_SETUP = Meaning(
+        status="error",
+        fault="setup",
+        counts_as="failed",
+        on_resume="send_after_a_change",
+        label="error (it would come again)",
+        hatch="xxxxx",
+        advice="These will fail in the same way until the server or the request is changed.{reason}",
+    )
+    UNPARSED_CALL = Meaning(
+        status="error",
+        fault="parser",
+        counts_as="failed",
+        withheld=True,
+        on_resume="send_after_a_change",
+        label="error (the tool-call parser missed a call)",
+        hatch="OOO",
+        advice="The model wrote the right call, and the server left it as text. Start the server with the model's "
+        "tool-call parser: --tool-call-parser in SGLang, and that with --enable-auto-tool-choice in vLLM.",
+    )
     LOAD_REJECTED = Meaning(
         status="error",
         fault="shed",

@@ -18,3 +18,5 @@ class Grade:
     read_by: ReadBy | None = None
     wrong: Sequence[str] = ()
     """The values that the reply gave in place of the expected ones, from which the failure gets its name."""
+    is_unparsed_call: bool = False
+    """Whether it is the right tool call, which the server left as text. That is no score of the model's."""

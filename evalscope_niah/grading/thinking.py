@@ -1,6 +1,7 @@
 """Separates a reasoning model's answer from its thinking."""
 
 import re
+from collections.abc import Sequence
 
 _TAGS = "think|thinking|reasoning|thought|seed:think|mm:think"
 # gpt-oss without its special tokens: the channel's name runs straight into the first word.
@@ -11,6 +12,7 @@ _OPENING = re.compile(
 _CLOSING = re.compile(
     rf"</(?:{_TAGS})>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>|<channel\|>|assistantfinal", re.IGNORECASE
 )
+_ANY_TAG = re.compile(r"<{1,2}[^<>\n]{3,40}>{1,2}|\[{1,2}/?[A-Za-z_ /]{3,30}\]{1,2}|[◁【《].{2,30}?[▷】》]")
 
 
 def without_thinking(reply: str) -> tuple[str, bool]:
@@ -20,6 +22,28 @@ def without_thinking(reply: str) -> tuple[str, bool]:
     spoken = [parts[0] for text in closed if len(parts := _OPENING.split(text, 1)) > 1]
     final, *unclosed = _OPENING.split(last, 1)
     return "".join([*spoken, final]).strip(), bool(closed or unclosed)
+
+
+def with_usual_tags(text: str, tags: Sequence[str] | None) -> str:
+    """`tags` are a model's own. Where both are the same, the first opens and the second closes."""
+    if not tags:
+        return text
+    opening, closing = tags
+    if opening == closing:
+        return text.replace(opening, "<think>", 1).replace(closing, "</think>", 1)
+    usual = {opening: "<think>", closing: "</think>"}
+    return re.sub("|".join(map(re.escape, sorted(usual, key=len, reverse=True))), lambda tag: usual[tag[0]], text)
+
+
+def unknown_tags(reply: str) -> tuple[str, str] | None:
+    """For a reply that opens with a tag, and has more to say after one that is much like it."""
+    reply = reply.lstrip()
+    if (first := _ANY_TAG.match(reply)) is None:
+        return None
+    later = _ANY_TAG.finditer(reply, first.end())
+    words = set(re.findall(r"[^\W_]{3,}", first[0].lower()))
+    ends = (tag for tag in later if any(word in tag[0].lower() for word in words) and reply[tag.end() :].strip())
+    return next(((first[0], tag[0]) for tag in ends), None)
 
 
 def ends_in_thinking(prompt: str) -> bool:

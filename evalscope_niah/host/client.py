@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -15,13 +15,14 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.spending import Usage
+from evalscope_niah.grading.thinking import with_usual_tags
 from evalscope_niah.host.http_api import HttpApi, failure_of, host_messages, host_tools
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.server.dialect import Dialect
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.published import checkpoint_window
 from evalscope_niah.server.replies import Reply, completed, require_within_budget, tool_call
 from evalscope_niah.settings.keys import masked_url
+from evalscope_niah.sources.checkpoints import checkpoint_window
 from evalscope_niah.text.printable import printable
 
 _LONGEST_MESSAGE = 600
@@ -39,9 +40,10 @@ class Client:
         also_complete: Collection[str],
         checkpoint: str | None = None,
         greedy: Mapping[str, Any] | None = None,
+        thinking_tags: Sequence[str] | None = None,
     ) -> None:
         """`checkpoint` is a local model's folder or id. `greedy` are settings to add to the model's own."""
-        self._greedy = greedy or {}
+        self._greedy, self._thinking_tags = greedy or {}, thinking_tags
         self.local = checkpoint is not None
         self._load, self._secrets, self._dialect = load, secrets, dialect
         self._also_complete, self._checkpoint = also_complete, checkpoint
@@ -56,19 +58,20 @@ class Client:
             model, http = self._model, self._http
         with self._cleaning_failures():
             if http:
-                reply = completed(http.call(request, max_tokens), self._also_complete)
+                reply = completed(http.call(request, max_tokens), max_tokens, self._also_complete)
             else:
                 reply = self._generate(model, request, max_tokens)
             require_within_budget(reply, max_tokens)
         text, thought = (
             self._secrets.removed_from_reply(part).encode("utf-8", "replace").decode()
-            for part in (reply.text, reply.thought)
+            for part in (with_usual_tags(reply.text, self._thinking_tags), reply.thought)
         )
         clean = self._secrets.removed_from_reply
         calls = tuple(
             replace(call, name=clean(call.name), arguments=clean(call.arguments)) for call in reply.tool_calls
         )
-        return replace(reply, text=text, thought=thought, tool_calls=calls)
+        model_name, provider = (name and printable(clean(name)) for name in (reply.model, reply.provider))
+        return replace(reply, text=text, thought=thought, tool_calls=calls, model=model_name, provider=provider)
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
         assert self._http
@@ -139,7 +142,7 @@ class Client:
         # A checkpoint's padded batch has the usage and the stop reason of its longest member.
         if self.local and (model.config.batch_size or 1) > 1:
             return replace(reply, finish_reason=None, usage=Usage())
-        return reply if reply.finish_reason in (None, "stop") else completed(reply, self._also_complete)
+        return reply if reply.finish_reason in (None, "stop") else completed(reply, max_tokens, self._also_complete)
 
 
 def retries_of(config: GenerateConfig) -> dict[str, Any]:

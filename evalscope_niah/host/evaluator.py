@@ -117,7 +117,13 @@ class NeedleEvaluator(DefaultEvaluator):
         ledger = Ledger(dict(settings), earlier.spent, folder / LEDGER_NAME, ELSEWHERE.get())
         dialect, checkpoint = Dialect(server, notices, logprobs=settings.logprobs), checkpoint_of(config)
         client = Client(
-            lambda: self.model, secrets, dialect, settings.accept_finish_reasons, checkpoint, plan.job.greedy
+            lambda: self.model,
+            secrets,
+            dialect,
+            settings.accept_finish_reasons,
+            checkpoint,
+            plan.job.greedy,
+            settings.thinking_tags,
         )
         fixed = self.benchmark.design.fixed_concurrency(plan)
         batch = fixed or config.eval_batch_size

@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
+from inspect import signature
 from operator import attrgetter
 from typing import Any
 from urllib.parse import parse_qsl
@@ -18,8 +20,9 @@ from evalscope.utils.argument_utils import get_secret_value
 
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.profile import ServerProfile
-from evalscope_niah.host.internals import on_every_response, request_arguments
-from evalscope_niah.server.dialect import Dialect, with_max_tokens, with_renamed
+from evalscope_niah.host.internals import mend_anthropic_messages, on_every_response, request_arguments
+from evalscope_niah.server.cache import rules_of, with_marker
+from evalscope_niah.server.dialect import Dialect, adapted, with_max_tokens
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import count_at
 from evalscope_niah.server.probes import PROBE_MAX_TOKENS
@@ -45,6 +48,8 @@ class HttpApi:
     def __init__(self, model: Model, dialect: Dialect, silent_seconds: float) -> None:
         self._model, self._dialect, self._silent_seconds = model, dialect, silent_seconds
         self._protocol, route = _APIS[type(model.api).__name__]
+        if self._protocol is anthropic:
+            mend_anthropic_messages()
         # A key that was read from a file often ends in a newline.
         self._client = model.api.client.with_options(max_retries=0, api_key=model.api.api_key.strip())
         base, _, query = str(getattr(model.api, "base_url", None) or "").partition("?")
@@ -52,6 +57,7 @@ class HttpApi:
             base = base.rstrip("/").removesuffix("/chat/completions")
             self._client = self._client.with_options(base_url=base, default_query=dict(parse_qsl(query)))
         self._create: Callable[..., Any] = attrgetter(f"{route}.with_streaming_response.create")(self._client)
+        self._parameters = signature(self._create).parameters
         on_every_response(self._client, _bound_its_body)
         self._ignored = False
         self.url = str(self._client.base_url).rstrip("/") + ("/v1" if self._protocol is anthropic else "")
@@ -74,14 +80,25 @@ class HttpApi:
         if max_tokens:
             fields = with_max_tokens(fields, max_tokens)
         while True:
-            sent = with_renamed(fields, self._dialect.renamed)
-            named = {name: value for name, value in sent.items() if name in arguments}
+            sent = self._as_it_takes_them(fields, request)
+            # A client's release may lack an argument that the host still gives, as Anthropic's 2.0 does `temperature`.
+            named = {name: value for name, value in sent.items() if name in arguments and name in self._parameters}
             try:
-                others = {name: value for name, value in sent.items() if name not in arguments}
+                others = {name: value for name, value in sent.items() if name not in named}
                 return self._send(named, others, max_tokens)
             except Failure as failure:
-                if not self._dialect.learn(failure, sent):
+                was_marked = sent[self._protocol.MESSAGES][-1] != fields[self._protocol.MESSAGES][-1]
+                if not self._dialect.learn(failure, sent, was_marked):
                     raise
+
+    def _as_it_takes_them(self, fields: dict[str, Any], request: Request) -> dict[str, Any]:
+        server, protocol = self._dialect.server, self._protocol
+        if "stream" in server.needs:
+            fields = fields | protocol.ASK_FOR_A_STREAM
+        if (marker := server.cache.marker) and marker not in server.renamed_fields:
+            *earlier, last = fields[protocol.MESSAGES]
+            fields = fields | {protocol.MESSAGES: [*earlier, with_marker(last, request, marker, protocol.TEXT_PART)]}
+        return adapted(fields, server)
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
         try:
@@ -93,9 +110,12 @@ class HttpApi:
 
     def describe(self) -> ServerProfile:
         def get(url: str) -> Any:
+            address, _, query = url.partition("?")
+            options = self._options(_GET_SECONDS)
+            options["params"] = {**options["params"], **dict(parse_qsl(query))}
             try:
                 with _bounded_by(None):
-                    page = self._client.get(url, cast_to=object, options=self._options(_GET_SECONDS))
+                    page = self._client.get(address, cast_to=object, options=options)
             except Exception as error:
                 if failure_of(error).kind == "timeout":
                     return None
@@ -104,7 +124,10 @@ class HttpApi:
             return page
 
         self._ignored = True
-        return read_published(get, self.url, self._model.api.model_name)
+        model = self._model.api.model_name
+        server = read_published(get, self.url, model)
+        server.cache = rules_of(server, self._protocol.__name__.rpartition(".")[2], self.url, model)
+        return server
 
     def _send(self, arguments: dict[str, Any], extra_body: dict[str, Any], max_tokens: int | None) -> Reply:
         timeout = arguments.get("timeout") or self._model.model_args.get("timeout")
@@ -114,12 +137,12 @@ class HttpApi:
             "timeout": _GET_SECONDS + self._silent_seconds if doubted else timeout or self._client.timeout,
             "extra_headers": self._headers(),
         }
-        started = time.monotonic()
+        started, sent_at = time.monotonic(), time.time()
 
         def exchange() -> Reply:
             with _bounded_by(max_tokens), self._create(**arguments | own, extra_body=extra_body) as response:
                 self._ignored = False
-                return read_body(self._protocol, response.iter_bytes(), started, timeout)
+                return replace(read_body(self._protocol, response.iter_bytes(), started, timeout), sent_at=sent_at)
 
         try:
             return within(timeout, exchange) if timeout else exchange()
@@ -162,7 +185,7 @@ def failure_of(error: Exception) -> Failure:
     if status := getattr(error, "status_code", None):
         failure = Failure.of_body(getattr(error, "body", None) or str(error), status)
         wait = str(getattr(getattr(error, "response", None), "headers", {}).get("retry-after", ""))
-        failure.retry_after = float(wait) if wait.replace(".", "", 1).isdigit() else None
+        failure.retry_after = float(wait) if wait.replace(".", "", 1).isdigit() else failure.retry_after
         return failure
     # The client's own message is just "Connection error"; its cause tells a refused connection from a dropped one.
     message = f"{error} {cause}" if cause and str(cause) not in str(error) else str(error) or type(error).__name__

@@ -148,6 +148,11 @@ def request_arguments(model: Any, messages: list[Any], tools: list[Any], config:
     raise RuntimeError("EvalScope no longer calls validate_request_params.")
 
 
+def mend_anthropic_messages() -> None:
+    """The host calls `MessageParam` to make a dict. From Anthropic's 2.0 that is a union, which cannot be called."""
+    resolve_name("evalscope.models.utils.anthropic").MessageParam = dict
+
+
 def on_every_response(client: Any, hook: Callable[[Any], None]) -> None:
     """For a vendor's client. `hook` is called once the headers have come, before the body is read."""
     hooks = client._client.event_hooks["response"]

@@ -16,7 +16,7 @@ from evalscope_niah.tasks.registry import BUILT_IN, NEEDLE
 _DEFAULTS = (
     *TASK_SETTINGS,
     *("reserve_tokens", "haystack", "haystack_encoding", "shuffle_sentences", "distractors", "shared_haystack"),
-    *("unique_prompts", "tokenizer_path", "calibrate", "threshold", "threshold_mode", "logprobs"),
+    *("unique_prompts", "tokenizer_path", "calibrate", "threshold", "threshold_mode", "logprobs", "thinking_tags"),
 )
 _GRID = ("context_lengths", "document_depth", "seeds", "search")
 

@@ -57,6 +57,7 @@ def spec_of(plan: Plan) -> Spec:
         concurrency=settings.concurrency if settings.audit else None,
         scorer=plan.scorer,
         graded_by=graded_by,
+        thinking_tags=list(settings.thinking_tags or ()),
         answers=by_subset(settings.answers, needle_subsets),
         sources=plan.sources,
     )

@@ -11,7 +11,7 @@ from evalscope_niah.core.cell import AFTER_COLD, Cell
 from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
-from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.profile import CacheRules, ServerProfile
 from evalscope_niah.core.run import JUDGED, DesignName
 from evalscope_niah.core.spending import Account, Prices, Spent, Usage, dollars
 from evalscope_niah.grading.judge import TRIALS
@@ -107,11 +107,11 @@ class Forecast(FrozenModel):
     notes: list[str]
 
 
-def bound_of(plan: Plan, extent: Extent, window: ContextWindow) -> Bound:
+def bound_of(plan: Plan, extent: Extent, window: ContextWindow, cache: CacheRules) -> Bound:
     settings = plan.settings
     cells = [cell for cell in (*plan.cells, *extent.added_cells) if not window.rules_out(cell)]
     cells = [cell for cell in cells if not plan.records.too_long(cell)]
-    spent = _worst_case(plan, cells)
+    spent = _worst_case(plan, cells, cache)
     is_capped = settings.max_input_tokens is not None or settings.max_cost_usd is not None
     defaults = Caps(fresh_tokens=None if is_capped else extent.default_token_cap)
     token_cap = settings.max_input_tokens or defaults.fresh_tokens
@@ -132,11 +132,13 @@ def forecast(plan: Plan, design: DesignName, extent: Extent, server: ServerProfi
     window.announce(plan.cells, plan.notices)
     inside = [cell for cell in plan.cells if not window.rules_out(cell)]
     counts = {cell: tokens for cell in inside if (tokens := _tokens(plan, cell, window.prompt_tokens(cell)))}
-    input_tokens, cached = sum(counts.values()), _cached_tokens(plan, counts)
+    cache = server.cache if server else CacheRules()
+    input_tokens, (cached, written) = sum(counts.values()), _cache_use(plan, counts, cache)
     output_tokens = sum(plan.budgets.by_task[cell.task] for cell in counts)
-    prices, bound, cost = Prices.of(dict(plan.settings)), bound_of(plan, extent, window), None
+    prices, bound, cost = Prices.of(dict(plan.settings)), bound_of(plan, extent, window, cache), None
     if bound.usd is not None:
-        low, planned = prices.cost(input_tokens, 0, cached) or 0.0, prices.cost(input_tokens, output_tokens) or 0.0
+        low = prices.cost(input_tokens, 0, cached, written) or 0.0
+        planned = prices.cost(input_tokens, output_tokens, 0, written) or 0.0
         cost = CostRange(low=low, planned=planned, high=bound.usd)
     grid = [cell for cell in plan.cells if cell.variant is None]
     return Forecast(
@@ -194,9 +196,11 @@ def ratios_above_the_usual(plan: Plan) -> dict[str | None, float]:
     return {"chinese": _MOST_PER_CHINESE_TOKEN} if is_a_guess else {}
 
 
-def _worst_case(plan: Plan, cells: Sequence[Cell]) -> Spent:
+def _worst_case(plan: Plan, cells: Sequence[Cell], cache: CacheRules) -> Spent:
     subsets = grouped(cells, lambda cell: cell.subset).values()
     model = Usage.total([_models_worst_case(plan, of_a_subset) for of_a_subset in subsets])
+    if cache.marker:
+        model = model.model_copy(update={"cache_write_tokens": model.input_tokens})
     return Spent(model=Account(unreported=model), judge=Account(unreported=_judges_worst_case(plan, cells)))
 
 
@@ -259,17 +263,22 @@ def _least(figure: N | None, cap: N | None) -> N | None:
     return figure if cap is None or figure is None else min(figure, cap)
 
 
-def _cached_tokens(plan: Plan, counts: dict[Cell, int]) -> int:
-    """Of every request that repeats a text, all that stands before the text's end."""
-    texts = grouped((cell for cell in counts if plan.texts.of(cell)), plan.first_of_its_text)
-    repeating = [cell for text in texts.values() for cell in text[1:]]
-    repeating += [cell for cell in counts if cell.condition in AFTER_COLD]
-    cached = 0
-    for cell in repeating:
+def _cache_use(plan: Plan, counts: dict[Cell, int], cache: CacheRules) -> tuple[int, int]:
+    """The tokens that the cache will serve, and those that are billed for being written to it."""
+
+    def before_the_question(cell: Cell) -> int:
         opening, closing = plan.builder.frame(cell, problem := plan.problem(cell))
-        if problem.question not in opening:
-            cached += counts[cell] - plan.builder.tokenizer.count(closing)
-    return cached
+        tokens = 0 if problem.question in opening else counts[cell] - plan.builder.tokenizer.count(closing)
+        return tokens if tokens >= cache.least_tokens else 0
+
+    texts = grouped((cell for cell in counts if plan.texts.of(cell)), plan.first_of_its_text).values()
+    repeating = [cell for text in texts for cell in text[cache.misses :]]
+    if not cache.marker:  # An audit's requests carry none.
+        repeating += [cell for cell in counts if cell.condition in AFTER_COLD]
+    cached = sum(map(before_the_question, repeating))
+    if cache.marker == "prompt_cache_breakpoint":  # Each prompt also gets one at its end, unasked.
+        return cached, sum(tokens for tokens in counts.values() if tokens >= cache.least_tokens) - cached
+    return cached, sum(before_the_question(text[0]) for text in texts if len(text) > 1 and cache.marker)
 
 
 def _tokens(plan: Plan, cell: Cell, target: int) -> int:

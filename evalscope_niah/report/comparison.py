@@ -30,7 +30,7 @@ from evalscope_niah.report.blocks import (
 )
 from evalscope_niah.report.gate import judge_checks
 from evalscope_niah.store.cells_file import CELLS_NAME
-from evalscope_niah.store.scores import count_statuses
+from evalscope_niah.store.scores import count_statuses, on_grid
 
 MOST_FLIPS, MOST_FLIPS_ON_A_PAGE, MOST_ROWS = 5, 500, 40
 _MARKS = {"window": "window", "unknown": "-", "task": "-"}
@@ -86,7 +86,7 @@ def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
     blocks = [Table("", columns, rows), Line(protocol(runs)), *lines([_legend(runs.table)])]
     for label, run in zip(runs.labels, runs.runs, strict=True):
         blocks += [Line(f"Its scores prove nothing: {each.reason}.", "warning", label) for each in judge_checks(run)]
-        if any(row.is_lost for row in run.rows):
+        if any(row.is_lost for row in on_grid(run.rows)):
             blocks.append(Line(f"{wording.coverage(count_statuses(run.rows))}.", "warning", label))
     if with_best or runs.ranking.at or len(runs.runs) > 2:
         blocks += [Line(""), Line(best_line(runs.ranking), "headline")]

@@ -1,5 +1,7 @@
 """What a run's reader should be warned of, and what to do about cells with no score."""
 
+import json
+import shlex
 from collections.abc import Collection
 
 from evalscope_niah.analysis.accounting import Sharing
@@ -8,10 +10,19 @@ from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.run import Run
-from evalscope_niah.core.spelling import setting
+from evalscope_niah.core.spelling import is_command, setting
 from evalscope_niah.core.states import State
 
-_URGENT = ("garbage", "leak", "server_down", "token_counts_differ", "known_answer")
+_URGENT = (
+    "garbage",
+    "leak",
+    "server_down",
+    "model_changed",
+    "ends_unseen",
+    "unknown_tags",
+    "token_counts_differ",
+    "known_answer",
+)
 _RATIO_TOLERANCE = 0.05
 _WIDEN = {
     "Ollama": "To raise its window, start it with a larger OLLAMA_CONTEXT_LENGTH.",
@@ -77,11 +88,16 @@ def _from_the_rows(summary: Summary) -> list[Notice]:
             "leak",
             f"{count:,} of the replies hold a value from another request. Check the server's cache and batching.",
         )
+    if summary.unknown_tags:
+        tags = json.dumps(summary.unknown_tags, ensure_ascii=False, separators=(",", ":"))
+        advice = setting("thinking_tags", shlex.quote(tags) if is_command() else tags)
+        warn("unknown_tags", f"Many replies seem to think between tags, and that was scored too. Resume with {advice}.")
     if count := summary.spending.judge_disagreements:
         warn("judge_disagrees", f"Judge and rule disagree sharply on {count:,} of the replies. Read them on the page.")
     if count := summary.replies_without_usage:
         warn(
-            "no_usage", f"The server reported no usage for {count:,} of the replies, so truncation would go unnoticed."
+            "no_usage",
+            f"The server reported no usage for {count:,} of the replies, so a slight cut would go unnoticed.",
         )
     if (shared := summary.sharing) and 4 * (shared.cache_hits or 0) < 3 * shared.later_questions:
         warn(*_cache_misses(shared))
@@ -100,7 +116,10 @@ def _cache_misses(shared: Sharing) -> tuple[str, str]:
             f"The server's cache served only {shared.cache_hits:,} of the {later}, so sharing saved less than it can. "
             f"Try {setting('eval_batch_size', '1')}."
         )
-    unreported = " It may only not report them: Ollama never does, and vLLM needs --enable-prompt-tokens-details."
+    unreported = (
+        " Nor do its timings. It may only hide them: vLLM needs --enable-prompt-tokens-details, and SGLang "
+        "--enable-cache-report."
+    )
     return "no_cache_hits", (
         f"The server shows no cache hits for the {later}, so shared_haystack saves nothing there."
         + (unreported if shared.cache_hits is None else "")
@@ -118,7 +137,8 @@ def advice(summary: Summary) -> list[str]:
     if count := summary.misses_at_output_limit:
         lines.append(
             f"{count:,} of the misses stopped at the output limit. "
-            f"If the answer was to come, raise {named['max_tokens']} and resume."
+            f"If the answer was to come, raise {named['max_tokens']} and resume. "
+            f"If they are thinking, give its tags with {setting('thinking_tags', 'OPEN,CLOSE')}."
         )
     return lines
 

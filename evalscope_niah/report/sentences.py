@@ -127,7 +127,9 @@ def headline(part: ScoreSummary) -> str:
         line += f". That is on the {own.kept:,} of {asked}{answers}"
         line += f"; {own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside" if own.set_aside else ""
         line += f", and {own.unscored:,} had no score" if own.set_aside and own.unscored else ""
-    return " ".join(filter(None, (f"{line}.", ending(part))))
+    mix = ", ".join(f"{name} ({count:,})" for name, count in part.providers.items())
+    mixed = f"The replies are from a mix of providers, so pin one: {mix}." if len(part.providers) > 1 else None
+    return " ".join(filter(None, (f"{line}.", ending(part), mixed)))
 
 
 def task_line(part: ScoreSummary, with_length: bool) -> str:

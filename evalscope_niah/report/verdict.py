@@ -48,7 +48,7 @@ def for_terminal(run: Run, summary: Summary, paths: Sequence[Path], said: Collec
     blocks: list[Block] = [Heading(f"{model_of(summary)}, {_threshold(summary)}")]
     if not summary.design_verdict:
         blocks += [*_verdicts(summary), Line("")]
-        if summary.info.design != "settle":  # The means of its few cells would only mislead.
+        if not any(row.sequential for row in run.rows):  # After `settle`, the means of a few cells only mislead.
             blocks += _all_lengths(summary)
     blocks += [*_warnings(summary, said), *lines(notices.others(run, summary, said), "warning")]
     blocks += lines([wording.spending(summary.spending), *map(str, paths)])

@@ -92,8 +92,8 @@ def threshold_label(threshold: Threshold, has_bases: bool) -> str:
 
 def spending(spent: Spending) -> str:
     def tokens(usage: Tokens) -> str:
-        hits = usage.cached_tokens
-        apart = f" ({usage.input_tokens - hits:,} fresh, {hits:,} cached)" if hits else ""
+        hits, how = usage.cached_tokens, ", by the timings" if usage.cached_by_timing else ""
+        apart = f" ({usage.input_tokens - hits:,} fresh, {hits:,} cached{how})" if hits else ""
         return f"{usage.input_tokens:,} in{apart}, {usage.output_tokens:,} out"
 
     clauses = [f"Tokens: {tokens(spent.usage)}"]

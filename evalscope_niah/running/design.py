@@ -20,11 +20,14 @@ from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import Plan, make_plan
 from evalscope_niah.running.pipeline import Pipeline
 
+_TRIES_FOR_A_HIT = 3
+"""DeepSeek, and vLLM on hybrid models, first serve a text's third question from the cache."""
+
 
 class Schedule:
     """Hands out a list of cells, short to long.
 
-    A shared text has the server to itself: one question goes alone, and the rest once it is cached.
+    A shared text has the server to itself: its questions go one by one, and the rest together once one was a hit.
     """
 
     def __init__(self, plan: Plan, cells: Iterable[Cell], server: ServerProfile) -> None:
@@ -32,7 +35,7 @@ class Schedule:
         self._queue: deque[Cell] = deque()
         self._flying: set[Cell] = set()
         self._open_text: Cell | None = None
-        self._is_cached = False
+        self._is_cached, self._answers = False, 0
         for text in grouped(in_sending_order(cells), plan.first_of_its_text).values():
             self._queue += text
 
@@ -53,14 +56,20 @@ class Schedule:
             self._queue.popleft()
         self._flying.add(cell)
         if (text := self._shared_text(cell)) != self._open_text:
-            self._open_text, self._is_cached = text, False
+            self._open_text, self._is_cached, self._answers = text, False, 0
 
     def finished(self, cell: Cell, row: Row) -> None:
         self._flying.discard(cell)
         if row.response is not None and self._open_text:
-            if self._is_cached:
-                self._server.saw_repeated_text(row.usage)
-            self._is_cached = True
+            self._answers += 1
+            if self._answers > 1 and row.usage.is_cache_hit:
+                self._server.shows_cache_hits = True
+            elif self._answers >= _TRIES_FOR_A_HIT and cell.context_length > self._server.cache.least_tokens:
+                self._server.shows_cache_hits = bool(self._server.shows_cache_hits)
+            is_hopeless = (
+                self._server.shows_cache_hits is False or cell.context_length <= self._server.cache.least_tokens
+            )
+            self._is_cached |= row.usage.is_cache_hit or is_hopeless or self._answers >= _TRIES_FOR_A_HIT
 
     def estimates(self) -> dict[Series, EffectiveLength]:
         """What a search has found so far."""

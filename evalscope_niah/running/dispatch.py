@@ -69,11 +69,11 @@ class Admission:
             self._failures = 0
         elif failure is None or self.fault:
             return
-        elif row.state is State.SERVER_DIED:
+        elif row.state is State.SERVER_DIED or failure.kind == "other_model":
             self._give_up(failure)
         elif failure.kind == "over_rate_limit":
             self._over_rate_limit = min(cell.context_length, self._over_rate_limit or cell.context_length)
-        elif row.state is State.ERROR:
+        elif row.state in (State.ERROR, State.BAD_SETUP) and failure.kind != "replay":
             self._check_server(failure)
 
     def finished(self, cell: Cell) -> None:

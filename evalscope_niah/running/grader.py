@@ -12,6 +12,7 @@ from evalscope_niah.grading.judge import Judge, Verdict
 from evalscope_niah.grading.needles import has_other_number
 from evalscope_niah.grading.rubric import FOUND_FROM
 from evalscope_niah.grading.semantic import Embedder
+from evalscope_niah.grading.thinking import with_usual_tags, without_thinking
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.tasks.base import Problem
 from evalscope_niah.tasks.scoring import SentValues, marked, scored_by_rule
@@ -43,7 +44,10 @@ class Grader:
         self._plan = plan
 
     def grade(self, cell: Cell, row: Row) -> Row:
-        problem = self._plan.problem(cell)
+        problem, tags = self._plan.problem(cell), self._plan.settings.thinking_tags
+        if tags and row.response:  # It may have been stored before they were given.
+            row = row.with_(response=with_usual_tags(row.response, tags))
+            row = row.with_(response=without_thinking(row.response or "")[0] or row.response)
         row, scorer = scored_by_rule(self._plan.tasks[cell.task], problem, row, self.sent), self.scorer
         if not (scorer and problem.free_text and row.is_scored) or row.failure == "garbage":
             return row.with_(judge=None)

@@ -1,16 +1,20 @@
 """The one path of a cell, from the plan to its row in the cells file. Read `Pipeline.run` from top to bottom."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import lru_cache
+
+from rapidfuzz.distance import Prefix
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import DoesNotFit
-from evalscope_niah.core.messages import Request
+from evalscope_niah.core.messages import Request, Shared
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.states import State
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.token_counter import TokenCounter
+from evalscope_niah.server.ends import EndsCheck
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Stopped
 from evalscope_niah.server.probes import Counts, Prober
@@ -22,6 +26,8 @@ from evalscope_niah.tasks.base import Problem
 from evalscope_niah.tasks.optional import CallsTools
 from evalscope_niah.tasks.scoring import lacks_its_answer
 
+_TEXTS_KEPT = 64
+
 
 class Pipeline:
     def __init__(
@@ -29,7 +35,10 @@ class Pipeline:
     ) -> None:
         self.plan, self.session, self.window, self.grader, self.journal = plan, session, window, grader, journal
         self.counter = TokenCounter(plan, session)
-        self._truncation = TruncationCheck(Prober(self.counter.count, session.probe), plan.notices, session.server)
+        prober = Prober(self.counter.count, session.probe)
+        self._truncation = TruncationCheck(prober, plan.notices, session.server)
+        self._ends = EndsCheck(prober, plan.notices)
+        self._shared_characters = lru_cache(maxsize=_TEXTS_KEPT)(self._common_start)
 
     def run(self, cell: Cell, on_reply: Callable[[Row, Failure | None], None]) -> Row:
         """`on_reply` is called once the server is free for another cell. A row that comes back pending was not sent."""
@@ -84,6 +93,10 @@ class Pipeline:
         """Before the first cell is sent. Raises `Failure`."""
         self.counter.choose(first)
 
+    def cut_too_soon(self) -> list[Cell]:
+        """The cells whose replies were cut by a budget that has grown since."""
+        return [cell for cell, row in self.journal.rows.items() if self.window.would_give_more(cell, row)]
+
     def starting(self, cells: Sequence[Cell]) -> None:
         """Called with the cells that are about to be run at one moment. An audit sends them as one wave."""
 
@@ -103,7 +116,26 @@ class Pipeline:
             details={**row.details, **prompt.details},
             needles=placed or row.needles,
         )
-        return built, prompt.request
+        return built, self._with_shared_text(cell, problem, prompt.request, target)
+
+    def _with_shared_text(self, cell: Cell, problem: Problem, request: Request, target: int) -> Request:
+        text = self.plan.texts.of(cell)
+        if text is None or len(text.problems) < 2 or request.is_conversation:
+            return request
+        first, closing = self.plan.first_of_its_text(cell), self.plan.builder.frame(cell, problem)[1]
+        characters = len(request.messages[-1].content) - len(closing)
+        if self.session.server.cache.marker:  # It must stand at the very same place in each request.
+            characters = self._shared_characters(first, target)
+        return replace(request, shared=Shared(first, characters))
+
+    def _common_start(self, first: Cell, target: int) -> int:
+        """Of a text's prompts, in characters, up to the text's end. That moves where the questions differ in length."""
+        text, ends, prompts = self.plan.texts.of(first), [], []
+        for cell in text.problems if text else ():
+            problem = self.plan.problem(cell)
+            prompts.append(self.counter.build(cell, problem, target)[0].request.messages[-1].content)
+            ends.append(len(prompts[-1]) - len(self.plan.builder.frame(cell, problem)[1]))
+        return min(*ends, Prefix.similarity(min(prompts), max(prompts)))
 
     def _send(self, cell: Cell, row: Row, request: Request, once: bool = False) -> tuple[Row, Failure | None]:
         self.grader.sent.add(row)
@@ -117,18 +149,24 @@ class Pipeline:
     def _unless_tools_were_dropped(self, cell: Cell, row: Row, request: Request) -> Row:
         if not (isinstance(self.plan.tasks[cell.task], CallsTools) and row.state is State.UNGRADED):
             return row
-        reason = self.session.drops_tools(request, row)
-        return row.unscored(State.ERROR, reason).with_(response=None, logprobs=None) if reason else row
+        dropped = self.session.drops_tools(request, row)
+        return row.unscored(*dropped).with_(response=None, logprobs=None) if dropped else row
 
     def _why_truncated(self, cell: Cell, row: Row) -> str | None:
         def request() -> Request:
             target = cell.context_length - (row.reserved_tokens or 0)
             return self.counter.build(cell, self.plan.problem(cell), target)[0].request
 
-        counts = self._counts(cell, row)
-        if counts is None:
+        counts, hits = self._counts(cell, row), row.usage.reported_hits
+        if counts and (reason := self._truncation.check(cell.series, counts, hits, request, row.max_tokens)):
+            return reason
+        if self.session.endpoint.transport.url is None:
             return None
-        return self._truncation.check(cell.series, counts, row.usage.cached_tokens or 0, request, row.max_tokens)
+        window = None if self.session.server.window else self.plan.builder.tokenizer.models_window
+        beyond = window if window and cell.context_length > window else None
+        if beyond or counts is None or self._truncation.is_blind_to(cell.series):
+            return self._ends.check(cell.subset, cell.context_length, request, row.max_tokens, beyond)
+        return None
 
     def _counts(self, cell: Cell, row: Row) -> Counts | None:
         if self.session.endpoint.transport.local or not row.usage.input_tokens:

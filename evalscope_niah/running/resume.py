@@ -57,9 +57,9 @@ def backlog(plan: Plan, design: Design, earlier: Run, now: RunInfo, new_window: 
         """A refusal or a cut reply stands until its cause has changed."""
         meaning = row.state.meaning
         if row.is_scored:
-            missed_at_the_limit = row.finish_reason == "length" and row.score != 1 and row.failure != "garbage"
+            was_cut = row.finish_reason == "length" and row.failure != "garbage"
             had = row.max_tokens or old_limit or row.usage.output_tokens or 0
-            return missed_at_the_limit and changed["max_tokens"] and plan.budgets.by_task[row.task] > had
+            return was_cut and changed["max_tokens"] and plan.budgets.by_task[row.task] > had
         if meaning.on_resume == "keep":
             return row.must_be_resent or any(changed[cause] for cause in meaning.sent_again_after)
         return meaning.on_resume != "grade"
@@ -73,7 +73,9 @@ def backlog(plan: Plan, design: Design, earlier: Run, now: RunInfo, new_window: 
             row = plan.unsent_row(cell, State.DOES_NOT_FIT, reason)
         elif cell in to_send:
             left.unsent.append(cell)
-            row = row if row.fault else plan.row(cell)  # A server's fault stays on record until it is asked again.
+            row = (
+                row if row.is_servers_fault else plan.row(cell)
+            )  # A server's fault stays on record until it is asked again.
         elif row.is_scored and (grade_again or has_outdated_score(row)):
             # The old score goes now, so that a resume which is stopped half-way leaves no mixture.
             row = row.unscored(State.UNGRADED, NOT_YET_GRADED).with_(rule_score=row.rule_score or 0.0)

@@ -121,9 +121,9 @@ class Runner:
         if self._design.adds_cells or not (is_whole and same_limit):
             template = None if plan.fallback_tokenizer_notice else plan.builder.tokenizer.template
             with self._refusing_a_dead_server():
-                new_window = self._session.connect(template, plan.job.template_variables)
+                new_window = self._session.connect(template, plan.job.template_variables, plan.settings.thinking_tags)
         self._links.on_connected()
-        bound = bound_of(plan, self._design.extent(plan), self._window)
+        bound = bound_of(plan, self._design.extent(plan), self._window, self._server.cache)
         self._ledger.defaults, self._ledger.first_ratios = bound.defaults, ratios_above_the_usual(plan)
         logger.info(f"At most: {bound}" + (", in this attempt." if earlier.rows else "."))
         return new_window
@@ -190,7 +190,16 @@ class Runner:
         has_prices = self._plan.settings.price_input is not None
         progress = Progress(weights, self._design, self._schedule, self._ledger, has_prices)
         try:
-            return dispatcher.send(self._schedule, on_done, progress.tick)
+            is_complete = dispatcher.send(self._schedule, on_done, progress.tick)
+            while is_complete and not self._admission.fault and (cut := pipeline.cut_too_soon()):
+                for cell in cut:
+                    pipeline.journal.put(cell, self._plan.row(cell))
+                is_complete = dispatcher.send(Schedule(self._plan, cut, self._server), lambda _: None, progress.tick)
+                # A search goes on from the new answers.
+                left.unsent = [cell for cell, row in left.rows.items() if row.state is State.PENDING]
+                self._schedule = self._new_schedule(left)
+                is_complete = is_complete and dispatcher.send(self._schedule, on_done, progress.tick)
+            return is_complete
         finally:
             progress.close()
 
@@ -228,7 +237,10 @@ class Runner:
     def _say_why_it_ended(self, rows: Iterable[Row], is_complete: bool) -> InputError | None:
         """Gives the error to raise, where the server never answered."""
         endpoint, fault, notices = self._endpoint, self._admission.fault, self._plan.notices
-        if fault:
+        if fault and fault.kind == "other_model":
+            text = f"{endpoint.name} has changed, so the run stopped. {fault} Restore the first, or start a new run."
+            notices.warn("model_changed", text)
+        elif fault:
             if not (endpoint.has_answered or (fault.kind in ("transient", "overloaded") and fault.http_status)):
                 return _does_not_answer(endpoint, fault)
             text = f"{endpoint.name} fails even on a one-line request, so the run stopped early: {fault}"

@@ -10,6 +10,8 @@ from typing import Any, Protocol, TypeVar
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.spending import Account, Party, Usage
+from evalscope_niah.grading.garbage import is_garbage
+from evalscope_niah.server.cache import HitWatch
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Ledger, Size, Stopped
 from evalscope_niah.server.probes import ONE_LINE, probe
@@ -20,7 +22,7 @@ T = TypeVar("T")
 _RETRIED = ("transient", "unreachable", "timeout", "overloaded", "incomplete")
 _BILLED = ("incomplete", "cut_off", "timeout")
 _MODEST_BUDGET = 1024
-_FROM_A_LIVE_MODEL = ("too_long", "over_rate_limit", "cut_off", "filtered", "incomplete")
+_FROM_A_LIVE_MODEL = ("too_long", "over_rate_limit", "cut_off", "filtered", "incomplete", "other_model")
 
 
 @dataclass(eq=False)
@@ -109,6 +111,9 @@ class Endpoint:
 
     def __post_init__(self) -> None:
         self.has_answered = False
+        self.takes_empty_replies = False
+        """Whether a cell's empty reply is a result, and not a failed request."""
+        self._hits = HitWatch()
         self.given_up = threading.Event()
         self._has_replied = False
         self._largest_budget = 0
@@ -189,18 +194,41 @@ class Endpoint:
         with self.ledger.entered(self.party, size) as entry:
             try:
                 reply = self.transport.call(request, size.max_tokens)
+                if self.party == "model":
+                    self._require_the_models_own(reply, size)
             except Failure as failure:
                 self.has_answered |= failure.kind in _FROM_A_LIVE_MODEL
                 # The model has worked for these, and is paid for whether or not the server says so.
                 if failure.kind not in _BILLED or failure.usage.input_tokens is not None:
                     entry.account = Account(reported=failure.usage)
                 raise
+            may_have_queued = self.concurrency.limit > 1 and not self.server.has_cache_per_slot
+            reply = self._hits.with_hits(request, reply, may_have_queued)
             entry.account = _account(reply, size)
             self.ledger.learn(self.party, size, reply.usage)
         self.has_answered = self._has_replied = True
         self._largest_budget = max(self._largest_budget, size.max_tokens or 0)
         self.concurrency.passed()
         return reply
+
+    def _require_the_models_own(self, reply: Reply, size: Size) -> None:
+        """Raises `Failure` for a reply that a gateway made up, or that another model wrote."""
+        server, usage, failure = self.server, reply.usage, None
+        takes_empty = self.takes_empty_replies or self.transport.local
+        if reply.counts_nothing and server.reports_usage and not is_garbage(reply.text):
+            failure = Failure(reply.text)  # Its words may tell its kind.
+            failure.message = f"The reply has a usage of 0, so it is a gateway's and not the model's: {reply.text}"
+        elif reply.is_empty and reply.finish_reason == "stop" and size.subset and not takes_empty:
+            failure = Failure("The reply is empty.", kind="incomplete")
+        elif reply.model and server.answers_as not in (None, reply.model):
+            failure = Failure(
+                f"Its replies were from {server.answers_as}, and are now from {reply.model}.", kind="other_model"
+            )
+        if failure:
+            failure.usage = usage
+            raise failure
+        server.reports_usage = server.reports_usage or bool(usage.input_tokens)
+        server.answers_as = server.answers_as or reply.model
 
     def _pause(self, failure: Failure, attempt: int) -> float | None:
         if attempt >= self.attempts or failure.kind not in _RETRIED:

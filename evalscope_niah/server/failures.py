@@ -1,5 +1,6 @@
 """A request that brought no reply, and the kind of its cause. Servers name few of these by a code."""
 
+import html
 import json
 import re
 from typing import Any, Literal
@@ -19,6 +20,8 @@ FailureCause = Literal[
     "incomplete",  # A reply came, but is not known to be complete.
     "transient",
     "rejected",
+    "replay",  # A gateway gave a stored response.
+    "other_model",
 ]
 
 _SIZE = r"(?:too (?:long|large|big|many)|exceed\w*|longer than|larger than|greater than|more than|over the|overflow)"
@@ -46,10 +49,13 @@ _OVERLOADED = re.compile(
 _NOT_THE_WINDOW = re.compile(r"deadline|time[d ]?\s?out|balance|credit|expired|Input should be", re.IGNORECASE)
 _WINDOW_CODES = ("context_length_exceeded", "exceed_context_size_error")
 _STATED_WINDOW = re.compile(
-    r"(?:(?:context|model)[ _](?:length|size|window|limit)(?: is(?: only)?| of|:)?|n_ctx:?|must be <=|\[1,)"
-    r" ?\(?(\d{3,9})\b|> (\d{3,9})(?: maximum|,)",
+    r"(?:(?:context|model|maximum allowed)[ _](?:length|size|window|limit)(?: is(?: only)?| of|:)?"
+    r"|n_ctx:?|must be <=|\[1,) ?\(?(\d{3,9})\b|> (\d{3,9})(?: maximum|,)",
     re.IGNORECASE,
 )
+_SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|s(?:ec\w*)?|m(?:in\w*)?)(?![a-z])")
+_WAIT = re.compile(rf'(?:retryDelay": "|(?:[Rr]etry|[Tt]ry again) (?:in|after) )((?:{_SPAN.pattern})+)')
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60}
 _OUTPUT_LIMIT = re.compile(r"max_(?:completion_|new_|output_)?tokens", re.IGNORECASE)
 _NAMES_THE_INPUT = re.compile(r"context[ _](?:length|size)|context window|prompt|input|messages|got -\d", re.IGNORECASE)
 _FILTERED = re.compile(
@@ -86,16 +92,27 @@ class Failure(Exception):
     @classmethod
     def of_body(cls, body: Any, http_status: int | None = None) -> "Failure":
         """From an error as servers write it, which gateways also do inside a 200."""
+        body = dig(body, 0) or body  # Gemini wraps its error in a list.
         error = dig(body, "error") or body
         words = dig(error, "message") or dig(error, "detail") or error or "The server gave no cause."
-        message = words if isinstance(words, str) else json.dumps(words, ensure_ascii=False)
+        message = title_of(words) if isinstance(words, str) else json.dumps(words, ensure_ascii=False)
         # Gateways wrap the provider's own words.
         message = f"{message} {text_at(error, 'metadata', 'raw')}"
         inner_status = count_at(error, "code") or 0
         status = http_status or (inner_status if 400 <= inner_status < 600 else None)
         failure = cls(message, status, f"{dig(error, 'code') or ''} {dig(error, 'type') or ''}")
         failure.window = count_at(error, "n_ctx") or failure.window
+        if wait := _WAIT.search(json.dumps(body, default=str)):
+            failure.retry_after = sum(
+                float(size) * _SECONDS[unit[:2].rstrip("ei")] for size, unit in _SPAN.findall(wait[1])
+            )
         return failure
+
+
+def title_of(text: str) -> str:
+    """Of a proxy's error page. Any other text stays as it is."""
+    title = re.search(r"<(title|h1)[^>]*>([^<]+)", text, re.IGNORECASE) if text.lstrip().startswith("<") else None
+    return html.unescape(title[2]).strip() if title else text
 
 
 def _kind(text: str, http_status: int | None) -> FailureCause:

@@ -85,6 +85,7 @@ class Ledger:
         """The caps that hold for this run alone, where the user has set none."""
         self.first_ratios: dict[str | None, float] = {}
         """For each subset that the server may count at more than `UNKNOWN_RATIO`, until it has reported a count."""
+        self.expects_cache_writes = False
         self.refusal = ""
         """The cap that last stood in the way, with its figures."""
         self.raised_cap: dict[str, float] = {}
@@ -171,6 +172,7 @@ class Ledger:
     def learn(self, party: Party, size: Size, usage: Usage) -> None:
         """From a reply: how the server counts, and whether it bills reasoning beyond `max_tokens`."""
         with self._changed:
+            self.expects_cache_writes |= bool(usage.cache_write_tokens)
             if size.tokens >= _LEAST_TOKENS_FOR_A_RATIO:
                 ratio = (usage.input_tokens or 0) / size.tokens
                 self._ratios[party, size.subset] = max(ratio, self._ratios.get((party, size.subset), 1.0))
@@ -196,7 +198,9 @@ class Ledger:
             ratio = max(ratio, UNKNOWN_RATIO)
         if longest > reply and (size.subset or party == "judge"):
             reply = round(1.5 * longest)
-        worst = Usage(input_tokens=math.ceil(size.tokens * ratio), output_tokens=reply)
+        prompt = math.ceil(size.tokens * ratio)
+        written = prompt if self.expects_cache_writes else None
+        worst = Usage(input_tokens=prompt, output_tokens=reply, cache_write_tokens=written)
         return Entry(party, Account(unreported=worst))
 
     def _amount(self, spent: Spent) -> Amount:

@@ -10,6 +10,7 @@ from evalscope_niah.server.replies import Reply
 
 NOT_YET_GRADED = "The run stopped before this reply was checked for truncation and graded."
 _STATES = {"too_long": State.TOO_LONG, "filtered": State.FILTERED, "cut_off": State.CUT_OFF}
+_STATES |= {"rejected": State.BAD_SETUP, "replay": State.BAD_SETUP}
 _THINKING_KEPT = 2000
 # Servers differ on whether a stop token or a channel's header counts.
 _UNCOUNTED_TOKENS = 4
@@ -57,6 +58,8 @@ def with_reply(row: Row, reply: Reply, server: ServerProfile, fills_window: bool
             response=response,
             tool_calls=list(reply.tool_calls) or None,
             finish_reason=finish,
+            answered_by=reply.model,
+            provider=reply.provider,
             cut_by=cut_by,
             usage=reply.usage,
             logprobs=reply.logprobs,
@@ -73,7 +76,7 @@ def with_reply(row: Row, reply: Reply, server: ServerProfile, fills_window: bool
         end = (reply.thought + reply.text)[-_THINKING_KEPT:]
         return outcome(as_thinking(end)) if is_garbage(end) else outcome(end, *cut_off(cut_by))
     if thinking or reply.reasoning_tokens:
-        return outcome(None, State.ERROR, _ONLY_REASONING)
+        return outcome(None, State.BAD_SETUP, _ONLY_REASONING)
     if not reply.text and (tokens := reply.usage.output_tokens or 0) > _MOST_TOKENS_OF_AN_EMPTY_REPLY:
         return outcome(None, State.ERROR, f"The server counted {tokens:,} output tokens, but sent no text.")
     return outcome(answer)
@@ -91,8 +94,4 @@ def _cut_by(reply: Reply, max_tokens: int, server: ServerProfile, mostly_thinkin
     at_most = len((reply.thought + reply.text).encode()) if reply.usage.output_tokens is None else written
     if 0 < at_most < max_tokens - _UNCOUNTED_TOKENS:
         return "window"
-    return (
-        "thinking"
-        if mostly_thinking or not (reply.text or reply.tool_calls) or 2 * reply.reasoning_tokens > written
-        else None
-    )
+    return "thinking" if mostly_thinking or 2 * reply.reasoning_tokens > written else None

@@ -1,11 +1,11 @@
-"""What a server or a checkpoint says of itself. Nothing here calls a model."""
+"""What a server says of itself. Nothing here calls a model."""
 
-import json
 import re
 import threading
 from collections.abc import Callable
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
+from urllib.parse import urlencode
 
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.server.json_paths import count_at, dig, list_at, text_at
@@ -14,7 +14,8 @@ Get = Callable[[str], Any]
 """Takes a URL, and gives its JSON or None."""
 
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
-_OWNERS = {"vllm": "vLLM", "sglang": "SGLang"}
+_OWNERS = {"vllm": "vLLM", "vllm-frontend-rs": "vLLM", "sglang": "SGLang"}
+_DETAILS = {"vLLM": "/version", "SGLang": "/server_info"}
 _QUANTISATION = re.compile(r"(?<![a-z\d])(?:I?Q\d(?:_[\dA-Z]{1,3})+|B?F16|F32|MXFP4)(?![a-z\d])", re.IGNORECASE)
 _PATIENCE_SECONDS = 3
 
@@ -24,12 +25,15 @@ def read_published(get: Get, base_url: str, model: str) -> ServerProfile:
 
     def ask() -> None:
         found.append(_listed(get, base_url, model))
-        for route in (_llama_cpp, _ollama, _tgi, _litellm):
+        for route in (_llama_cpp, _ollama, _tgi, _litellm, _lm_studio):
             if not (found[-1].window or found[-1].kind) and (server := route(get, root_of(base_url), model)):
                 found.append(server)
-        if found[-1].kind == "vLLM":
-            build = text_at(get(f"{root_of(base_url)}/version"), "version")
-            found.append(found[-1].model_copy(update={"build": build or None}))
+        if found[-1].kind in _DETAILS:
+            page = get(root_of(base_url) + _DETAILS[found[-1].kind or ""])
+            # SGLang takes no more than its cache's pool holds.
+            sizes = [found[-1].window, count_at(page, "max_total_num_tokens")]
+            details = {"build": text_at(page, "version") or None, "window": min(filter(None, sizes), default=None)}
+            found.append(found[-1].model_copy(update=details))
 
     thread = threading.Thread(target=ask, daemon=True)
     thread.start()
@@ -48,11 +52,16 @@ def _listed(get: Get, base_url: str, model: str) -> ServerProfile:
     entry = next((each for each in entries if model == dig(each, "id") or dig(each, "owned_by") == "sglang"), None)
     kind = _OWNERS.get(text_at(entry, "owned_by"))
     window = _first_size([count_at(entry, name) for name in _WINDOW_FIELDS])
+    if dig(entry, "owned_by") == "openai" and count_at(entry, "max_input_tokens"):  # OpenAI's own list has no sizes.
+        return ServerProfile(kind="LiteLLM", window=window)
     return ServerProfile(kind=kind, window=window, model_file=(kind and text_at(entry, "root")) or None)
 
 
 def _llama_cpp(get: Get, root: str, model: str) -> ServerProfile | None:
     page = get(f"{root}/props")
+    is_router = count_at(page, "default_generation_settings", "n_ctx") == 0
+    if is_router:
+        page = get(f"{root}/props?{urlencode({'model': model})}")
     window = _first_size([count_at(page, "default_generation_settings", "n_ctx"), count_at(page, "n_ctx")])
     # It splits at either kind of slash.
     file = PureWindowsPath(text_at(page, "model_path")).name
@@ -65,7 +74,7 @@ def _llama_cpp(get: Get, root: str, model: str) -> ServerProfile | None:
         window=window,
         chat_template=text_at(page, "chat_template") or None,
     )
-    return server if window else None
+    return server if window or is_router else None
 
 
 def _ollama(get: Get, root: str, model: str) -> ServerProfile | None:
@@ -100,19 +109,16 @@ def _litellm(get: Get, root: str, model: str) -> ServerProfile | None:
     return ServerProfile(kind="LiteLLM", window=window) if entries else None
 
 
-def checkpoint_window(folder: str) -> int | None:
-    try:
-        config = json.loads((Path(folder) / "config.json").read_bytes())
-    except (OSError, ValueError):
-        return None
-    config = {**config, **(config.get("text_config") or {})}
-    stated = _first_size([config.get(name) for name in ("max_position_embeddings", "n_positions", "seq_length")])
-    scaling = config.get("rope_scaling") or config.get("rope_parameters") or {}
-    # Llama 3 and Gemma 3 state the window that they have with the factor.
-    included = scaling.get("rope_type", scaling.get("type")) == "llama3" or "gemma3" in text_at(config, "model_type")
-    if stated and scaling.get("factor") and not included:
-        return max(stated, int(scaling["factor"] * scaling.get("original_max_position_embeddings", stated)))
-    return stated
+def _lm_studio(get: Get, root: str, model: str) -> ServerProfile | None:
+    """Only a loaded model has a window. Its `max_context_length` is what it could be loaded with."""
+    for entry in list_at(get(f"{root}/api/v1/models"), "models"):
+        loaded = list_at(entry, "loaded_instances")
+        named = [each for each in loaded if dig(each, "id") == model]
+        if named or dig(entry, "key") == model:
+            window = _first_size([count_at(each, "config", "context_length") for each in named or loaded])
+            quantisation = text_at(entry, "quantization", "name") or None
+            return ServerProfile(kind="LM Studio", quantisation=quantisation, window=window)
+    return None
 
 
 def _first_size(values: list[Any]) -> int | None:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
@@ -11,7 +11,7 @@ from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.rows import Logprobs
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.json_paths import dig, text_at
+from evalscope_niah.server.json_paths import count_at, dig, text_at
 
 _CALLED = ("tool_calls", "tool_use", "function_call")
 _FINISH_REASONS = {
@@ -26,6 +26,7 @@ _FINISH_REASONS = {
 _MEANING = {word: meaning for meaning, words in _FINISH_REASONS.items() for word in words.split()}
 # Far above any tokenizer's mean, with room for a server that ignores a small budget.
 _CHARACTERS_PER_TOKEN, _SPARE_CHARACTERS = 32, 200_000
+_MORE_THAN_A_PROBE = 16
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,31 @@ class Reply:
     streamed: bool = False
     logprobs: Logprobs | None = None
     tool_calls: tuple[ToolCall, ...] = ()
+    id: str | None = None
+    created: int | None = None
+    """By the server's clock, in seconds since 1970."""
+    sent_at: float = 0.0
+    """When its request went, by ours."""
+    model: str | None = None
+    provider: str | None = None
+
+    @property
+    def counts_nothing(self) -> bool:
+        return self.usage.input_tokens == 0 and not self.usage.output_tokens
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text or self.thought or self.tool_calls or self.reasoning_tokens)
+
+
+def origin_of(*parts: Any) -> dict[str, Any]:
+    """Who wrote a reply and when, from the last of its events that says so."""
+
+    def last(read: Callable[[Any, str], Any], *names: str) -> Any:
+        return next((value for part in reversed(parts) for name in names if (value := read(part, name))), None)
+
+    named = {name: last(text_at, name) for name in ("id", "model", "provider")}
+    return {**named, "created": last(count_at, "created", "created_at")}
 
 
 def tool_call(id: Any, name: Any, arguments: Any) -> ToolCall:
@@ -58,8 +84,11 @@ def logprobs_of(entries: Iterable[Any]) -> Logprobs | None:
         )
     )
     values = [round(entry["logprob"], 6) for entry in known]
-    tokens = [text_at(entry, "token").encode("utf-8", "replace").decode() for entry in known]
-    return Logprobs(tokens=tokens, values=values) if known else None
+    # mlx-lm gives only a token's id. With no way to tell where two replies part, the values would only mislead.
+    tokens = [text_at(each, "token") if "token" in each else f"token_id:{count_at(each, 'id')}" for each in known]
+    if not known or "token_id:None" in tokens:
+        return None
+    return Logprobs(tokens=[token.encode("utf-8", "replace").decode() for token in tokens], values=values)
 
 
 def meaning_of(finish_reason: str | None) -> str | None:
@@ -67,7 +96,7 @@ def meaning_of(finish_reason: str | None) -> str | None:
     return _MEANING.get((finish_reason or "").partition(":")[0].strip().lower())
 
 
-def completed(reply: Reply, also_complete: Collection[str] = ()) -> Reply:
+def completed(reply: Reply, max_tokens: int | None, also_complete: Collection[str] = ()) -> Reply:
     """With its finish reason in our words. Raises `Failure` for a reply that may have been broken off."""
     word = reply.finish_reason or "none"
     meaning = meaning_of(word) or ("stop" if word.lower() in also_complete else None)
@@ -79,14 +108,22 @@ def completed(reply: Reply, also_complete: Collection[str] = ()) -> Reply:
         )
     if meaning == "error":
         raise incomplete_reply(f"The server broke off its reply, with the finish reason {word}.", reply.usage)
+    written = reply.usage.output_tokens or 0
+    # Some services do not count the reasoning against the budget.
+    if meaning == "stop" and max_tokens in (written, written - reply.reasoning_tokens):
+        return replace(reply, finish_reason="length")
     if word in _CALLED and not (reply.tool_calls or reply.text.strip()):
         raise incomplete_reply(
             "The reply ended with a tool call, but holds none. Check the server's tool-call parser.", reply.usage
         )
-    if meaning == "stop" and not (reply.text or reply.thought or reply.tool_calls or reply.usage.output_tokens):
+    if meaning == "stop" and reply.is_empty and not written:
         raise incomplete_reply(
             "The reply is empty, with no output tokens, so the model may never have seen the prompt.", reply.usage
         )
+    if meaning == "length" and reply.is_empty and written < (max_tokens or 0) - _MORE_THAN_A_PROBE:
+        failure = Failure("The reply ended for its length before it began, as at a full window.", kind="too_long")
+        failure.usage = reply.usage
+        raise failure
     return replace(reply, finish_reason=meaning)
 
 

@@ -2,24 +2,29 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from jinja2 import TemplateError
 
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Message, Request, Tool
 from evalscope_niah.core.notices import Notices
 from evalscope_niah.core.profile import IDENTITY, ServerProfile
 from evalscope_niah.core.rows import Row
-from evalscope_niah.grading.thinking import ends_in_thinking, opened_in_prompt
+from evalscope_niah.core.spelling import setting
+from evalscope_niah.core.states import State
+from evalscope_niah.grading.thinking import ends_in_thinking, opened_in_prompt, with_usual_tags
 from evalscope_niah.prompts.tokens.tokenizer import ChatTemplate
 from evalscope_niah.server.endpoint import Endpoint
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Size, Stopped
 from evalscope_niah.server.outcomes import shows_thinking, with_failure, with_reply
 from evalscope_niah.server.probes import ONE_LINE, PROBE_MAX_TOKENS, lengthened, probe
+from evalscope_niah.server.replays import ReplayCheck
 from evalscope_niah.server.replies import Reply
 
 _ROOM_TO_THINK = 512
@@ -27,6 +32,10 @@ _LONGEST_PROBE_REPLY = 4096
 _ABOUT_A_TOOL = Request(
     (Message("user", "Call your one tool now, or else tell me its name."),),
     (Tool("ring_bell_73", "Call this when asked to call a tool.", {"type": "object", "properties": {}}),),
+)
+_REPLAY = (
+    "A gateway answered with a response that it had stored, which says nothing of this build. Switch its response "
+    "cache off, or start a new run with {}."
 )
 _NO_TOOLS = "The server or the chat template seems to ignore tools: they add no tokens, and the model knows of none."
 
@@ -37,23 +46,27 @@ class ModelSession:
         self.endpoint, self.server = endpoint, endpoint.server
         self._notices, self._on_reply = notices, on_reply
         self._probe_max_tokens = PROBE_MAX_TOKENS
+        self._replays, self._has_asked_for_usage = ReplayCheck(), False
         self._lock = threading.Lock()
 
-    def connect(self, template: ChatTemplate | None, variables: dict[str, Any]) -> bool:
+    def connect(self, template: ChatTemplate | None, variables: dict[str, Any], tags: Sequence[str] | None) -> bool:
         """Brings the profile up to date, and says whether the window has changed. Raises `Failure`.
 
         `template` is the model's chat template where we have it, and `variables` are those that it is given.
+        `tags` are those of its thinking, where the user has given them.
         """
         server, published = self.server, self.endpoint.transport.describe(load=True)
-        if published.kind == "Ollama" and not published.window:  # A proxy may pass on only its /v1.
+        if published.loads_on_demand and not published.window:
             self.probe(self.endpoint.one_line, ONE_LINE.tokens)
             published = self.endpoint.transport.describe()
         if published.kind or published.window:
             self._take_identity(published)
+        server.cache = published.cache
+        self.endpoint.ledger.expects_cache_writes = bool(server.cache.marker)
         with suppress(TemplateError, TypeError):
             template = ChatTemplate(published.chat_template, variables) if published.chat_template else template
             if template and not server.opens_in_thinking:
-                server.opens_in_thinking = ends_in_thinking(template.render(probe(None)))
+                server.opens_in_thinking = ends_in_thinking(with_usual_tags(template.render(probe(None)), tags))
         server.thinks |= bool(server.opens_in_thinking)
 
         before = server.window
@@ -72,11 +85,19 @@ class ModelSession:
         The row's `max_tokens` is as much of the reply's `budget` as the window holds.
         """
         started, size = time.monotonic(), Size.of(row)
+        send = partial(self.endpoint.once if once else self.endpoint.send, request, size)
         try:
-            reply = self.endpoint.once(request, size) if once else self.endpoint.send(request, size)
+            reply = send()
+            # A gateway's own words look like a server that never counts, until some reply has shown that it does.
+            if reply.counts_nothing and self._turns_out_to_count():
+                reply = send()
+            if self._replays.is_replay(reply, send, lambda asked: self.probe(asked, ONE_LINE.tokens)):
+                raise Failure(_REPLAY.format(setting("unique_prompts", "true")), kind="replay")
         except Failure as failure:
             return with_failure(row, failure, time.monotonic() - started), failure
         self._on_reply(reply)
+        if reply.usage.cache_write_tokens and not (self.server.cache.marker or self.server.runs_the_model):
+            self.server.cache = self.server.cache._replace(marker="prompt_cache_breakpoint")
         self._note_thinking(reply)
         if reply.finish_reason == "length" and not self.server.thinks:
             self._look_for_thinking()
@@ -96,7 +117,7 @@ class ModelSession:
         self._note_thinking(reply)
         return reply
 
-    def drops_tools(self, request: Request, row: Row) -> str | None:
+    def drops_tools(self, request: Request, row: Row) -> tuple[State, str] | None:
         """Why the reply must not be scored. Some servers and chat templates ignore tools in silence."""
         called = {call.name for message in request.messages for call in message.tool_calls}
         unused = {tool.name for tool in request.tools} - called
@@ -109,13 +130,23 @@ class ModelSession:
                 try:
                     self.server.takes_tools = self._tools_arrive(request.tools)
                 except (Failure, Stopped) as failure:
-                    return f"The reply holds no call, and the probe of whether the server takes tools failed: {failure}"
-            return None if self.server.takes_tools else _NO_TOOLS
+                    return State.ERROR, f"The reply holds no call, and the probe for tools failed: {failure}"
+            return None if self.server.takes_tools else (State.BAD_SETUP, _NO_TOOLS)
+
+    def _turns_out_to_count(self) -> bool:
+        with self._lock:
+            if not (self.server.reports_usage or self._has_asked_for_usage):
+                self._has_asked_for_usage = True
+                with suppress(Failure):
+                    self.probe(self.endpoint.one_line, ONE_LINE.tokens)
+        return bool(self.server.reports_usage)
 
     def _take_identity(self, published: ServerProfile) -> None:
+        if changes := self.server.other_model(published):
+            raise InputError(f"The server now has another model: {changes}. Restore it, or start a new run.")
         pairs = [(getattr(self.server, name), getattr(published, name)) for name in IDENTITY]
-        if changes := [f"{old} is now {new}" for old, new in pairs if old and new and old != new]:
-            text = f"The server has changed since this run began, so its cells are from both: {'; '.join(changes)}."
+        if builds := [f"{old} is now {new}" for old, new in pairs if old and new and old != new]:
+            text = f"The server has changed since this run began, so its cells are from both: {'; '.join(builds)}."
             self._notices.warn("server_changed", text, fallback="cells from two serving builds", lasting=True)
         for name in IDENTITY:
             setattr(self.server, name, getattr(published, name))

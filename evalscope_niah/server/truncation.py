@@ -1,9 +1,11 @@
 """Tells a server that dropped part of a prompt from one that only counts tokens differently.
 
-A count that falls short of what is expected is a suspicion. The prompt is then sent again with text added: a cut
-prompt's count does not grow.
+A count that falls short of what is expected is a suspicion. The prompt is then sent again with text added: only
+a count that grows by just that much is sound. Behind a balancer each request may meet another replica, so a sound
+reply clears no other whose count falls shorter.
 """
 
+import math
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -19,6 +21,9 @@ _PROBE_TOKENS = 400
 _TEMPLATE_TOKENS = 48
 _SUSPECT_SHORTFALL, _SUSPECT_SHORTFALL_UNPROBED = 0.025, 0.4
 ADDED_TOKENS = 200
+_DENSER = 0.88
+"""One passage may take this share of another's tokens in the server's count, at the same length in ours."""
+_REPLICAS_TRIED = 3
 
 
 @dataclass
@@ -29,7 +34,9 @@ class _Trend:
     whole: Counts
     """A request that was not cut."""
     confirmed: int = 0
-    """By our count, the longest prompt whose count was seen to grow."""
+    """By our count, the longest prompt whose count was seen to be sound."""
+    least_ratio: float = math.inf
+    """Of those prompts, the server's count over ours. 0 for a server that counts only what it had not cached."""
 
     def expected(self, ours: int) -> float:
         slope = (self.whole.theirs - self.empty.theirs) / (self.whole.ours - self.empty.ours)
@@ -91,28 +98,44 @@ class TruncationCheck:
                 if ours > 1.3 * trend.whole.ours and not cached:
                     trend.whole = counts
                 return None
-            if ours <= trend.confirmed * 1.01:
+            is_known_cut = theirs == self._server.truncates_to
+            if ours <= trend.confirmed * 1.01 and theirs >= _DENSER * trend.least_ratio * ours and not is_known_cut:
                 return None
-            if theirs != self._server.truncates_to and self._count_moves(request(), theirs, max_tokens):
-                trend.whole, trend.confirmed = counts, ours
+            if not is_known_cut and (ratio := self._sound_ratio(request(), counts, max_tokens)) is not None:
+                trend.whole, trend.confirmed = counts, max(ours, trend.confirmed)
+                trend.least_ratio = min(ratio, trend.least_ratio)
                 return None
             self._server.truncates_to = theirs
         return f"The server counted {theirs:,} prompt tokens where about {max(theirs, round(expected)):,} were sent."
 
-    def _count_moves(self, request: Request, theirs: int, max_tokens: int | None) -> bool:
-        """Either way: on a server that counts only what it had not cached, the count goes down.
+    def is_blind_to(self, text_kind: Hashable) -> bool:
+        """Whether the counts have turned out not to follow the prompts."""
+        return text_kind in self._trends and self._trends[text_kind] is None
 
-        It goes with the cell's own `max_tokens`, since some servers cut a prompt to the window less that.
-        """
+    def _sound_ratio(self, request: Request, counts: Counts, max_tokens: int | None) -> float | None:
+        """None if the prompt was cut. Some servers cut to the window less `max_tokens`, so that goes along."""
+        ours, theirs = counts
         try:
             longer = self._prober.measure(lengthened(request, ADDED_TOKENS), max_tokens)
         except Failure as failure:
             if failure.kind != "too_long":
                 raise
-            return True  # This server refuses what does not fit.
-        if longer and request.is_conversation:
-            return longer.theirs - theirs > 0.85 * ADDED_TOKENS  # Each message that was dropped lacks its share.
-        return longer is None or abs(longer.theirs - theirs) > ADDED_TOKENS / 4
+            return theirs / ours  # This server refuses what does not fit.
+        grown = ADDED_TOKENS if longer is None else longer.theirs - theirs
+        if request.is_conversation and grown < 0.85 * ADDED_TOKENS:  # Each message that was dropped lacks its share.
+            return None
+        if abs(grown) <= ADDED_TOKENS / 4:
+            return None
+        if longer and grown < 0 and longer.theirs < 2 * ADDED_TOKENS:
+            return 0
+        if longer and grown > 2 * ADDED_TOKENS:
+            # Another replica has counted it whole, unless the very same prompt always gets this count.
+            again = (self._prober.measure(request, max_tokens) for _ in range(_REPLICAS_TRIED))
+            if theirs < _DENSER * (longer.theirs - ADDED_TOKENS) or any(
+                each and each.theirs != theirs for each in again
+            ):
+                return None
+        return theirs / ours
 
     def _measure(self, request: Request, ours: int) -> _Trend | Failure | None:
         sample = sample_of(request.text, len(request.text) * _PROBE_TOKENS // ours)

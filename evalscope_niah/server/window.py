@@ -1,5 +1,6 @@
 """Splits the server's window between a prompt and its reply, and corrects the split from what comes back."""
 
+import math
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -115,6 +116,11 @@ class ContextWindow:
                 return True
             return row.cut_by != "window" and self.max_tokens(cell, tokens) > (row.max_tokens or 0)
 
+    def would_give_more(self, cell: Cell, row: Row) -> bool:
+        """For a reply that its budget cut, right or wrong, before that grew. It may have been thinking."""
+        is_cut = row.finish_reason == "length" and row.cut_by != "window" and row.failure != "garbage"
+        return is_cut and self.max_tokens(cell, row.prompt_tokens or 0) > (row.max_tokens or math.inf)
+
     def announce(self, cells: Iterable[Cell], notices: Notices) -> None:
         """Called as a run starts and ends, since replies may have changed the split."""
         window = self._server.window
@@ -160,7 +166,12 @@ class ContextWindow:
 
     def _learn_of_the_window(self, cell: Cell, row: Row, failure: Failure | None) -> None:
         server, tokens, counted = self._server, row.prompt_tokens or 0, row.usage.input_tokens or 0
-        if failure and failure.window and server.window_from in (None, "cut_reply"):
+        # A server may take less than it publishes.
+        if (
+            failure
+            and failure.window
+            and (server.window_from in (None, "cut_reply") or failure.window < (server.window or 0))
+        ):
             server.set_window(failure.window, "refusal")
             return
         if server.window is None:

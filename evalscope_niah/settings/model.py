@@ -128,6 +128,9 @@ class Settings(BaseModel):
     accept_finish_reasons: Annotated[list[TextValue], Listed] = Field(
         [], description="Further finish reasons that mean a complete reply. `none` stands for a reply that has none."
     )
+    thinking_tags: Annotated[list[TextValue], Field(min_length=2, max_length=2), Listed] | None = Field(
+        None, description="The opening and the closing tag of the model's thinking, where they are not the usual ones."
+    )
 
     scorer: Annotated[Literal["auto", "judge", "rule", "rule_then_judge", "semantic"], Keyword] = Field(
         "auto",
@@ -158,6 +161,9 @@ class Settings(BaseModel):
     )
     price_cached_input: Dollars | None = Field(
         None, description="USD per million input tokens that come from the cache. If absent, `price_input`."
+    )
+    price_cache_write: Dollars | None = Field(
+        None, description="USD per million input tokens that are written to a cache. If absent, 1.25 `price_input`."
     )
     price_output: Dollars | None = Field(None, description="USD per million output tokens.")
     judge_price_input: Dollars | None = Field(

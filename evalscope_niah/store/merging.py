@@ -32,6 +32,8 @@ def merge(runs: Sequence[Run]) -> Run:
                 f"{first.path} and {second.path} cannot be merged, as they differ in: {list_changes(refused)}. "
                 "Use `evalscope-niah compare --unpaired` to set them side by side."
             )
+        if models := first.info.server.other_model(second.info.server):
+            raise InputError(f"{first.path} and {second.path} are from different models: {models}. Use `compare`.")
         notes += grading_notes(first, second)
     rows, disputed, shared = [], [], 0
     every = [row.with_(model=runs[0].model) for run in runs for row in run.rows]

@@ -43,6 +43,8 @@ def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> 
     grade = grade_reply(task, problem, row)
     if not 0 <= grade.score <= 1:
         raise ValueError(f"the task {task.name!r} gave the score {grade.score}, which is not from 0 to 1")
+    if grade.is_unparsed_call and not _is_cut(row):
+        return row.unscored(State.UNPARSED_CALL, "The right call came as text: check the server's tool-call parser.")
     failure = name_failure(task, problem, row, grade, sent) if grade.score < 1 else None
     if failure == "garbage":
         grade = Grade(0.0, details=grade.details, read_by=grade.read_by)

@@ -35,9 +35,9 @@ class Request:
         """Of any of the three APIs, each with its content as text."""
         system = [{"role": "system", "content": self.body["system"]}] if "system" in self.body else []
         return [
-            {**each, "content": text if isinstance(text, str) else "".join(part["text"] for part in text)}
+            {**each, "content": text if isinstance(text, str) else "".join(part.get("text", "") for part in text)}
             for each in [*system, *(self.body.get("messages") or self.body["input"])]
-            for text in [each["content"] or ""]
+            for text in [each.get("content") or ""]
         ]
 
     @property

@@ -181,13 +181,47 @@ def test_a_whole_run_of_the_suite(mode, serve, tmp_path):
     assert all(reconstruct(row["recipe"], row["prompt_sha256"]) for row in rows)
 
 
-def test_a_call_in_plain_text_is_named(serve, tmp_path):
+def test_a_right_call_in_plain_text_names_the_parser_and_a_wrong_one_is_a_miss(serve, tmp_path):
     def model(request):
         answers, right = candidates(request.messages)
-        return '<tool_call>{{"name": "{}", "arguments": {}}}</tool_call>'.format(*answers[right])
+        call = answers[right if request.tokens < 1500 else right - 1]
+        return '<tool_call>{{"name": "{}", "arguments": {}}}</tool_call>'.format(*call)
 
-    task = run_niah(serve(model), tmp_path, {"task": "tool_call"}).summary["subsets"]["english"]["tasks"]["tool_call"]
-    assert (task["score"], task["insights"]["calls_as_text"]) == (0, 6)
+    result = run_niah(serve(model), tmp_path, {"task": "tool_call"})
+    assert [(row["status"], row["score"]) for row in result.rows] == [("error", None)] * 3 + [("ok", 0)] * 3
+    assert "parser" in result.rows[0]["reason"]
+    assert "--tool-call-parser" in result.summary["advice"][0]
+
+
+def test_a_call_that_used_its_whole_budget_is_sent_again_whatever_its_finish_reason(serve, tmp_path):
+    def model(request):
+        raw, budget = solver(request), request.body["max_tokens"]
+        if request.is_probe or budget > 1024:
+            return raw
+        raw.body["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"] = '{"order_id": "12'
+        raw.body["usage"].update(completion_tokens=budget, total_tokens=request.tokens + budget)
+        return raw
+
+    rows = run_niah(serve(model), tmp_path, {"task": "tool_call"}, generation_config={"retries": 1}).rows
+    assert [row["score"] for row in rows] == [1] * 6
+
+
+def wants_earlier_reasoning(request):
+    lacking = any(each.get("tool_calls") and not each.get("reasoning_content") for each in request.messages)
+    return lacking and "The reasoning_content in the thinking mode must be passed back to the API."
+
+
+def wants_no_reasoning(request):
+    has_both = "tools" in request.body and request.body.get("reasoning_effort") != "none"
+    return has_both and "Function tools with reasoning_effort are not supported for this model."
+
+
+@pytest.mark.parametrize("refusal", [wants_earlier_reasoning, wants_no_reasoning])
+def test_a_service_with_rules_on_reasoning_and_tools_gets_what_it_asks_for(refusal, serve, tmp_path):
+    server = serve(lambda request: error(400, refusal(request)) if refusal(request) else solver(request))
+    result = run_niah(server, tmp_path, {"task": "tool_call"})
+    assert [row["score"] for row in result.rows] == [1] * 6
+    assert ("reasoning_off" in result.notices) == (refusal is wants_no_reasoning)
 
 
 def without_tool_results(request):

@@ -12,6 +12,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
 from evalscope_niah.prompts.tokens.tokenizer import ChatTemplate, FastTokenizer, SlowTokenizer, Tokenizer
 from evalscope_niah.sources import hubs
+from evalscope_niah.sources.checkpoints import checkpoint_window
 
 FALLBACK = "Qwen/Qwen3-0.6B"
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "merges.txt", "*.model", "*.tiktoken", "tekken.json")
@@ -82,6 +83,8 @@ class TokenizerChoice:
                 cause = "it needs its own Python code; set trust_remote_code to true to run that"
             raise InputError(f"tokenizer_path: {name!r} cannot be loaded: {cause}. {_ALLOWED}") from None
         tokenizer.name = name
+        if name != FALLBACK or self.model == FALLBACK:
+            tokenizer.models_window = checkpoint_window(place if place.is_dir() else place.parent)
         return tokenizer
 
     def _read(self, place: Path) -> Tokenizer:

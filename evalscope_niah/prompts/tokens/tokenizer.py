@@ -59,6 +59,9 @@ def _to_json(value: Any, ensure_ascii: bool = False, **options: Any) -> str:
 class Tokenizer:
     """The built-in estimate, and the base of the real ones."""
 
+    models_window: int | None = None
+    """Where the model's config lies beside it."""
+
     name = "estimate"
     sha256 = "estimate-1"
     template: ChatTemplate | None = None

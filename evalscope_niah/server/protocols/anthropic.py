@@ -7,9 +7,11 @@ from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.server.replies import Reply, incomplete_reply, tool_call
+from evalscope_niah.server.replies import Reply, incomplete_reply, origin_of, tool_call
 
 ASK_FOR_LOGPROBS: dict[str, Any] = {}
+ASK_FOR_A_STREAM = {"stream": True}
+MESSAGES, TEXT_PART = "messages", "text"
 
 
 def read(body: Any) -> Reply:
@@ -17,12 +19,14 @@ def read(body: Any) -> Reply:
         raise Failure.of_body(body)
     blocks, counts = list_at(body, "content"), dig(body, "usage")
     fresh, cached = count_at(counts, "input_tokens"), count_at(counts, "cache_read_input_tokens")
-    prompt = None if fresh is None else fresh + (cached or 0) + (count_at(counts, "cache_creation_input_tokens") or 0)
-    usage = Usage(input_tokens=prompt, output_tokens=count_at(counts, "output_tokens"), cached_tokens=cached)
+    stored, written = count_at(counts, "cache_creation_input_tokens"), count_at(counts, "output_tokens")
+    prompt = None if fresh is None else fresh + (cached or 0) + (stored or 0)
+    usage = Usage(input_tokens=prompt, output_tokens=written, cached_tokens=cached, cache_write_tokens=stored)
     text, thought = ("".join(text_at(block, name) for block in blocks) for name in ("text", "thinking"))
     if not thought and any(dig(block, "type") in ("thinking", "redacted_thinking") for block in blocks):
         thought = "(hidden)"
-    return Reply(text, text_at(body, "stop_reason") or None, thought, usage, tool_calls=_tool_calls(blocks))
+    finish = text_at(body, "stop_reason") or None
+    return Reply(text, finish, thought, usage, tool_calls=_tool_calls(blocks), **origin_of(body))
 
 
 def _tool_calls(blocks: Sequence[Any]) -> tuple[ToolCall, ...]:
@@ -39,7 +43,7 @@ def _tool_calls(blocks: Sequence[Any]) -> tuple[ToolCall, ...]:
 
 
 def read_stream(events: Sequence[Any]) -> Reply:
-    body: dict[str, Any] = {"content": [], "usage": {}}
+    body: dict[str, Any] = {"content": [], "usage": {}, **origin_of(*(dig(event, "message") for event in events))}
     for event in events:
         body["content"].append(dig(event, "content_block") or dig(event, "delta"))
         counts = dig(event, "message", "usage") or dig(event, "usage") or {}

@@ -1,15 +1,19 @@
 """Reads an HTTP response's body, whole or streamed, within limits of time and size."""
 
 import json
+import re
 import threading
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate
 from types import ModuleType
 from typing import Any
 
-from evalscope_niah.server.failures import Failure
+from evalscope_niah.server.failures import Failure, title_of
 from evalscope_niah.server.replies import Reply
 
 Timed = list[tuple[float, bytes]]
@@ -18,6 +22,7 @@ _BYTES_BESIDE_THE_BUDGET, _BYTES_PER_TOKEN = 16_000_000, 1000
 _BUDGET_IF_NONE = 32_768
 # What it costs to hold a chunk, however short.
 _LEAST_CHUNK = 100
+_MOST_LINES = 2000
 
 
 def bounded(chunks: Iterable[bytes], max_tokens: int | None) -> Iterator[bytes]:
@@ -43,7 +48,8 @@ def read_body(protocol: ModuleType, chunks: Iterable[bytes], started: float, tim
         if not events:
             return replace(protocol.read(_json(whole)), seconds=seconds)
     except (ValueError, RecursionError):
-        raise Failure(f"The reply is not JSON: {whole.decode(errors='replace')}", kind="transient") from None
+        text = title_of(whole.decode(errors="replace"))
+        raise Failure(f"The reply is not JSON: {text}", kind="transient") from None
     first = next((arrived for arrived, event in events if protocol.has_token(event)), None)
     reply: Reply = protocol.read_stream([event for _, event in events])
     return replace(reply, seconds=seconds, ttft_seconds=first, streamed=True)
@@ -70,17 +76,22 @@ def _timed_out(seconds: float) -> Failure:
 
 
 def _events(timed: Timed) -> Iterator[tuple[float, Any]]:
-    """Server-sent events, each with the time at which it came."""
-    rest = bytearray()
-    for seconds, chunk in [*timed, *((last, b"\n") for last, _ in timed[-1:])]:
-        rest += chunk
-        if b"\n" not in chunk:
-            continue
-        *lines, rest = rest.split(b"\n")
-        for line in lines:
-            field, _, data = line.partition(b":")
-            if field == b"data" and data.strip() not in (b"[DONE]", b""):
-                yield seconds, _json(data)
+    """Server-sent events, each with the time at which it came.
+
+    The libraries' readers stop at half a character, and need the blank line after an event, which some servers omit.
+    """
+    ends = list(accumulate(len(chunk) for _, chunk in timed))
+    data: list[bytes] = []
+    for line in re.finditer(rb"(?:\A(?:\xef\xbb\xbf)?|(?<=[\r\n]))data: ?([^\r\n]*)", b"".join(c for _, c in timed)):
+        if data or line[1].strip() not in (b"[DONE]", b""):
+            data.append(line[1])
+            with suppress(ValueError):  # It goes on in the next line.
+                event, data = _json(b"\n".join(data)), []
+                yield timed[bisect_left(ends, line.end())][0], event
+        if len(data) > _MOST_LINES:
+            break
+    if data:
+        raise ValueError("an event is not JSON")
 
 
 def _json(data: bytes | bytearray) -> Any:

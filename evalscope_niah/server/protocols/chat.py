@@ -8,9 +8,11 @@ from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.server.replies import Reply, incomplete_reply, logprobs_of, meaning_of, tool_call
+from evalscope_niah.server.replies import Reply, incomplete_reply, logprobs_of, meaning_of, origin_of, tool_call
 
 ASK_FOR_LOGPROBS = {"logprobs": True}
+ASK_FOR_A_STREAM = {"stream": True, "stream_options": {"include_usage": True}}
+MESSAGES, TEXT_PART = "messages", "text"
 
 
 def read(body: Any) -> Reply:
@@ -34,8 +36,9 @@ def read_stream(events: Sequence[Any]) -> Reply:
     )
     for choice in choices:
         # A gateway says "stop" for what it cannot translate.
-        if meaning_of(native := text_at(choice, "native_finish_reason")) not in (None, "stop"):
-            finish = native
+        for fields in (choice, dig(choice, "provider_specific_fields")):
+            if meaning_of(native := text_at(fields, "native_finish_reason")) not in (None, "stop"):
+                finish = native
     pieces = [_piece(choice) for choice in choices]
     text, thought, refusal = ("".join(column) for column in zip(*pieces, strict=True))
     prefill = dig(events, -1, "timings", "prompt_ms")
@@ -43,7 +46,7 @@ def read_stream(events: Sequence[Any]) -> Reply:
     logprobs = logprobs_of(entry for choice in choices for entry in list_at(choice, "logprobs", "content"))
     finish = "refusal" if refusal else finish
     extras: dict[str, Any] = {"ttft_seconds": seconds, "logprobs": logprobs, "tool_calls": _tool_calls(choices)}
-    return Reply(refusal or text, finish, thought, usage, reasoning_tokens, **extras)
+    return Reply(refusal or text, finish, thought, usage, reasoning_tokens, **extras, **origin_of(*events))
 
 
 def has_token(event: Any) -> bool:
@@ -96,4 +99,6 @@ def _usage(counts: Any, timings: Any) -> tuple[Usage, int]:
         # xAI and Gemini leave the reasoning out of the completion's count, and bill it.
         if prompt and unexplained > 0:
             written, reasoning = (written or 0) + unexplained, max(reasoning, unexplained)
-    return Usage(input_tokens=prompt, output_tokens=written, cached_tokens=cached), reasoning
+    details = dig(counts, "prompt_tokens_details")
+    stored = stored or count_at(details, "cache_write_tokens") or count_at(details, "cache_creation_input_tokens")
+    return Usage(input_tokens=prompt, output_tokens=written, cached_tokens=cached, cache_write_tokens=stored), reasoning

@@ -6,9 +6,11 @@ from typing import Any
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.server.replies import Reply, incomplete_reply, logprobs_of, tool_call
+from evalscope_niah.server.replies import Reply, incomplete_reply, logprobs_of, origin_of, tool_call
 
 ASK_FOR_LOGPROBS = {"include": ["message.output_text.logprobs"]}
+ASK_FOR_A_STREAM = {"stream": True}
+MESSAGES, TEXT_PART = "input", "input_text"
 
 
 def read(body: Any) -> Reply:
@@ -17,6 +19,7 @@ def read(body: Any) -> Reply:
         input_tokens=count_at(counts, "input_tokens"),
         output_tokens=count_at(counts, "output_tokens"),
         cached_tokens=count_at(counts, "input_tokens_details", "cached_tokens"),
+        cache_write_tokens=count_at(counts, "input_tokens_details", "cache_write_tokens"),
     )
     if dig(body, "error"):
         failure = Failure.of_body(body)
@@ -34,7 +37,8 @@ def read(body: Any) -> Reply:
     logprobs = logprobs_of(entry for part in parts for entry in list_at(part, "logprobs"))
     called = (item for item in list_at(body, "output") if dig(item, "type") == "function_call")
     calls = tuple(tool_call(*(dig(item, name) for name in ("call_id", "name", "arguments"))) for item in called)
-    return Reply(refusal or text, finish or None, thought, usage, reasoning_tokens, logprobs=logprobs, tool_calls=calls)
+    extras = {"logprobs": logprobs, "tool_calls": calls, **origin_of(body)}
+    return Reply(refusal or text, finish or None, thought, usage, reasoning_tokens, **extras)
 
 
 def read_stream(events: Sequence[Any]) -> Reply:

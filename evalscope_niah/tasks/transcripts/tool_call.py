@@ -130,7 +130,9 @@ class ToolCallTask(Task):
         as_text = re.search(
             rf"(?:{names})(?:\(|\W*[{{<]|\W*(?:arguments|parameters|order_id))|[{{<].*(?:{names})", reply
         )
-        return Grade(0.0, answered=False, details={"call_as_text": bool(as_text)})
+        named = {tool.name for tool in problem.tools if tool.name in reply}, set(re.findall(r"\d{5,}", reply))
+        is_right = bool(as_text) and named == ({problem.details["tool"]}, {problem.expected[0]})
+        return Grade(0.0, answered=False, details={"call_as_text": bool(as_text)}, is_unparsed_call=is_right)
 
     def grade_calls(self, problem: Problem, calls: Sequence[ToolCall], reply: str) -> Grade:
         try:

@@ -1,0 +1,17 @@
+"""What a request's time says of a cache that does not report its hits."""
+
+from typing import NamedTuple
+
+JITTER_SECONDS = 0.03
+
+
+class Timing(NamedTuple):
+    seconds: float
+    ttft_seconds: float | None
+
+
+def came_from_a_cache(later: Timing, first: Timing) -> bool:
+    """For two requests over one text. The time to the first token tells it best, where both have one."""
+    if later.ttft_seconds is not None and first.ttft_seconds is not None:
+        return later.ttft_seconds < 0.6 * first.ttft_seconds - JITTER_SECONDS
+    return later.seconds < 0.6 * first.seconds - JITTER_SECONDS

@@ -1,0 +1,68 @@
+"""A server's prefix cache: what a service needs to use it, and the hits of one that does not report them."""
+
+import re
+import threading
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from evalscope_niah.core.messages import Request
+from evalscope_niah.core.profile import CacheRules, ServerProfile
+from evalscope_niah.core.timing import Timing, came_from_a_cache
+from evalscope_niah.server.replies import Reply
+
+_MARKERS = {"cache_control": {"type": "ephemeral"}, "prompt_cache_breakpoint": {"mode": "explicit"}}
+_SERVICES = {
+    # Anthropic's least length is 1,024 to 4,096 tokens, by the model.
+    r"anthropic|claude": CacheRules(marker="cache_control", least_tokens=4096),
+    r"dashscope": CacheRules(marker="cache_control", least_tokens=1024),
+    r"\bgpt-(?:5\.(?:[6-9]|\d\d)|[6-9]\b)": CacheRules(marker="prompt_cache_breakpoint", least_tokens=1024),
+    r"api\.openai\.com": CacheRules(least_tokens=1024),
+    r"api\.deepseek\.com": CacheRules(misses=2),
+}
+"""By a pattern for the protocol, the address and the model's name."""
+
+
+def rules_of(server: ServerProfile, protocol: str, url: str, model: str) -> CacheRules:
+    """A server that runs the model itself needs no marker, and may put a line break between a message's parts."""
+    found = (rules for name, rules in _SERVICES.items() if re.search(name, f"{protocol} {url} {model}".lower()))
+    return CacheRules() if server.runs_the_model else next(found, CacheRules())
+
+
+def with_marker(message: dict[str, Any], request: Request, marker: str, part_type: str) -> dict[str, Any]:
+    """The request's last message, with its shared text as a part of its own that ends in the marker."""
+    text, size = request.messages[-1].content, request.shared.characters if request.shared else 0
+    if not (text[:size].strip() and text[size:].strip()):
+        return message
+    parts = [
+        {"type": part_type, "text": text[:size], marker: _MARKERS[marker]},
+        {"type": part_type, "text": text[size:]},
+    ]
+    return {**message, "content": parts}
+
+
+class _Text(NamedTuple):
+    first: Timing
+    was_hit: bool = False
+
+
+class HitWatch:
+    """Ollama, and vLLM and SGLang by default, hide their hits. A later question over a text is then far quicker."""
+
+    def __init__(self) -> None:
+        self._texts: dict[Hashable, _Text] = {}
+        self._lock = threading.Lock()
+
+    def with_hits(self, request: Request, reply: Reply, may_have_queued: bool) -> Reply:
+        """Questions that follow a hit go together, and are then slow for their queue and not for a miss."""
+        usage, timing = reply.usage, Timing(reply.seconds, reply.ttft_seconds)
+        if request.shared is None or usage.cached_tokens is not None or not usage.input_tokens:
+            return reply
+        with self._lock:
+            text = self._texts.setdefault(request.shared.key, _Text(timing))
+            if not (came_from_a_cache(timing, text.first) or (text.was_hit and may_have_queued)):
+                return reply
+            self._texts[request.shared.key] = text._replace(was_hit=True)
+        sizes = [len(message.content) for message in request.messages]
+        hit = usage.input_tokens * (sum(sizes[:-1]) + request.shared.characters) // sum(sizes)
+        return replace(reply, usage=usage.model_copy(update={"cached_tokens": hit, "cached_by_timing": hit}))
