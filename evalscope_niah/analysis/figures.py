@@ -105,6 +105,8 @@ class ScoreSummary(Estimate):
     rise: Rise | None = None
     learns_in_context: bool = False
     statuses: dict[Status, int]
+    withheld: int = Field(exclude=True)
+    """The cells that have a reply but no score."""
     failures: dict[FailureKind, int]
     read_by: dict[ReadBy, int]
     sampled: bool
@@ -198,6 +200,7 @@ def _of_cells(rows: list[Row], pooled: list[Row], effective: EffectiveLength, is
         "answerable": questions.answerable(pooled, effective),
         "judge_fault": judge_fault(rows),
         "statuses": count_statuses(rows),
+        "withheld": sum(row.has_unscored_reply for row in on_grid(rows)),
         "failures": count_failures(rows),
         "read_by": Counter(row.read_by for row in on_grid(rows) if row.read_by),
         "sampled": was_searched(rows),

@@ -16,7 +16,6 @@ from evalscope_niah.report.wording import (
     short_length,
 )
 
-WITHHELD = {state.meaning.status for state in State if state.meaning.withheld}
 MOST_NAMES = 3
 NEXT_TO_NOTHING = 0.2
 SKILLS = {
@@ -340,7 +339,7 @@ def score_line(part: ScoreSummary) -> str:
     scored = part.statuses["ok"]
     if part.tasks_beyond:
         line += f" The score leaves out {first_few(part.tasks_beyond, MOST_NAMES, ', ')}."
-    replies = scored + sum(count for status, count in part.statuses.items() if status in WITHHELD)
+    replies = scored + part.withheld
     if replies > scored and part.score:
         line += f" If the replies with no score are wrong, it is {part.score * scored / replies:.3f}."
     return f"{line} A search chose the cells, so the score covers only those." if part.sampled else line

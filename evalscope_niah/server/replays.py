@@ -1,7 +1,7 @@
 """Tells a response that a gateway had stored from one that the model has just written.
 
-A `created` from before the request, or an `id` that came before, is a suspicion. Clocks differ and some servers make up
-both, so it is confirmed without them: the same request gets the same `id` again, and a new request another.
+A `created` from before the request, or a response that came before, is a suspicion. Clocks differ and some servers
+make up their ids, so it is confirmed: the same request gets the same response again, and a new request another `id`.
 """
 
 import secrets
@@ -17,7 +17,7 @@ from evalscope_niah.server.replies import Reply
 
 class ReplayCheck:
     def __init__(self) -> None:
-        self._seen: set[str] = set()
+        self._seen: set[int] = set()
         self._lag = 1.0
         """How much older than its request a new reply may look. `created` is in whole seconds."""
         self._is_proven = False
@@ -29,8 +29,8 @@ class ReplayCheck:
         if not (reply.id and reply.created):
             return False
         with self._lock:
-            age, is_repeat = reply.sent_at - reply.created, reply.id in self._seen
-            self._seen.add(reply.id)
+            age, is_repeat = reply.sent_at - reply.created, _fingerprint(reply) in self._seen
+            self._seen.add(_fingerprint(reply))
             if age <= self._lag and not is_repeat:
                 return False
             if self._ids_differ is None:
@@ -40,8 +40,13 @@ class ReplayCheck:
                     self._lag = max(self._lag, new.sent_at - (new.created or new.sent_at) + 1)
             if self._ids_differ is False or (age <= self._lag and not is_repeat):
                 return False
-            if not (self._is_proven or is_repeat) and again().id != reply.id:
-                self._lag = age + 1  # Its clock is behind.
+            if not self._is_proven and _fingerprint(again()) != _fingerprint(reply):
+                self._lag = max(self._lag, age + 1)  # Its clock is behind.
                 return False
             self._is_proven = True
             return True
+
+
+def _fingerprint(reply: Reply) -> int:
+    """Ollama draws its ids from a thousand, so one alone says nothing."""
+    return hash((reply.id, reply.created, reply.text, reply.usage.input_tokens))

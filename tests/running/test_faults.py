@@ -29,6 +29,7 @@ def by_length(result):
         (400, "The decoder prompt (length 9000) is longer than the maximum model length of 8192.", "too_long"),
         (400, "The input (9000 tokens) is longer than the model's context length (8192 tokens).", "too_long"),
         (400, "'max_tokens' is too large: 512. This model's maximum context length is 8192 tokens", "too_long"),
+        (400, "This model's maximum context length is 8192 tokens. However, your prompt contains at least", "too_long"),
         (500, "the request exceeds the available context size, try increasing it", "too_long"),
         (400, "Range of input length should be [1, 30720]", "too_long"),
         (400, "prompt is too long: 210000 tokens > 200000 maximum", "too_long"),

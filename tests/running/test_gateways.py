@@ -14,6 +14,7 @@ from evalscope_niah.server.failures import Failure
 from tests.support.runs import run_niah, saved_config
 from tests.support.server import Raw, completion, error, estimate, finds_the_needle
 from tests.support.tokenizers import SMOL, count_chat, smol_checkpoint
+from tests.support.vllm import Vllm
 
 TEN = {"context_lengths": [1000, 4000, 8000], "document_depth_percents": None}
 DEFAULT_BUDGET = {"generation_config": {"retries": 2, "retry_interval": 0}}
@@ -122,6 +123,29 @@ def test_new_responses_that_look_old_cost_one_probe(made_up, serve, tmp_path):
 
     server = serve(constant if made_up else Gateway(stores=False, behind=600))
     assert (run_niah(server, tmp_path).statuses, len(server.prompts)) == ({"ok": 6}, 6)
+
+
+def test_ids_that_recur_as_ollamas_do_are_no_replays(serve, tmp_path):
+    ids = count()
+
+    def ollama(request):
+        origin = {"id": f"chatcmpl-{next(ids) % 7}", "created": int(time.time())}
+        return with_fields(completion(finds_the_needle(request), request.tokens), **origin)
+
+    assert run_niah(serve(ollama), tmp_path, TEN, eval_batch_size=1).statuses == {"ok": 30}
+
+
+@pytest.mark.parametrize("has_flags", [False, True])
+def test_vllm_with_and_without_its_flags(has_flags, serve, tmp_path):
+    server = serve(vllm := Vllm(has_flags), vllm.pages)
+    extra = {"task": ["multi_key", "tool_call"], "shared_haystack": True, "context_lengths": [2000, 9000]}
+    result = run_niah(server, tmp_path, extra)
+    asked = {row["task"]: row for row in result.rows if row["context_length"] == 2000}
+    assert (result.summary["server"]["build"], effective(result)) == ("0.36.0", (2000, "window"))
+    assert ("no_cache_hits" in result.notices, asked["tool_call"]["score"]) == (
+        (False, 1) if has_flags else (True, None)
+    )
+    assert has_flags or "--enable-auto-tool-choice" in " ".join(result.summary["advice"])
 
 
 def aborted(request):
