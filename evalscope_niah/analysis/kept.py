@@ -26,6 +26,8 @@ class Kept(FrozenModel):
     high: float
     shortest: int
     longest: int
+    lost_lengths: bool
+    """Whether some are beyond the candidate's window."""
     baseline_area: float = Field(exclude=True)
 
 
@@ -55,6 +57,7 @@ def kept(old: Mapping[Series, Curve], new: Mapping[Series, Curve], window: int |
         high=round(max(high, share), 4),
         shortest=min(lengths[0] for _, _, lengths in spans),
         longest=max(lengths[-1] for _, _, lengths in spans),
+        lost_lengths=any(read(now, n, window).basis == "window" for _, now, lengths in spans for n in lengths),
         baseline_area=areas[0],
     )
 

@@ -195,6 +195,8 @@ def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: l
 def lacking(before: list[Row], after: list[Row]) -> Iterator[Finding]:
     """The subsets, tasks and lengths that the baseline scored and the run lacks, but for a search or a refusal."""
     had = {_place(row) for row in after if row.counts_as in ("score", "search", "window")}
+    # Each window gives `settle` a ladder of its own, whose curve covers the lengths between and below its rungs.
+    had |= set(map(_place, _within_reach(before, [row for row in after if row.sequential and row.is_scored])))
     subsets, tasks = {place[0] for place in had}, {place[:2] for place in had}
 
     def scope(place: Place) -> tuple[str, str | None]:

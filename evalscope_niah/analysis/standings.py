@@ -28,6 +28,8 @@ class Spot(FrozenModel):
     context_length: int
     basis: Basis
     score: float | None
+    mean: float | None
+    """Of its cells there. On a grid it is this that decides whether the length holds."""
 
 
 class Entry(FrozenModel):
@@ -95,6 +97,7 @@ def table_of(runs: Sequence[Contender], at: int | None = None) -> list[Entry]:
 def _entry(run: Contender, series: Series, lengths: Sequence[int]) -> Entry:
     curve = run.curves[series]
     readings = {tokens: read(curve, tokens, run.window) for tokens in lengths}
+    means = {length.tokens: length.mean for length in curve.scored}
     return Entry(
         run=run.label,
         subset=series[0],
@@ -103,7 +106,10 @@ def _entry(run: Contender, series: Series, lengths: Sequence[int]) -> Entry:
         curve=curve.points,
         area=curve.area,
         effective_length=of_curve(curve),
-        by_length=[Spot(context_length=n, basis=each.basis, score=each.score) for n, each in readings.items()],
+        by_length=[
+            Spot(context_length=n, basis=each.basis, score=each.score, mean=means.get(n))
+            for n, each in readings.items()
+        ],
     )
 
 

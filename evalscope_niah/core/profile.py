@@ -15,6 +15,12 @@ MODEL_IDENTITY = ("model_file", "quantisation", "digest", "answers_as")
 """Where one of these differs, it is another model, and no longer only another build."""
 
 
+def is_same_model(one: str | None, other: str | None) -> bool:
+    """As far as two names show. Replicas may differ in the case, and in whether they give the owner or folder."""
+    short, long = sorted((f"/{name or ''}".casefold() for name in (one, other)), key=len)
+    return not (one and other) or long.endswith(short)
+
+
 class CacheRules(NamedTuple):
     marker: Literal["cache_control", "prompt_cache_breakpoint"] | None = None
     """What must end a text for it to be cached. Such a service bills the writing."""
@@ -108,7 +114,7 @@ class ServerProfile(BaseModel):
     def other_model(self, other: "ServerProfile") -> str:
         """What shows that the two serve different models. Empty if nothing does."""
         pairs = ((getattr(self, name), getattr(other, name)) for name in MODEL_IDENTITY)
-        return "; ".join(f"{mine} against {theirs}" for mine, theirs in pairs if mine and theirs and mine != theirs)
+        return "; ".join(f"{mine} against {theirs}" for mine, theirs in pairs if not is_same_model(mine, theirs))
 
     def for_reports(self) -> dict[str, Any]:
         return self.model_dump(include={*IDENTITY, "answers_as", "window", "window_from", "shows_cache_hits", "thinks"})

@@ -59,7 +59,7 @@ class State(Enum):
         sent_again_after=("window",),
         label="truncated",
         hatch="\\\\\\\\",
-        advice="The server dropped part of these prompts. {widen}",
+        advice="The model did not see all of these prompts. {widen}{reason}",
     )
     CUT_OFF = Meaning(
         status="cut_off",

@@ -16,7 +16,7 @@ from evalscope.utils.tqdm_utils import ProgressTracker
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.core.run import Run, RunInfo
-from evalscope_niah.core.spelling import setting
+from evalscope_niah.core.spelling import is_command, setting
 from evalscope_niah.designs import summary_of
 from evalscope_niah.host import console, metrics, run_hooks
 from evalscope_niah.host.client import Client, retries_of
@@ -99,7 +99,8 @@ class NeedleEvaluator(DefaultEvaluator):
         if (result.stopped_by or can_go_on(result.run)) and ELSEWHERE.get() is None:
             logger.warning(resume_hint(self.task_config, result.raised_cap))
         has_result = summary.has_result or (summary.design_verdict and summary.design_verdict.reproducers)
-        if result.stopped_by is None and not has_result:
+        is_gated = result.run.info.design == "replay" and is_command()  # The gate then fails it, with its reasons.
+        if result.stopped_by is None and not (has_result or is_gated):
             unscored = [row for row in rows if not row.is_scored]
             first = next((row for row in unscored if row.was_sent), unscored[0])
             raise without_traceback(RunError(f"No cell was scored ({coverage(summary.statuses)}). {first.reason}"))

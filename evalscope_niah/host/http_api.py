@@ -93,7 +93,7 @@ class HttpApi:
 
     def _as_it_takes_them(self, fields: dict[str, Any], request: Request) -> dict[str, Any]:
         server, protocol = self._dialect.server, self._protocol
-        if "stream" in server.needs:
+        if "stream" in server.needs and "stream" not in fields:
             fields = fields | protocol.ASK_FOR_A_STREAM
         if (marker := server.cache.marker) and marker not in server.renamed_fields:
             *earlier, last = fields[protocol.MESSAGES]

@@ -10,7 +10,7 @@ from evalscope_niah.analysis.figures import ScoreSummary
 from evalscope_niah.analysis.standings import Entry
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.report.blocks import Chart
-from evalscope_niah.report.wording import depth_label, length_labels
+from evalscope_niah.report.wording import depth_label, length_labels, short_length
 from evalscope_niah.stats.intervals import Estimate
 
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?(?:e-?\d+)?(?:[kmb](?![a-z]))?)", re.IGNORECASE)
@@ -71,12 +71,16 @@ def trends(title: str, entries: Sequence[Entry]) -> dict[str, Chart]:
         if (found := entry.effective_length).is_measured:
             high = min(found.high, lengths[-1])
             reach[place] = Estimate(score=height(found.tokens), low=height(found.low), high=height(high))
-        area[place] = entry.area or Estimate()
+        # An area that ends sooner is not comparable with the others.
+        area[place] = entry.area if entry.area and entry.curve[-1].context_length == lengths[-1] else Estimate()
     levels: dict[float, str] = {}
     for tokens, label in reversed(list(zip(lengths, length_labels(lengths), strict=True))):
         if not levels or min(levels) - height(tokens) > height(lengths[-1]) / 10:
             levels[height(tokens)] = label
-    reach_title, area_title = f"Effective length with its range, {title}", f"Area with its 95% band, {title}"
+    reach_title, area_title = (
+        f"Effective length with its range, {title}",
+        f"Area of the runs that reach {short_length(lengths[-1])}, {title}",
+    )
     return {
         "effective_length": Chart(reach_title, axis, ticks, {title: reach}, measure="Holds to", levels=levels),
         "area": Chart(area_title, axis, ticks, {title: area}, measure="Area"),

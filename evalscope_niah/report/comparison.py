@@ -80,12 +80,14 @@ def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
         longest = max((entry.curve[-1].context_length for entry in entries if entry.curve), default=0)
         for entry in entries:
             base = [Score(entry.base.score if entry.base else None)] if has_base else []
-            figures = [*map(_spot, entry.by_length), wording.holds_to(entry.effective_length), _area(entry, longest)]
+            figures = [*map(_spot, entry.by_length), _holds_to(entry), _area(entry, longest)]
             rows.append([Quote(entry.run, links[entry.run]), *base, *figures])
     columns = ["run", *(["base"] if has_base else []), *wording.length_labels(lengths), "holds to (range)", "area"]
     blocks = [Table("", columns, rows), Line(protocol(runs)), *lines([_legend(runs.table)])]
     for label, run in zip(runs.labels, runs.runs, strict=True):
         blocks += [Line(f"Its scores prove nothing: {each.reason}.", "warning", label) for each in judge_checks(run)]
+        if len(providers := dict.fromkeys(row.provider for row in run.rows if row.provider)) > 1:
+            blocks.append(Line(f"Its replies are from a mix of providers: {', '.join(providers)}.", "warning", label))
         if any(row.is_lost for row in on_grid(run.rows)):
             blocks.append(Line(f"{wording.coverage(count_statuses(run.rows))}.", "warning", label))
     if with_best or runs.ranking.at or len(runs.runs) > 2:
@@ -136,16 +138,19 @@ def _legend(table: Sequence[Entry]) -> str:
         "area is the curve's mean over log length": True,
         "window is beyond the server's window": "window" in bases,
         "a score in brackets lies between two that were asked": "between" in bases,
-        "a grid's length holds by the plain mean of its cells, and not by the curve": any(map(_seems_at_odds, table)),
         "a dash was not measured": bool(bases & {"unknown", "task"}),
     }
     return f"The scores are those of each run's fitted curve; {'; '.join(note for note in notes if notes[note])}."
 
 
-def _seems_at_odds(entry: Entry) -> bool:
-    found = entry.effective_length
-    passing = [point.context_length for point in entry.curve if (point.score or 0) >= found.pass_mark]
-    return found.is_measured and found.settled is None and max(passing, default=None) != found.tokens
+def _holds_to(entry: Entry) -> str:
+    """With the plain mean that decided it, where the curve beside it seems to say otherwise."""
+    found, text = entry.effective_length, wording.holds_to(entry.effective_length)
+    for at in entry.by_length if found.settled is None else ():
+        if at.mean is not None and at.context_length in (found.tokens, found.next_length):
+            if (at.mean >= found.pass_mark) != ((at.score or 0) >= found.pass_mark):
+                return f"{text}, as the cells at {wording.short_length(at.context_length)} gave {at.mean:.2f}"
+    return text
 
 
 def best_line(ranking: Ranking) -> str:
@@ -183,6 +188,7 @@ def _outcomes(runs: SideBySide) -> list[Block]:
 
 def _short_outcome(pair: Comparison) -> str:
     why = decision.reasons(pair)[:1] if pair.findings else decision.described(pair.doubts)[:1]
+    why = why or (["the runs share too few cells"] if pair.outcome == "inconclusive" else [])
     return " ".join(filter(None, (f"{': '.join([decision.WORDS[pair.outcome], *why])}.", decision.kept_line(pair))))
 
 

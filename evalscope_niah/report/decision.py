@@ -72,13 +72,14 @@ def kept_line(decision: Decision) -> str | None:
     if not (kept := decision.kept):
         return None
     lengths = from_to([kept.shortest, kept.longest])
-    lost = " Lengths beyond its window count as 0." if any(each.code == "window" for each in decision.findings) else ""
+    lost = " Lengths beyond its window count as 0." if kept.lost_lengths else ""
     return f"It keeps {kept.share:.0%} of the baseline's area at {lengths} ({kept.low:.0%} to {kept.high:.0%}).{lost}"
 
 
 def advice(decision: Decision) -> str | None:
     if decision.more_seeds is None:
-        return None
+        is_too_small = decision.outcome == "inconclusive" and decision.overall.cells and not decision.doubts
+        return "It needs larger runs with no limit, or a wider margin." if is_too_small else None
     if not decision.more_seeds:
         return "The runs share too few cells. If the scores hold, asking the baseline's would decide."
     grid = "run's whole grid" if decision.searched else "run"

@@ -53,7 +53,7 @@ def failures_line(part: ScoreSummary) -> str | None:
 
 def reading_line(part: ScoreSummary) -> str | None:
     lines = part.read_by.get("answer_line", 0)
-    if not lines:
+    if not 0 < lines < sum(part.read_by.values()):
         return None
     return f"Replies read by their answer line: {lines:,}. Read whole: {sum(part.read_by.values()) - lines:,}."
 

@@ -15,6 +15,7 @@ from evalscope_niah.core.models import Table
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.run import Run
 from evalscope_niah.core.spelling import setting
+from evalscope_niah.core.states import State
 from evalscope_niah.report import charts, notices, sentences, wording
 from evalscope_niah.report.blocks import (
     Block,
@@ -47,7 +48,8 @@ def for_terminal(run: Run, summary: Summary, paths: Sequence[Path], said: Collec
     """`said` are the notices that the run printed as they arose. A design's verdict comes last, so that it stays."""
     blocks: list[Block] = [Heading(f"{model_of(summary)}, {_threshold(summary)}")]
     if not summary.design_verdict:
-        blocks += [*_verdicts(summary), Line("")]
+        # A run that stopped as surely worse has too few cells at any length for a verdict of its own.
+        blocks += [] if State.SURELY_WORSE in summary.unscored else [*_verdicts(summary), Line("")]
         if not any(row.sequential for row in run.rows):  # After `settle`, the means of a few cells only mislead.
             blocks += _all_lengths(summary)
     blocks += [*_warnings(summary, said), *lines(notices.others(run, summary, said), "warning")]

@@ -19,9 +19,7 @@ from evalscope_niah.planning.forecast import Extent
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import Plan, make_plan
 from evalscope_niah.running.pipeline import Pipeline
-
-_TRIES_FOR_A_HIT = 3
-"""DeepSeek, and vLLM on hybrid models, first serve a text's third question from the cache."""
+from evalscope_niah.server.cache import TRIES_FOR_A_HIT
 
 
 class Schedule:
@@ -64,12 +62,12 @@ class Schedule:
             self._answers += 1
             if self._answers > 1 and row.usage.is_cache_hit:
                 self._server.shows_cache_hits = True
-            elif self._answers >= _TRIES_FOR_A_HIT and cell.context_length > self._server.cache.least_tokens:
+            elif self._answers >= TRIES_FOR_A_HIT and cell.context_length > self._server.cache.least_tokens:
                 self._server.shows_cache_hits = bool(self._server.shows_cache_hits)
             is_hopeless = (
                 self._server.shows_cache_hits is False or cell.context_length <= self._server.cache.least_tokens
             )
-            self._is_cached |= row.usage.is_cache_hit or is_hopeless or self._answers >= _TRIES_FOR_A_HIT
+            self._is_cached |= row.usage.is_cache_hit or is_hopeless or self._answers >= TRIES_FOR_A_HIT
 
     def estimates(self) -> dict[Series, EffectiveLength]:
         """What a search has found so far."""

@@ -3,14 +3,16 @@
 import re
 import threading
 from collections.abc import Hashable
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.profile import CacheRules, ServerProfile
 from evalscope_niah.core.timing import Timing, came_from_a_cache
 from evalscope_niah.server.replies import Reply
 
+TRIES_FOR_A_HIT = 3
+"""DeepSeek, and vLLM on hybrid models, first serve a text's third question from the cache."""
 _MARKERS = {"cache_control": {"type": "ephemeral"}, "prompt_cache_breakpoint": {"mode": "explicit"}}
 _SERVICES = {
     # Anthropic's least length is 1,024 to 4,096 tokens, by the model.
@@ -41,8 +43,10 @@ def with_marker(message: dict[str, Any], request: Request, marker: str, part_typ
     return {**message, "content": parts}
 
 
-class _Text(NamedTuple):
+@dataclass
+class _Text:
     first: Timing
+    questions: int = 0
     was_hit: bool = False
 
 
@@ -51,18 +55,28 @@ class HitWatch:
 
     def __init__(self) -> None:
         self._texts: dict[Hashable, _Text] = {}
+        self._quick_in_a_row = 0
         self._lock = threading.Lock()
 
+    def _is_hit(self, text: _Text, timing: Timing, may_have_queued: bool) -> bool:
+        text.questions += 1
+        if text.questions == 1:
+            return False
+        # Questions that follow a hit go together, and may then be slow for their queue.
+        if may_have_queued and (text.was_hit or text.questions > TRIES_FOR_A_HIT):
+            return text.was_hit
+        # One quick reply may be luck.
+        self._quick_in_a_row = self._quick_in_a_row + 1 if came_from_a_cache(timing, text.first) else 0
+        text.was_hit = self._quick_in_a_row > 1
+        return text.was_hit
+
     def with_hits(self, request: Request, reply: Reply, may_have_queued: bool) -> Reply:
-        """Questions that follow a hit go together, and are then slow for their queue and not for a miss."""
         usage, timing = reply.usage, Timing(reply.seconds, reply.ttft_seconds)
         if request.shared is None or usage.cached_tokens is not None or not usage.input_tokens:
             return reply
         with self._lock:
-            text = self._texts.setdefault(request.shared.key, _Text(timing))
-            if not (came_from_a_cache(timing, text.first) or (text.was_hit and may_have_queued)):
+            if not self._is_hit(self._texts.setdefault(request.shared.key, _Text(timing)), timing, may_have_queued):
                 return reply
-            self._texts[request.shared.key] = text._replace(was_hit=True)
         sizes = [len(message.content) for message in request.messages]
         hit = usage.input_tokens * (sum(sizes[:-1]) + request.shared.characters) // sum(sizes)
         return replace(reply, usage=usage.model_copy(update={"cached_tokens": hit, "cached_by_timing": hit}))

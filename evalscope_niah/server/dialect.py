@@ -24,7 +24,7 @@ _NEEDS: dict[Need, tuple[tuple[int, ...], str, Callable[[dict[str, Any]], bool]]
     "stream": (
         (400, 422, 504, 524),
         r"^HTTP 5|only.{0,40}stream|non.?stream|stream.{0,40}(?:true|required|only|must)|enable.{0,20}stream",
-        lambda sent: not sent.get("stream"),
+        lambda sent: "stream" not in sent,
     ),
     "reasoning_in_earlier_turns": ((400, 422), "reasoning_content", _lacks_reasoning),
     "no_reasoning_with_tools": (
@@ -48,7 +48,20 @@ class Dialect:
         if asked and self.logprobs and failure.http_status and re.search("log.?prob", failure.message, re.IGNORECASE):
             self.renamed[asked] = None
             return True
+        if failure.is_client_error and "stream_options" in sent and "stream_options" in failure.message:
+            self.renamed["stream_options"] = None
+            return True
+        if (
+            failure.is_client_error
+            and "stream" in self.server.needs
+            and sent.get("stream")
+            and "stream" in failure.message
+        ):
+            self.renamed |= {"stream": None, "stream_options": None}  # It was our idea, and a wrong one.
+            return True
         for need, (statuses, words, could_help) in _NEEDS.items():
+            if need in self.renamed:
+                continue
             is_asked = failure.http_status in statuses and re.search(words, str(failure), re.IGNORECASE)
             if is_asked and could_help(sent):
                 return self._add(need)
@@ -61,8 +74,6 @@ class Dialect:
         wants_other_name = "max_completion_tokens" in failure.message and re.search("support|instead", failure.message)
         if "max_tokens" in sent and wants_other_name and failure.kind == "rejected":
             self.renamed["max_tokens"] = "max_completion_tokens"
-        elif "stream_options" in sent and "stream_options" in failure.message:
-            self.renamed["stream_options"] = None
         elif sent.get("temperature") == 0 and _NO_TEMPERATURE.search(failure.message):
             self.renamed["temperature"] = None
             text = f"The {self._who} takes no temperature of 0, so none is sent, and replies may vary from run to run."

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.profile import ServerProfile
+from evalscope_niah.core.profile import ServerProfile, is_same_model
 from evalscope_niah.core.spending import Account, Party, Usage
 from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.server.cache import HitWatch
@@ -220,7 +220,7 @@ class Endpoint:
             failure.message = f"The reply has a usage of 0, so it is a gateway's and not the model's: {reply.text}"
         elif reply.is_empty and reply.finish_reason == "stop" and size.subset and not takes_empty:
             failure = Failure("The reply is empty.", kind="incomplete")
-        elif reply.model and server.answers_as not in (None, reply.model):
+        elif not is_same_model(server.answers_as, reply.model):
             failure = Failure(
                 f"Its replies were from {server.answers_as}, and are now from {reply.model}.", kind="other_model"
             )

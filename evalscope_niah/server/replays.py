@@ -1,52 +1,47 @@
 """Tells a response that a gateway had stored from one that the model has just written.
 
-A `created` from before the request, or a response that came before, is a suspicion. Clocks differ and some servers
-make up their ids, so it is confirmed: the same request gets the same response again, and a new request another `id`.
+It is stored if the same request got the very same response before, or if it is older than its request. Clocks differ
+and some servers make up `id` and `created`, so both are first seen on short requests that nobody can have sent before.
 """
 
 import secrets
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 
 from evalscope_niah.core.messages import Request
-from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.probes import probe
 from evalscope_niah.server.replies import Reply
 
+_REPLICAS_TRIED = 8
+
 
 class ReplayCheck:
-    def __init__(self) -> None:
-        self._seen: set[int] = set()
-        self._lag = 1.0
-        """How much older than its request a new reply may look. `created` is in whole seconds."""
-        self._is_proven = False
-        self._ids_differ: bool | None = None
+    def __init__(self, send_probe: Callable[[Request], Reply]) -> None:
+        self._send_probe = send_probe
+        self._seen: set[tuple[str, str | None, int | None]] = set()
+        self._fresh: list[Reply] = []
         self._lock = threading.Lock()
 
-    def is_replay(self, reply: Reply, again: Callable[[], Reply], send_probe: Callable[[Request], Reply]) -> bool:
-        """`again` sends the reply's request once more. Raises `Failure` where a suspicion cannot be followed up."""
+    def is_replay(self, request: Request, reply: Reply) -> bool:
+        """Raises `Failure` where a suspicion cannot be followed up."""
         if not (reply.id and reply.created):
             return False
         with self._lock:
-            age, is_repeat = reply.sent_at - reply.created, _fingerprint(reply) in self._seen
-            self._seen.add(_fingerprint(reply))
-            if age <= self._lag and not is_repeat:
-                return False
-            if self._ids_differ is None:
-                with suppress(Failure):
-                    new = send_probe(probe(None, f"This is request {secrets.token_hex(4)}."))
-                    self._ids_differ = new.id != reply.id
-                    self._lag = max(self._lag, new.sent_at - (new.created or new.sent_at) + 1)
-            if self._ids_differ is False or (age <= self._lag and not is_repeat):
-                return False
-            if not self._is_proven and _fingerprint(again()) != _fingerprint(reply):
-                self._lag = max(self._lag, age + 1)  # Its clock is behind.
-                return False
-            self._is_proven = True
-            return True
+            response = (request.sha256, reply.id, reply.created)
+            came_before = response in self._seen
+            self._seen.add(response)
+            if came_before and not self._fresh:
+                self._ask()
+            while self._is_old(reply) and len(self._fresh) < _REPLICAS_TRIED:
+                self._ask()
+            is_made_up = any(each.id == reply.id for each in self._fresh[:1])
+            return not is_made_up and (came_before or self._is_old(reply))
 
+    def _ask(self) -> None:
+        self._fresh.append(self._send_probe(probe(None, f"This is request {secrets.token_hex(4)}.")))
 
-def _fingerprint(reply: Reply) -> int:
-    """Ollama draws its ids from a thousand, so one alone says nothing."""
-    return hash((reply.id, reply.created, reply.text, reply.usage.input_tokens))
+    def _is_old(self, reply: Reply) -> bool:
+        """Whether older than any new response has looked. `created` is in whole seconds, or may never change."""
+        lag = max((each.sent_at - each.created for each in self._fresh if each.created), default=0)
+        is_constant = any(each.created == reply.created for each in self._fresh)
+        return not is_constant and reply.sent_at - (reply.created or 0) > max(lag, 0) + 1

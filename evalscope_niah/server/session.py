@@ -46,7 +46,8 @@ class ModelSession:
         self.endpoint, self.server = endpoint, endpoint.server
         self._notices, self._on_reply = notices, on_reply
         self._probe_max_tokens = PROBE_MAX_TOKENS
-        self._replays, self._has_asked_for_usage = ReplayCheck(), False
+        self._replays = ReplayCheck(lambda request: self.probe(request, ONE_LINE.tokens))
+        self._has_asked_for_usage = False
         self._lock = threading.Lock()
 
     def connect(self, template: ChatTemplate | None, variables: dict[str, Any], tags: Sequence[str] | None) -> bool:
@@ -91,7 +92,7 @@ class ModelSession:
             # A gateway's own words look like a server that never counts, until some reply has shown that it does.
             if reply.counts_nothing and self._turns_out_to_count():
                 reply = send()
-            if self._replays.is_replay(reply, send, lambda asked: self.probe(asked, ONE_LINE.tokens)):
+            if self._replays.is_replay(request, reply):
                 raise Failure(_REPLAY.format(setting("unique_prompts", "true")), kind="replay")
         except Failure as failure:
             return with_failure(row, failure, time.monotonic() - started), failure

@@ -163,6 +163,11 @@ def test_no_finding_is_left_unnamed():
     assert all(f"task{n}" in said for n in range(6))
 
 
+def test_two_ladders_up_to_other_windows_are_compared_by_their_curves():
+    before = make_rows(lambda _, depth: depth < 30, [500, 1000, 2048], sequential=True)
+    assert decided(before, make_rows(right, [1000, 2000, 4096], sequential=True)).outcome == "better"
+
+
 def test_two_searches_with_no_cell_in_common_are_decided_by_their_curves():
     def search(chance, seed):
         return make_rows(lambda _, depth: depth < chance, LENGTHS[:4], seed=seed, sequential=True)

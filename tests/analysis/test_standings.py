@@ -7,6 +7,7 @@ import pytest
 from evalscope_niah.analysis.comparison import compare
 from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.report import charts
+from evalscope_niah.report.comparison import overview
 from evalscope_niah.report.comparison_files import comparison_json
 from tests.support.cells import make_row, make_rows, make_run, noisy, summary_of
 
@@ -125,3 +126,9 @@ def test_a_dip_shows_in_the_curve_on_both_sides():
 def test_numbers_in_the_labels_give_a_trend(labels, ticks):
     trends = charts.trends("", compared(**dict.fromkeys(labels, run(lambda *_: 1))).table)
     assert [list(chart.ticks.values()) for chart in trends.values()] == ([ticks] * 2 if ticks else [])
+
+
+def test_the_table_names_the_mean_that_ends_a_length_where_the_curve_goes_on():
+    result = compared(a=run(share(lambda n: 0.8 if n == 2000 else 1)), b=run(lambda *_: 1))
+    assert "1k (" in (holds := overview(result)[0].rows[0][-2])
+    assert holds.endswith("the cells at 2k gave 0.80")

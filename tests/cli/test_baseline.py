@@ -76,6 +76,13 @@ def test_it_stops_once_surely_worse_and_a_resume_sends_the_rest(serve, capsys):
     assert len(broken.prompts) == 150
 
 
+def test_the_baselines_folder_may_take_the_run_too_and_a_run_with_no_score_still_gets_its_gate(serve):
+    run(serve(), "outputs", *GRID, "--lengths", "1k", "--depths", "3")
+    failing = serve(lambda request: "OK" if request.is_probe else error(400, "Odd."))
+    assert run(failing, "outputs", "--baseline", "outputs", "--junit", "gate.xml") == 1
+    assert "nothing was scored" in Path("gate.xml").read_text()
+
+
 def test_a_rise_is_better_and_passes(serve, capsys):
     run(serve(reaching(0)), "old", *GRID, "--lengths", "1k,2k")
     assert run(serve(), "new", "--baseline", "old") == 0
@@ -149,7 +156,7 @@ def test_nothing_is_promised_where_seeds_cannot_help(flags, serve, capsys):
 
 
 def test_advice_names_a_flag_for_the_command_and_a_key_for_run_task(serve, tmp_path, capsys):
-    server = serve(lambda request: error(400, "Odd.") if request.tokens > 1500 else finds_the_needle(request))
+    server = serve(lambda request: error(500, "Odd.") if request.tokens > 1500 else finds_the_needle(request))
     run_niah(server, tmp_path / "script")
     by_script = capsys.readouterr().out
     main(["run", saved_config(server, tmp_path)])

@@ -4,11 +4,11 @@ import json
 import re
 import shutil
 import time
-from itertools import count
+from itertools import count, cycle
 
 import pytest
 
-from evalscope_niah import InputError
+from evalscope_niah import InputError, RunError
 from evalscope_niah.cli.main import main
 from evalscope_niah.server.failures import Failure
 from tests.support.runs import run_niah, saved_config
@@ -109,6 +109,36 @@ def test_a_stored_response_is_no_answer_of_this_build(behind, serve, tmp_path, c
     assert main(["check", str(tmp_path / "out"), "--baseline", str(tmp_path / "old")]) == 1
 
 
+def test_the_stores_of_several_workers_are_no_slow_clocks(serve, tmp_path):
+    ids = count()
+
+    def workers(request):
+        origin = {"id": str(next(ids)), "created": int(time.time()) - (0 if request.is_probe else 3600)}
+        return with_fields(completion(finds_the_needle(request), request.tokens), **origin)
+
+    with pytest.raises(RunError, match="had stored"):
+        run_niah(serve(workers), tmp_path)
+
+
+def test_replicas_may_spell_the_models_name_in_their_own_ways(serve, tmp_path):
+    names = cycle(["Org/Model-8B", "org/model-8b", "Model-8B"])
+    server = serve(lambda request: with_fields(completion("No.", request.tokens), model=next(names)))
+    assert run_niah(server, tmp_path).statuses == {"ok": 6}
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-stream"]])
+def test_one_timeout_does_not_lock_a_run_into_streams_that_are_refused(flags, serve, tmp_path):
+    def model(request):
+        if request.body.get("stream"):
+            return error(400, "Your organization must be verified to stream this model.")
+        return Raw(GATEWAY_TIMEOUT, 504) if len(server.requests) == 2 else finds_the_needle(request)
+
+    server = serve(model)
+    assert main(["run", saved_config(server, tmp_path, eval_batch_size=1), *flags]) == 0
+    assert main(["check", str(tmp_path / "out"), "--max-unscored", "0"]) == 0
+    assert sum(bool(request.body.get("stream")) for request in server.requests) == (not flags)
+
+
 def test_a_repeat_that_comes_from_the_gateways_store_does_not_count(serve, tmp_path):
     assert run_niah(serve(Gateway(stores=True)), tmp_path, repeats=2, eval_batch_size=1).statuses == {
         "ok": 6,
@@ -116,13 +146,15 @@ def test_a_repeat_that_comes_from_the_gateways_store_does_not_count(serve, tmp_p
     }
 
 
-@pytest.mark.parametrize("made_up", [False, True], ids=["a slow clock", "one id and time for all"])
-def test_new_responses_that_look_old_cost_one_probe(made_up, serve, tmp_path):
+@pytest.mark.parametrize("made_up", [False, True], ids=["a slow clock", "one time for all"])
+def test_new_responses_that_look_old_cost_only_short_probes(made_up, serve, tmp_path):
     def constant(request):
-        return with_fields(completion(finds_the_needle(request), request.tokens), created=1_700_000_000)
+        raw = completion(finds_the_needle(request), request.tokens)
+        return with_fields(raw, created=1_700_000_000, id=str(len(server.requests)))
 
     server = serve(constant if made_up else Gateway(stores=False, behind=600))
     assert (run_niah(server, tmp_path).statuses, len(server.prompts)) == ({"ok": 6}, 6)
+    assert len(server.requests) <= 6 + 3
 
 
 def test_ids_that_recur_as_ollamas_do_are_no_replays(serve, tmp_path):

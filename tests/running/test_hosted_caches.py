@@ -1,12 +1,19 @@
 """Caches that need a marker, bill their writes, hit late or hide their hits. All are simulated."""
 
 import json
+import random
 import time
+from dataclasses import replace
+from itertools import product
 
 import pytest
 from rapidfuzz.distance import Prefix
 
 from evalscope_niah.cli.main import main
+from evalscope_niah.core.messages import Request, Shared
+from evalscope_niah.core.spending import Usage
+from evalscope_niah.server.cache import HitWatch
+from evalscope_niah.server.replies import Reply
 from tests.support.caching import Cached, solver
 from tests.support.runs import run_niah, saved_config
 from tests.support.server import Raw, completion, error, estimate
@@ -128,3 +135,12 @@ def test_hidden_hits_are_told_from_the_timings_and_save_no_money(has_cache, serv
     assert usage["input_tokens"] - usage.get("cached_tokens", 0) == pytest.approx(cache.fresh, rel=0.35)
     assert result.summary["server"]["shows_cache_hits"] == has_cache
     assert result.summary["cost_usd"] == pytest.approx(10 * usage["input_tokens"] / 1e6)
+
+
+def test_a_server_whose_latency_only_varies_is_seldom_credited_with_hits():
+    rng, watch, hits = random.Random(0), HitWatch(), 0
+    for text, _ in product(range(200), range(10)):
+        request = replace(Request.single_turn(None, "a long text"), shared=Shared(text, 10))
+        reply = Reply("", usage=Usage(input_tokens=1000), seconds=rng.uniform(0.15, 0.9))
+        hits += watch.with_hits(request, reply, may_have_queued=True).usage.is_cache_hit
+    assert hits / 2000 < 0.1
