@@ -10,8 +10,8 @@ class Timing(NamedTuple):
     ttft_seconds: float | None
 
 
-def came_from_a_cache(later: Timing, first: Timing) -> bool:
+def came_from_a_cache(later: Timing, first: Timing, share: float = 0.6) -> bool:
     """For two requests over one text. The time to the first token tells it best, where both have one."""
     if later.ttft_seconds is not None and first.ttft_seconds is not None:
-        return later.ttft_seconds < 0.6 * first.ttft_seconds - JITTER_SECONDS
-    return later.seconds < 0.6 * first.seconds - JITTER_SECONDS
+        return later.ttft_seconds < share * first.ttft_seconds - JITTER_SECONDS
+    return later.seconds < share * first.seconds - JITTER_SECONDS

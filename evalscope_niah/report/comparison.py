@@ -147,9 +147,10 @@ def _holds_to(entry: Entry) -> str:
     """With the plain mean that decided it, where the curve beside it seems to say otherwise."""
     found, text = entry.effective_length, wording.holds_to(entry.effective_length)
     for at in entry.by_length if found.settled is None else ():
-        if at.mean is not None and at.context_length in (found.tokens, found.next_length):
-            if (at.mean >= found.pass_mark) != ((at.score or 0) >= found.pass_mark):
-                return f"{text}, as the cells at {wording.short_length(at.context_length)} gave {at.mean:.2f}"
+        if at.mean is None or at.context_length not in (found.tokens, found.next_length):
+            continue
+        if (at.mean >= found.pass_mark) != ((at.score or 0) >= found.pass_mark):
+            return f"{text}, as the cells at {wording.short_length(at.context_length)} gave {at.mean:.2f}"
     return text
 
 

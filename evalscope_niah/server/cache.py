@@ -65,9 +65,9 @@ class HitWatch:
         # Questions that follow a hit go together, and may then be slow for their queue.
         if may_have_queued and (text.was_hit or text.questions > TRIES_FOR_A_HIT):
             return text.was_hit
-        # One quick reply may be luck.
+        # A quick reply or two may be luck, unless it is far quicker.
         self._quick_in_a_row = self._quick_in_a_row + 1 if came_from_a_cache(timing, text.first) else 0
-        text.was_hit = self._quick_in_a_row > 1
+        text.was_hit = self._quick_in_a_row > 2 or came_from_a_cache(timing, text.first, share=0.25)
         return text.was_hit
 
     def with_hits(self, request: Request, reply: Reply, may_have_queued: bool) -> Reply:

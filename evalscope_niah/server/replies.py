@@ -26,7 +26,7 @@ _FINISH_REASONS = {
 _MEANING = {word: meaning for meaning, words in _FINISH_REASONS.items() for word in words.split()}
 # Far above any tokenizer's mean, with room for a server that ignores a small budget.
 _CHARACTERS_PER_TOKEN, _SPARE_CHARACTERS = 32, 200_000
-_MORE_THAN_A_PROBE = 16
+_A_PROBES_BUDGET = 16
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def completed(reply: Reply, max_tokens: int | None, also_complete: Collection[st
         raise incomplete_reply(
             "The reply is empty, with no output tokens, so the model may never have seen the prompt.", reply.usage
         )
-    if meaning == "length" and reply.is_empty and written < (max_tokens or 0) - _MORE_THAN_A_PROBE:
+    if meaning == "length" and reply.is_empty and written <= 1 and (max_tokens or 0) > _A_PROBES_BUDGET:
         failure = Failure("The reply ended for its length before it began, as at a full window.", kind="too_long")
         failure.usage = reply.usage
         raise failure

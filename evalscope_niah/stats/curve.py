@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalscope_niah.stats.intervals import TAIL
 from evalscope_niah.stats.texts import (
     ANY_SCORE,
     CORRELATION_PRIOR,
@@ -66,7 +67,7 @@ class Curves:
     def widths(self) -> np.ndarray:
         """Of the 95% band: at the base, and then at each length."""
         return np.asarray(
-            np.ptp(np.quantile(np.column_stack([self.base, self.scores]), [0.025, 0.975], axis=0), axis=0)
+            np.ptp(np.quantile(np.column_stack([self.base, self.scores]), [TAIL, 1 - TAIL], axis=0), axis=0)
         )
 
     def steps(self, marks: np.ndarray) -> np.ndarray:

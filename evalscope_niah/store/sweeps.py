@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,8 @@ _LONGEST_VALUE = 40
 def folder_for(values: Mapping[str, Any], root: Path) -> Path:
     """Makes it if it is new. A name may be cut short or masked, so a resume finds it by the digest that it holds."""
     digest = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:10]
-    known = [file.parent for file in root.glob(f"*/{_DIGEST_NAME}") if file.read_text() == digest]
-    for folder in (*known, root / digest):  # Sweeps stored by format 1's first release have the digest as the name.
+    known = [file.parent for file in root.glob(f"*/{_DIGEST_NAME}") if file.read_text().strip() == digest]
+    for folder in (*known, root / digest):  # Earlier releases' sweeps have the digest as the name.
         if folder.is_dir():
             return folder
     name = ",".join(f"{key}={_in_a_name(value)}" for key, value in masked(dict(values), "").items())[:120]
@@ -42,8 +43,11 @@ def runs_of_sweep(folder: Path) -> list[Path]:
     if not _is_a_sweep(folder):
         inside = [each for each in folder.glob("*") if each.is_dir()]
         return runs_of_sweep(inside[0]) if len(inside) == 1 and _is_a_sweep(inside[0]) else []
-    file = folder / RANKING_NAME
-    ranked = [Path(run["folder"]).name for run in json.loads(file.read_bytes())["runs"]] if file.is_file() else []
+    ranked = []
+    with suppress(
+        OSError, ValueError, LookupError, TypeError
+    ):  # It only gives their order, and may not be written yet.
+        ranked = [Path(run["folder"]).name for run in json.loads((folder / RANKING_NAME).read_bytes())["runs"]]
     found = sorted({cells.parents[2].name for cells in folder.glob(f"*/reports/*/{CELLS_NAME}")})
     return [folder / name for name in dict.fromkeys([*ranked, *found]) if name in found]
 

@@ -127,12 +127,12 @@ def test_hidden_hits_are_told_from_the_timings_and_save_no_money(has_cache, serv
     def timed(request):
         before, raw = cache.fresh, cache(request)
         raw.body["usage"].pop("prompt_tokens_details", None)
-        time.sleep((cache.fresh - before) / (4000 if has_cache else 40_000))
+        raw.body["timings"] = {"prompt_ms": cache.fresh - before}
         return raw
 
     result = run_niah(serve(timed), tmp_path, SHARED | PRICES, eval_batch_size=1)
     usage = result.summary["usage"]
-    assert usage["input_tokens"] - usage.get("cached_tokens", 0) == pytest.approx(cache.fresh, rel=0.35)
+    assert usage["input_tokens"] - usage.get("cached_tokens", 0) == pytest.approx(cache.fresh, rel=0.1)
     assert result.summary["server"]["shows_cache_hits"] == has_cache
     assert result.summary["cost_usd"] == pytest.approx(10 * usage["input_tokens"] / 1e6)
 
@@ -143,4 +143,4 @@ def test_a_server_whose_latency_only_varies_is_seldom_credited_with_hits():
         request = replace(Request.single_turn(None, "a long text"), shared=Shared(text, 10))
         reply = Reply("", usage=Usage(input_tokens=1000), seconds=rng.uniform(0.15, 0.9))
         hits += watch.with_hits(request, reply, may_have_queued=True).usage.is_cache_hit
-    assert hits / 2000 < 0.1
+    assert hits / 2000 < 0.05

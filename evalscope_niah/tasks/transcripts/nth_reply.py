@@ -121,7 +121,7 @@ class NthReplyTask(Task):
         prefix, right, rivals = problem.private
 
         def found(score: float) -> list[bool | None]:
-            return [score == 1 if number == problem.details["nth"] else None for number in range(1, len(rivals) + 2)]
+            return [score >= 0.5 if number == problem.details["nth"] else None for number in range(1, len(rivals) + 2)]
 
         given = re.fullmatch(rf"(?:```[a-z]+\n)?[\W_]*{prefix}[\s:：*`_]*(.*)", reply, re.DOTALL)
         if given is None:

@@ -145,7 +145,11 @@ class ToolCallTask(Task):
             return Grade(0.0, answered=False, details={"malformed_call": True})
         right = made == [(problem.details["tool"], {"order_id": problem.expected[0]})]
         ids = [arguments.get("order_id") for _, arguments in made]
-        return Grade(float(right), wrong=[each for each in ids if each and each != problem.expected[0]])
+        return Grade(
+            float(right),
+            [problem.expected[0] in ids],
+            wrong=[each for each in ids if each and each != problem.expected[0]],
+        )
 
     @staticmethod
     def explain(row: Row) -> Explanation:
