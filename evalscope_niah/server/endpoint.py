@@ -16,12 +16,14 @@ from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Ledger, Size, Stopped
 from evalscope_niah.server.probes import ONE_LINE, probe
 from evalscope_niah.server.replies import Reply
+from evalscope_niah.text.printable import printable
 
 _PASSES_BEFORE_ONE_MORE = 32
 T = TypeVar("T")
 _RETRIED = ("transient", "unreachable", "timeout", "overloaded", "incomplete")
 _BILLED = ("incomplete", "cut_off", "timeout")
 _MODEST_BUDGET = 1024
+_LONGEST_MESSAGE = 500
 _FROM_A_LIVE_MODEL = ("too_long", "over_rate_limit", "cut_off", "filtered", "incomplete", "other_model")
 
 
@@ -216,8 +218,9 @@ class Endpoint:
         server, usage, failure = self.server, reply.usage, None
         takes_empty = self.takes_empty_replies or self.transport.local
         if reply.counts_nothing and server.reports_usage and not is_garbage(reply.text):
-            failure = Failure(reply.text)  # Its words may tell its kind.
-            failure.message = f"The reply has a usage of 0, so it is a gateway's and not the model's: {reply.text}"
+            words = printable(reply.text)[:_LONGEST_MESSAGE]
+            failure = Failure(words)  # They may tell its kind.
+            failure.message = f"The reply has a usage of 0, so it is a gateway's and not the model's: {words}"
         elif reply.is_empty and reply.finish_reason == "stop" and size.subset and not takes_empty:
             failure = Failure("The reply is empty.", kind="incomplete")
         elif not is_same_model(server.answers_as, reply.model):

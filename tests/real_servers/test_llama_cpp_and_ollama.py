@@ -67,8 +67,15 @@ def test_a_shared_text_is_served_by_the_cache(server, tmp_path):
     code = main(["run", *map(str, [*options, *grid, "--shared-haystack", "--work-dir", tmp_path])])
     # So small a model may list other keys until it is cut off.
     assert code == (0 if "ok" in Result(tmp_path).statuses else 1)
-    hits = 3 if kind == "llama.cpp" else None
-    assert Result(tmp_path).summary["sharing"] == {"texts": 1, "later_questions": 3, "cache_hits": hits}
+    if kind == "llama.cpp":
+        assert Result(tmp_path).summary["sharing"] == {"texts": 1, "later_questions": 3, "cache_hits": 3}
+        return
+    # Ollama reports no hits, and now and then reads a text anew, so there its timings decide. The deepest goes first.
+    *later, first = sorted(Result(tmp_path).rows, key=lambda row: row["depth_percent"])
+    assert first["usage"]["cached_tokens"] is None
+    for row in later:
+        share = (row["duration_seconds"] + 0.03) / first["duration_seconds"]
+        assert share < 0.61 if row["usage"].get("cached_by_timing") else share > 0.24
 
 
 def test_an_audit_of_a_sound_build_has_no_finding(server, tmp_path):
