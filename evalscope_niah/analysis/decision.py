@@ -141,9 +141,11 @@ def decide(baseline: Run, candidate: Run, rules: Rules, curves: Sequence[Curves]
     is_bounded = overall.low is not None and -overall.low < rules.max_drop
     old_places, new_places = scores.by_place()
     drops = find_drops(old_places, new_places, rules.paired)
+    large = [drop for drop in drops if drop.before - drop.after > rules.max_drop]
 
     evidence = [
-        *_of_scores(scores, drops, rules.max_drop, is_bounded, searched),
+        *((scores.in_cells(collapse), True) for collapse in losses.collapses(old_places, new_places)),
+        *_of_drops(scores, drops, large, rules.max_drop, is_bounded, searched),
         *_of_curves(old, new, rules.max_drop, searched),
         *_of_faults(before, after, rules),
     ]
@@ -167,7 +169,6 @@ def decide(baseline: Run, candidate: Run, rules: Rules, curves: Sequence[Curves]
     is_limited = any(run.info.spec.setup.get("limit") for run in (baseline, candidate))
     can_grow = scores.old and not is_limited and not any(doubt.code in NOT_FOR_SEEDS for doubt in doubts)
     if outcome == "inconclusive" and can_grow:
-        large = [drop for drop in drops if drop.before - drop.after > rules.max_drop]
         seeds = _more_seeds(scores, baseline, rules, (large or drops)[:1], only_worse=is_bounded and bool(drops))
     return Decision(
         outcome=outcome,
@@ -196,11 +197,10 @@ Evidence = Iterator[tuple[Finding, bool]]
 """Each with whether it is proven. What is not is a doubt."""
 
 
-def _of_scores(scores: Compared, drops: list[Drop], max_drop: float, is_bounded: bool, searched: bool) -> Evidence:
+def _of_drops(
+    scores: Compared, drops: list[Drop], large: list[Drop], max_drop: float, is_bounded: bool, searched: bool
+) -> Evidence:
     """The strongest drop of each subset or task that has one."""
-    for collapse in losses.collapses(*scores.by_place()):
-        yield scores.in_cells(collapse), True
-    large = [drop for drop in drops if drop.before - drop.after > max_drop]
     # A real drop that is surely under the margin, or far under it, is no finding.
     sizeable = [] if is_bounded else [drop for drop in drops if drop.before - drop.after > max_drop / 2]
     level = SEARCH_FALSE_ALARMS if searched else FALSE_ALARMS

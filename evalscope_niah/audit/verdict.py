@@ -34,7 +34,6 @@ LEAST_RIGHT = 8
 """With fewer right answers when cold, even their total loss would prove nothing."""
 Twins = tuple[Row, Row]
 """An answered row, and its cold twin."""
-# Below this, a difference in time may be the client's own.
 
 
 class AuditFinding(FrozenModel):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 JITTER_SECONDS = 0.03
+"""Below this, a difference in time may be the client's own."""
 
 
 class Timing(NamedTuple):

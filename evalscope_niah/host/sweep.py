@@ -38,12 +38,12 @@ from evalscope_niah.server.ledger import Elsewhere
 from evalscope_niah.settings.config_file import fill_keys, read_config
 from evalscope_niah.settings.keys import masked
 from evalscope_niah.store.cells_file import find_cells, open_run, spent_in
+from evalscope_niah.store.pairing import SWEPT_WORDING
 from evalscope_niah.store.scores import count_statuses, mean_score, prompt_scores
 from evalscope_niah.store.sweeps import RANKING_NAME, folder_for
 
 _MOST_RUNS = 1000
 _TO_RESUME = "To resume the sweep, repeat it with %s"
-_WORDING = ("prompt_template", "system_prompt")
 
 logger = logging.getLogger("evalscope.niah")
 
@@ -189,7 +189,7 @@ def _as_mapping(config: Any) -> dict[str, Any]:
 
 
 def _combinations(params: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    known = ["model", "api_url", *_WORDING, *GenerateConfig.model_fields]
+    known = ["model", "api_url", *SWEPT_WORDING, *GenerateConfig.model_fields]
     choices = []
     for name, values in params.items():
         if name not in known:
@@ -210,7 +210,7 @@ def _configured(base: dict[str, Any], combination: dict[str, Any]) -> dict[str, 
     config = copy.deepcopy(base)
     ours = config.setdefault("dataset_args", {}).setdefault(NAME, {})
     for name, value in combination.items():
-        if name in _WORDING:
+        if name in SWEPT_WORDING:
             ours[name] = value
         elif name in ("model", "api_url"):
             config[name] = str(value)

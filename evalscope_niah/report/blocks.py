@@ -15,7 +15,7 @@ from evalscope_niah.stats.intervals import Estimate
 class Heading(NamedTuple):
     text: str
     anchor: str = ""
-    """Where it has one, the page's contents link to it."""
+    """The name by which a link on the page reaches it."""
 
 
 class Line(NamedTuple):

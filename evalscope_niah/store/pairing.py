@@ -10,7 +10,8 @@ from evalscope_niah.core.spec import Spec, SpecChange, diff, list_changes, rewor
 from evalscope_niah.store.scores import on_grid, prompt_of
 
 PairingKind = Literal["identical", "by_cell", "unpaired"]
-_SWEPT = ("prompt_template", "system_prompt")
+SWEPT_WORDING = ("prompt_template", "system_prompt")
+"""The settings of a prompt's words that a sweep may vary."""
 _REGRADING = ("regraded", "not_regraded")
 
 
@@ -54,7 +55,7 @@ def pair_to_compare(first: Run, second: Run, unpaired: bool, swept: bool) -> Pai
     if not (unpaired or changes or _shared_cells(first, second)):
         text = "Unpaired: the runs share no cell, so their means are compared at the lengths that both have."
         return Pairing("unpaired", [text, *grading_notes(first, second)])
-    if swept and changes and not unpaired and all(change.field in _SWEPT for change in changes):
+    if swept and changes and not unpaired and all(change.field in SWEPT_WORDING for change in changes):
         return Pairing("by_cell", grading_notes(first, second))
     return pair_runs(first, second, unpaired)
 

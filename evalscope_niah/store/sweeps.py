@@ -44,9 +44,8 @@ def runs_of_sweep(folder: Path) -> list[Path]:
         inside = [each for each in folder.glob("*") if each.is_dir()]
         return runs_of_sweep(inside[0]) if len(inside) == 1 and _is_a_sweep(inside[0]) else []
     ranked = []
-    with suppress(
-        OSError, ValueError, LookupError, TypeError
-    ):  # It only gives their order, and may not be written yet.
+    # The ranking only gives their order, and may not be written yet.
+    with suppress(OSError, ValueError, LookupError, TypeError):
         ranked = [Path(run["folder"]).name for run in json.loads((folder / RANKING_NAME).read_bytes())["runs"]]
     found = sorted({cells.parents[2].name for cells in folder.glob(f"*/reports/*/{CELLS_NAME}")})
     return [folder / name for name in dict.fromkeys([*ranked, *found]) if name in found]
