@@ -21,6 +21,7 @@ BUGS = [
     ("cold", "garbage"),
     ("cached", "miss"),
     ("cached", "near_miss"),
+    ("partial", "miss"),
     ("follow_up", "decoy"),
     ("concurrent", "leak"),
     ("concurrent", "garbage"),

@@ -1,11 +1,18 @@
 """The designs that a run may have. A job's settings choose one, and the stored run names it."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from evalscope_niah.analysis.summary import Summary, summarise
+from evalscope_niah.audit import views
 from evalscope_niah.audit.design import AuditDesign
+from evalscope_niah.audit.verdict import audit_of
+from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.run import DesignName, Run
 from evalscope_niah.planning.job import Job
+from evalscope_niah.report import files, verdict
+from evalscope_niah.report.blocks import Block
 from evalscope_niah.running.design import Design
 from evalscope_niah.running.replay import Replay
 from evalscope_niah.running.search.design import Bisect, Settle
@@ -16,10 +23,10 @@ DESIGNS: dict[DesignName, Design] = {
 
 
 def design_for(job: Job) -> Design:
-    if job.settings.baseline is not None:
-        return DESIGNS["replay"]
     if job.settings.audit:
         return DESIGNS["audit"]
+    if job.settings.baseline is not None:
+        return DESIGNS["replay"]
     if job.settings.search == "settle" and job.limit:  # A limit allows no further seeds.
         return DESIGNS["bisect"]
     return DESIGNS[job.settings.search]
@@ -35,3 +42,17 @@ def summary_of(
     """With its design's own verdict. The options default to the run's settings."""
     summary = summarise(run, threshold, threshold_mode, show_score)
     return replace(summary, design_verdict=design_of(run).verdict(run, summary.threshold))
+
+
+def write_reports(run: Run, summary: Summary, folder: Path, has_just_run: bool = False) -> list[Path]:
+    """Returns the paths of the summary, the pictures and the page. Only a run that has just ended has its corpus."""
+    if audit := audit_of(run, summary.threshold):
+        return views.write_reports(run, summary, audit, folder, has_just_run)
+    return files.write_reports(run, summary, folder)
+
+
+def for_terminal(run: Run, summary: Summary, paths: Sequence[Path], said: Collection[Notice] = ()) -> list[Block]:
+    """`paths` has the page. `said` are the notices that the run printed as they arose."""
+    if audit := audit_of(run, summary.threshold):
+        return views.for_terminal(run, summary, audit, paths, said)
+    return verdict.for_terminal(run, summary, paths, said)

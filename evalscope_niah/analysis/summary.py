@@ -11,7 +11,7 @@ from evalscope_niah.analysis.figures import ScoreSummary, of_task, of_tasks
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.questions import Label, Question
 from evalscope_niah.core.grouping import grouped
-from evalscope_niah.core.models import Insights, Table
+from evalscope_niah.core.models import Insights
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run, RunInfo
 from evalscope_niah.core.states import State, Status
@@ -52,14 +52,9 @@ class SubsetSummary:
 
 @dataclass(frozen=True)
 class DesignVerdict:
-    """What a design such as the audit concludes. The reports show it in place of the effective lengths."""
+    """What a design such as the audit concludes. It has reports of its own."""
 
-    headline: str
-    lines: list[str]
-    remarks: list[str]
-    table: Table
-    reproducers: dict[str, str]
-    """By finding, a script's path from the reports folder."""
+    has_finding: bool
     stored: dict[str, Any]
     """Its fields in the summary's file."""
 

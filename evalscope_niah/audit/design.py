@@ -7,7 +7,7 @@ from pathlib import Path
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.summary import DesignVerdict
 from evalscope_niah.audit import sentences
-from evalscope_niah.audit.reproducers import write_reproducers
+from evalscope_niah.audit.baseline import rows_to_keep
 from evalscope_niah.audit.sending import AuditPipeline, AuditSchedule, confirming_rounds
 from evalscope_niah.audit.verdict import audit_of
 from evalscope_niah.core.cell import AFTER_COLD, CONDITIONS, Cell
@@ -16,12 +16,14 @@ from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Check
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.rows import Row
-from evalscope_niah.core.run import Run
+from evalscope_niah.core.run import Run, RunInfo
 from evalscope_niah.core.states import State
+from evalscope_niah.planning.baseline import following_its_baseline
 from evalscope_niah.planning.forecast import Extent
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import Plan, make_plan
 from evalscope_niah.running.design import Design, Schedule
+from evalscope_niah.running.replay import with_its_baselines_test
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
 
@@ -39,14 +41,19 @@ class AuditDesign(Design):
             raise InputError("audit: it tests a server, so give --api-url.")
         if job.dataset_args.get("subset_list") is None:
             job = replace(job, dataset_args={**job.dataset_args, "subset_list": ["english"]})
+        job = following_its_baseline(job)
+        settings = job.settings if job.baseline else _with_audit_grid(job.settings)
         # A cold request must meet no other cell's text in the cache.
-        settings = _with_audit_grid(job.settings).model_copy(update={"unique_prompts": True})
-        plan = make_plan(job, settings, _ladder)
-        added = [cell for cell in plan.cells if plan.is_added(cell)]
-        grid = [cell for cell in plan.cells if not plan.is_added(cell)]
+        plan = with_its_baselines_test(make_plan(job, settings.model_copy(update={"unique_prompts": True}), _ladder))
+        added = [cell for cell in plan.cells if cell.condition and plan.is_added(cell)]
+        grid = list(dict.fromkeys(replace(cell, condition=None) for cell in plan.cells if not plan.is_added(cell)))
         return replace(
             plan, cells=_under_conditions(grid, plan.settings, "seeds" in job.settings.model_fields_set) + added
         )
+
+    def describe(self, plan: Plan, folder: Path) -> RunInfo:
+        baseline = plan.job.baseline
+        return super().describe(plan, folder).model_copy(update={"baseline_rows": baseline and rows_to_keep(baseline)})
 
     def extent(self, plan: Plan) -> Extent:
         lengths = grouped(plan.cells, lambda cell: cell.context_length).values()
@@ -74,10 +81,6 @@ class AuditDesign(Design):
     def checks(self, run: Run, threshold: Threshold, strict: bool) -> list[Check]:
         audit = audit_of(run, threshold)
         return sentences.checks(audit, strict) if audit else []
-
-    def write_files(self, run: Run, folder: Path) -> None:
-        if audit := audit_of(run, Threshold.of(run)):
-            write_reproducers(run, audit, folder)
 
 
 def _ladder(settings: Settings, window: int | None) -> list[int]:

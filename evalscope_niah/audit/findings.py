@@ -1,6 +1,7 @@
 """An audit's suspicions. Each is weighed by a likelihood ratio, which stays valid while cells are added to test it."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,21 +11,29 @@ from typing import Literal, NamedTuple
 from evalscope_niah.core.cell import CONDITIONS, Condition
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.core.states import State
-from evalscope_niah.grading.garbage import ends_in_garbage
+from evalscope_niah.grading.garbage import ending_run
 from evalscope_niah.store.scores import RIGHT, PromptKey, text_of
 from evalscope_niah.tasks.scoring import SentValues
 
-Test = Literal["garbage", "leak", "crash", "drop"]
+Test = Literal["garbage", "leak", "crash", "truncated", "drop"]
+Kind = FailureKind | Literal["crash", "truncated"]
 PROOF, DOUBT = math.log(200), math.log(10)
 MOST_CELLS = 48
 """Of one condition at one length."""
-COVERED_BY = {"cold": (), "cached": ("cold",), "follow_up": ("cold", "cached"), "concurrent": ("cold",)}
-"""A fault when cold shows everywhere, and one of the cache in later turns too."""
+COVERED_BY = {
+    "cold": (),
+    "cached": ("cold",),
+    "partial": ("cold", "cached"),
+    "follow_up": ("cold", "cached"),
+    "concurrent": ("cold",),
+}
+"""A fault when cold shows everywhere, and one of the cache wherever that is used."""
 _CRASHED = (State.SERVER_FAILED, State.SERVER_DIED)
 # The rates on a sound server and on a faulty one. A small model loops now and then by itself, and connections drop.
 _RARE, _OCCASIONAL = (0.001, 0.1), (0.03, 0.3)
 # Of the cells on which two conditions differ, the share that a fault would win. On a sound server it is half.
 _LOST_SHARES = (0.98, 0.8)
+_NEAR_THE_WINDOW = 0.95
 
 
 class Trial(NamedTuple):
@@ -53,14 +62,14 @@ class Suspicion:
         return [trial for trial in self.strongest if trial.result == "bad"]
 
     @property
-    def kind(self) -> FailureKind | Literal["crash"]:
+    def kind(self) -> Kind:
         return mode(trial.row.failure or "miss" for trial in self.bad) if self.test == "drop" else self.test
 
     @property
     def is_confirmed(self) -> bool:
-        """A request that failed alone has been asked again already, by its retries."""
+        """A request that failed alone has been asked again already, by its retries, and a cut by a probe."""
         bad = self.bad
-        if any(trial.row.state is State.SERVER_DIED for trial in bad):
+        if self.test == "truncated" or any(trial.row.state is State.SERVER_DIED for trial in bad):
             return True
         if self.test == "crash" and self.condition != "concurrent":
             return len(bad) > 1
@@ -71,6 +80,8 @@ class Suspicion:
         bad, fine, gained = (sum(trial.result == result for trial in trials) for result in ("bad", "fine", "gained"))
         if any(trial.row.state is State.SERVER_DIED for trial in trials if trial.result == "bad"):
             return math.inf
+        if self.test == "truncated":
+            return bad * PROOF
         if self.test == "drop":
             return math.log(
                 fmean((2 * share) ** min(bad, 900) * (2 - 2 * share) ** gained for share in _LOST_SHARES) + 1e-300
@@ -96,14 +107,14 @@ def twin_key(row: Row) -> tuple[PromptKey, int]:
     return text_of(row), row.repeat
 
 
-def suspicions(rows: Sequence[Row]) -> list[Suspicion]:
-    """Without what a confirmed one of another condition explains."""
+def suspicions(rows: Sequence[Row], window: int | None = None) -> list[Suspicion]:
+    """Without what a confirmed one of another condition explains. `window` is the one that the server publishes."""
     sent, twins = SentValues(rows), cold_twins(rows)
     found: list[Suspicion] = []
     for condition in CONDITIONS:
         own = [(number, row) for number, row in enumerate(rows) if row.condition == condition]
         causes = [earlier for earlier in found if earlier.is_confirmed and earlier.condition in COVERED_BY[condition]]
-        for test, trials in _trials(own, twins, sent):
+        for test, trials in _trials(own, twins, sent, window):
             start = min((cause.bad[0].row.context_length for cause in causes if cause.test == test), default=math.inf)
             suspicion = Suspicion(condition, test, [trial for trial in trials if trial.row.context_length < start])
             if suspicion.bad:
@@ -112,12 +123,13 @@ def suspicions(rows: Sequence[Row]) -> list[Suspicion]:
 
 
 def _trials(
-    own: list[tuple[int, Row]], twins: dict[tuple[PromptKey, int], Row], sent: SentValues
+    own: list[tuple[int, Row]], twins: dict[tuple[PromptKey, int], Row], sent: SentValues, window: int | None
 ) -> Iterator[tuple[Test, list[Trial]]]:
     own = sorted(own, key=lambda pair: pair[1].context_length)
-    replies = [(number, row) for number, row in own if _has_replied(row)]
+    replies = [(number, row) for number, row in own if has_replied(row)]
     asked = [(number, row) for number, row in own if row.response is not None or row.state in _CRASHED]
     yield "crash", [Trial(number, row, "bad" if row.is_servers_fault else "fine") for number, row in asked]
+    yield "truncated", [Trial(number, row, "bad" if _is_cut_inside(window, row) else "fine") for number, row in asked]
     yield "garbage", [Trial(number, row, "bad" if _is_garbage(row) else "fine") for number, row in replies]
     # A reply may give the right value, and a foreign one beside it.
     leaks = {number for number, row in replies if row.failure == "leak" or (not row.failure and sent.foreign_to(row))}
@@ -125,14 +137,14 @@ def _trials(
     pairs = []
     for number, row in replies:
         cold = twins.get(twin_key(row))
-        if cold and cold is not row and _has_replied(cold) and number not in leaks and not _is_garbage(row):
+        if cold and cold is not row and has_replied(cold) and number not in leaks and not _is_garbage(row):
             change = (row.score or 0) - (cold.score or 0)
             if change >= RIGHT or (cold.score or 0) >= RIGHT:
                 pairs.append(Trial(number, row, "bad" if change <= -RIGHT else "gained" if change >= RIGHT else "fine"))
     yield "drop", pairs
 
 
-def _has_replied(row: Row) -> bool:
+def has_replied(row: Row) -> bool:
     """A reply that ran out of room had as much as its cold twin, so against that it counts as wrong."""
     return row.is_scored or row.status == "cut_off"
 
@@ -142,4 +154,13 @@ def _is_garbage(row: Row) -> bool:
     inserts = "".join(text for _, text in (row.recipe or {}).get("inserts", ()))
     has_read = any(len(str(value)) > 4 and str(value) in inserts for value in row.details.get("stated", ()))
     is_empty = row.is_scored and row.response == "" and row.failure is not None
-    return (row.failure == "garbage" and not has_read) or is_empty or ends_in_garbage(row.response or "")
+    # Such as a right answer and then `!!!!`. A small model may repeat a word by itself, and any model rules a line.
+    ends_in_marks = re.fullmatch(r"\s*[^\w\s=|-][\W_]*", ending_run(row.response or "") or "")
+    return (row.failure == "garbage" and not has_read) or is_empty or bool(ends_in_marks)
+
+
+def _is_cut_inside(window: int | None, row: Row) -> bool:
+    """A cut close to the window may only mean that the server counts more tokens than we do."""
+    if row.state is not State.TRUNCATED or not window:
+        return False
+    return (row.usage.input_tokens or 0) + (row.max_tokens or 0) < _NEAR_THE_WINDOW * window

@@ -4,11 +4,12 @@ import math
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count, islice
 
 from evalscope_niah.audit.findings import MOST_CELLS, suspicions
-from evalscope_niah.core.cell import CONDITIONS, Cell
+from evalscope_niah.core.cell import AFTER_COLD, CONDITIONS, Cell
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.profile import ServerProfile
@@ -21,6 +22,9 @@ from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Stopped
 from evalscope_niah.server.probes import ONE_LINE
 from evalscope_niah.tasks.base import Problem
+
+_ORDER = ("cold", *AFTER_COLD, "partial")
+"""`partial` has a tag of its own, and so may push the cold request's text out of the cache."""
 
 
 class AuditSchedule(Schedule):
@@ -70,7 +74,7 @@ class AuditSchedule(Schedule):
         """A text's requests follow one another, the cold one first. Waves come last, as they may crash a server."""
         alone = [cell for cell in cells if cell.condition != "concurrent"]
         for text in grouped(alone, lambda cell: replace(cell, condition=None)).values():
-            yield from ([cell] for cell in sorted(text, key=lambda cell: CONDITIONS.index(cell.condition or "cold")))
+            yield from ([cell] for cell in sorted(text, key=lambda cell: _ORDER.index(cell.condition)))
         together = sorted((cell for cell in cells if cell.condition == "concurrent"), key=lambda cell: cell.repeat)
         size = self._plan.settings.concurrency
         # A last request that would go alone takes one from the wave before it.
@@ -112,6 +116,9 @@ class AuditPipeline(Pipeline):
 
     def _send(self, cell: Cell, row: Row, request: Request, once: bool = False) -> tuple[Row, Failure | None]:
         in_wave = cell.condition == "concurrent"
+        if cell.condition == "partial":
+            with suppress(Failure):  # The cell's own request then shows the failure, or that nothing was cached.
+                self.session.probe(request.first_half(), self.plan.sent_ahead(cell))
         row, failure = super()._send(cell, row, request, once=in_wave)
         row = row.with_(ended_at=round(time.time(), 4), wave=self._wave.began if in_wave else None)
         return row.with_(state=self._diagnose(cell, failure) or row.state) if failure else row, failure

@@ -1,69 +1,81 @@
-"""An audit in sentences, as a table, and as checks for CI."""
+"""An audit in sentences, and as checks for CI."""
 
-from typing import Any
+from typing import Literal
 
 from evalscope_niah.analysis.summary import DesignVerdict
-from evalscope_niah.audit.verdict import LEAST_RIGHT, Audit, AuditFinding, ConditionLength
-from evalscope_niah.core.cell import Condition
-from evalscope_niah.core.models import Check, Table
-from evalscope_niah.report.wording import plural, short_length
+from evalscope_niah.audit.baseline import AgainstBaseline
+from evalscope_niah.audit.verdict import LEAST_RIGHT, Audit, AuditFinding, ConditionResult
+from evalscope_niah.core.cell import CONDITIONS, Condition
+from evalscope_niah.core.models import Check
+from evalscope_niah.report.decision import means, reasons
+from evalscope_niah.report.wording import from_to, plural, short_length
 
+_NAMES = {"cold": "Cold", "cached": "From the cache", "partial": "Half from the cache", "follow_up": "In a later turn"}
+_NO_HIT = "neither the server's counts nor its timings show a cache hit"
 _UNPROVEN = {
     "cold": "the server's cache served these requests",
-    "cached": "neither the server's counts nor its timings show a cache hit",
+    "cached": _NO_HIT,
+    "partial": f"{_NO_HIT} on the first half alone",
     "follow_up": "no request was answered",
     "concurrent": "the timings do not show that the server worked on two at once",
-}
-_DOUBTS = {
-    "covered": "not judged apart from the finding above",
-    "incomplete": "not proven, as too many requests have no answer",
-    "weak_model": f"not proven, as fewer than {LEAST_RIGHT} replies were right cold (--task uuid is easier)",
 }
 _WRONG = {"miss": "wrong", "decoy": "another key's code", "near_miss": "a character or two wrong"}
 
 
 def verdict(audit: Audit) -> DesignVerdict:
-    headline, lines = _outcome(audit), _lines(audit)
     findings = [found.model_dump() | {"reproducer": found.reproducer} for found in audit.findings]
-    return DesignVerdict(
-        headline=headline,
-        lines=lines,
-        remarks=_remarks(audit),
-        table=Table("", *_table(audit)),
-        reproducers={f"{found.condition}, {found.kind}": found.reproducer for found in audit.findings},
-        stored={"verdict": " ".join([headline, *lines]), **audit.model_dump(), "findings": findings},
-    )
+    said = [headline(audit)[0], *(f"{label}: {text}" for label, text in results(audit).items()), *not_covered(audit)]
+    stored = {"verdict": " ".join(said), **audit.model_dump(), "findings": findings}
+    if audit.baseline:
+        stored["outcome"] = audit.baseline.decision.outcome
+    return DesignVerdict(has_finding=headline(audit)[1] == "failed", stored=stored)
 
 
-def _outcome(audit: Audit) -> str:
-    if audit.findings:
-        return "Not sound."
-    is_proven = all(result.status == "passed" for result in audit.conditions.values())
+def headline(audit: Audit) -> tuple[str, Literal["passed", "failed", "unproven"]]:
+    against = audit.baseline.result if audit.baseline else "alike"
+    if audit.findings or against == "worse":
+        return "Not sound.", "failed"
     if audit.earlier_crashes:
-        return "No finding now, but the server died before the resume."
-    return (
-        "Sound."
-        if is_proven and all(seen.asked_again for seen in audit.unconfirmed)
-        else "No finding, but not every condition is proven."
-    )
+        return "No finding now, but the server died before the resume.", "unproven"
+    if against == "differs":
+        return "No finding, but this build differs from the baseline.", "unproven"
+    is_proven = all(result.status == "passed" for result in audit.conditions.values())
+    if not is_proven or _lengths_cut(audit) or not all(seen.asked_again for seen in audit.unconfirmed):
+        return "No finding, but not every condition is proven.", "unproven"
+    if against == "undecided":
+        return "No finding, but it is not proven to be as good as the baseline.", "unproven"
+    return "Sound.", "passed"
 
 
-def _lines(audit: Audit) -> list[str]:
-    return [f"{_name(audit, name)}: {_result(audit, name)}." for name in audit.conditions]
+def results(audit: Audit) -> dict[str, str]:
+    """By the name of each condition, and of the baseline."""
+    said = {name_of(audit, name): f"{result_of(audit, name)}." for name in audit.conditions}
+    return said | ({"Against the baseline": f"{_against(audit.baseline)}."} if audit.baseline else {})
 
 
-def _remarks(audit: Audit) -> list[str]:
+def not_covered(audit: Audit) -> list[str]:
+    """What a verdict with no finding leaves open."""
+    if headline(audit)[1] == "failed":
+        return []
+    cold = audit.conditions["cold"].by_length
+    answered = [length.context_length for length in cold if length.cells]
+    gaps = [f"lengths beyond {short_length(answered[-1])}"] if answered else []
+    if blind := [length.context_length for length in cold if length.cells and not length.right]:
+        gaps.append(f"a drop at {_listed(blind)}, where no reply was right cold")
+    gaps += [f"the condition {name}" for name in CONDITIONS if name not in audit.conditions]
+    if not audit.baseline:
+        gaps.append(
+            "a fault that hurts all conditions alike, such as a wrong RoPE base. "
+            "For that, give an audit of a trusted build as --baseline"
+        )
+    return [f"This does not cover {', or '.join(gaps)}."] if gaps else []
+
+
+def remarks(audit: Audit) -> list[str]:
     found = list(audit.earlier_crashes)
     for seen in audit.unconfirmed:
         state = "Not confirmed when asked again" if seen.asked_again else "Seen, but not yet asked again"
-        found.append(f"{state}: {_name(audit, seen.condition).lower()}, {_describe(seen)}.")
-    blind = [
-        short_length(length.context_length)
-        for length in audit.conditions["cold"].by_length
-        if length.cells and not length.right
-    ]
-    if blind and not audit.findings:
-        found.append(f"No reply was right cold at {', '.join(blind)}, so a drop there would go unseen.")
+        found.append(f"{state}: {name_of(audit, seen.condition).lower()}, {describe(seen)}.")
     reach = audit.conditions["cold"].effective_length
     if reach.tokens and not reach.low:
         found.append("An audit asks too few cells to be sure of the model's own length. `run --auto` settles that.")
@@ -77,68 +89,58 @@ def _remarks(audit: Audit) -> list[str]:
     return found
 
 
-def _table(audit: Audit) -> tuple[list[str], list[list[Any]]]:
-    """Right answers by length and condition, and the speed of the cold requests."""
-    by_length = [{length.context_length: length for length in result.by_length} for result in audit.conditions.values()]
-    rows = [
-        [
-            cold.context_length,
-            *(_tally(lengths.get(cold.context_length)) for lengths in by_length),
-            cold.ttft_seconds and f"{cold.ttft_seconds:.2f} s",
-            *(
-                rate and (f"{rate / 1000:.0f}k/s" if rate >= 10_000 else f"{rate:.0f}/s")
-                for rate in (cold.prefill_tokens_per_second, cold.decode_tokens_per_second)
-            ),
-        ]
-        for cold in audit.conditions["cold"].by_length
-    ]
-    return ["tokens", *audit.conditions, "TTFT", "prefill", "decode"], rows
-
-
 def checks(audit: Audit, strict: bool) -> list[Check]:
-    """A condition that the server cannot show, such as a cache that it lacks, fails only a strict gate."""
+    """What the server or the baseline cannot show, such as a cache that it lacks, fails only a strict gate."""
     passing = ("passed",) if strict else ("passed", "not exercised")
-    return [
-        Check(
-            f"audit {name}", result.status in passing, _result(audit, name), result.status not in ("passed", "failed")
-        )
-        for name, result in audit.conditions.items()
+    found = [
+        Check(f"audit {name}", own.status in passing, result_of(audit, name), own.status not in ("passed", "failed"))
+        for name, own in audit.conditions.items()
     ]
+    if (cut := _lengths_cut(audit)) and not audit.findings:
+        found.append(Check("audit window", not strict, f"the server cut the prompts at {_listed(cut)}", True))
+    if against := audit.baseline:
+        # Whoever sets a limit on the drift does not want to pass where it was not measured.
+        is_unmeasured = any(doubt.code == "no_drift" for doubt in against.decision.doubts)
+        passed = against.result == "alike" or (against.result == "undecided" and not (strict or is_unmeasured))
+        found.append(Check("audit baseline", passed, _against(against), against.result in ("differs", "undecided")))
+    return found
 
 
-def _name(audit: Audit, condition: Condition) -> str:
-    names = {"cold": "Cold", "cached": "From the cache", "follow_up": "In a later turn"}
-    return names.get(condition, f"{audit.concurrency or 'Several'} at once")
+def name_of(audit: Audit, condition: Condition) -> str:
+    return _NAMES.get(condition, f"{audit.concurrency or 'Several'} at once")
 
 
-def _result(audit: Audit, condition: Condition) -> str:
+def result_of(audit: Audit, condition: Condition) -> str:
     own = audit.conditions[condition]
-    clauses = [_describe(found) for found in audit.findings if found.condition == condition]
+    clauses = [describe(found) for found in audit.findings if found.condition == condition]
     if own.status == "not exercised":
         clauses.append(f"not exercised, as {_UNPROVEN[condition]}")
-    elif condition == "cold":
-        tokens = own.effective_length.tokens
+    elif condition == "cold" and own.effective_length.tokens:
+        clauses.append(f"reliable to {short_length(own.effective_length.tokens)}")
+    elif own.status == "passed":
         weak = "no fault, though the model is not reliable at any length"
-        if tokens or own.status == "passed":
-            clauses.append(f"reliable to {short_length(tokens)}" if tokens else weak)
-        if own.doubt:
-            clauses.append(_DOUBTS[own.doubt])
-    elif own.status != "failed":
-        clauses.append(_DOUBTS[own.doubt] if own.doubt else "no worse than cold")
-    if own.status == "passed" and (
-        left := [length for length in own.by_length if (length.cells or length.shed) and not length.exercised]
-    ):
-        clauses.append(f"not exercised at {', '.join(short_length(length.context_length) for length in left)}")
+        clauses.append(weak if condition == "cold" else "no worse than cold")
+    if own.doubt:
+        clauses.append(_doubt(own))
+    if own.status == "passed":
+        cut = _lengths_cut(audit)
+        left = [at.context_length for at in own.by_length if (at.cells or at.shed) and not at.exercised]
+        clauses += [f"not exercised at {_listed(left)}"] if left else []
+        clauses += [f"not judged at {from_to(cut)}, as the server cut the prompts"] if cut else []
     if shed := [length for length in own.by_length if length.shed]:
         count = plural(sum(length.shed for length in shed), "request")
         clauses.append(f"the server shed {count} with an error, from {short_length(shed[0].context_length)}")
     return "; ".join(clauses)
 
 
-def _describe(found: AuditFinding) -> str:
+def describe(found: AuditFinding) -> str:
     length, count = short_length(found.context_length), f"{len(found.rows):,} of {found.of:,}"
+    if found.against_baseline:
+        return f"{_WRONG.get(found.kind, found.kind)} from {length} ({count} that were right in the baseline)"
     if found.kind == "crash":
         return f"the server died at {length}" if found.server_died else f"the server fails from {length} ({count})"
+    if found.kind == "truncated":
+        return f"the server cuts prompts that fit its published window, from {length} ({count})"
     if found.kind == "leak":
         return f"{count} replies hold another request's code, from {length}"
     if found.kind == "garbage":
@@ -146,9 +148,39 @@ def _describe(found: AuditFinding) -> str:
     return f"{_WRONG[found.kind]} from {length} ({count} that were right cold)"
 
 
-def _tally(at: ConditionLength | None) -> str | None:
-    if at is None:
-        return None
-    replies = at.cells + at.statuses.get("cut_off", 0)
-    parts = [f"{at.right}/{replies}" if replies else None, f"{at.shed} shed" if at.shed else None]
-    return ", ".join(filter(None, parts)) or None
+def _doubt(own: ConditionResult) -> str:
+    if own.doubt == "covered":
+        return "not judged apart from the finding above"
+    if own.doubt == "weak_model":
+        return f"not proven, as fewer than {LEAST_RIGHT} replies were right cold (--task uuid is easier)"
+    if own.doubt == "off_topic":
+        lengths = [at.context_length for at in own.by_length if at.doubt == "off_topic"]
+        return f"not proven, as no reply at {_listed(lengths)} has to do with the question. Read them on the page"
+    if unsent := sum(at.unsent for at in own.by_length):
+        return f"not proven, as the audit stopped with {plural(unsent, 'cell')} still to do"
+    return "not proven, as too many requests have no answer"
+
+
+def _against(against: AgainstBaseline) -> str:
+    decision, change, noise = against.decision, against.change, against.noise
+    clauses = reasons(decision)
+    if against.result in ("alike", "differs") and decision.outcome == "inconclusive" and not decision.doubts:
+        clauses = [f"no drop in the score is proven, at {means(decision.overall)}"]
+    if change and change.drift:
+        itself = f", and the baseline's from its own by {noise.drift.mean:.2g}" if noise and noise.drift else ""
+        clauses.append(f"the log-probabilities drift by {change.drift.mean:.2g}{itself}")
+    elif not any(doubt.code == "no_drift" for doubt in decision.doubts):
+        clauses.append("drift is not measured, as that needs two audits with log-probabilities")
+    if against.result == "differs":
+        clauses.append("if that is meant, as with another quantisation, allow it with --max-drift")
+    elif against.result == "undecided":
+        clauses.append("more --seeds in both audits would tell more")
+    return f"{against.result}; {'; '.join(clauses)}"
+
+
+def _lengths_cut(audit: Audit) -> list[int]:
+    return [at.context_length for at in audit.conditions["cold"].by_length if "truncated" in at.statuses]
+
+
+def _listed(lengths: list[int]) -> str:
+    return ", ".join(map(short_length, lengths))

@@ -1,13 +1,25 @@
 """The figures of an audit, from its cells alone: its findings, and whether each condition was really met."""
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from statistics import median
+from statistics import median, mode
 from typing import Literal
 
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.audit.findings import COVERED_BY, DOUBT, Suspicion, cold_twins, suspicions, twin_key
+from evalscope_niah.audit.baseline import AgainstBaseline, against_baseline, lost_answers
+from evalscope_niah.audit.findings import (
+    COVERED_BY,
+    DOUBT,
+    Kind,
+    Suspicion,
+    cold_twins,
+    has_replied,
+    suspicions,
+    twin_key,
+)
 from evalscope_niah.core.cell import CONDITIONS, Condition
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
@@ -26,10 +38,14 @@ from evalscope_niah.store.scores import (
     median_ttft,
     on_grid,
 )
+from evalscope_niah.text.lexicon import STOP_WORDS
 
 Result = Literal["failed", "passed", "not exercised", "inconclusive"]
-Doubt = Literal["covered", "incomplete", "weak_model"]
-_LEAST_ANSWERED = 0.25
+Doubt = Literal["covered", "incomplete", "weak_model", "off_topic"]
+_LEAST_ANSWERED, _LEAST_NEW = 0.25, 0.1
+_TIME_OF_A_SECOND_HALF = 0.85
+"""At most, of the whole prompt's. It attends to the first half too, so it may take three quarters."""
+_DECLINING = "^no|^i |sorry|unable|unknown|cannot|n't| not |answer|没|未|无|不|答"
 LEAST_RIGHT = 8
 """With fewer right answers when cold, even their total loss would prove nothing."""
 Twins = tuple[Row, Row]
@@ -38,7 +54,7 @@ Twins = tuple[Row, Row]
 
 class AuditFinding(FrozenModel):
     condition: Condition
-    kind: FailureKind | Literal["crash"]
+    kind: Kind
     context_length: int
     """The shortest at which it shows."""
     rows: list[int]
@@ -47,6 +63,8 @@ class AuditFinding(FrozenModel):
     """The requests from that length on. For a drop, those that were right cold."""
     server_died: bool
     asked_again: bool
+    against_baseline: bool = False
+    """Whether the replies are set against the baseline's, and not against the cold ones."""
 
     @property
     def reproducer(self) -> str:
@@ -56,11 +74,15 @@ class AuditFinding(FrozenModel):
 
 class ConditionLength(Estimate):
     context_length: int
+    status: Result
+    doubt: Doubt | None
     cells: int
     right: int
     statuses: dict[Status, int]
     failures: dict[FailureKind, int]
     exercised: bool
+    unsent: int
+    """At a cap, or as the audit was stopped."""
     shed: int
     changed_replies: int
     """Those with the score of their cold twin, in other words."""
@@ -87,24 +109,29 @@ class Audit(FrozenModel):
     right_cold: int
     earlier_crashes: list[str]
     """Before a resume, in which the request was sent again."""
+    baseline: AgainstBaseline | None
 
 
 def audit_of(run: Run, threshold: Threshold) -> Audit | None:
     conditions = grouped(on_grid(run.rows), lambda row: row.condition)
     if "cold" not in conditions:
         return None
-    suspected = suspicions(run.rows)
+    suspected = suspicions(run.rows, run.info.server.published_window)
     findings = [_finding(each) for each in suspected if each.is_confirmed]
     doubted = (each for each in suspected if each.test != "drop" or each.evidence(each.strongest) >= DOUBT)
     right = sum((row.score or 0) >= RIGHT for row in conditions["cold"])
+    baseline = against_baseline(run, threshold)
+    if baseline and baseline.has_fallen and not any(found.condition == "cold" for found in findings):
+        findings = [*_fall_from_the_baseline(run), *findings]
     return Audit(
         findings=findings,
         unconfirmed=[_finding(each) for each in doubted if not each.is_confirmed],
         conditions={
-            name: _condition(name, conditions[name], conditions["cold"], findings, right, threshold)
+            name: _condition(name, conditions[name], conditions["cold"], run.rows, findings, threshold)
             for name in CONDITIONS
             if name in conditions
         },
+        baseline=baseline,
         concurrency=run.info.settings.get("concurrency"),
         right_cold=right,
         earlier_crashes=[notice.text for notice in run.info.notices if notice.code == "earlier_crash"],
@@ -124,32 +151,53 @@ def _finding(suspicion: Suspicion) -> AuditFinding:
     )
 
 
+def _fall_from_the_baseline(run: Run) -> Iterator[AuditFinding]:
+    numbers, of = lost_answers(run)
+    if lost := [run.rows[number] for number in numbers]:
+        yield AuditFinding(
+            condition="cold",
+            kind=mode(row.failure or "miss" for row in lost),
+            context_length=lost[0].context_length,
+            rows=numbers,
+            of=of,
+            asked_again=False,
+            server_died=False,
+            against_baseline=True,
+        )
+
+
 def _condition(
-    name: Condition, rows: list[Row], cold: list[Row], findings: list[AuditFinding], right: int, threshold: Threshold
+    name: Condition,
+    rows: list[Row],
+    cold: list[Row],
+    every_row: list[Row],
+    findings: list[AuditFinding],
+    threshold: Threshold,
 ) -> ConditionResult:
-    by_length = grouped(rows, lambda row: row.context_length)
-    twins = cold_twins(cold)
-    lengths = [_length(name, by_length[tokens], twins) for tokens in sorted(by_length)]
-    at_fault = {found.condition for found in findings}
-    lost = ([row.is_lost for row in length_rows if row.counts_as != "load"] for length_rows in by_length.values())
-    has_holes = any(is_too_many_lost(sum(flags), len(flags), 0) for flags in lost)
+    spoilt = {
+        every_row[number].context_length for found in findings if found.condition == name for number in found.rows
+    }
+    causes = [found for found in findings if found.condition in COVERED_BY[name] and not found.against_baseline]
+    covered_from = min((found.context_length for found in causes), default=math.inf)
+    colds, lengths = grouped(cold, lambda row: row.context_length), []
+    for tokens, own in sorted(grouped(rows, lambda row: row.context_length).items()):
+        its_cold = colds.get(tokens, [])
+        doubt = "covered" if tokens >= covered_from else _doubt(name, own, its_cold)
+        lengths.append(_length(name, own, cold_twins(its_cold), tokens in spoilt, doubt))
+    doubts = {length.doubt for length in lengths}
     # A server may shed load, but the few replies that it then leaves prove nothing.
     answered, shed = sum(length.cells for length in lengths), sum(length.shed for length in lengths)
-    is_unanswered = answered <= _LEAST_ANSWERED * (answered + shed)
-    doubt: Doubt | None = None
-    if at_fault.intersection(COVERED_BY[name]):
+    if causes:
         doubt = "covered"
-    elif has_holes or is_unanswered or any(row.counts_as == "unfinished" for row in rows):
+    elif "incomplete" in doubts or answered <= _LEAST_ANSWERED * (answered + shed):
         doubt = "incomplete"
-    elif name != "cold" and right < LEAST_RIGHT:
+    elif name != "cold" and sum((row.score or 0) >= RIGHT for row in cold) < LEAST_RIGHT:
         doubt = "weak_model"
-    status: Result = "passed"
-    if name in at_fault:
-        status = "failed"
-    elif doubt:
-        status = "inconclusive"
-    elif not any(length.exercised for length in lengths):
-        status = "not exercised"
+        unproven = {"status": "inconclusive", "doubt": doubt}
+        lengths = [each.model_copy(update=unproven) if each.status == "passed" else each for each in lengths]
+    else:
+        doubt = "off_topic" if "off_topic" in doubts else None
+    status = _status(bool(spoilt), doubt, any(length.exercised for length in lengths))
     return ConditionResult(
         status=status,
         doubt=doubt if status == "inconclusive" else None,
@@ -158,18 +206,55 @@ def _condition(
     )
 
 
-def _length(name: Condition, rows: list[Row], twins: dict[tuple[PromptKey, int], Row]) -> ConditionLength:
-    pairs = [(row, twins[twin_key(row)]) for row in rows if row.response is not None and twin_key(row) in twins]
+def _status(has_finding: bool, doubt: Doubt | None, is_met: bool) -> Result:
+    if has_finding:
+        return "failed"
+    if doubt:
+        return "inconclusive"
+    return "passed" if is_met else "not exercised"
+
+
+def _doubt(name: Condition, rows: list[Row], cold: list[Row]) -> Doubt | None:
+    """For the rows of one length."""
+    lost = [row.is_lost for row in rows if row.counts_as != "load"]
+    if is_too_many_lost(sum(lost), len(lost), 0) or any(row.counts_as == "unfinished" for row in rows):
+        return "incomplete"
+    replies = list(filter(has_replied, cold))
+    if not (replies and any(map(has_replied, rows))) or any((row.score or 0) >= RIGHT for row in replies):
+        return None
+    return "off_topic" if name == "cold" and not any(map(_is_an_attempt, replies)) else "weak_model"
+
+
+def _is_an_attempt(row: Row) -> bool:
+    """Whether a wrong reply gives some value, speaks of the question or declines it, as a weak model's does."""
+    reply = (row.response or "").lower()
+    return bool(row.details.get("stated")) or bool(re.search(words_of_an_attempt(row), reply))
+
+
+def words_of_an_attempt(row: Row) -> str:
+    """A pattern for Python and for `grep -E`, on lower case."""
+    asked = [word for word in re.findall(r"[^\W\d_]{4,}", row.question.lower()) if word not in STOP_WORDS]
+    return "|".join([*dict.fromkeys(asked), _DECLINING])
+
+
+def _length(
+    name: Condition, rows: list[Row], twins: dict[tuple[PromptKey, int], Row], has_finding: bool, doubt: Doubt | None
+) -> ConditionLength:
+    pairs = [(row, twins[twin_key(row)]) for row in rows if has_replied(row) and twin_key(row) in twins]
     timed = [row for row, _ in pairs if row.ttft_seconds]
     fresh = [row for row in timed if name == "cold" and not row.usage.is_cache_hit]
+    is_met = is_exercised(name, pairs)
     return ConditionLength(
+        status=_status(has_finding, doubt, is_met),
+        doubt=None if has_finding else doubt,
+        unsent=sum(row.counts_as == "unfinished" for row in rows),
         **dict(mean_score(rows)),
         context_length=rows[0].context_length,
         cells=sum(row.is_scored for row in rows),
         right=sum((row.score or 0) >= RIGHT for row in rows),
         statuses=count_statuses(rows),
         failures=count_failures(rows),
-        exercised=is_exercised(name, pairs),
+        exercised=is_met,
         shed=sum(row.counts_as == "load" for row in rows),
         changed_replies=sum(row.score == twin.score and row.response != twin.response for row, twin in pairs),
         ttft_seconds=median_ttft(timed),
@@ -194,14 +279,23 @@ def is_exercised(condition: Condition, pairs: Sequence[Twins]) -> bool:
         return _overlapped(pairs)
     if condition == "cold":
         return 2 * sum(not row.usage.is_cache_hit for row, _ in pairs) > len(pairs)
+    if condition == "partial":
+        return 2 * sum(map(_came_partly_from_the_cache, pairs)) > len(pairs)
     return bool(pairs) if condition == "follow_up" else 2 * sum(map(_came_from_the_cache, pairs)) > len(pairs)
+
+
+def _came_partly_from_the_cache(pair: Twins) -> bool:
+    row, cold = pair
+    if row.usage.cached_tokens is not None:
+        return row.usage.is_cache_hit and row.usage.fresh_tokens > _LEAST_NEW * (row.usage.input_tokens or 0)
+    return came_from_a_cache(_timing(row), _timing(cold), _TIME_OF_A_SECOND_HALF)
 
 
 def _came_from_the_cache(pair: Twins) -> bool:
     row, cold = pair
     if row.usage.cached_tokens is not None:
         return row.usage.is_cache_hit
-    return came_from_a_cache(Timing(_took(row), row.ttft_seconds), Timing(_took(cold), cold.ttft_seconds))
+    return came_from_a_cache(_timing(row), _timing(cold))
 
 
 def _overlapped(pairs: Sequence[Twins]) -> bool:
@@ -222,6 +316,10 @@ def _ended_too_soon_for_a_queue(earlier: Twins, later: Twins) -> bool:
     writing = _took(row) - (row.ttft_seconds or _took(row))
     at_work = max(writing - JITTER_SECONDS, 0.4 * min(_took(cold), _took(earlier[1])) - JITTER_SECONDS / 10)
     return (row.ended_at or 0) - (earlier[0].ended_at or 0) < at_work
+
+
+def _timing(row: Row) -> Timing:
+    return Timing(_took(row), row.ttft_seconds)
 
 
 def _took(row: Row) -> float:

@@ -5,7 +5,7 @@ import json
 import sys
 from contextlib import redirect_stdout
 
-from evalscope_niah.cli.options import config_from
+from evalscope_niah.cli.options import config_from, fix_baseline
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.designs import design_of, summary_of
 from evalscope_niah.report.exports import write_junit
@@ -19,6 +19,7 @@ def run(args: argparse.Namespace) -> int:
     config = config_from(args)
     if not config.get("api_url"):
         raise InputError("audit tests a server, so give --api-url.")
+    fix_baseline(config, args, "max_drop", "max_drift")
     with redirect_stdout(sys.stderr if args.json else sys.stdout):
         from evalscope_niah.host import launch
 
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         with writing():
             write_junit(summary.model, checks, args.junit)
     failed = [check for check in checks if not check.passed]
-    if failed and not (summary.design_verdict and summary.design_verdict.reproducers):
+    if failed and not (summary.design_verdict and summary.design_verdict.has_finding):
         names = ", ".join(check.name.removeprefix("audit ") for check in failed)
         print(f"evalscope-niah: The audit fails, as these are not proven: {names}.", file=sys.stderr)
     return 1 if failed else 0

@@ -9,6 +9,7 @@ from evalscope_niah.analysis.decision import Decision, Rules, decide
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.cli.choosing_runs import with_tasks
+from evalscope_niah.cli.options import require_baseline
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Check
@@ -28,9 +29,7 @@ from evalscope_niah.store.scores import count_failures, count_statuses, is_base
 
 
 def run(args: argparse.Namespace) -> int:
-    for flag in ("unpaired", "max_drift"):
-        if not args.baseline and getattr(args, flag) is not None:
-            raise InputError(f"--{flag.replace('_', '-')} needs --baseline.")
+    require_baseline(args.baseline, args, "unpaired", "max_drift")
     candidate, *baseline = with_one_grader([open_run(place) for place in (args.run, args.baseline) if place])
     candidate, *baseline = with_tasks([candidate, *baseline], args.task)
     threshold = Threshold.of(candidate, args.threshold, args.threshold_mode)

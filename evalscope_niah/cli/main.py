@@ -14,6 +14,11 @@ from evalscope_niah.core.spelling import as_flags
 from evalscope_niah.settings import values
 
 _RUN = "an outputs folder, a model's reports folder or a cells file"
+_NOT_FOR_AN_AUDIT = (
+    *("auto", "search", "shared_haystack", "batch_size", "limit", "threshold"),
+    *("needle", "answer", "question", "judge", "rerun_review"),
+)
+"""How the names of these flags begin. They are refused with the reason, or matter only with a needle of one's own."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -59,21 +64,27 @@ def build_parser() -> argparse.ArgumentParser:
 
     run = command("run", "run the benchmark, as `evalscope eval` does", json=False)
     _add_run_options(run)
-    audit = command("audit", "test a serving build: cold, from its cache, in a later turn and under load")
+    audit = command(
+        "audit", "test a serving build: cold, from all or part of its cache, in a later turn and under load"
+    )
     audit.set_defaults(audit=True)
-    audit.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
     _add_strict(audit, False, "also exit 1 when a condition was not exercised")
     plan = command("plan", "check the settings and show cells, tokens and cost, with no model call")
     plan.add_argument("--audit", action="store_true", default=None, help="of an audit")
     for auditing in (audit, plan):
         auditing.add_argument("--concurrency", metavar="N", help="an audit's requests at once (default 4)")
         _add_run_options(auditing)
+    for action in audit._actions:
+        if action.dest.startswith(_NOT_FOR_AN_AUDIT):
+            action.help = argparse.SUPPRESS
 
     against = run.add_argument_group("against a baseline")
     for following in (against, plan):
         following.add_argument("--baseline", metavar="RUN", help="send that run's cells, and end as `check` does")
-    against.add_argument("--max-drop", type=_checked(_share), metavar="D", help="the margin (default 0.05)")
-    against.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
+    audit.add_argument("--baseline", metavar="RUN", help="an audit of a trusted build, to set the cold replies against")
+    for gate in (against, audit):
+        gate.add_argument("--max-drop", type=_checked(_share), metavar="D", help="the margin (default 0.05)")
+        gate.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
 
     sweep = command("sweep", "run the same cells for each combination of parameters, and rank the runs")
     sweep.add_argument(
@@ -136,7 +147,7 @@ def build_parser() -> argparse.ArgumentParser:
     for pairing in (compare, check):
         pairing.add_argument("--unpaired", action="store_true", default=None, help="allow runs with different prompts")
         pairing.add_argument("--task", metavar="NAME,...", help="judge only these tasks")
-    for drifting in (compare, check, against):
+    for drifting in (compare, check, against, audit):
         drifting.add_argument("--max-drift", type=float, metavar="D", help="a larger drift in log-probability is worse")
     for deciding in (compare, check, sweep):
         deciding.add_argument(
@@ -195,7 +206,9 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     test.add_argument("--limit", type=float, metavar="N", help="cells per subset, spread over the grid")
     outputs = parser.add_argument_group("outputs")
     outputs.add_argument("--label", metavar="NAME", help="the run's name in a comparison")
-    outputs.add_argument("--logprobs", action="store_true", default=None, help="keep them, so that compare shows drift")
+    outputs.add_argument(
+        "--logprobs", action=argparse.BooleanOptionalAction, help="keep them, to measure drift (an audit's default)"
+    )
     outputs.add_argument("--work-dir", metavar="DIR", help="default: outputs")
     outputs.add_argument("--use-cache", metavar="DIR", help="resume the run in this folder")
     outputs.add_argument("--rerun-review", action="store_true", default=None, help="also grade its answers again")

@@ -7,6 +7,7 @@ from typing import Any
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.settings.config_file import fill_keys, read_config
 from evalscope_niah.settings.model import Settings
+from evalscope_niah.store.cells_file import find_cells
 
 _CONFIG_KEYS = {"batch_size": "eval_batch_size"} | {
     name: name for name in ("model", "api_url", "limit", "work_dir", "use_cache", "rerun_review")
@@ -55,6 +56,21 @@ def config_from(args: argparse.Namespace, needs_keys: bool = True) -> dict[str, 
         _section(extra, *path)[key] = typed(value)
     fill_keys(config, args.api_key_env, args.judge_api_key_env, needs_keys)
     return config
+
+
+def fix_baseline(config: dict[str, Any], args: argparse.Namespace, *flags: str) -> str | None:
+    """Names it by its cells file, since its folder may come to hold this run too. The `flags` need a baseline."""
+    extra = config["dataset_args"]["needle_haystack"]["extra_params"]
+    require_baseline(extra.get("baseline"), args, *flags)
+    if extra.get("baseline"):
+        extra["baseline"] = str(find_cells(str(extra["baseline"])))
+    return extra.get("baseline") or None
+
+
+def require_baseline(baseline: str | None, args: argparse.Namespace, *flags: str) -> None:
+    for flag in flags:
+        if not baseline and getattr(args, flag) is not None:
+            raise InputError(f"--{flag.replace('_', '-')} needs --baseline.")
 
 
 def split_assignment(text: str) -> tuple[str, str]:

@@ -36,7 +36,7 @@ def describe(forecast: Forecast) -> str:
         f": {forecast.fresh_input_tokens:,} fresh, and {hits:,} cached if the server caches prefixes" if hits else ""
     )
     designs = {
-        "audit": "asks each cell under 4 conditions, and more cells only to confirm a suspicion",
+        "audit": "asks each cell under 5 conditions, and more cells only to confirm a suspicion",
         "bisect": "sends a part of these cells",
         "settle": "sends a part of these cells, then adds seeds until the range is narrow or a cap is reached",
     }

@@ -12,13 +12,11 @@ from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.run import Run
-from evalscope_niah.designs import summary_of
+from evalscope_niah.designs import for_terminal, summary_of, write_reports
 from evalscope_niah.report.exports import cell_records, write_csv
-from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.output import file_name, fresh_folder, holding, writing
 from evalscope_niah.report.render.terminal import print_blocks
 from evalscope_niah.report.summary_file import summary_json
-from evalscope_niah.report.verdict import for_terminal
 from evalscope_niah.store.cells_file import CELLS_NAME, find_cells, open_run, read_cells, store_settings, write_cells
 from evalscope_niah.store.merging import merge
 

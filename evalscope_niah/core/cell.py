@@ -5,8 +5,8 @@ from typing import Literal
 
 Language = Literal["english", "chinese"]
 LANGUAGES: tuple[Language, ...] = ("english", "chinese")
-Condition = Literal["cold", "cached", "follow_up", "concurrent"]
-CONDITIONS: tuple[Condition, ...] = ("cold", "cached", "follow_up", "concurrent")
+Condition = Literal["cold", "cached", "partial", "follow_up", "concurrent"]
+CONDITIONS: tuple[Condition, ...] = ("cold", "cached", "partial", "follow_up", "concurrent")
 AFTER_COLD: tuple[Condition, ...] = ("cached", "follow_up")
 """These repeat the text of the cold request, straight after it."""
 CONTEXT_ONLY, NO_CONTEXT = "context_only", "no_context"

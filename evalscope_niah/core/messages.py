@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 
@@ -111,6 +111,16 @@ class Request:
     @property
     def sha256(self) -> str:
         return hashlib.sha256(self.text.encode("utf-8", "replace")).hexdigest()
+
+    def first_half(self) -> "Request":
+        """It ends within a message to the model, so that a server answers it."""
+        left, kept = sum(len(message.content) for message in self.messages) // 2, list[Message]()
+        for message in self.messages:
+            if len(message.content) >= left and message.role in ("user", "tool"):
+                return Request((*kept, replace(message, content=message.content[: max(1, left)])), self.tools)
+            kept.append(message)
+            left -= len(message.content)
+        return self
 
     def as_chat(self) -> dict[str, Any]:
         """The `messages` and `tools` of an OpenAI chat request."""

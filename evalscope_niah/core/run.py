@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from evalscope_niah.core.models import StoredModel
+from evalscope_niah.core.models import StoredModel, optional
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.rows import Row
@@ -36,6 +36,8 @@ class RunInfo(StoredModel):
     """The chat request's fields other than `messages`."""
     replies_without_needle: dict[str, str] = Field(default_factory=dict)
     """By subset and task, what the model said to a fixed question that came with no text."""
+    baseline_rows: list[Row] | None = optional()
+    """Those that an audit is set against. They are kept here, so that its verdict needs no second file."""
 
     @property
     def simulated(self) -> bool:

@@ -17,7 +17,7 @@ from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.core.run import Run, RunInfo
 from evalscope_niah.core.spelling import is_command, setting
-from evalscope_niah.designs import summary_of
+from evalscope_niah.designs import for_terminal, summary_of, write_reports
 from evalscope_niah.host import console, metrics, run_hooks
 from evalscope_niah.host.client import Client, retries_of
 from evalscope_niah.host.current_run import ELSEWHERE, OWN_COMMAND
@@ -27,9 +27,7 @@ from evalscope_niah.host.records import write_records
 from evalscope_niah.host.resuming import resume_hint
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.host.tracebacks import without_traceback
-from evalscope_niah.report.files import write_reports
 from evalscope_niah.report.render.terminal import print_blocks
-from evalscope_niah.report.verdict import for_terminal
 from evalscope_niah.report.wording import coverage, server_line
 from evalscope_niah.running.resume import can_go_on
 from evalscope_niah.running.runner import Connections, Runner, RunResult
@@ -78,8 +76,7 @@ class NeedleEvaluator(DefaultEvaluator):
         per_cell = plan.settings.cell_metrics
         del plan, runner, self.benchmark.plan
         summary = summary_of(run)
-        design.write_files(run, folder)
-        paths = write_reports(run, summary, folder)
+        paths = write_reports(run, summary, folder, has_just_run=True)
         write_records(run, self.cache_manager)
         report = self._host_report(run, summary, paths, per_cell)
         if console.is_alone(self.task_config) and not OWN_COMMAND.get():
@@ -98,7 +95,7 @@ class NeedleEvaluator(DefaultEvaluator):
         # A run of a sweep that was resumed alone would not count what the others have spent.
         if (result.stopped_by or can_go_on(result.run)) and ELSEWHERE.get() is None:
             logger.warning(resume_hint(self.task_config, result.raised_cap))
-        has_result = summary.has_result or (summary.design_verdict and summary.design_verdict.reproducers)
+        has_result = summary.has_result or (summary.design_verdict and summary.design_verdict.has_finding)
         is_gated = result.run.info.design == "replay" and is_command()  # The gate then fails it, with its reasons.
         if result.stopped_by is None and not (has_result or is_gated):
             unscored = [row for row in rows if not row.is_scored]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from evalscope_niah.analysis.decision import planned_seeds
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.run import Run
@@ -26,14 +27,18 @@ def following_its_baseline(job: Job) -> Job:
     if job.settings.baseline is None:
         return job
     baseline = open_run(job.settings.baseline)
-    if baseline.info.design == "audit" or job.settings.audit:
-        raise InputError("baseline: an audit chooses its own cells. Run it alone, and then use `compare`.")
+    if baseline.info.design == "audit" and not job.settings.audit:
+        raise InputError("baseline: it is an audit, so give it to `evalscope-niah audit --baseline`.")
+    if job.settings.audit and any(row.shared_text is not None for row in baseline.rows):
+        raise InputError("baseline: its questions share texts, and an audit's cannot. Audit the trusted build instead.")
     if not any(row.is_scored for row in baseline.rows):
         raise InputError(f"baseline: {baseline.path} has no score.")
     given = {name: value for name, value in job.dataset_args["extra_params"].items() if value is not None}
     own = {name: value for name, value in given.items() if not name.startswith(_GRID)}
     stored, spec = baseline.info.settings, baseline.info.spec
     extra = {name: stored.get(name) for name in _DEFAULTS} | _tasks(baseline, own) | _grid(baseline, job) | own
+    if job.settings.audit:
+        extra |= {"search": "grid", "shared_haystack": False}
     wording = {"system_prompt": spec.system_prompt, "prompt_template": spec.prompt_template}
     chosen = {
         name: {subset: text for subset, text in texts.items() if text is not None} for name, texts in wording.items()
@@ -53,7 +58,8 @@ def following_its_baseline(job: Job) -> Job:
 
 def cells_of(job: Job, baseline: Run) -> list[Cell]:
     """Those that the baseline lacks would pair with nothing. A resumed run also keeps the ones that it has."""
-    asked = (row.cell for row in baseline.rows if row.was_sent or row.counts_as in ("search", "size"))
+    rows = (row for row in baseline.rows if not row.confirmation)
+    asked = (row.cell for row in rows if row.was_sent or row.counts_as in ("search", "size"))
     return list(dict.fromkeys([*asked, *job.earlier_cells]))
 
 
@@ -70,7 +76,7 @@ def _tasks(baseline: Run, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _grid(baseline: Run, job: Job) -> dict[str, Any]:
-    rows, stored, spec = on_grid(baseline.rows), baseline.info.settings, baseline.info.spec
+    rows, stored = on_grid(baseline.rows), baseline.info.settings
     # Some tasks go by whether depths were chosen at all, so the default ones are left unsaid.
     depths = {
         name: stored[name]
@@ -80,6 +86,6 @@ def _grid(baseline: Run, job: Job) -> dict[str, Any]:
     return {
         **depths,
         "context_lengths": sorted({*(row.context_length for row in rows), *(job.resumed.context_lengths or ())}),
-        "seeds": sorted({*(spec.seeds or (row.seed for row in rows)), *(job.resumed.seeds or ())}),
+        "seeds": sorted({*planned_seeds(baseline), *(job.resumed.seeds or ())}),
         "search": "settle" if any(row.sequential for row in rows) and stored.get("search") == "settle" else "grid",
     }

@@ -21,6 +21,7 @@ from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.server.ledger import UNKNOWN_RATIO, Caps, Size
+from evalscope_niah.server.probes import PROBE_MAX_TOKENS
 from evalscope_niah.server.truncation import ADDED_TOKENS
 from evalscope_niah.server.window import FIRST_THINKING_TOKENS, MORE_ROOM, MOST_THINKING_TOKENS, ContextWindow
 
@@ -133,7 +134,8 @@ def forecast(plan: Plan, design: DesignName, extent: Extent, server: ServerProfi
     inside = [cell for cell in plan.cells if not window.rules_out(cell)]
     counts = {cell: tokens for cell in inside if (tokens := _tokens(plan, cell, window.prompt_tokens(cell)))}
     cache = server.cache if server else CacheRules()
-    input_tokens, (cached, written) = sum(counts.values()), _cache_use(plan, counts, cache)
+    input_tokens = sum(counts.values()) + sum(map(plan.sent_ahead, counts))
+    cached, written = _cache_use(plan, counts, cache)
     output_tokens = sum(plan.budgets.by_task[cell.task] for cell in counts)
     prices, bound, cost = Prices.of(dict(plan.settings)), bound_of(plan, extent, window, cache), None
     if bound.usd is not None:
@@ -215,6 +217,8 @@ def _models_worst_case(plan: Plan, cells: Sequence[Cell]) -> Usage:
     for cell in cells:
         budgets = _budgets(plan, cell)
         prompts, replies = prompts + len(budgets) * plan.most_tokens(cell), replies + sum(budgets)
+        if ahead := plan.sent_ahead(cell):
+            prompts, replies = prompts + len(budgets) * ahead, replies + len(budgets) * PROBE_MAX_TOKENS
     for series in grouped(cells, lambda cell: cell.series).values():
         # The check for truncation may send one prompt of each length again.
         lengths = {plan.target(cell) for cell in series}
@@ -276,6 +280,8 @@ def _cache_use(plan: Plan, counts: dict[Cell, int], cache: CacheRules) -> tuple[
     if not cache.marker:  # An audit's requests carry none.
         repeating += [cell for cell in counts if cell.condition in AFTER_COLD]
     cached = sum(map(before_the_question, repeating))
+    if not cache.marker:
+        cached += sum(tokens for tokens in map(plan.sent_ahead, counts) if tokens >= cache.least_tokens)
     if cache.marker == "prompt_cache_breakpoint":  # Each prompt also gets one at its end, unasked.
         return cached, sum(tokens for tokens in counts.values() if tokens >= cache.least_tokens) - cached
     return cached, sum(before_the_question(text[0]) for text in texts if len(text) > 1 and cache.marker)

@@ -120,6 +120,10 @@ class Plan:
         """Of a cell or a control, with no haystack built."""
         return self.target(cell) or self.builder.bare(cell, self.problem(cell)).tokens
 
+    def sent_ahead(self, cell: Cell) -> int:
+        """The tokens that go out before the cell's own request, to fill the cache."""
+        return self.target(cell) // 2 if cell.condition == "partial" else 0
+
     def one_line(self) -> Request:
         """A probe with the run's own system prompt, which some servers refuse."""
         return probe(self.builder.bare(self.cells[0], self.problem(self.cells[0])).request.system)

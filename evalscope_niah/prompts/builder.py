@@ -216,7 +216,7 @@ class PromptBuilder:
             system=options.system.get(cell.subset, problem.system or templates.SYSTEM_PROMPTS[cell.subset]) or None,
             template=users_template or problem.template or templates.TEMPLATES[cell.subset],
             question=problem.question,
-            salt=options.nonce and hashlib.sha256(f"{options.nonce}{tagged}".encode()).hexdigest()[:12],
+            salt=options.nonce and _tag(f"{options.nonce}{tagged}"),
             earlier_turns=tuple(problem.earlier_turns),
             later_turns=tuple(problem.later_turns),
             tools=tuple(problem.tools),
@@ -229,6 +229,11 @@ class PromptBuilder:
 
     def _decoy(self, text: str, depth: float, layout: Layout) -> Insert:
         return Insert(text, depth, self._count(text + "\n" if layout == "lines" else text))
+
+
+def _tag(seed: str) -> str:
+    """Digits and letters in turn take a token each, so the text after any tag is cut at the same place."""
+    return "".join(f"{byte % 10}{'abcdef'[byte // 10 % 6]}" for byte in hashlib.sha256(seed.encode()).digest()[:6])
 
 
 def _room(target: int, bare: int) -> int:

@@ -47,6 +47,26 @@ class Score(NamedTuple):
         return self.text or ("-" if self.value is None else f"{self.value:.2f}")
 
 
+class Mark(NamedTuple):
+    """In a table: a result that a page or a picture shows by its colour, perhaps with the anchor of the details."""
+
+    text: str
+    outcome: Literal["passed", "failed", "unproven"]
+    link: str = ""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Passage(NamedTuple):
+    """In a table: a model's words, which keep their line breaks."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class Quote(NamedTuple):
     """In a table: a user's or a model's words, perhaps with the anchor of the details."""
 

@@ -30,7 +30,8 @@ def page_cells(run: Run, folder: Path) -> dict[str, Any]:
             grading = f"{grading or ''} (The rule disagrees: it gives {table_value(row.rule_score)}.)"
         facts = {"seed": row.seed, "record": row.item, "repeat": row.repeat or None, "scorer": row.scorer}
         facts |= {"failure": row.failure, "read by": row.read_by}
-        facts |= {"prompt tokens": row.prompt_tokens, "finish reason": row.finish_reason}
+        facts |= {"prompt tokens": row.prompt_tokens, "cached tokens": row.usage.cached_tokens}
+        facts |= {"finish reason": row.finish_reason}
         needles = [
             [*(text(readable(piece)) for piece in (each.before, each.text, each.after)), each.depth_percent, each.found]
             for each in row.needles

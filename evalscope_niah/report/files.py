@@ -39,17 +39,21 @@ def write_run_page(run: Run, summary: Summary, path: Path) -> Path:
     return write_page(path, verdict.model_of(summary), verdict.for_page(run, summary), page_cells(run, path.parent))
 
 
+def picture_path(folder: Path, *names: str) -> Path:
+    return folder / f"needle_haystack_heatmap_{file_name(*names)}.png"
+
+
 def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, rows: list[Row]) -> Path:
     from evalscope_niah.report.render.canvas import Caption
     from evalscope_niah.report.render.curves import draw_curves
     from evalscope_niah.report.render.heatmap import draw_heatmap
 
-    path = folder / f"needle_haystack_heatmap_{file_name(*names)}.png"
+    path = picture_path(folder, *names)
     tasks, effective = list(dict.fromkeys(row.report_label for row in rows)), part.effective_length
     score = "no score" if part.score is None else f"score {part.score:.3f}"
     facts = [
         names[0],
-        tasks[0] if len(tasks) == 1 else f"{len(tasks)} {'conditions' if rows[0].condition else 'tasks'}",
+        tasks[0] if len(tasks) == 1 else f"{len(tasks)} tasks",
         f"scorer: {' + '.join(part.scorers) or 'none'}",
         score + (" (sampled cells)" if part.sampled else ""),
     ]
@@ -63,8 +67,6 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
     }
     notes += [f"{task}: {task_line(each, False)}" for task, each in own.items() if task not in tasks or not each.curve]
     said = headline(part)
-    if summary.design_verdict and len(names) == 1:
-        said = " ".join([summary.design_verdict.headline, *summary.design_verdict.lines])
     lines = [
         *filter(None, [interruption(summary)]),
         " · ".join(facts),

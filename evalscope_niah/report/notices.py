@@ -101,7 +101,7 @@ def _from_the_rows(summary: Summary) -> list[Notice]:
         )
     if (shared := summary.sharing) and 4 * (shared.cache_hits or 0) < 3 * shared.later_questions:
         warn(*_cache_misses(shared))
-    if summary.lacks_logprobs:
+    if summary.lacks_logprobs and not summary.design_verdict:
         warn(
             "no_logprobs",
             "The server gave no log-probabilities, so a comparison counts changed replies but shows no drift.",

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Prefix
 
 from evalscope_niah.analysis.figures import LengthScore, ScoreSummary
 from evalscope_niah.analysis.questions import Question
-from evalscope_niah.analysis.summary import DesignVerdict, SubsetSummary, Summary, TaskSummary
+from evalscope_niah.analysis.summary import SubsetSummary, Summary, TaskSummary
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Table
 from evalscope_niah.core.notices import Notice
@@ -20,7 +20,6 @@ from evalscope_niah.report import charts, notices, sentences, wording
 from evalscope_niah.report.blocks import (
     Block,
     Charts,
-    Command,
     Facts,
     Fold,
     Heading,
@@ -45,26 +44,26 @@ _CURVES = (
 
 
 def for_terminal(run: Run, summary: Summary, paths: Sequence[Path], said: Collection[Notice] = ()) -> list[Block]:
-    """`said` are the notices that the run printed as they arose. A design's verdict comes last, so that it stays."""
     blocks: list[Block] = [Heading(f"{model_of(summary)}, {_threshold(summary)}")]
-    if not summary.design_verdict:
-        # A run that stopped as surely worse has too few cells at any length for a verdict of its own.
-        blocks += [] if State.SURELY_WORSE in summary.unscored else [*_verdicts(summary), Line("")]
-        if not any(row.sequential for row in run.rows):  # After `settle`, the means of a few cells only mislead.
-            blocks += _all_lengths(summary)
-    blocks += [*_warnings(summary, said), *lines(notices.others(run, summary, said), "warning")]
-    blocks += lines([wording.spending(summary.spending), *map(str, paths)])
-    return [*blocks, Line(""), *_of_the_design(summary.design_verdict, run)] if summary.design_verdict else blocks
+    # A run that stopped as surely worse has too few cells at any length for a verdict of its own.
+    blocks += [] if State.SURELY_WORSE in summary.unscored else [*_verdicts(summary), Line("")]
+    if not any(row.sequential for row in run.rows):  # After `settle`, the means of a few cells only mislead.
+        blocks += _all_lengths(summary)
+    return [*blocks, *warnings_and_files(run, summary, paths, said)]
+
+
+def warnings_and_files(run: Run, summary: Summary, paths: Sequence[Path], said: Collection[Notice]) -> list[Block]:
+    blocks = [*urgent_warnings(summary, said), *lines(notices.others(run, summary, said), "warning")]
+    return blocks + lines([wording.spending(summary.spending), *map(str, paths)])
 
 
 def for_page(run: Run, summary: Summary) -> list[Block]:
     about = f"Needle in a haystack · {_threshold(summary)} · {wording.coverage(summary.statuses)}"
-    blocks = [Line(about, "remark"), *_warnings(summary)]
-    blocks += _of_the_design(summary.design_verdict, run) if summary.design_verdict else _verdicts(summary)
+    blocks = [Line(about, "remark"), *urgent_warnings(summary), *_verdicts(summary)]
     blocks += lines(notices.others(run, summary), "warning")
     for name, rows in grouped(run.rows, lambda row: row.subset).items():
         subset, by_task = summary.subsets[name], grouped(rows, lambda row: row.report_label)
-        blocks += [Heading(name, name), *([] if summary.design_verdict else _curves(subset)), *_task_map(name, subset)]
+        blocks += [Heading(name, name), *_curves(subset), *_task_map(name, subset)]
         if not subset.part.lengths_differ:
             pooled = ScoreGrid.of([row for row in rows if row.report_label in subset.part.pooled_tasks])
             blocks += _evidence(name, "", subset.part, pooled, summary.show_score)
@@ -78,8 +77,12 @@ def for_page(run: Run, summary: Summary) -> list[Block]:
             blocks += details
         if any(row.context_length == 0 for row in rows):
             blocks.append(Records(name))
+    return [*blocks, *cost_and_settings(run, summary)]
+
+
+def cost_and_settings(run: Run, summary: Summary) -> list[Block]:
     no_price = f"Give {setting('price_input')} and {setting('price_output')} to see the cost in dollars."
-    blocks += [Heading("Cost", "cost"), Line(wording.spending(summary.spending))]
+    blocks: list[Block] = [Heading("Cost", "cost"), Line(wording.spending(summary.spending))]
     blocks += lines([no_price if summary.spending.cost_usd is None else None], "remark")
     return [*blocks, Heading("Settings", "settings"), Facts("", list(settings_that_counted(summary, run).items()))]
 
@@ -92,16 +95,9 @@ def _threshold(summary: Summary) -> str:
     return wording.threshold_label(summary.threshold, summary.has_bases)
 
 
-def _warnings(summary: Summary, said: Collection[Notice] = ()) -> list[Block]:
+def urgent_warnings(summary: Summary, said: Collection[Notice] = ()) -> list[Block]:
     """What points at the server, or says that the run is not whole."""
     return lines([sentences.interruption(summary), *notices.urgent(summary, said)], "warning")
-
-
-def _of_the_design(found: DesignVerdict, run: Run) -> list[Block]:
-    folder = run.path.parent if run.path else Path()
-    scripts = {finding: folder / path for finding, path in found.reproducers.items() if (folder / path).is_file()}
-    blocks = [found.table, *lines(found.remarks), Line(found.headline, "headline"), *lines(found.lines)]
-    return blocks + [Command(f"Reproduce {name}, with API_URL set", ["sh", path]) for name, path in scripts.items()]
 
 
 def _verdicts(summary: Summary) -> Iterator[Block]:

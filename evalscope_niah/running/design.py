@@ -12,9 +12,10 @@ from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Check
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.rows import Row
-from evalscope_niah.core.run import DesignName, Run
+from evalscope_niah.core.run import DesignName, Run, RunInfo
 from evalscope_niah.core.states import State
 from evalscope_niah.planning.cells import in_sending_order
+from evalscope_niah.planning.description import describe_run
 from evalscope_niah.planning.forecast import Extent
 from evalscope_niah.planning.job import Job
 from evalscope_niah.planning.plan import Plan, make_plan
@@ -96,6 +97,10 @@ class Design:
     def plan(self, job: Job) -> Plan:
         return make_plan(job)
 
+    def describe(self, plan: Plan, folder: Path) -> RunInfo:
+        """What the cells file records of the plan."""
+        return describe_run(plan, self.name, folder)
+
     def extent(self, plan: Plan) -> Extent:
         return Extent()
 
@@ -117,6 +122,3 @@ class Design:
     def checks(self, run: Run, threshold: Threshold, strict: bool) -> list[Check]:
         """Those that it adds to a gate."""
         return []
-
-    def write_files(self, run: Run, folder: Path) -> None:
-        """Those that it adds to the reports."""

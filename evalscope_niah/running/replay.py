@@ -26,23 +26,22 @@ class Replay(Design):
     name: DesignName = "replay"
 
     def plan(self, job: Job) -> Plan:
-        """Raises `InputError` where the prompts would not pair, which is before any is paid for."""
-        job = following_its_baseline(job)
-        assert job.baseline
-        plan = make_plan(job)
-        changes = diff(job.baseline.info.spec, spec_of(plan))
-        if names := reworded(changes):
-            raise InputError(f"baseline: it asked {names} in an older wording, whose scores differ. Run it again.")
-        if unlike := [each for each in changes if each.kind == "prompt" or each.field == "task"]:
-            raise InputError(
-                f"baseline: its test is another. Leave these out, or give its own: {list_changes(unlike)}."
-            )
-        if others := [each for each in changes if each.field == "generation_config" or each.kind == "grading"]:
-            plan.notices.warn("unlike_baseline", f"The baseline had other settings: {list_changes(others)}.")
-        return plan
+        return with_its_baselines_test(make_plan(following_its_baseline(job)))
 
     def schedule(self, plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row], server: ServerProfile) -> Schedule:
         return ReplaySchedule(plan, unsent, done, server)
+
+
+def with_its_baselines_test(plan: Plan) -> Plan:
+    """Raises `InputError` where the prompts would not pair, which is before any is paid for."""
+    changes = diff(plan.job.baseline.info.spec, spec_of(plan)) if plan.job.baseline else []
+    if names := reworded(changes):
+        raise InputError(f"baseline: it asked {names} in an older wording, whose scores differ. Run it again.")
+    if unlike := [each for each in changes if each.kind == "prompt" or each.field == "task"]:
+        raise InputError(f"baseline: its test is another. Leave these out, or give its own: {list_changes(unlike)}.")
+    if others := [each for each in changes if each.field == "generation_config" or each.kind == "grading"]:
+        plan.notices.warn("unlike_baseline", f"The baseline had other settings: {list_changes(others)}.")
+    return plan
 
 
 class ReplaySchedule(Schedule):

@@ -20,7 +20,6 @@ from evalscope_niah.core.states import State
 from evalscope_niah.grading.judge import Judge
 from evalscope_niah.grading.semantic import Embedder
 from evalscope_niah.grading.thinking import without_thinking
-from evalscope_niah.planning.description import describe_run
 from evalscope_niah.planning.forecast import bound_of, judge_size, ratios_above_the_usual
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
@@ -74,7 +73,7 @@ class Runner:
         self._window = ContextWindow(self._server, plan.budgets)
         self._admission = Admission(plan, self._endpoint, self._window)
         self._grader = Grader(plan, SentValues(earlier.rows))
-        self._described = describe_run(plan, design.name, folder)
+        self._described = design.describe(plan, folder)
         self._blind_replies = dict(earlier.info.replies_without_needle)
 
     def run(self, grade_again: bool) -> RunResult:

@@ -10,7 +10,6 @@ from typing import Any, Protocol, TypeVar
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.profile import ServerProfile, is_same_model
 from evalscope_niah.core.spending import Account, Party, Usage
-from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.server.cache import HitWatch
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Ledger, Size, Stopped
@@ -217,7 +216,7 @@ class Endpoint:
         """Raises `Failure` for a reply that a gateway made up, or that another model wrote."""
         server, usage, failure = self.server, reply.usage, None
         takes_empty = self.takes_empty_replies or self.transport.local
-        if reply.counts_nothing and server.reports_usage and not is_garbage(reply.text):
+        if reply.counts_nothing and server.reports_usage:
             words = printable(reply.text)[:_LONGEST_MESSAGE]
             failure = Failure(words)  # They may tell its kind.
             failure.message = f"The reply has a usage of 0, so it is a gateway's and not the model's: {words}"

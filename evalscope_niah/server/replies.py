@@ -10,6 +10,7 @@ from typing import Any
 from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.rows import Logprobs
 from evalscope_niah.core.spending import Usage
+from evalscope_niah.grading.garbage import is_broken_off_garbage
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import count_at, dig, text_at
 
@@ -53,7 +54,9 @@ class Reply:
 
     @property
     def counts_nothing(self) -> bool:
-        return self.usage.input_tokens == 0 and not self.usage.output_tokens
+        """With no garbage in its text to explain that."""
+        is_zero = self.usage.input_tokens == 0 and not self.usage.output_tokens
+        return is_zero and not is_broken_off_garbage(self.thought + self.text)
 
     @property
     def is_empty(self) -> bool:
@@ -100,6 +103,8 @@ def completed(reply: Reply, max_tokens: int | None, also_complete: Collection[st
     """With its finish reason in our words. Raises `Failure` for a reply that may have been broken off."""
     word = reply.finish_reason or "none"
     meaning = meaning_of(word) or ("stop" if word.lower() in also_complete else None)
+    if meaning in (None, "error") and is_broken_off_garbage(reply.thought + reply.text):
+        return replace(reply, finish_reason="stop")
     if meaning is None:
         raise incomplete_reply(
             f"The reply's finish reason is {word}, so it may not be complete. "

@@ -19,7 +19,7 @@ AUTO = {
     "threshold_mode": "relative",
     "max_minutes": 60,
 }
-AUDIT = {"task": "multi_key"}
+AUDIT = {"task": "multi_key", "logprobs": True}
 _LENGTHS_BY_HAND = {"context_lengths", "context_lengths_num_intervals", "context_lengths_scale"}
 
 
@@ -50,7 +50,7 @@ class Settings(BaseModel):
         description="A settled verdict up to the server's window. It only sets defaults: three tasks, "
         "`shared_haystack`, `search: settle`, a relative threshold, `max_minutes: 60` and the lengths.",
     )
-    audit: bool = Field(False, description="Ask each cell under four conditions, as `evalscope-niah audit` does.")
+    audit: bool = Field(False, description="Ask each cell under five conditions, as `evalscope-niah audit` does.")
     concurrency: Annotated[int, Field(ge=2, le=256), BeforeValidator(values.not_a_flag)] = Field(
         4, description="For an audit: how many requests go at once."
     )
@@ -186,6 +186,9 @@ class Settings(BaseModel):
     )
     max_drop: Annotated[float, Field(gt=0, le=1), BeforeValidator(values.share)] = Field(
         0.05, description="With `baseline`: the drop in the mean score that still counts as no worse."
+    )
+    max_drift: Annotated[float, Field(ge=0)] | None = Field(
+        None, description="With `baseline`: a larger drift in log-probability is worse."
     )
     label: TextValue | None = Field(None, description="The run's name in a comparison.")
     logprobs: bool = Field(

@@ -1,7 +1,7 @@
 """A row with the score that its task's rule gives its reply, and the name of its failure."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rapidfuzz.distance import OSA
 
@@ -30,6 +30,9 @@ class SentValues:
     def add(self, row: Row) -> None:
         self._values.update(_codes(_inserts(row)))
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._values))
+
     def among(self, reply: str) -> list[str]:
         return [value for value in _codes([without_digit_groups(reply)]) if value in self._values]
 
@@ -43,12 +46,12 @@ def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> 
     grade = grade_reply(task, problem, row)
     if not 0 <= grade.score <= 1:
         raise ValueError(f"the task {task.name!r} gave the score {grade.score}, which is not from 0 to 1")
-    if grade.is_unparsed_call and not _is_cut(row):
+    if grade.is_unparsed_call and not _is_cut(task, problem, row):
         return row.unscored(State.UNPARSED_CALL, "The right call came as text: check the server's tool-call parser.")
     failure = name_failure(task, problem, row, grade, sent) if grade.score < 1 else None
     if failure == "garbage":
         grade = Grade(0.0, details=grade.details, read_by=grade.read_by)
-    elif _is_cut(row) and not grade.answered:
+    elif not grade.answered and _is_cut(task, problem, row):
         return row.unscored(*cut_off(row.cut_by))
     return row.with_(
         state=State.OK,
@@ -72,7 +75,7 @@ def grade_reply(task: Task, problem: Problem, row: Row) -> Grade:
 
 def lacks_its_answer(task: Task, problem: Problem, row: Row) -> bool:
     """Whether the reply was cut before it answered. That never depends on whether it is right."""
-    if not (row.has_unscored_reply and _is_cut(row)):
+    if not (row.has_unscored_reply and _is_cut(task, problem, row)):
         return False
     return row.state is not State.UNGRADED or not grade_reply(task, problem, row).answered
 
@@ -82,9 +85,15 @@ def has_outdated_score(row: Row) -> bool:
     return row.is_scored and row.scorer != "judge" and row.grader_version != GRADER_VERSION
 
 
-def _is_cut(row: Row) -> bool:
+def _is_cut(task: Task, problem: Problem, row: Row) -> bool:
     """Garbage is scored however it ends."""
-    return (row.finish_reason == "length" or row.cut_by is not None) and not is_garbage(row.response or "")
+    return (row.finish_reason == "length" or row.cut_by is not None) and not _is_garbage(task, problem, row)
+
+
+def _is_garbage(task: Task, problem: Problem, row: Row) -> bool:
+    """The prompt's words can only clear a reply, so they are gathered only for a suspect."""
+    reply = row.response or ""
+    return is_garbage(reply) and is_garbage(reply, _prompt_text(task, problem, row))
 
 
 def marked(needles: Sequence[Needle], found: Sequence[bool | None], score: float) -> list[Needle]:
@@ -95,10 +104,10 @@ def marked(needles: Sequence[Needle], found: Sequence[bool | None], score: float
 
 def name_failure(task: Task, problem: Problem, row: Row, grade: Grade, sent: SentValues) -> FailureKind:
     reply = row.response or ""
-    if not grade.score and is_garbage(reply):
+    if not grade.score and _is_garbage(task, problem, row):
         return "garbage"
     foreign = sent.among(reply)
-    prompt = _prompt_text(task, problem, row) if foreign or grade.wrong else ""
+    prompt = canonical(_prompt_text(task, problem, row).replace("\n", "|")) if foreign or grade.wrong else ""
     if any(canonical(value) not in prompt for value in foreign):
         return "leak"
     # A needle with no answers stands for the numbers in it.
@@ -128,8 +137,8 @@ def _codes(texts: Iterable[str]) -> list[str]:
 
 
 def _prompt_text(task: Task, problem: Problem, row: Row) -> str:
-    """All that the task put into the prompt, in the spelling of values."""
-    texts = [problem.question, *_inserts(row), *(decoy.text for decoy in problem.decoys)]
+    """All that the task put into the prompt."""
+    texts = [f"{text}\n" for text in (problem.question, *_inserts(row), *(decoy.text for decoy in problem.decoys))]
     if problem.filler:
         left = (row.recipe or {}).get("end", 0)
         for piece in filler_of(task, "chinese" if row.subset == "chinese" else "english", problem.filler):
@@ -137,4 +146,4 @@ def _prompt_text(task: Task, problem: Problem, row: Row) -> str:
                 break
             texts.append(piece[:left])
             left -= len(piece)
-    return canonical("".join(texts).replace("\n", "|"))
+    return "".join(texts)

@@ -2,11 +2,16 @@
 
 import json
 import os
+import random
 import re
+import shutil
+import string
 import subprocess
 import threading
 from collections import Counter
+from pathlib import Path
 from statistics import fmean
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,11 +19,11 @@ from benchmarks import audit as simulation
 from evalscope_niah.cli.main import main
 from evalscope_niah.prompts.reconstruction import reconstruct
 from tests.support.builds import Build
-from tests.support.runs import Result
+from tests.support.runs import Result, run_niah
 from tests.support.server import Raw, completion, error, events
 
 WINDOW = {"/v1/models": {"data": [{"id": "m", "max_model_len": 2048}]}}
-CONDITIONS = ["cold", "cached", "follow_up", "concurrent"]
+CONDITIONS = ["cold", "cached", "partial", "follow_up", "concurrent"]
 
 
 @pytest.fixture
@@ -29,10 +34,28 @@ def audit(tmp_path, capsys):
         (tmp_path / "config.json").write_text(json.dumps(config))
         place = ["--model", "m", "--api-url", server.url, "--work-dir", str(tmp_path / name)]
         sizes = ["--haystack", "generated", "--tokenizer", "estimate"]
+        capsys.readouterr()
         code = main(["audit", str(tmp_path / "config.json"), *place, *sizes, "--json", *flags])
         return code, json.loads(capsys.readouterr().out or "null")
 
     return run
+
+
+def reproduce(script, server):
+    environment = {"PATH": os.environ["PATH"], "API_URL": server.url, "API_KEY": "a b"}
+    return subprocess.run(["sh", script], check=False, env=environment).returncode
+
+
+def script_of(result):
+    return Result(Path(result["folder"])).reports / result["findings"][0]["reproducer"]
+
+
+def page_in(folder):
+    return (folder / "needle_haystack_report.html").read_text("utf-8")
+
+
+def random_characters(seed):
+    return "".join(random.Random(seed).choices(string.ascii_letters + string.digits + string.punctuation + "  ", k=99))
 
 
 def statuses(result):
@@ -46,7 +69,7 @@ def named(result):
 def test_a_sound_build_meets_each_condition_and_passes(audit, serve, tmp_path):
     server = serve(build := Build(), WINDOW)
     code, result = audit(server, "--junit", str(tmp_path / "audit.xml"))
-    assert (code, statuses(result)) == (0, ["passed"] * 4)
+    assert (code, statuses(result)) == (0, ["passed"] * 5)
     assert result["verdict"].startswith("Sound. Cold: reliable to 2Ki.")
     assert Counter(build.seen) == dict.fromkeys(CONDITIONS, 24)
     rows = Result(tmp_path / "run").rows
@@ -56,7 +79,7 @@ def test_a_sound_build_meets_each_condition_and_passes(audit, serve, tmp_path):
         row["usage"]["cached_tokens"] > row["prompt_tokens"] / 2 for row in rows if row["condition"] == "follow_up"
     )
     assert len({tuple(row["expected"]) for row in rows}) == 24
-    assert (tmp_path / "audit.xml").read_text().count("<testcase") == 4
+    assert (tmp_path / "audit.xml").read_text().count("<testcase") == 5
     assert "Sound." in (Result(tmp_path / "run").reports / "needle_haystack_report.html").read_text("utf-8")
     sent = len(server.requests)
     assert audit(server, "--use-cache", str(tmp_path / "run"))[1]["verdict"] == result["verdict"]
@@ -68,6 +91,7 @@ def test_a_sound_build_meets_each_condition_and_passes(audit, serve, tmp_path):
     [
         ("cold", "garbage", lambda code, foreign: "!" * 60),
         ("cached", "near_miss", lambda code, foreign: f"Answer: {code[:3]}{code[4:]}"),
+        ("partial", "miss", lambda code, foreign: "The text has no such code."),
         ("follow_up", "miss", lambda code, foreign: "You gave me no text."),
         ("concurrent", "leak", lambda code, foreign: f"Answer: {foreign}"),
         ("concurrent", "crash", lambda code, foreign: None),
@@ -76,7 +100,7 @@ def test_a_sound_build_meets_each_condition_and_passes(audit, serve, tmp_path):
 )
 def test_a_planted_bug_is_named_and_its_reproducer_shows_it(condition, kind, bug, audit, serve, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-a-bug-report")
-    server = serve(build := Build("perfect", condition, bug, beyond=700))
+    server = serve(Build("perfect", condition, bug, beyond=700))
     code, result = audit(server, "--lengths", "500,1000")
     assert (code, named(result)) == (1, [(condition, kind, 1000)])
     run, [found] = Result(tmp_path / "run"), result["findings"]
@@ -86,12 +110,12 @@ def test_a_planted_bug_is_named_and_its_reproducer_shows_it(condition, kind, bug
 
     script = run.reports / found["reproducer"]
     assert not any("sk-not" in path.read_text("utf-8") for path in script.parent.iterdir())
-    build.seen.clear()
-    environment = {"PATH": os.environ["PATH"], "API_URL": server.url, "API_KEY": "a b"}
-    subprocess.run(["sh", script], check=True, capture_output=True, env=environment)
-    assert condition in build.seen
-    assert len(build.seen) <= 6
+    assert reproduce(script, server) == 1
     assert server.requests[-1].key == "a b"
+    server.model = healed = Build()
+    assert reproduce(script, server) == 0
+    assert condition in healed.seen
+    assert len(healed.seen) <= 40
 
 
 @pytest.mark.parametrize(
@@ -105,14 +129,151 @@ def test_a_planted_bug_is_named_and_its_reproducer_shows_it(condition, kind, bug
             lambda *_: completion(",,,,,,,,\n\nus this,\n land dock land\n,,,,,,,,,,,,,", 500, "length"),
         ),
         ("cold", "garbage", lambda *_: ""),
+        ("cold", "garbage", lambda code, _: completion(random_characters(code), 500, "length")),
+        ("cold", "garbage", lambda *_: "ombelVERT hast istraocan annexplit ERRNcher ula marq indelJOIN ette welco"),
+        ("cold", "garbage", lambda *_: completion(" dock" * 31, 0, None, usage={"completion_tokens": 0})),
         ("cached", "crash", lambda *_: error(400, "Invalid block table")),
         ("concurrent", "crash", lambda *_: error(500, "CUDA error: an illegal memory access")),
     ],
-    ids=["rambles", "right and then marks", "commas and stray words", "empty", "refused", "an error of no load"],
+    ids=["rambles", "right, then marks", "commas", "empty", "random", "salad", "as Ollama ends it", "refused", "error"],
 )
 def test_faults_that_leave_no_plain_wrong_answer(condition, kind, bug, audit, serve):
-    code, result = audit(serve(Build("perfect", condition, bug, share=0.7)), "--lengths", "500", "--max-tokens", "64")
+    server = serve(Build("perfect", condition, bug, share=0.7))
+    code, result = audit(server, "--lengths", "500", "--max-tokens", "64")
     assert (code, named(result)) == (1, [(condition, kind, 500)])
+    assert not any("max_tokens" in advice for advice in result["advice"] if kind == "garbage")
+    assert reproduce(script_of(result), server) == 1
+    server.model = Build("noisy" if kind in ("garbage", "crash") else "perfect")
+    assert reproduce(script_of(result), server) == 0
+
+
+def test_a_reproducer_cannot_tell_without_a_server_and_goes_along_with_a_report(audit, serve, closed_url, tmp_path):
+    result = audit(server := serve(Build("perfect", "cached", lambda *_: "No idea.")), "--lengths", "500")[1]
+    assert main(["report", result["folder"], "-o", str(tmp_path / "shared")]) == 0
+    script = tmp_path / "shared" / result["findings"][0]["reproducer"]
+    assert 'data-path="reproduce/cached_miss/run.sh"' in page_in(tmp_path / "shared")
+    assert reproduce(script, SimpleNamespace(url=closed_url)) == 125
+    server.model = lambda request: "No idea."
+    assert reproduce(script, server) == 125
+
+
+def cutting_at(tokens):
+    build = Build()
+
+    def model(request):
+        if request.tokens <= tokens:
+            return build(request)
+        return completion("I cannot find it.", tokens)
+
+    return model
+
+
+def test_a_cut_inside_the_published_window_is_a_finding(audit, serve):
+    server = serve(cutting_at(1024), WINDOW)
+    code, result = audit(server, "--lengths", "500,2000")
+    assert (code, named(result)) == (1, [("cold", "truncated", 2000)])
+    assert reproduce(script_of(result), server) == 1
+    server.model = Build()
+    assert reproduce(script_of(result), server) == 0
+
+
+def test_a_cut_where_no_window_is_published_is_no_finding_and_no_pass(audit, serve):
+    code, result = audit(serve(cutting_at(1024)), "--lengths", "500,2000")
+    assert (code, result["findings"], result["verdict"].startswith("No finding")) == (0, [], True)
+    assert main(["check", result["folder"]]) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "code", "headline"),
+    [("I cannot find it.", 0, "Sound."), ("The river was a table of seven, and the purple walks.", 1, "No finding")],
+    ids=["a weak model", "nothing to do with the question"],
+)
+def test_a_length_with_no_right_reply_is_never_shown_as_passed(reply, code, headline, audit, serve):
+    server = serve(Build("perfect", "any", lambda *_: reply, beyond=700, share=1))
+    exit_code, result = audit(server, "--lengths", "500,1000")
+    assert (exit_code, result["verdict"].startswith(headline), result["findings"]) == (code, True, [])
+    assert {own["by_length"][1]["status"] for own in result["conditions"].values()} == {"inconclusive"}
+    assert all(words in result["verdict"] for words in ("a drop at 1k", "--baseline"))
+
+
+def test_a_fault_in_all_conditions_shows_against_a_baseline(audit, serve, tmp_path):
+    server = serve(Build(), WINDOW)
+    trusted = audit(server, "--lengths", "500,1000", name="trusted")[1]["folder"]
+    code, result = audit(server, "--baseline", trusted, name="same")
+    assert (code, result["baseline"]["result"], result["statuses"]) == (0, "undecided", {"ok": 80})
+    assert main(["check", result["folder"]]) == 1
+
+    server.model = Build("weak")
+    assert audit(server, "--lengths", "500,1000", name="alone")[1]["findings"] == []
+    code, result = audit(server, "--baseline", trusted, name="broken")
+    assert (code, result["outcome"], named(result)) == (1, "worse", [("cold", "miss", 500)])
+    assert reproduce(script_of(result), server) == 1
+    server.model = Build()
+    assert reproduce(script_of(result), server) == 0
+    shutil.rmtree(trusted)
+    assert main(["report", result["folder"], "-o", str(tmp_path / "again")]) == 0
+    assert "the baseline&#39;s reply" in page_in(tmp_path / "again")
+
+
+def with_logprobs(shift):
+    """Each tag moves the value a little, as on a real model."""
+    build = Build()
+
+    def model(request):
+        reply = build(request)
+        if not isinstance(reply, str):
+            value = -0.5 - shift - 0.05 * random.Random(request.messages[0]["content"]).random()
+            reply.body["choices"][0]["logprobs"] = {"content": [{"token": "Answer", "logprob": value}]}
+        return reply
+
+    return model
+
+
+@pytest.mark.parametrize(
+    ("shift", "flags", "code", "expected"),
+    [
+        (0, [], 0, "alike"),
+        (0.3, [], 1, "differs"),
+        (0.3, ["--max-drift", "0.1"], 1, "worse"),
+        (0.3, ["--max-drift", "1"], 0, "alike"),
+    ],
+)
+def test_drift_is_set_against_the_baselines_own_noise(shift, flags, code, expected, audit, serve):
+    trusted = audit(serve(with_logprobs(0)), "--lengths", "500", name="trusted")[1]["folder"]
+    exit_code, result = audit(serve(with_logprobs(shift)), "--baseline", trusted, *flags)
+    assert (exit_code, result["baseline"]["result"]) == (code, expected)
+    assert result["baseline"]["change"]["drift"]["cells"] == 8
+    assert result["verdict"].startswith("Sound.") == (expected == "alike")
+
+
+def test_a_plain_run_is_a_baseline_too(audit, serve, tmp_path):
+    extra = {
+        "task": "multi_key",
+        "context_lengths": [500],
+        "document_depth_percents": [0, 30, 60, 100],
+        "seeds": [0, 1, 2],
+    }
+    trusted = run_niah(serve(Build()), tmp_path / "trusted", extra).folder
+    code, result = audit(serve(Build("perfect", "any", lambda *_: "No idea.", share=1)), "--baseline", str(trusted))
+    assert (code, result["outcome"], result["statuses"]) == (1, "worse", {"ok": 60})
+
+
+def test_the_page_opens_with_a_map_and_shows_a_findings_replies(audit, serve):
+    build = Build("perfect", "cached", lambda *_: "<b>No</b> idea.", beyond=700, share=1, queue=True)
+    page = page_in(Result(Path(audit(serve(build), "--lengths", "500,1000")[1]["folder"])).reports)
+    assert "<h1>Audit of m</h1>" in page
+    assert '<p class="headline failed">Not sound.' in page
+    marks = re.findall(r'<td class="mark (\w+)">', page)
+    assert marks == [*["passed"] * 3, "failed", *["passed", "unproven"] * 2, "unproven", "unproven"]
+    assert re.search(r'&lt;b&gt;No&lt;/b&gt; idea.</td><td class="passage">Answer: \d+</td><td>\d+ of \d+<', page)
+
+
+def test_the_help_lists_only_the_flags_that_apply(capsys):
+    with pytest.raises(SystemExit):
+        main(["audit", "--help"])
+    flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
+    assert {"--baseline", "--concurrency", "--max-drift", "--lengths"} <= flags
+    assert not flags & {"--auto", "--search", "--shared-haystack", "--batch-size", "--judge-model", "--needle"}
 
 
 def test_a_slip_that_does_not_come_again_is_no_finding(audit, serve):
@@ -125,9 +286,9 @@ def test_a_slip_that_does_not_come_again_is_no_finding(audit, serve):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({"cache": "none"}, ["passed", "not exercised", "passed", "passed"]),
-        ({"cache": "unreported"}, ["passed"] * 4),
-        ({"queue": True}, ["passed", "passed", "passed", "not exercised"]),
+        ({"cache": "none"}, ["passed", "not exercised", "not exercised", "passed", "passed"]),
+        ({"cache": "unreported"}, ["passed"] * 5),
+        ({"queue": True}, ["passed", "passed", "passed", "passed", "not exercised"]),
     ],
     ids=["no cache", "hits by their timing", "a queue"],
 )
@@ -184,7 +345,7 @@ def test_a_server_that_dies_is_a_finding_and_a_resume_goes_on(audit, serve, tmp_
     build = Build("perfect", "cached", lambda *_: dead.set(), beyond=700, share=1)
     server = serve(lambda request: None if dead.is_set() else build(request))
     code, result = audit(server, "--lengths", "500,1000")
-    assert (code, named(result), result["statuses"]["ok"]) == (1, [("cached", "crash", 1000)], 33)
+    assert (code, named(result), result["statuses"]["ok"]) == (1, [("cached", "crash", 1000)], 41)
     assert "the server died at 1k" in result["verdict"]
     server.model = healed = Build()
     code, result = audit(server, "--lengths", "500,1000", "--use-cache", str(tmp_path / "run"))
@@ -229,15 +390,16 @@ def test_a_cap_leaves_no_pass(audit, serve):
     code, result = audit(serve(Build()), "--lengths", "500,1000", "--max-input-tokens", "12k")
     assert code == 1
     assert "passed" not in statuses(result)
+    assert "no answer" not in result["verdict"]
 
 
-def test_the_default_ladder_costs_under_a_tenth_of_the_sweep(serve, capsys):
+def test_the_default_ladder_has_under_a_tenth_of_the_sweeps_tokens_fresh(serve, capsys):
     server = serve(Build(), {"/v1/models": {"data": [{"id": "m", "max_model_len": 131_072}]}})
     flags = ["--model", "m", "--api-url", server.url, "--haystack", "generated", "--tokenizer", "estimate"]
     assert main(["plan", "--audit", *flags, "--json"]) == 0
     forecast = json.loads(capsys.readouterr().out)
     assert forecast["context_lengths"][-1] == 131_072
-    assert 2 * forecast["fresh_input_tokens"] < 1.01 * forecast["input_tokens"] < 2_580_000
+    assert forecast["fresh_input_tokens"] < 0.56 * forecast["input_tokens"] < 2_000_000
 
 
 @pytest.mark.parametrize("flags", [["--concurrency", "1"], ["--search", "bisect"], ["--shared-haystack"]])

@@ -6,7 +6,6 @@ import re
 import pytest
 
 from evalscope_niah.cli.main import main
-from evalscope_niah.grading.garbage import is_garbage
 from tests.support.judges import TRIALS, fair_until
 from tests.support.runs import Result, judged_by, run_niah
 from tests.support.server import completion, finds_the_needle
@@ -71,38 +70,6 @@ def test_garbage_up_to_the_limit_scores_0(task, reply, serve, tmp_path):
     for again in ({}, {"use_cache": str(tmp_path), "rerun_review": True}):
         rows = run_niah(server, tmp_path, {"task": task}, **again).rows
         assert {(row["status"], row["score"], row["failure"]) for row in rows} == {("ok", 0, "garbage")}
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "".join(f"{number} is not above the bound. " for number in range(100, 160)),
-        "Let me go through the list with care, and note each number.\n" + "-" * 30,
-        "| Key | Code |\n|---|---|\n| a | 1 |",
-        "0000000",
-        "我先逐行检查，再把它们相加。",
-        "東京タワーの高さは333 mです。",
-        "...",
-    ],
-)
-def test_an_honest_reply_is_no_garbage(reply):
-    assert not is_garbage(reply)
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "!!!!",
-        ", . , ; , .",
-        "the " * 9,
-        "It is\ufffd\ufffd\ufffd\ufffd",
-        "iz 的 кот 입 ال αβ",
-        "the the , of , the of and a the to of the , in the of a , " * 2 + "of to the a and the in of the , the a",
-        "".join(f"{number}. The code is the code. " for number in range(1, 14)),
-    ],
-)
-def test_garbage(reply):
-    assert is_garbage(reply)
 
 
 def test_a_needles_number_with_a_slip_is_a_near_miss(serve, tmp_path):

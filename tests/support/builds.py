@@ -30,6 +30,7 @@ class Build:
         text = "\n".join(message["content"] for message in request.messages)
         asked = re.findall(r"What is the code for (\S+)\?", text)
         if not asked:
+            self._held = text
             return "OK"
         code, turn = re.search(rf"The code for {asked[-1]} is (\d+)", text)[1], {"crowd": 1}
         with self._lock:
@@ -41,15 +42,16 @@ class Build:
             for each in self._out:
                 each["crowd"] = max(each["crowd"], len(self._out))
         with self._slots:
-            time.sleep(0.005 if shared > 0.5 else 0.08)
+            time.sleep(0.005 if shared > 0.3 else 0.08)
         with self._lock:
             self._out = [each for each in self._out if each is not turn]
             luck, spoilt = self._rng.random(), self._rng.random() < self.share
         is_later = any(message["role"] == "assistant" for message in request.messages)
-        met = "concurrent" if turn["crowd"] > 1 else "follow_up" if is_later else "cached" if shared > 0.5 else "cold"
+        met = "cached" if shared > 0.7 else "partial" if shared > 0.3 else "cold"
+        met = "concurrent" if turn["crowd"] > 1 else "follow_up" if is_later else met
         self.seen.append(met)
         reply = f"Answer: {code}" if self.model(asked[-1], luck) else "I cannot find it."
-        if met == self.condition and request.tokens > self.beyond and spoilt:
+        if self.condition in (met, "any") and request.tokens > self.beyond and spoilt:
             reply = self.bug(code, foreign)
         usage = {"prompt_tokens_details": {"cached_tokens": int(shared * request.tokens)}}
         if not isinstance(reply, str):

@@ -11,8 +11,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Rectangle
 
+from evalscope_niah.core.models import Table
 from evalscope_niah.core.states import State
 from evalscope_niah.report.render.canvas import GREY, LEFT, Caption, drawable, picture
 from evalscope_niah.report.score_grid import COLOUR_MAP, ScoreGrid
@@ -20,6 +21,7 @@ from evalscope_niah.report.wording import depth_label, length_labels
 
 SCORE_SCALE = {"cmap": COLOUR_MAP, "vmin": 0, "vmax": 1, "cbar_kws": {"label": "Score"}}
 DIFFERENCE_SCALE = {"cmap": "PuOr", "vmin": -1, "vmax": 1, "cbar_kws": {"label": "Difference in score"}}
+_MARKS = {"passed": ("#a6ddce", "black"), "failed": ("#b84a00", "white"), "unproven": ("#f9e6bd", "black")}
 STRIP, STRIP_GAP = 0.28, 0.12
 """In inches: the row of a task without depth, and the space above those rows."""
 MOST_NUMBERS = 2500
@@ -71,6 +73,24 @@ def draw_heatmap(
             lowest.set_yticks(np.arange(len(names)) + 0.5, [text for text, _ in names], rotation=0, family=family)
         _label_lengths(lowest, length_labels(grid.lengths), width)
         frame.set_visible(True)
+
+
+def draw_marks(path: Path, table: Table, caption: Caption) -> None:
+    """For a table of `Mark`s, whose columns are lengths and whose first column names the rows."""
+    names, lengths = [row[0] for row in table.rows], table.columns[1:]
+    width = min(max(1.25 * len(lengths), 6.2), 14.5)
+    legend = [Patch(label=name, facecolor=fill) for name, (fill, _) in _MARKS.items()]
+    with picture(path, caption, (width, 0.55 * len(names)), legend, left=1.1) as axes:
+        for y, row in enumerate(table.rows):
+            for x, mark in enumerate(row[1:]):
+                fill, ink = _MARKS[mark.outcome]
+                axes.add_patch(Rectangle((x, y), 1, 1, facecolor=fill, edgecolor="white", linewidth=2))
+                words = mark.text.replace(", ", "\n")
+                size = min(9, 9 * width / len(lengths))
+                axes.text(x + 0.5, y + 0.5, words, ha="center", va="center", color=ink, size=size)
+        axes.set(xlim=(0, len(lengths)), ylim=(len(names), 0), frame_on=False)
+        axes.set_yticks(np.arange(len(names)) + 0.5, names)
+        _label_lengths(axes, lengths, width)
 
 
 def _paint(
