@@ -11,6 +11,7 @@ from evalscope_niah.core.cell import AFTER_COLD
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
+from evalscope_niah.core.states import State
 from evalscope_niah.store.scores import RIGHT, on_grid
 
 _TIMES_THE_NOISE, _LEAST_DRIFT = 2, 0.02
@@ -72,5 +73,6 @@ def lost_answers(run: Run) -> tuple[list[int], int]:
 
 
 def _cold(rows: Sequence[Row]) -> list[Row]:
-    """Without the names of their failures, since the audit has surer tests of its own for garbage and leaks."""
-    return [row.with_(failure=None) for row in on_grid(rows) if row.condition == "cold" and not row.confirmation]
+    """A reply that ran out of room counts as wrong. Failures lose their names, as the audit has tests for those."""
+    cold = (row.with_(failure=None) for row in on_grid(rows) if row.condition == "cold" and not row.confirmation)
+    return [row.with_(state=State.OK, score=row.score or 0.0) if has_replied(row) else row for row in cold]

@@ -10,7 +10,7 @@ from evalscope_niah.audit import sentences
 from evalscope_niah.audit.baseline import rows_to_keep
 from evalscope_niah.audit.sending import AuditPipeline, AuditSchedule, confirming_rounds
 from evalscope_niah.audit.verdict import audit_of
-from evalscope_niah.core.cell import AFTER_COLD, CONDITIONS, Cell
+from evalscope_niah.core.cell import AFTER_COLD, Cell
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Check
@@ -47,9 +47,7 @@ class AuditDesign(Design):
         plan = with_its_baselines_test(make_plan(job, settings.model_copy(update={"unique_prompts": True}), _ladder))
         added = [cell for cell in plan.cells if cell.condition and plan.is_added(cell)]
         grid = list(dict.fromkeys(replace(cell, condition=None) for cell in plan.cells if not plan.is_added(cell)))
-        return replace(
-            plan, cells=_under_conditions(grid, plan.settings, "seeds" in job.settings.model_fields_set) + added
-        )
+        return replace(plan, cells=_under_conditions(grid, plan.settings, job) + added)
 
     def describe(self, plan: Plan, folder: Path) -> RunInfo:
         baseline = plan.job.baseline
@@ -101,12 +99,12 @@ def _with_audit_grid(settings: Settings) -> Settings:
     return settings.model_copy(update={"seeds": list(range(max(2, _seeds_for_a_wave(settings))))})
 
 
-def _under_conditions(cells: Sequence[Cell], settings: Settings, seeds_chosen: bool) -> list[Cell]:
+def _under_conditions(cells: Sequence[Cell], settings: Settings, job: Job) -> list[Cell]:
     """On a long ladder only the short lengths get a second seed."""
-    is_cheap = seeds_chosen or max(axes.lengths(settings)) <= _CHEAP_LADDER
+    is_cheap = "seeds" in job.settings.model_fields_set or max(axes.lengths(settings)) <= _CHEAP_LADDER
     seeds = _seeds_for_a_wave(settings)
     kept = (cell for cell in cells if is_cheap or cell.context_length <= _CHEAP_LENGTH or cell.seed < seeds)
-    return [replace(cell, condition=name) for cell in kept if cell.variant is None for name in CONDITIONS]
+    return [replace(cell, condition=name) for cell in kept if cell.variant is None for name in job.conditions]
 
 
 def _seeds_for_a_wave(settings: Settings) -> int:

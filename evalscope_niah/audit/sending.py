@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import count, islice
 
 from evalscope_niah.audit.findings import MOST_CELLS, suspicions
-from evalscope_niah.core.cell import AFTER_COLD, CONDITIONS, Cell
+from evalscope_niah.core.cell import AFTER_COLD, Cell
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.profile import ServerProfile
@@ -166,7 +166,7 @@ def confirming_rounds(plan: Plan, planned: Sequence[Cell]) -> Iterator[list[Cell
     pattern = list(dict.fromkeys(replace(cell, seed=0, repeat=0) for cell in planned))
     seeds = count(1 + max(*plan.settings.seeds, *(cell.seed for cell in planned)))
     asked = sum(cell.condition == "cold" for cell in planned)
-    per_seed = len(pattern) // len(CONDITIONS)
+    per_seed = sum(cell.condition == "cold" for cell in pattern)
     at_a_time = -(-plan.settings.concurrency // per_seed)
     for _ in range(asked, max(MOST_CELLS, asked + 2 * per_seed * at_a_time), per_seed * at_a_time):
         yield [replace(cell, seed=seed) for seed in islice(seeds, at_a_time) for cell in pattern]

@@ -216,7 +216,7 @@ def _status(has_finding: bool, doubt: Doubt | None, is_met: bool) -> Result:
 
 def _doubt(name: Condition, rows: list[Row], cold: list[Row]) -> Doubt | None:
     """For the rows of one length."""
-    lost = [row.is_lost for row in rows if row.counts_as != "load"]
+    lost = [row.is_lost and not has_replied(row) for row in rows if row.counts_as != "load"]
     if is_too_many_lost(sum(lost), len(lost), 0) or any(row.counts_as == "unfinished" for row in rows):
         return "incomplete"
     replies = list(filter(has_replied, cold))

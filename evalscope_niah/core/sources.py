@@ -3,8 +3,21 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
+
+from evalscope_niah.core.models import optional
+
+
+class FunctionSpan(NamedTuple):
+    """A function's lines in its file."""
+
+    name: str
+    lead: int
+    """Where its decorators begin. With braces: its comments, annotations, and a return type on a line of its own."""
+    start: int
+    end: int
 
 
 class FileFormat(BaseModel):
@@ -15,6 +28,8 @@ class FileFormat(BaseModel):
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | None = None
+    functions: list[FunctionSpan] | None = optional()
+    """Of a source file. Another release of its grammar may cut it otherwise."""
 
 
 class ResolvedSource(BaseModel):
@@ -25,6 +40,8 @@ class ResolvedSource(BaseModel):
     """By role."""
     literal: bool = False
     """Whether to take the data as it stands: nothing is mended or unnested, and the first of two columns wins."""
+    first_format: bool = False
+    """Whether a run that recorded nothing of its files read them, and so only what its readers did is done."""
     ignored_columns: list[str] = Field(default_factory=list)
     other_encodings: list[str] = Field(default_factory=list)
     """To try where none is recorded, and the detected one does not rebuild a prompt."""

@@ -12,7 +12,7 @@ _BEFORE = re.compile(
     rf"(?:(?:\b(?:not|no|never|neither|nor|cannot|unable|rather than|instead of)|n't)(?: (?:{_LINKS}))*"
     rf"(?: {_TELLING}{_CLAUSE})?|不是|并非|而非|不属于|不选|没有?"
     rf"|(?:(?:没有?|未|无法)(?:提[到及供]|找到|给出|说明|确[定认]|出现|包含)|找不到){_CLAUSE})"
-    r"[ \"'(]*\Z",
+    r"[ \"'($€£¥]*\Z",
     re.IGNORECASE,
 )
 _AFTER = re.compile(
@@ -24,6 +24,7 @@ _AFTER = re.compile(
 _NO_ANSWER = re.compile(
     rf"\b(?:unknown|unanswerable|n/a|no (?:\w+ )?(?:idea|answer|information|mention))\b|\A\W*(?:none|nothing)\W*\Z"
     rf"|(?:\b(?:not|cannot|unable to)|n't) (?:\w+ly |be )?(?:{_TELLING}|said|know\w*|answer\w*|determin\w*|tell|sure"
+    r"|have (?:\w+ ){0,2}(?:access|information|data|details|ability)|access"
     r"|help|assist|available|present|in the (?:\w+ )?(?:text|document|passage|context))"
     r"|不知道|不清楚|未知|找不到|无法\w{0,5}(?:回答|确定|找到|得知|帮)"
     r"|(?:没有?|未)(?:提[到及供]|找到|给出|说|相关|\w{0,4}(?:信息|答案|内容))",
@@ -37,6 +38,11 @@ def is_plain_denial(reply: str) -> bool:
     """True of "unknown" and "The text does not say.", but not where an answer may follow."""
     found = _NO_ANSWER.search(reply) if len(reply) <= _LONGEST_DENIAL else None
     return found is not None and found.start() < 60 and not _GOES_ON.search(reply, found.end())
+
+
+def opens_by_declining(reply: str) -> bool:
+    """Whether its first sentence says that it has no answer."""
+    return bool(_NO_ANSWER.search(re.split(r"(?<=\w{3})[.!?]\s|[。\n]", reply[:_LONGEST_DENIAL])[0]))
 
 
 def is_denied(text: str, start: int, end: int) -> bool:

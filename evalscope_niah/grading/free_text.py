@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import attrgetter
 
+from evalscope_niah.grading.amounts import more_exact
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.needles import is_distinctive, repeats
 from evalscope_niah.grading.reading import Reading, before_aside, has_a_whole_statement, opens_with_working
@@ -63,7 +64,8 @@ def _grade_text(reply: Text, reading: Reading, question: str, answers: Sequence[
     ):
         reply = _conclusion(reply, question)
     accepted = [text for alternatives in answers for text in alternatives]
-    rivals = CompetingValues(reply, accepted, known, bool(reading.lines))
+    answers = _with_more_exact(reply, answers, question)
+    rivals = CompetingValues(reply, [*chain(*answers)], known, bool(reading.lines))
     found = [any(_gives(reply, answer, question, rivals) for answer in alternatives) for alternatives in answers]
     return Grade(
         sum(found) / len(found),
@@ -81,7 +83,8 @@ def _grade_needles(
     accepted = [
         text for needle, alternatives in zip(needles, answers, strict=True) for text in alternatives or [needle]
     ]
-    rivals = CompetingValues(reply, accepted, known, bool(reading.lines))
+    answers = _with_more_exact(reply, answers, question)
+    rivals = CompetingValues(reply, [*accepted, *chain(*answers)], known, bool(reading.lines))
     found = [
         any(_gives(reply, answer, question, rivals) for answer in alternatives)
         if alternatives
@@ -95,6 +98,10 @@ def _grade_needles(
         read_by=reading.read_by,
         wrong=rivals.values(),
     )
+
+
+def _with_more_exact(reply: Text, answers: Sequence[Sequence[str]], question: str) -> list[list[str]]:
+    return [[*own, *(text for answer in own for text in more_exact(reply, answer, question))] for own in answers]
 
 
 def _has_answered(reading: Reading, question: str, answers: Sequence[str]) -> bool:

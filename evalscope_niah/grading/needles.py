@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 
+from evalscope_niah.grading.denial import opens_by_declining
 from evalscope_niah.grading.rivals import CompetingValues
 from evalscope_niah.grading.terms import Term, Text, may_be_a_name, same_form, terms_of
 from evalscope_niah.text.lexicon import MEASURE_WORDS, MONTH_NAMES, UNITS
 from evalscope_niah.text.normalise import has_han
 
+_FEW_TERMS, _LEAST_SHARE = 3, 0.15
 _GAP = 3
 """The most tokens between two terms that still make a phrase."""
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。\n]|\Z)", re.DOTALL)
@@ -80,7 +82,12 @@ def repeats(
     )
     known = Text(f"{question}\n{needle}")
     says_nothing_else = all(known.places(term) for term in terms_of(reply.text[:2000]))
-    return has_phrase or any(map(is_distinctive, given)) or 2 * len(given) > len(places) or says_nothing_else
+    if says_nothing_else or 2 * len(given) > len(places):
+        return True
+    # A long answer shares a few side words with almost any talk on its topic, such as advice on where to look.
+    if len(places) > _FEW_TERMS and opens_by_declining(reply.text):
+        return any(term.is_number and len(term.stems[0]) > 2 for term in given)
+    return (has_phrase and len(given) >= _LEAST_SHARE * len(places)) or any(map(is_distinctive, given))
 
 
 def _swaps_a_number(reply: Text, needle: str, question: str, missing: Sequence[Term]) -> bool:

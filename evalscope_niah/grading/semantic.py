@@ -94,15 +94,15 @@ def _load(name: str) -> Any:
     try:
         return SentenceTransformer(folder, local_files_only=True)
     except Exception as error:
-        causes = [" ".join(str(error).split())[:200]] if os.path.exists(folder) else []
-    hub_names: tuple[hubs.Hub, ...] = () if causes else ("Hugging Face", "ModelScope")
-    for hub in hub_names:
+        cause = error
+    if not os.path.exists(folder):
+        order: tuple[hubs.Hub, ...] = ("Hugging Face", "ModelScope")
         try:
             # Repositories often hold the same weights in several formats.
-            found = hubs.download(hub, name, ["*.json", "*.txt", "*.model", "*.safetensors"])
+            found = hubs.fresh_or_cached(order, name, ["*.json", "*.txt", "*.model", "*.safetensors"])
             if not any(found.glob("*.safetensors")):
-                found = hubs.download(hub, name, ["*pytorch_model.bin"])
+                found = hubs.fresh_or_cached(order, name, ["*pytorch_model.bin"])
             return SentenceTransformer(str(found))
         except (hubs.HubError, OSError, ValueError) as error:
-            causes.append(" ".join(str(error).split())[:200])
-    raise InputError(f"embedding_model: {name!r} cannot be loaded: {'; '.join(causes)}.")
+            cause = error
+    raise InputError(f"embedding_model: {name!r} cannot be loaded: {' '.join(str(cause).split())[:400]}.")

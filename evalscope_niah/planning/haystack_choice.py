@@ -34,7 +34,7 @@ class HaystackChoice:
             return None
         location = corpus.file_of_subset(os.path.abspath(os.path.expanduser(source)), subset)
         encoding = self._settings.haystack_encoding.get(subset)
-        return Haystack(subset, "files", self._read(location, location, encoding, setting), location, encoding)
+        return Haystack(subset, "files", self._read(location, location, encoding, setting, subset), location, encoding)
 
     def from_hub(self, subset: Language) -> Haystack:
         try:
@@ -49,11 +49,13 @@ class HaystackChoice:
             )
             return Haystack(subset, "generated")
         name = corpus.HUB_FILES[subset]
-        return Haystack(subset, "hub", self._read(name, path, None, "haystack"), name)
+        return Haystack(subset, "hub", self._read(name, path, None, "haystack", subset), name)
 
-    def _read_corpus(self, name: str, location: str, encoding: str | None, setting: str) -> corpus.Corpus:
+    def _read_corpus(
+        self, name: str, location: str, encoding: str | None, setting: str, subset: Language
+    ) -> corpus.Corpus:
         warn = partial(self._notices.warn, "haystack_files")
-        return corpus.read_corpus(location, encoding, setting, warn, self._sources.of(name))
+        return corpus.read_corpus(location, encoding, setting, warn, self._sources.of(name), subset)
 
     def _source(self, subset: Language) -> str:
         return self._settings.haystack.get(subset, "auto")

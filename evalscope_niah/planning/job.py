@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from evalscope_niah.core.cell import LANGUAGES, Cell, Language
+from evalscope_niah.core.cell import CONDITIONS, LANGUAGES, Cell, Condition, Language
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.run import Run
@@ -60,6 +60,8 @@ class Job:
     earlier_cells: tuple[Cell, ...] = ()
     """Those that it has sent."""
     began_without_bases: bool = False
+    conditions: tuple[Condition, ...] = CONDITIONS
+    """Those of an audit. One that is resumed stays the test that it was."""
     baseline: Run | None = None
     """The run whose cells are to be asked."""
 
@@ -74,6 +76,7 @@ class Job:
             resumed=run.info.spec,
             added_cells=tuple(row.cell for row in run.rows if row.sequential or row.confirmation),
             earlier_cells=tuple(row.cell for row in run.rows if row.was_sent),
+            conditions=tuple(dict.fromkeys(row.condition for row in run.rows if row.condition)) or CONDITIONS,
             began_without_bases=bool(run.rows) and not any(row.cell.is_base for row in run.rows),
         )
 

@@ -70,7 +70,7 @@ def _corpus(description: dict[str, Any], moved_to: str | None, sources: Resolved
         else:
             places = [description["location"] if description["kind"] == "files" else hub_file(language)]
         for place in dict.fromkeys(places):
-            corpus = read_corpus(place, description.get("encoding"), "corpus", logger.warning, source)
+            corpus = read_corpus(place, description.get("encoding"), "corpus", logger.warning, source, language)
             if corpus.sha256 == description["sha256"]:
                 return corpus
     except (HubError, InputError) as error:

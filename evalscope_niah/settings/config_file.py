@@ -14,7 +14,7 @@ from dotenv import dotenv_values, find_dotenv
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.settings.keys import MASK, expanded, keys_in, with_keys_replaced
-from evalscope_niah.sources.decoding import read_text
+from evalscope_niah.sources.decoding import decode, read_bytes
 from evalscope_niah.sources.yaml_text import TOO_DEEP, is_too_deep, load_yaml
 
 # EvalScope writes these into the config that it saves with a run.
@@ -35,7 +35,7 @@ logger = logging.getLogger("evalscope.niah")
 
 def read_config(place: str | Path) -> dict[str, Any]:
     path = Path(place).expanduser()
-    text = read_text(path, None, "the file's encoding to UTF-8", logger.warning)
+    text = decode(read_bytes(path), path, None, "the file's encoding to UTF-8", logger.warning)
     try:
         config = json.loads(text) if path.suffix.lower() == ".json" else load_yaml(text, path, TEXT_SETTINGS)
     except json.JSONDecodeError as error:
@@ -56,7 +56,9 @@ def read_config(place: str | Path) -> dict[str, Any]:
 def fill_keys(config: dict[str, Any], model_variable: str | None, judge_variable: str | None, needed: bool) -> None:
     """Expands ${NAME} in addresses, names and keys, and takes keys that are absent from the environment or `.env`."""
     found = find_dotenv(usecwd=True)
-    saved = read_text(Path(found), None, "the file's encoding to UTF-8", logger.warning) if found else ""
+    saved = (
+        decode(read_bytes(Path(found)), found, None, "the file's encoding to UTF-8", logger.warning) if found else ""
+    )
     for name, value in dotenv_values(stream=StringIO(saved)).items():
         os.environ.setdefault(name, value or "")
 

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.sources import ResolvedSource
 from evalscope_niah.sources import hubs
-from evalscope_niah.sources.decoding import IsDocument, NotText, read_text
+from evalscope_niah.sources.decoding import IsDocument, NotText, decode, read_bytes
+from evalscope_niah.text.normalise import language_of
 
 HUB_CORPUS = "AI-ModelScope/Needle-in-a-Haystack-Corpus"
 HUB_FILES = {"english": "PaulGraham_Essays.txt", "chinese": "Journey_to_the_West.txt"}
@@ -24,9 +26,17 @@ class Corpus:
 
 
 def read_corpus(
-    location: str, encoding: str | None, setting: str, warn: Callable[[str], None], source: ResolvedSource | None = None
+    location: str,
+    encoding: str | None,
+    setting: str,
+    warn: Callable[[str], None],
+    source: ResolvedSource | None = None,
+    language: Language | None = None,
 ) -> Corpus:
-    """A file, or a folder's or glob's text files in the order of their paths, with a blank line between two."""
+    """A file, or a folder's or glob's text files in the order of their paths, with a blank line between two.
+
+    Where some of them are in the `language`, the others are left to the other subset.
+    """
     # A folder is read whole only by a subset that has no file of the hub corpus in it, so these are the other's.
     others = {Path(location, name) for name in HUB_FILES.values()}
     files = [file for file in _files(location, setting) if file not in others]
@@ -42,13 +52,16 @@ def read_corpus(
     for file in source.files_among(files):
         found = source.format_of(file)
         try:
-            texts.append(read_text(file, encoding, "haystack_encoding", warn, not source.literal, found))
+            texts.append(decode(read_bytes(file), file, encoding, "haystack_encoding", warn, found, not source.literal))
         except NotText as error:
             source.files.remove(found)
             if os.path.isfile(location):
                 raise InputError(f"{setting}: {error}") from None
             left_out.append((file, error))
-    text = "\n\n".join(text for text in texts if text.strip())
+    texts = [text for text in texts if text.strip()]
+    if not source.first_format:
+        texts = [text for text in texts if language_of([text]) == language] or texts
+    text = "\n\n".join(texts)
     if not text:
         cause = left_out[0][1] if left_out else "Give a file, folder or glob with some plain text."
         raise InputError(f"{setting}: {location!r} is empty: it holds no text. {cause}")

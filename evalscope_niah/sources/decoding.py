@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 
 import chardet
@@ -12,7 +12,8 @@ from evalscope_niah.core.sources import FileFormat
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp1252")
 _WITH_A_MARK = ("UTF-8-SIG", "UTF-16", "UTF-32")
-_MOST_DAMAGE = 0.01
+_MOST_DAMAGE, _SAMPLE, _UNSURE = 0.01, 2000, 0.2
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _DOCUMENTS = {
     b"%PDF-": "a PDF file",
     b"\xd0\xcf\x11\xe0": "a Word or other Office file",
@@ -29,72 +30,72 @@ class IsDocument(NotText):
     """The file holds text, but in a format such as PDF."""
 
 
-def read_text(
-    path: Path,
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def decode(
+    data: bytes,
+    name: str | Path,
     encoding: str | None,
     setting: str,
     warn: Callable[[str], None],
-    mend: bool = False,
     file: FileFormat | None = None,
+    mend: bool = False,
 ) -> str:
-    """The file's text with no byte-order mark and with \\n line ends. `setting` names the option for `encoding`.
+    """The text with no byte-order mark and with \\n line ends. `setting` names the option for `encoding`.
 
-    `mend` leaves out a few damaged bytes, which a haystack can spare and an answer cannot. `file` has the encoding that
-    was found before, or is told the one that is found now.
+    `file` has the encoding that was found before, or is told the one that is found now. `mend` leaves out a few
+    damaged bytes, which a haystack can spare and an answer cannot.
     """
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     for start, kind in _DOCUMENTS.items():
         if data.startswith(start):
-            raise IsDocument(f"{path} is {kind}, not plain text. Save it as .txt first.")
-    recorded = file.encoding if file else None
-    found = recorded or _detect(data)
-    is_wide = re.search(r"utf.?(16|32)", f"{found} {encoding}", re.IGNORECASE)
-    if mend and not is_wide and (mended := _mended(data, encoding or recorded)) != data:
-        warn(f"{path}: {len(data) - len(mended):,} damaged bytes are left out, and their lines may be garbled.")
-        data, found = mended, recorded or _detect(mended)
+            raise IsDocument(f"{name} is {kind}, not plain text. Save it as .txt first.")
+    found = (file and file.encoding) or _detect(data, mend)
     # A byte-order mark is certain, so it wins over a setting that was meant for other files of a folder.
     chosen = found if found in _WITH_A_MARK else encoding or found
     if chosen is None:
-        raise NotText(f"{path} is a binary file, not text. If it is text after all, set {setting}.")
-    if not (encoding or data.isascii() or chosen.lower().startswith("utf")):
-        warn(f"{path} is not UTF-8, and was read as {chosen}. If that is wrong, set {setting}.")
+        raise NotText(f"{name} is a binary file, not text. If it is text after all, set {setting}.")
     try:
-        text = data.decode(chosen)
+        kept = data.replace(b"\0", b"") if mend and len("ab".encode(chosen)) == len("a".encode(chosen)) + 1 else data
+        text = kept.decode(chosen, "ignore")
+        broken = len(kept.decode(chosen, "replace")) - len(text)
+        if broken > (max(2, _MOST_DAMAGE * len(data)) if mend else 0):
+            data.decode(chosen)
     except LookupError:
         raise InputError(f"{setting}: {chosen!r} is no known encoding. Try utf-8, gb18030, big5 or cp1252.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not valid {chosen}. Repair the file, or set {setting}.") from None
+        raise InputError(f"{name}, line {line}: not valid {chosen}. Repair the file, or set {setting}.") from None
+    if damaged := broken + len(data) - len(kept):
+        warn(f"{name}: {damaged:,} damaged bytes are left out, and their lines may be garbled.")
+    if not (encoding or data.isascii() or chosen.lower().startswith("utf")):
+        warn(f"{name} is not UTF-8, and was read as {chosen}. If that is wrong, set {setting}.")
     if file:
         file.encoding = chosen
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _detect(data: bytes) -> str | None:
+def _detect(data: bytes, may_be_damaged: bool) -> str | None:
+    """One damaged byte rules an encoding out, so a second sample is tried where the first leaves a doubt."""
+    guess = _guess(_sample(data, 0) if may_be_damaged else data)
+    if may_be_damaged and guess[0] < _UNSURE:
+        guess = max(guess, _guess(_sample(data, data.find(b"\n", len(data) // 2) + 1)), key=itemgetter(0))
+    return guess[1]
+
+
+def _guess(data: bytes) -> tuple[float, str | None]:
     found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=ENCODINGS, no_match_encoding="utf-8")
-    return found["encoding"]
+    return found["confidence"], found["encoding"]
 
 
-def _mended(data: bytes, encoding: str | None) -> bytes:
-    """Without its NULs and half characters, if they are few and the rest is clearly text."""
-    allowed, without_nuls = max(2, _MOST_DAMAGE * len(data)), data.replace(b"\0", b"")
-    # An interrupted download is padded with NULs.
-    if not encoding and data.rstrip(b"\0").count(0) > allowed:
-        return data
-    for candidate in [encoding] if encoding else ["utf-8", "gb18030", "big5"]:
-        with suppress(LookupError):
-            kept = without_nuls.decode(candidate, "ignore").encode(candidate)
-            if kept == without_nuls:
-                return kept
-            # In Windows-1252, every accent looks like damage. Here, whole characters far outnumber broken ones.
-            lost, whole = len(without_nuls) - len(kept), len(kept) - len(kept.decode("ascii", "ignore"))
-            clear = encoding or (
-                whole > (2 if candidate == "utf-8" else 20) * lost
-                and (_detect(kept) or "").lower().startswith(candidate)
-            )
-            if 0 < lost <= allowed and clear:
-                return kept
-    return without_nuls
+def _sample(data: bytes, start: int) -> bytes:
+    """It begins shortly before the next byte that is not ASCII, on a whole character of UTF-16 and UTF-32."""
+    found = _NOT_ASCII.search(data, start)
+    if found is None:
+        return _sample(data, 0) if start else data[:_SAMPLE]
+    start = max(start, (found.start() - _SAMPLE // 10) // 4 * 4)
+    return data[start : start + _SAMPLE].partition(bytes(8))[0]  # An interrupted download is padded with NULs.

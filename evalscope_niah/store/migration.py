@@ -1,4 +1,4 @@
-"""Turns what earlier releases stored into today's records, as a file is opened. No other file knows a past release."""
+"""Turns what earlier releases stored into today's records, as a file is opened. See also older_cuts.py."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -105,7 +105,7 @@ def _spec(header: dict[str, Any], rows: list[Row], path: Path | None) -> Spec:
         graders = grading.get("by") or []
         fields |= {"scorer": grading["scorer"], "graded_by": [graders] if isinstance(graders, str) else graders}
         fields["answers"] = by_subset(grading.get("answers", {}), fields.get("needles", ()))
-    reading = ResolvedSource(other_encodings=_ENCODINGS_OF_0_1)
+    reading = ResolvedSource(first_format=True, other_encodings=_ENCODINGS_OF_0_1)
     if header and header.get("reading_version", 1) == 1:
         reading.literal, reading.ignored_columns = True, _LATER_COLUMNS.split()
     return Spec(**fields, setup=_setup(header, path), sources=ResolvedSources(default=reading))

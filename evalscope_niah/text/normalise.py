@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
+
+from evalscope_niah.core.cell import Language
 
 _PLAIN = str.maketrans(
     dict.fromkeys("“”„「」『』《》«»", '"')
@@ -63,3 +66,11 @@ def without_digit_groups(text: str) -> str:
 def canonical(value: str) -> str:
     """One spelling for `Amber-Falcon` and `amber falcon`, or for a UUID with and without hyphens."""
     return re.sub(r"[\s的]|(?<!^)-|\.0+$", "", normalise(value).casefold())
+
+
+def language_of(texts: Sequence[str]) -> Language:
+    """By pieces from all over them, as a Chinese book may open with an English licence."""
+    some = texts[:: max(1, len(texts) // 500)]
+    starts = [(text, start) for text in some for start in range(0, len(text), max(300, len(text) * len(some) // 500))]
+    sample = " ".join(text[start : start + 300] for text, start in starts)
+    return "chinese" if count_han(sample) > len(re.findall(r"[A-Za-z]+", sample)) else "english"

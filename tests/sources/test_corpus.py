@@ -30,6 +30,9 @@ SAVED = [
     (ENGLISH, "cp1252"),
     ("Plain words.\n" * 50000 + ENGLISH, "cp1252"),
     (SIMPLIFIED, "gbk"),
+    ("Plain words.\n" * 50000 + SIMPLIFIED, "gbk"),
+    ("Plain words.\n" * 5000 + SIMPLIFIED, "utf-16-be"),
+    ("Plain words.\n" * 5000 + ENGLISH, "utf-16-le"),
     (SIMPLIFIED + "𠮷", "gb18030"),
     (TRADITIONAL, "gbk"),
     (TRADITIONAL, "big5"),
@@ -117,6 +120,18 @@ def test_a_folder_with_one_subsets_book_gives_the_other_subset_the_rest(tmp_path
     made = plan(haystack=str(tmp_path))
     texts = {cell.subset: made.builder.build(cell, made.problem(cell), 500).request.text for cell in made.cells}
     assert (texts["english"].isascii(), "essay" in texts["english"], "essay" in texts["chinese"]) == (True, True, False)
+
+
+def test_each_subset_takes_the_files_in_its_language(tmp_path):
+    (tmp_path / "essay.txt").write_text("An essay. " * 500)
+    (tmp_path / "novel.txt").write_text("This licence comes first. " * 40 + SIMPLIFIED * 500, "gbk")
+    made = plan(haystack=str(tmp_path))
+    texts = {subset: found.corpus.text for (subset, _), found in made.haystacks.items()}
+    assert (texts["english"], "essay" in texts["chinese"]) == ("An essay. " * 500, False)
+    prompts = [made.builder.build(cell, made.problem(cell), 500) for cell in (made.cells[0], made.cells[-1])]
+    assert all(reconstruct(each.recipe.to_json(), each.request.sha256, made.sources) for each in prompts)
+    released = migrated_run("m", [], {"reading_version": 2}).info.spec.sources.default
+    assert "集市" in read_corpus(str(tmp_path), None, "haystack", print, released, "english").text
 
 
 def test_a_folder_or_glob_is_read_in_order_without_hidden_and_binary_files(tmp_path):

@@ -22,7 +22,7 @@ def test_a_table_is_read_as_it_was_whatever_the_reader_now_guesses(serve, tmp_pa
     assert (recorded["files"][0]["encoding"].lower(), recorded["files"][0]["delimiter"]) == ("windows-1252", ";")
     assert recorded["columns"]["context"] == ["passage"]
 
-    monkeypatch.setattr("chardet.detect", lambda *_, **__: {"encoding": "cp437"})
+    monkeypatch.setattr("chardet.detect", lambda *_, **__: {"encoding": "cp437", "confidence": 1})
     monkeypatch.setattr("evalscope_niah.sources.tables.delimited._DELIMITERS", ",")
     monkeypatch.setitem(USUAL_NAMES, "context", ["context"])
     assert rebuilds_and_resumes(server, tmp_path / "run", extra)

@@ -6,27 +6,32 @@ from textwrap import indent
 import pytest
 
 from evalscope_niah import InputError
+from evalscope_niah.core.sources import ResolvedSources
 from evalscope_niah.prompts.reconstruction import reconstruct
+from evalscope_niah.store.migration import migrated_run
 from evalscope_niah.tasks.code.repository import read_repository
 from tests.support.agents import solver
 from tests.support.runs import run_niah
 from tests.tasks.test_agentic import cells_of, graded
 
 BODY = "\n  a = g(1);\n  if (a) {\n    b = 2;\n  }\n\n  return a;\n}"
-# By suffix: what stands right above a function, and its signature.
+# By suffix: what stands around the functions, what stands right above each, and its signature.
 SIGNATURES = [
-    ("c", "static int\n", "NAME(char *s,\n     int n)\n{"),
-    ("cpp", "template <class T>\n", "std::vector<T> Box<T>::NAME(int n) const {"),
-    ("cs", "[Obsolete]\n", "public async Task<int> NAME<T>(T n)\n{"),
-    ("go", "// It counts.\n", "func (b *Box) NAME(n int) (int, error) {"),
-    ("java", '/**\n * Counts (all).\n */\n@Named("n")\n', "List<String> NAME(int n)\n    throws IOException {"),
-    ("cu", "", "__global__ void __launch_bounds__(256) NAME(int n) {"),
-    ("cs", "", "public static (bool, string) NAME(int n)\n{"),
-    ("swift", "", "@objc class func NAME<T>(_ n: T) -> Int {"),
-    ("js", "", "export const NAME = async (n) => {"),
-    ("kt", "", "private fun <T> List<T>.NAME(n: Int): Int {"),
-    ("rs", "#[inline(always)]\n", "pub(crate) fn NAME<T>(\n  n: T,\n) -> T\nwhere\n  T: Copy,\n{"),
-    ("tsx", "", "function NAME({\n  n,\n}: Props) {"),
+    ("c", "", "static int\n", "NAME(char *s,\n     int n)\n{"),
+    ("cpp", "namespace box", "template <class T>\n", "std::vector<T> &Box<T>::NAME(int n) const {"),
+    ("cs", "class Box", "[Obsolete]\n", "public async Task<int> NAME<T>(T n)\n{"),
+    ("go", "", "// It counts.\n", "func (b *Box) NAME(n int) (int, error) {"),
+    ("java", "class Box", '/**\n * Counts (all).\n */\n@Named("n")\n', "List<String> NAME(int n)\n    throws Oops {"),
+    ("cu", "", "", "__global__ void __launch_bounds__(256) NAME(int n) {"),
+    ("cs", "class Box", "", "public static (bool, string) NAME(int n)\n{"),
+    ("swift", "class Box", "", "@objc class func NAME<T>(_ n: T) -> Int {"),
+    ("js", "", "", "export const NAME = async (n) => {"),
+    ("ts", "class Box", "@Input()\n", "private async NAME(n: number): Promise<number> {"),
+    ("kt", "", "", "private fun <T> List<T>.NAME(n: Int): Int {"),
+    ("rs", "impl Box", "#[inline(always)]\n", "pub(crate) fn NAME<T>(\n  n: T,\n) -> T\nwhere\n  T: Copy,\n{"),
+    ("tsx", "", "", "function NAME({\n  n,\n}: Props) {"),
+    ("dart", "class Box", "@override\n", "Future<int> NAME(int n) async {"),
+    ("scala", "object Box", "", "def NAME[T](n: T): Int = {"),
 ]
 
 
@@ -57,12 +62,12 @@ def test_only_functions_whose_perfect_copy_scores_1_are_asked(tmp_path):
     assert [function.name for function in read_repository(tmp_path).functions] == ["plain"]
 
 
-@pytest.mark.parametrize(("suffix", "above", "signature"), SIGNATURES, ids=[each[0] for each in SIGNATURES])
-def test_a_language_with_braces(suffix, above, signature, tmp_path):
+@pytest.mark.parametrize(("suffix", "around", "above", "signature"), SIGNATURES, ids=[each[0] for each in SIGNATURES])
+def test_a_language_with_braces(suffix, around, above, signature, tmp_path):
     functions = {name: signature.replace("NAME", name) + BODY for name in ("parse", "render", "count", "submit")}
     members = "\n\n".join(above + code for code in functions.values())
     (tmp_path / f"a.{suffix}").write_text(
-        f"class Box(n) {{\n{indent(members, '  ')}\n}}\n", "utf-8-sig", newline="\r\n"
+        f"{around} {{\n{indent(members, '  ')}\n}}\n" if around else members, "utf-8-sig", newline="\r\n"
     )
     assert {each.name: each.code for each in read_repository(tmp_path).functions} == functions
 
@@ -99,10 +104,11 @@ def test_a_language_with_braces(suffix, above, signature, tmp_path):
 
 
 def test_only_a_function_with_a_name_of_its_own_is_asked(tmp_path):
-    heads = ["int sole()", "int twice()", "if (ready(1))", "int bound<F: Fn(T)>()", "it('works', function ()"]
+    heads = ["int sole()", "int twice()"]
     (tmp_path / "a.cpp").write_text(
-        "\n".join(f"{head} {{{BODY}" for head in heads) + ");\nint twice(int n) { return n; }"
+        "\n".join(f"{head} {{{BODY}" for head in heads) + "\nint twice(int n) { return n; }"
     )
+    (tmp_path / "a.js").write_text(f"if (ready(1)) {{{BODY}\nit('works', function () {{{BODY});")
     (tmp_path / "bundle.js").write_text(f"function packed() {{{BODY}\n" + "a=1;" * 600)
     (tmp_path / "binary.ts").write_bytes(bytes(range(256)))
     found = read_repository(tmp_path)
@@ -118,11 +124,50 @@ def test_chinese_comments_are_read_as_they_were_saved(encoding, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "twin", ["synchronized void run(int n) {", "@Override public void run() {", "View.prototype.run = function () {"]
+    ("suffix", "twin"),
+    [
+        ("java", "class B { @Override public synchronized void run(int n) { g(); } }"),
+        ("cs", "class B { public Book run() => run(0); }"),
+        ("kt", "fun run(n: Int) = n"),
+        ("js", "View.prototype.run = function () { g(); }"),
+        ("ts", "const view = { run: (n) => n };"),
+        ("php", "<?php function run($n) { return $n; }"),
+    ],
 )
-def test_a_name_that_is_defined_twice_in_any_form_is_not_asked(twin, tmp_path):
-    (tmp_path / "A.java").write_text(f"void run() {{{BODY}\nvoid sole() {{{BODY}\n{twin} g(); }}")
+def test_a_name_that_is_defined_twice_in_any_form_is_not_asked(suffix, twin, tmp_path):
+    (tmp_path / "a.c").write_text(f"void run() {{{BODY}\nvoid sole() {{{BODY}\n")
+    (tmp_path / f"b.{suffix}").write_text(twin)
     assert [function.name for function in read_repository(tmp_path).functions] == ["sole"]
+
+
+def test_strings_and_comments_neither_end_nor_begin_a_function(tmp_path):
+    styled = "function styled(n) {\n  const css = `\na {\n  top: ${n};\n}\n`;\n  return css;\n}"
+    (tmp_path / "a.js").write_text(f"/*\nfunction old() {{{BODY}\n*/\n\n{styled}\n")
+    assert [(each.name, each.code) for each in read_repository(tmp_path).functions] == [("styled", styled)]
+
+
+def test_line_ends_cost_no_score_in_python(tmp_path):
+    (tmp_path / "a.py").write_text("import os\n\ndef f(x):\n    y = x\n\n    z = y  # Kept.\n\n    return z  # Too.\n")
+    plan, cell, prompt = cells_of("copy_code", "english", path=tmp_path)[0]
+    [code] = plan.problem(cell).expected
+    assert [graded(plan, cell, prompt, [code.replace("\n", end)]).score for end in ("\r\n", "\r")] == [1, 1]
+
+
+def test_a_recipe_is_rebuilt_by_the_cuts_that_its_run_had(tmp_path, monkeypatch):
+    (tmp_path / "a.c").write_text(f"void run() {{{BODY}\nvoid sole() {{{BODY}\n")
+    plan, _, prompt = cells_of("copy_code", "english", path=tmp_path)[0]
+    stored = ResolvedSources.model_validate_json(plan.sources.model_dump_json())
+    monkeypatch.setattr("evalscope_niah.tasks.code.repository.functions_in", lambda *_: ([], ["run", "sole"]))
+    assert read_repository(tmp_path, stored.of("copy_code")).excerpts[0].text in prompt.request.text
+
+
+def test_a_released_run_keeps_its_cuts_by_layout(tmp_path):
+    (tmp_path / "a.js").write_text(f"/*\nfunction old() {{{BODY}\n*/\n")
+    released = migrated_run("m", [], {"reading_version": 2}).info.spec.sources.default
+    assert [each.text for each in read_repository(tmp_path, released).excerpts] == [
+        f"/*\nfunction old() {{{BODY}",
+        "*/",
+    ]
 
 
 def test_a_call_with_a_trailing_block_is_no_function(tmp_path):

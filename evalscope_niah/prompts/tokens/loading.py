@@ -66,13 +66,10 @@ class TokenizerChoice:
 
     def _download(self, repo: str) -> Path:
         files = [*_VOCABULARIES, *_SETTINGS, *(["*.py"] if self.trust_remote_code else [])]
-        causes = []
-        for hub in _hubs_for(repo):
-            try:
-                return hubs.download(hub, repo, files)
-            except hubs.HubError as error:
-                causes.append(str(error))
-        raise InputError(f"tokenizer_path: {repo!r} cannot be loaded: {'; '.join(causes)}. {_ALLOWED}")
+        try:
+            return hubs.fresh_or_cached(_hubs_for(repo), repo, files, needed="tokenizer*")
+        except hubs.HubError as error:
+            raise InputError(f"tokenizer_path: {repo!r} cannot be loaded: {error}. {_ALLOWED}") from None
 
     def _open(self, name: str, place: Path) -> Tokenizer:
         try:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.sources.tables.table import SourceTable, as_rows, column_key, parsed, text_of
+from evalscope_niah.sources.tables.table import SourceTable, as_rows, column_key, holds, parsed, text_of
 
 Fields = dict[str, tuple[str, Any]]
 """By column key, the name and the value."""
@@ -13,13 +13,9 @@ Fields = dict[str, tuple[str, Any]]
 def flattened(table: SourceTable, leading: Collection[str], parallel: Collection[str]) -> SourceTable:
     """An inner record has the fields of those around it. The `parallel` columns list values beside `leading`."""
 
-    def leads(value: Any) -> bool:
-        inner = [item for item in as_rows(value) or () if isinstance(item, Mapping)]
-        return any(column_key(name) in leading or leads(field) for item in inner for name, field in item.items())
-
     def records(place: str, fields: Fields) -> Iterator[tuple[str, Fields]]:
         lead = next((key for key in fields if key in leading), None)
-        nested = [key for key, (_, value) in fields.items() if leads(value if lead else parsed(value))]
+        nested = [key for key, (_, value) in fields.items() if holds(value if lead else parsed(value), leading)]
         if lead is not None and lead not in nested:
             yield from side_by_side(place, fields, lead)
         elif len(nested) > 1:

@@ -1,15 +1,18 @@
 """Data sets in the hubs' layout: from Hugging Face, from ModelScope, or in a local folder."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from evalscope_niah.core.errors import InputError, suggest
+from evalscope_niah.core.sources import ResolvedSource
 from evalscope_niah.sources import hubs
 from evalscope_niah.sources.tables.json_records import table_from_objects
 from evalscope_niah.sources.tables.table import SourceTable
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 _HUBS: dict[str, hubs.Hub] = {"modelscope": "ModelScope", "huggingface": "Hugging Face"}
 _DATA_FILES = [f"*{suffix}" for suffix in (*TEXT_SUFFIXES, ".parquet", ".arrow", ".gz")]
 
@@ -29,13 +32,12 @@ def read_data_set(
     config: str | None,
     split: str | None,
     usual: Sequence[str],
+    resolved: ResolvedSource,
     read: Callable[[Path], SourceTable],
 ) -> SourceTable:
     """The named split, else the first `usual` one, else every split, told apart by a `split` column."""
-    try:
-        import datasets
-    except ImportError:
-        raise InputError(f"{source} is a data set folder, which needs the package `datasets`.") from None
+    import datasets
+
     try:
         builder = datasets.load_dataset_builder(str(folder), config)
     except Exception as error:
@@ -48,10 +50,10 @@ def read_data_set(
     table = SourceTable(source)
     for name in splits:
         # `datasets` would guess the types in a text file, and turn 007 into 7 and NA into nothing.
-        if all(file.suffix in TEXT_SUFFIXES for file in files[name]):
+        if all(_is_text(file, resolved) for file in files[name]):
             parts = {file.name: read(file) for file in files[name]}
         else:
-            parts = {name: table_from_objects(source, _typed_rows(source, builder, name))}
+            parts = {name: table_from_objects(source, _typed_rows(source, partial(builder.as_streaming_dataset, name)))}
         for origin, part in parts.items():
             for record in part.records:
                 marked = [("split", name)] if len(splits) > 1 and "split" not in record.values else []
@@ -62,13 +64,24 @@ def read_data_set(
     return table
 
 
-def _typed_rows(source: str, builder: Any, split: str) -> list[dict[str, Any]]:
+def parquet_rows(source: str, data: bytes) -> list[dict[str, Any]]:
+    import datasets
+    from pyarrow import BufferReader, parquet
+
+    return _typed_rows(source, lambda: datasets.Dataset(parquet.read_table(BufferReader(data)), fingerprint="0"))
+
+
+def _is_text(file: Path, resolved: ResolvedSource) -> bool:
+    is_packed = file.suffix in PACKED_SUFFIXES and not resolved.first_format
+    return (file.with_suffix("") if is_packed else file).suffix in TEXT_SUFFIXES
+
+
+def _typed_rows(source: str, load: Callable[[], Any]) -> list[dict[str, Any]]:
     """Class numbers become their names."""
     try:
-        data = builder.as_streaming_dataset(split)
-        rows = list(data)
+        rows = list(data := load())
     except Exception as error:
-        raise InputError(f"{source}, split {split} cannot be read: {error}") from None
+        raise InputError(f"{source} cannot be read: {error}") from None
     for column, feature in (data.features or {}).items():
         if names := getattr(feature, "names", None):
             for row in rows:

@@ -2,25 +2,27 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.sources.tables.table import SourceTable, Unreadable, column_key
+from evalscope_niah.sources.tables.table import Names, SourceTable, Unreadable, column_key, holds
 from evalscope_niah.sources.yaml_text import TOO_DEEP, is_too_deep
 
 _GAP = re.compile(r"[\s\ufeff,]*")
 
 
-def read_json(source: str, text: str, known: Collection[str]) -> SourceTable:
+def read_json(source: str, text: str, known: Names) -> SourceTable:
     values = list(_values(source, text))
     if len(values) == 1:
         return table_from_value(source, values[0][1], known)
     return _table(source, [(f"line {line}", value) for line, value in values])
 
 
-def table_from_value(source: str, value: Any, known: Collection[str]) -> SourceTable:
-    return table_from_objects(source, _unwrapped(source, value, known))
+def table_from_value(source: str, value: Any, known: Names) -> SourceTable:
+    notes: list[str] = []
+    return replace(table_from_objects(source, _unwrapped(source, value, known, notes)), notes=notes)
 
 
 def table_from_objects(source: str, objects: Sequence[Any]) -> SourceTable:
@@ -66,20 +68,23 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _unwrapped(source: str, value: Any, known: Collection[str]) -> Sequence[Any]:
+def _unwrapped(source: str, value: Any, known: Names, notes: list[str]) -> Sequence[Any]:
     """The records of a list, of `{"data": [...]}`, of an object of records, or one record by itself."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     lists = [name for name, item in value.items() if isinstance(item, list) and item and isinstance(item[0], dict)]
-    own = [column_key(name) for name, item in value.items() if column_key(name) in known and isinstance(item, str)]
+    own = [column_key(name) for name, item in value.items() if column_key(name) in known.all and isinstance(item, str)]
     if own and (not lists or {"question", "context"} & {*own}):
         return [value]
     if len(lists) > 1:
-        raise InputError(f"{source} holds several lists of records: {', '.join(lists)}. Save one to its own file.")
+        if len(wanted := [name for name in lists if holds(value[name], known.leading)]) != 1:
+            raise InputError(f"{source} holds several lists of records: {', '.join(lists)}. Save one to its own file.")
+        notes.append(f"{source}: of its {len(lists):,} lists only {wanted[0]!r} is read.")
+        lists = wanted
     if lists:
         return list(value[lists[0]])
     if value and all(isinstance(item, dict) for item in value.values()):
-        if not any(column_key(name) in known for name in value):
+        if not any(column_key(name) in known.all for name in value):
             return list(value.values())
         rows = dict.fromkeys(row for column in value.values() for row in column)  # As pandas writes a frame.
         return [{name: column.get(row) for name, column in value.items()} for row in rows]

@@ -12,17 +12,28 @@ from pydantic import BaseModel, Field, field_validator
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.sources import ResolvedSource
-from evalscope_niah.sources.decoding import read_text
+from evalscope_niah.sources.decoding import decode, read_bytes
 from evalscope_niah.sources.tables import hub
+from evalscope_niah.sources.tables.archives import unpacked
 from evalscope_niah.sources.tables.delimited import read_delimited
 from evalscope_niah.sources.tables.json_records import read_json, table_from_objects, table_from_value
-from evalscope_niah.sources.tables.table import SourceTable, column_key
+from evalscope_niah.sources.tables.table import Names, SourceTable
 from evalscope_niah.sources.tables.workbook import read_workbook
 from evalscope_niah.sources.yaml_text import load_yaml
 
 Source = str | list[dict[str, Any]]
-_SUFFIXES = (*hub.TEXT_SUFFIXES, ".ndjson", ".yaml", ".yml", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet")
-_SIGNATURES = {b"\xd0\xcf\x11\xe0": "an old-style or encrypted Excel file", b"PAR1": "a Parquet file"}
+_SUFFIXES = (
+    *hub.TEXT_SUFFIXES,
+    *hub.PACKED_SUFFIXES,
+    ".ndjson",
+    ".yaml",
+    ".yml",
+    ".txt",
+    ".xlsx",
+    ".xlsm",
+    ".xls",
+    ".parquet",
+)
 
 
 class TableOptions(BaseModel):
@@ -46,12 +57,10 @@ def read_table(
     setting: str,
     options: TableOptions,
     resolved: ResolvedSource,
-    names: Iterable[str],
+    known: Names,
     split: str | None = None,
     usual_splits: Sequence[str] = ("test", "validation"),
 ) -> SourceTable:
-    """`names` are the column names to expect, by which the header, the delimiter and the sheet are found."""
-    known = {column_key(name) for name in names}
     if not isinstance(source, str):
         table = table_from_objects(setting, source)
     elif (path := Path(source).expanduser()).is_file():
@@ -59,7 +68,13 @@ def read_table(
     elif path.is_dir() or is_hub_id(source):
         folder = path if path.is_dir() else hub.fetch(source, options.hub, setting)
         table = hub.read_data_set(
-            source, folder, options.config, split, usual_splits, lambda file: _read_file(file, options, resolved, known)
+            source,
+            folder,
+            options.config,
+            split,
+            usual_splits,
+            resolved,
+            lambda file: _read_file(file, options, resolved, known),
         )
     else:
         raise InputError(f"{setting}: {source!r} does not exist (looked for {path.absolute()}).")
@@ -73,27 +88,25 @@ def is_hub_id(source: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)) and not source.lower().endswith(_SUFFIXES)
 
 
-def _read_file(path: Path, options: TableOptions, resolved: ResolvedSource, known: set[str]) -> SourceTable:
-    try:
-        with path.open("rb") as file:
-            signature = file.read(4)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    found = resolved.format_of(path)
-    if signature == b"PK\x03\x04":
-        return read_workbook(path, options.sheet, known, found)
-    if signature in _SIGNATURES:
-        raise InputError(f"{path} is {_SIGNATURES[signature]}. Save it as xlsx, CSV or JSON Lines.")
+def _read_file(path: Path, options: TableOptions, resolved: ResolvedSource, known: Names) -> SourceTable:
+    data, found = read_bytes(path), resolved.format_of(path)
+    name, data = unpacked(str(path), data)
+    if data.startswith(b"PK\x03\x04"):
+        return read_workbook(name, data, options.sheet, known.all, found)
+    if data.startswith(b"PAR1"):
+        return table_from_objects(name, hub.parquet_rows(name, data))
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{name} is an old-style or encrypted Excel file. Save it as xlsx, CSV or JSON Lines.")
     warnings: list[str] = []
-    text = read_text(path, options.encoding, "task_args.encoding", warnings.append, file=found)
+    text, suffix = decode(data, name, options.encoding, "task_args.encoding", warnings.append, found), Path(name).suffix
     if fenced := re.fullmatch(r"\s*```\w*(\n.*\n)```\s*", text, re.DOTALL):  # As copied from a chat.
         text = fenced[1]
-    if path.suffix.lower() in (".yaml", ".yml"):
-        table = table_from_value(str(path), load_yaml(text, path, text_under=None), known)
-    elif path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
-        table = read_json(str(path), text, known)
+    if suffix.lower() in (".yaml", ".yml"):
+        table = table_from_value(name, load_yaml(text, Path(name), text_under=None), known)
+    elif suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
+        table = read_json(name, text, known)
     else:
-        table = read_delimited(str(path), text, options.delimiter, known, found)
+        table = read_delimited(name, text, options.delimiter, known.all, found)
     table.notes += warnings
     return table
 
@@ -115,9 +128,3 @@ def digest(values: Iterable[object]) -> str:
     for value in values:
         found.update(json.dumps(value).encode())
     return found.hexdigest()
-
-
-def language_of(texts: Sequence[str]) -> Language:
-    sample = " ".join(text[:300] for text in texts[:: max(1, len(texts) // 500)])
-    characters, words = len(re.findall("[\u3400-\u9fff]", sample)), len(re.findall(r"[A-Za-z]+", sample))
-    return "chinese" if characters > words else "english"

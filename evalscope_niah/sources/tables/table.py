@@ -4,16 +4,20 @@ import ast
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+from rapidfuzz import fuzz
 
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.core.sources import ResolvedSource
 from evalscope_niah.sources.yaml_text import is_too_deep
 
+T = TypeVar("T")
+_FEW, _SMALL_SHARE, _SAME_TEXT = 3, 0.05, 90
 _PASSAGE_TEXT = re.compile("text|sentence|content|passage", re.IGNORECASE)
 _TEXT_FIELDS = ("text", "input_text")
 _WRITTEN = re.compile(r"""\s*(\[\s*(["'\d\[\]{-]|array)|\{\s*["']).*(?<=[\]}])\s*""", re.DOTALL)
@@ -24,6 +28,18 @@ _LITERAL = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""", re.DOTALL)
 def column_key(name: object) -> str:
     """`Answer Index`, ` ANSWER_INDEX ` and `answerIndex` are one column."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+class Names(NamedTuple):
+    """The keys of the columns to expect, by which the header, the delimiter, the sheet and the list are found."""
+
+    all: Collection[str]
+    leading: Collection[str] = ()
+    """Those of the column that no record lacks."""
+
+
+class Unusable(InputError):
+    """A fault of one record, which says nothing of how the others are read."""
 
 
 class Record(NamedTuple):
@@ -99,9 +115,24 @@ class SourceTable:
             f"Name one in task_args.columns.{role}."
         )
 
-    def fault(self, record: Record, key: str | None, problem: str) -> InputError:
+    def fault(self, record: Record, key: str | None, problem: str, kind: type[InputError] = Unusable) -> InputError:
         column = f", column {self.columns[key]!r}" if key else ""
-        return InputError(f"{self.source}, {record.place}{column}: {problem}")
+        return kind(f"{self.source}, {record.place}{column}: {problem}")
+
+    def usable(self, read: Callable[[Record], T]) -> list[T]:
+        """What `read` makes of each record. A few unusable ones are left out and named, and many stop the run."""
+        kept, faults = [], []
+        for record in self.records:
+            try:
+                kept.append((record, read(record)))
+            except Unusable as fault:
+                faults.append(str(fault))
+        if len(faults) > min(len(self.records) / 3, max(_FEW, _SMALL_SHARE * len(self.records))):
+            raise InputError(faults[0] + f" {len(faults):,} of the {len(self.records):,} records are unusable.")
+        if faults:
+            self.notes.insert(0, f"{len(faults):,} unusable record(s) are left out. {' '.join(faults[:_FEW])}")
+        self.records = [record for record, _ in kept]
+        return [value for _, value in kept]
 
     def text(self, record: Record, key: str | None) -> str:
         """A cell as trimmed text, empty where there is none."""
@@ -128,26 +159,20 @@ class SourceTable:
 
     def passages(self, record: Record, key: str | None) -> list[str]:
         """A cell of one text or of several, each of which may have a title and come as a list of sentences."""
-        value = record.values.get(key) if key else None
-        if isinstance(value, str) and not self.resolved.literal:
-            # A context may itself be a piece of JSON.
-            rows = as_rows(parsed(value)) if re.match(r"""\s*[\[{](?:[\s\[{(]|array)*["']""", value) else None
-            if rows and all(
-                not isinstance(row, Mapping) or any(map(_PASSAGE_TEXT.search, map(str, row))) for row in rows
-            ):
-                value = rows
+        value, is_tidied = record.values.get(key) if key else None, not self.resolved.first_format
 
         def joined(part: Any, between: str) -> str:
-            part = text_of(part)
+            part = text_of(_as_passages(part) if is_tidied else part)
             if isinstance(part, Mapping):
                 wanted = [name for name in part if _PASSAGE_TEXT.search(str(name)) or column_key(name) == "title"]
-                part = [part[name] for name in wanted] or part
+                part = [part[name] for name in wanted if not (is_tidied and _is_within_another(name, part))] or part
             if not isinstance(part, list | tuple):
                 return self._as_text(record, key, part)
             return between.join(joined(inner, " ") for inner in part)
 
-        rows = as_rows(value)
-        return [joined(passage, "\n") for passage in ([value] if rows is None else rows)]
+        rows = as_rows(value if self.resolved.literal else _as_passages(value))
+        texts = [joined(passage, "\n") for passage in ([value] if rows is None else rows)]
+        return list(dict.fromkeys(texts)) if is_tidied else texts
 
     def _as_text(self, record: Record, key: str | None, value: Any) -> str:
         if isinstance(value, Mapping | list | tuple | bytes):
@@ -167,6 +192,34 @@ class Unreadable:
     """A cell that is a fault only if its column is used."""
 
     reason: str
+
+
+def _as_passages(value: Any) -> Any:
+    """The list that a text spells out. A context may itself be a piece of JSON, which stays as it is."""
+    if not (isinstance(value, str) and re.match(r"""\s*[\[{](?:[\s\[{(]|array)*["']""", value)):
+        return value
+    rows = as_rows(parsed(value)) or []
+    has_texts = all(not isinstance(row, Mapping) or any(map(_PASSAGE_TEXT.search, map(str, row))) for row in rows)
+    return rows if rows and has_texts else value
+
+
+def _is_within_another(name: str, fields: Mapping[str, Any]) -> bool:
+    """As a quotation is within its page. A title is kept, though the text may repeat it."""
+    texts = {
+        other: text for other, text in fields.items() if isinstance(text, str) and _PASSAGE_TEXT.search(str(other))
+    }
+    longer = [text for other, text in texts.items() if name in texts and (len(text), other) > (len(texts[name]), name)]
+    return any(fuzz.partial_ratio(texts[name], text, processor=_squeezed) >= _SAME_TEXT for text in longer)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def holds(value: Any, keys: Collection[str]) -> bool:
+    """Whether it lists objects that have one of these fields, at any depth."""
+    inner = [item for item in as_rows(value) or () if isinstance(item, Mapping)]
+    return any(column_key(name) in keys or holds(field, keys) for item in inner for name, field in item.items())
 
 
 def parsed(value: Any) -> Any:

@@ -1,12 +1,11 @@
 """Excel workbooks, with each cell read as the text that the sheet shows."""
 
+import io
 import re
 import warnings
-import zipfile
 from collections.abc import Collection, Iterator
 from datetime import datetime, time
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from evalscope_niah.core.errors import InputError, suggest
@@ -14,20 +13,18 @@ from evalscope_niah.core.sources import FileFormat
 from evalscope_niah.sources.tables.header import SEARCHED_ROWS, is_empty, known_names, table_from_rows
 from evalscope_niah.sources.tables.table import SourceTable, Unreadable
 
-_MOST_UNPACKED_BYTES, _MOST_CELLS = 500_000_000, 5_000_000
+_MOST_CELLS = 5_000_000
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 Grid = dict[int, list[Any]]
 """By their numbers, the rows that hold a value, each up to its last one."""
 
 
-def read_workbook(path: Path, sheet: str | None, known: Collection[str], found: FileFormat) -> SourceTable:
+def read_workbook(path: str, data: bytes, sheet: str | None, known: Collection[str], found: FileFormat) -> SourceTable:
     import openpyxl
 
     try:
-        with path.open("rb") as file, warnings.catch_warnings():
+        with io.BytesIO(data) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > _MOST_UNPACKED_BYTES:
-                raise InputError(f"{path} unpacks to more than {_MOST_UNPACKED_BYTES // 10**6} MB, which is the limit.")
             # The other mode makes every cell up to the last one that has a format, which may be millions.
             book = openpyxl.load_workbook(file, data_only=True, read_only=True)
             if sheet is not None and sheet not in book.sheetnames:
@@ -40,11 +37,11 @@ def read_workbook(path: Path, sheet: str | None, known: Collection[str], found: 
         raise
     except Exception as error:
         raise InputError(f"{path} is not an xlsx workbook that can be opened ({error}).") from None
-    source = f"{path} (sheet {chosen.title!r})" if len(book.worksheets) > 1 else str(path)
+    source = f"{path} (sheet {chosen.title!r})" if len(book.worksheets) > 1 else path
     return table_from_rows(source, [(f"row {number}", grid[number]) for number in sorted(grid)], known)
 
 
-def _data_sheet(path: Path, book: Any, known: Collection[str]) -> Any:
+def _data_sheet(path: str, book: Any, known: Collection[str]) -> Any:
     fits = {}
     for sheet in book.worksheets:
         top = list(islice(_rows(sheet), SEARCHED_ROWS))
@@ -63,7 +60,7 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
         yield [_shown(cell) for cell in row[:last]]
 
 
-def _grid(path: Path, sheet: Any) -> Grid:
+def _grid(path: str, sheet: Any) -> Grid:
     from openpyxl.utils import range_boundaries
 
     grid: Grid = {}

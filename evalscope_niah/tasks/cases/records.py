@@ -11,9 +11,9 @@ from pydantic import Field, field_validator, model_validator
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.flattening import flattened
 from evalscope_niah.sources.tables.reading import TableOptions
-from evalscope_niah.sources.tables.table import Record, SourceTable, column_key, parsed
+from evalscope_niah.sources.tables.table import Names, Record, SourceTable, column_key, parsed
 from evalscope_niah.tasks.base import PathAsText, TaskArgs
-from evalscope_niah.tasks.cases.right_choice import right_choices
+from evalscope_niah.tasks.cases.right_choice import names_a_choice, right_choice_finder, split_choices
 
 USUAL_NAMES = {
     role: names.split()
@@ -35,6 +35,9 @@ USUAL_NAMES = {
 # Beside one of the others, a column with such a name holds what some system once answered.
 _PLAIN_ANSWER = ("answer", "answers", "答案", "回答")
 _LAST_RESORT = {"question": ("input",)}
+# Beside a context, such a column holds a part of it.
+_EVIDENCE = ("needle", "needles", "evidence", "evidences", "ctxs", "gold_passage", "gold_passages", "证据", "依据")
+_LOOKED_AT, _RARE = 200, 0.02
 _NUMBERED = {"answer": r"(?:answer|答案)\d+", "choices": r"(?:choice|option|选项)(?:[a-z]|\d+)"}
 
 
@@ -55,7 +58,7 @@ class CaseColumns(TaskArgs):
 
 class CasesArgs(TaskArgs, TableOptions):
     path: Annotated[str | None, PathAsText] = Field(
-        None, description="A JSON, JSON Lines, CSV, TSV or xlsx file, or a data set's folder or id."
+        None, description="A JSON, JSON Lines, CSV, TSV, xlsx or Parquet file, or a data set's folder or id."
     )
     records: list[dict[str, Any]] | None = Field(None, description="The records themselves, in place of `path`.")
     split: str | None = Field(None, description="A data set's split. Default: test, else validation, else all.")
@@ -87,21 +90,23 @@ class Case(NamedTuple):
     group: str
 
 
-def expected_names(args: CasesArgs) -> list[str]:
-    named = [value for value in [*args.columns.model_dump().values(), args.group_by] if value]
-    return [
-        name for names in [*named, *USUAL_NAMES.values()] for name in ([names] if isinstance(names, str) else names)
-    ]
+def expected_names(args: CasesArgs) -> Names:
+    roles = [_keys(args, role) | set(map(column_key, USUAL_NAMES[role])) for role in USUAL_NAMES]
+    others = map(column_key, (*_EVIDENCE, *filter(None, [args.group_by])))
+    return Names(set(others).union(*roles), _keys(args, "question"))
+
+
+def _keys(args: CasesArgs, role: str) -> set[str]:
+    named = getattr(args.columns, role)
+    return set(map(column_key, [named] if named and isinstance(named, str) else named or USUAL_NAMES[role]))
 
 
 def one_row_a_question(table: SourceTable, args: CasesArgs) -> SourceTable:
-    def keys(role: str) -> set[str]:
-        named = getattr(args.columns, role)
-        return set(map(column_key, [named] if isinstance(named, str) else named or USUAL_NAMES[role]))
-
     if table.resolved.literal:
         return table
-    table = flattened(table, keys("question"), keys("answer") | keys("choices") | keys("answer_index"))
+    table = flattened(
+        table, _keys(args, "question"), _keys(args, "answer") | _keys(args, "choices") | _keys(args, "answer_index")
+    )
     kept = [record for record in table.records if not _is_unanswerable(record)]
     if kept and (left_out := len(table.records) - len(kept)):
         table.notes.append(
@@ -124,23 +129,19 @@ def read_cases(table: SourceTable, args: CasesArgs) -> list[Case]:
     if not keys["question"]:
         raise table.lacks("question")
     one = {role: found[0] if found else None for role, found in keys.items()}
-    used = {key for found in keys.values() for key in found}
-    has_context = any(record.values.get(one["context"] or "") for record in table.records)
-    if not has_context and (unused := [name for key, name in table.columns.items() if key not in used]):
-        table.notes.append(
-            f"{table.source} has no context column with text, so its questions are asked over the haystack as it is. "
-            f"If one of {', '.join(unused[:8])} holds the context, name it in task_args.columns.context."
-        )
-    choices = [_choices(table, record, keys["choices"], args.separator) for record in table.records]
-    rights = right_choices(table, choices, one["answer_index"], one["answer"], args.index_base)
-    cases = []
-    groups: dict[str, str] = {}
-    for record, options, right in zip(table.records, choices, rights, strict=True):
+    is_tidied = not table.resolved.first_format
+
+    def case(record: Record) -> Case:
         question, instruction = table.text(record, one["question"]), table.text(record, one["instruction"])
         if not question:
-            raise table.fault(record, one["question"], "the question is empty. Fill it in, or remove the row.")
-        context = _context(table, record, one["context"])
+            raise table.fault(record, one["question"], "the question is empty.")
+        options = _choices(table, record, keys["choices"], args.separator)
         answers = [] if options else [text for text in _values(table, record, keys["answer"], args.separator) if text]
+        if is_tidied and not options and (split := split_choices(question))[1]:
+            is_marked = len(answers) == 1 and names_a_choice(answers[0], split[1])
+            if is_marked or table.text(record, one["answer_index"]):
+                (question, options), answers = split, []
+        context = _context(table, record, one["context"])
         if not (options or answers or context):
             raise table.fault(
                 record,
@@ -149,18 +150,69 @@ def read_cases(table: SourceTable, args: CasesArgs) -> list[Case]:
                 f"The columns are {table.listed_columns}. "
                 "Fill one in, or name its column in task_args.columns.answer or task_args.columns.context.",
             )
-        group = table.text(record, one["group"])
-        group = groups.setdefault(unicodedata.normalize("NFKC", group).casefold().rstrip("."), group)
-        cases.append(Case(question, context, instruction, answers, options, right, group))
+        return Case(question, context, instruction, answers, options, None, table.text(record, one["group"]))
+
+    cases = table.usable(case)
+    right = right_choice_finder(
+        table, [each.choices for each in cases], one["answer_index"], one["answer"], args.index_base
+    )
+    lacks_few = is_tidied and sum(not (each.answers or each.choices) for each in cases) <= _RARE * len(cases)
+    read, groups = iter(cases), dict[str, str]()
+
+    def completed(record: Record) -> Case:
+        found = next(read)
+        if lacks_few and not (found.answers or found.choices):
+            raise table.fault(record, one["answer"], "it has no answer, as the others do.")
+        group = groups.setdefault(unicodedata.normalize("NFKC", found.group).casefold().rstrip("."), found.group)
+        return found._replace(right=right(record, found.choices) if found.choices else None, group=group)
+
+    cases = table.usable(completed)
+    if named["context"] != "" and not any(each.context for each in cases):
+        _look_for_a_context(table, {key for found in keys.values() for key in found}, cases)
     return cases
+
+
+def _look_for_a_context(table: SourceTable, used: set[str], cases: Sequence[Case]) -> None:
+    """Raises `InputError` where an unused column holds the answers, since the run would bury nothing."""
+    unused = {key: name for key, name in table.columns.items() if key not in used}
+    pairs = list(zip(table.records, cases, strict=True))[:_LOOKED_AT]
+    for key, name in unused.items():
+        holding = sum(_holds_its_answer(str(record.values.get(key)), case) for record, case in pairs)
+        if 3 * holding >= len(pairs) and not table.resolved.first_format:
+            raise InputError(
+                f"{table.source} has no context column, but {name!r} holds the answers. If that is the context, name "
+                'it in task_args.columns.context. To ask the questions over the haystack as it is, set that to "".'
+            )
+    if unused:
+        table.notes.append(
+            f"{table.source} has no context column with text, so its questions are asked over the haystack as it is. "
+            f"If one of {', '.join(list(unused.values())[:8])} holds the context, name it in task_args.columns.context."
+        )
+
+
+def _holds_its_answer(text: str, case: Case) -> bool:
+    answers = case.answers if case.right is None else [case.choices[case.right]]
+    alone = (
+        rf"(?<![0-9a-z]){re.escape(answer.lower())}(?![0-9a-z])" for answer in answers if len(text) > 1.5 * len(answer)
+    )
+    return _is_prose(text) and any(re.search(pattern, text.lower()) for pattern in alone)
+
+
+def _is_prose(text: str) -> bool:
+    """As against an id or a label."""
+    return bool(re.search(r"[^\W\d]{2,},? \S+ \S|[\u3400-\u9fff]{4}", text))
 
 
 def _columns(table: SourceTable, role: str, named: dict[str, str | list[str] | None]) -> list[str]:
     names = named[role]
+    if names == "":
+        return []
     if names:
         return [key for name in ([names] if isinstance(names, str) else names) if (key := table.column(role, name, ()))]
     taken = {
-        table.column(other, name, ()) for other, name in named.items() if isinstance(name, str) and other != "group"
+        table.column(other, name, ())
+        for other, name in named.items()
+        if isinstance(name, str) and name and other != "group"
     }
     usual = _usual_column(table, role, taken)
     found = [usual] if usual and usual not in taken else []
@@ -170,6 +222,9 @@ def _columns(table: SourceTable, role: str, named: dict[str, str | list[str] | N
         found += [key for key in ("answeraliases", "aliases") if key in table.columns]
     if role in _NUMBERED:
         found += [key for key in table.columns if re.fullmatch(_NUMBERED[role], key) and key not in found]
+    if role == "context" and not (found or table.resolved.first_format):
+        evidence = (key for key in map(column_key, _EVIDENCE) if key in table.columns and key not in taken)
+        found = [key for key in evidence if any(_is_prose(str(each.values.get(key))) for each in table.records)][:1]
     if role == "choices" and not found and {"a", "b"} <= table.columns.keys():
         found = [letter for letter in "abcdefghij" if letter in table.columns]
     return found

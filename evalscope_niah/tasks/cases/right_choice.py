@@ -1,23 +1,30 @@
 """Which choice a record marks as right: by its text, its letter or its number."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from string import ascii_uppercase
 
+from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.table import Record, SourceTable
+from evalscope_niah.text.normalise import canonical
 
 Choices = Sequence[str]
+_BEFORE_A_LETTER = r"(?<![0-9A-Za-z(（])"
+_FIRST_CHOICE = re.compile(rf"{_BEFORE_A_LETTER}([(（\[]A[)）\]]\.?|A[).、:：）．])")
+_ANSWER_PROMPT = re.compile(r"(?:answer|答案)\s*[:：]\s*\Z", re.IGNORECASE)
 
 
-def right_choices(
+def right_choice_finder(
     table: SourceTable, choices: Sequence[Choices], index_key: str | None, answer_key: str | None, base: int | None
-) -> list[int | None]:
-    """Per record, the right choice's position, or None where it has no choices."""
-    pairs = list(zip(table.records, choices, strict=True))
-    answers = [
+) -> Callable[[Record, Choices], int]:
+    """Gives a record's right choice by its position. `choices` are those of every record."""
+    marked = (
         (_answer(table, record, answer_key), options)
-        for record, options in pairs
+        for record, options in zip(table.records, choices, strict=True)
         if options and not table.text(record, index_key)
-    ]
+    )
+    answers = [(answer, options) for answer, options in marked if answer]
     # `2` may be a choice's text or its number. A file uses one way throughout, so the whole column decides.
     numbered = all(_number(answer) is not None for answer, _ in answers)
     numbered = numbered and (base is not None or not all(_by_text(*answer) is not None for answer in answers))
@@ -35,23 +42,44 @@ def right_choices(
                 problem = (
                     f"it points at {options[position]!r}, but the answer is {answer!r}. Check task_args.index_base."
                 )
-                raise table.fault(record, index_key, problem)
+                raise table.fault(record, index_key, problem, InputError)
             return position
         if not answer:
             raise table.fault(record, answer_key or index_key, "the record has choices, but none is marked as right.")
         if numbered:
             if answer_base is None:
                 problem = f"{answer!r} may count the choices from 0 or from 1. Set task_args.index_base."
-                raise table.fault(record, answer_key, problem)
+                raise table.fault(record, answer_key, problem, InputError)
             return _by_number(table, record, answer_key, options, answer_base)
         if lettered and by_text is not None and by_text != by_letter:
             problem = f"{answer!r} is one choice's letter and another's text. Give an answer_index column."
-            raise table.fault(record, answer_key, problem)
+            raise table.fault(record, answer_key, problem, InputError)
         if (marked := by_letter if by_text is None else by_text) is None:
             raise table.fault(record, answer_key, f"{answer!r} is no choice's text or letter: {str(options)[:200]}.")
         return marked
 
-    return [right(record, options) if options else None for record, options in pairs]
+    return right
+
+
+def split_choices(question: str) -> tuple[str, list[str]]:
+    """A question without the lettered choices that stand in it, and those. Words after the last one stay with it."""
+    for first in reversed(list(_FIRST_CHOICE.finditer(question))):
+        marks = [first]
+        for letter in ascii_uppercase[1:]:
+            pattern = re.compile(_BEFORE_A_LETTER + re.escape(first[1].replace("A", letter)))
+            if not (mark := pattern.search(question, marks[-1].end())):
+                break
+            marks.append(mark)
+        texts = [question[mark.end() : following.start()] for mark, following in pairwise(marks)]
+        last, _, rest = question[marks[-1].end() :].strip().partition("\n")
+        choices = [" ".join(text.split()).rstrip(",;，；") for text in (*texts, last)]
+        if texts and all(choices) and (asked := question[: first.start()].strip()):
+            return f"{asked}\n{_ANSWER_PROMPT.sub('', rest).strip()}".strip(), choices
+    return question, []
+
+
+def names_a_choice(answer: str, options: Choices) -> bool:
+    return _by_letter(answer, options) is not None or _by_text(answer, options) is not None
 
 
 def _answer(table: SourceTable, record: Record, key: str | None) -> str:
@@ -71,7 +99,7 @@ def _by_number(table: SourceTable, record: Record, key: str | None, options: Cho
     number = _number(text)
     if number is None or not 0 <= number - base < len(options):
         problem = f"{text!r} is not a number from {base} to {len(options) - 1 + base}."
-        raise table.fault(record, key, f"{problem} task_args.index_base is the number of the first choice.")
+        raise table.fault(record, key, f"{problem} task_args.index_base is the number of the first choice.", InputError)
     return number - base
 
 
@@ -82,8 +110,12 @@ def _by_text(answer: str, options: Choices) -> int | None:
 
 
 def _by_letter(answer: str, options: Choices) -> int | None:
-    match = re.fullmatch(r"\(?([A-Za-z])(?:[).、]\s*(.*))?", answer)
+    match = re.fullmatch(r"[(（\[]?([A-Za-z])(?:[)）\].、．:：]\.?\s*(.*))?", answer, re.DOTALL)
     position = ord(match[1].upper()) - ord("A") if match else len(options)
-    if match and position < len(options) and (not match[2] or _by_text(match[2], options) == position):
+    if match and position < len(options) and (not match[2] or _is_same(match[2], options[position])):
         return position
     return None
+
+
+def _is_same(first: str, second: str) -> bool:
+    return canonical(first).rstrip(".。,;") == canonical(second).rstrip(".。,;")

@@ -17,11 +17,12 @@ from evalscope_niah.grading.free_text import grade_text
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
 from evalscope_niah.grading.values import grade_values
-from evalscope_niah.sources.tables.reading import Source, digest, language_of, portable, read_table
+from evalscope_niah.sources.tables.reading import Source, digest, portable, read_table
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout, Problem, Task
 from evalscope_niah.tasks.cases import prompt
 from evalscope_niah.tasks.cases.insights import case_insights
 from evalscope_niah.tasks.cases.records import Case, CasesArgs, expected_names, one_row_a_question, read_cases
+from evalscope_niah.text.normalise import language_of
 
 _CITES_OTHER_CHOICES = re.compile(
     r"(?i:of the above|of these)|\b[A-H],? (?:and|or|&) [A-H]\b|以上|上述|[A-H][和与或、][A-H]"

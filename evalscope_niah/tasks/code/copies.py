@@ -1,15 +1,15 @@
 """Finds the copy of a function in a reply, whatever prose and fences stand around it."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from textwrap import dedent
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from evalscope_niah.tasks.code import braces
+from evalscope_niah.core.sources import FunctionSpan
 
-_FENCE = re.compile(r"```\w*[ \t\r]*$", re.MULTILINE)
+_FENCE = re.compile(r"```\w*[ \t]*$", re.MULTILINE)
 # A definition goes on through deeper lines, and through a bracket that closes its signature.
 _DEFINITION = re.compile(
     r"^(?P<indent>[ \t]*)(?:\S.*?[ :：])??(?P<code>(?:async )?def (?P<name>\w+).*"
@@ -36,10 +36,14 @@ class Copy(NamedTuple):
     has_ended: bool
 
 
-def read_copy(reply: str, asked: Function, known: Container[str] = ()) -> Copy:
-    """`known` names the repository's functions, as a reply may add one of its own to show a call."""
-    text = _FENCE.sub("", reply)
-    return _with_braces(text, asked, known) if asked.path.endswith(braces.SUFFIXES) else _in_python(text, asked)
+def read_copy(reply: str, asked: Function, known: Mapping[str, Function] | None = None) -> Copy:
+    """`known` are the repository's functions by `signature_of`, as a reply may add one of its own to show a call."""
+    text = _FENCE.sub("", re.sub(r"\r\n?", "\n", reply))
+    return _in_python(text, asked) if asked.path.endswith(".py") else _with_braces(text, asked, known or {})
+
+
+def signature_of(function: Function) -> str:
+    return _bare(function.code.split("\n"))[0]
 
 
 def _in_python(text: str, asked: Function) -> Copy:
@@ -53,18 +57,19 @@ def _in_python(text: str, asked: Function) -> Copy:
     return Copy(right, given, [], len(given) > len(right) or given[-1] == right[-1])
 
 
-def _with_braces(text: str, asked: Function, known: Container[str]) -> Copy:
+def _with_braces(text: str, asked: Function, known: Mapping[str, Function]) -> Copy:
     """Layout means nothing here, so the copy is the stretch of the reply that is most like the function."""
-    raw = [line.rstrip() for line in text.split("\n") if line.strip()]
-    right, lines = _closed(_bare(asked.code.split("\n"))), _bare(raw)
-    spans = list(braces.spans(raw, asked.path))
-    others = [span for span in spans if span.name in known and span.name != asked.name]
-    near = (span for span in spans if Levenshtein.distance(span.name, asked.name) <= _NEAR_NAME)
-    names = {asked.name, *(span.name for span in near)}
+    right, lines = _closed(_bare(asked.code.split("\n"))), _bare(text.split("\n"))
+    others = [
+        FunctionSpan(other.name, index, index, index + len(_bare(other.code.split("\n"))))
+        for index, line in enumerate(lines)
+        if (other := known.get(line)) and other.name != asked.name
+    ]
     starts = [
         index
         for index, line in enumerate(lines)
-        if names & set(re.findall(r"[\w$]+", line)) and not any(span.start <= index < span.end for span in others)
+        if (asked.name in re.findall(r"[\w$]+", line) or Levenshtein.distance(line, right[0]) <= _NEAR_NAME)
+        and not any(span.start <= index < span.end for span in others)
     ]
     at, given = _best_matching_span(lines, starts[:_MOST_STARTS], right)
     end = at + len(given)

@@ -1,9 +1,6 @@
 """A user's own source files, cut into excerpts, and the functions among them that can be asked for by name."""
 
-import ast
 import os
-import tokenize
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,18 +9,17 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.sources import FileFormat, ResolvedSource
+from evalscope_niah.core.sources import FunctionSpan, ResolvedSource
 from evalscope_niah.grading.thinking import without_thinking
-from evalscope_niah.sources.decoding import read_text
-from evalscope_niah.tasks.code import braces
+from evalscope_niah.sources.decoding import decode, read_bytes
+from evalscope_niah.store import older_cuts
 from evalscope_niah.tasks.code.copies import Function, read_copy
+from evalscope_niah.tasks.code.parsing import GRAMMARS, functions_in
 
 _LINES, _MOST_CHARACTERS = range(5, 26), 1200
-_SUFFIXES = (".py", *braces.SUFFIXES)
+_SUFFIXES = tuple(GRAMMARS)
 _NOT_THE_USERS = ("node_modules", "site-packages", "__pycache__", "vendor", "dist")
 _MINIFIED_LINE = 2000
-
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Excerpt(NamedTuple):
@@ -40,36 +36,26 @@ class Excerpt(NamedTuple):
 class Repository:
     excerpts: list[Excerpt] = field(default_factory=list)
     functions: list[Excerpt] = field(default_factory=list)
-    names: Counter[str] = field(default_factory=Counter)
     unreadable: list[str] = field(default_factory=list)
-
-
-class _Source(NamedTuple):
-    text: str
-    functions: list[braces.FunctionSpan]
-    """The outermost ones."""
-    names: list[str]
-    """Of all functions, nested ones and one-liners too."""
 
 
 def read_repository(location: str, resolved: ResolvedSource | None = None) -> Repository:
     root, found = Path(location).expanduser(), Repository()
     if not root.exists():
         raise InputError(f"task_args.path: {location!r} does not exist. Give a folder of source files.")
-    seen, names = set(), found.names
+    seen, names = set(), Counter[str]()
     resolved, paths = resolved or ResolvedSource(), _source_files(root)
     # Shallow files come first, so that of a file and its copy under build/ the original is kept.
     for file in resolved.files_among(sorted(paths, key=lambda file: (paths[file].count("/"), paths[file]))):
-        path, file_format = paths[file], resolved.format_of(file)
         try:
-            source = _read_braced(file, file_format) if path.endswith(braces.SUFFIXES) else _read_python(file)
+            text, functions, defined = _read(file, resolved)
         except (OSError, SyntaxError, ValueError) as error:
-            found.unreadable.append(f"{path} ({error})")
+            found.unreadable.append(f"{paths[file]} ({error})")
             continue
-        if source.text not in seen:
-            seen.add(source.text)
-            names.update(source.names)
-            found.excerpts += (each for each in _excerpts(path, source) if each.text.strip())
+        if text not in seen:
+            seen.add(text)
+            names.update(defined)
+            found.excerpts += (each for each in _excerpts(paths[file], text, functions) if each.text.strip())
     found.functions = [each for each in found.excerpts if names[each.name or ""] == 1 and _can_be_copied(each)]
     if not found.functions or len(found.excerpts) < 2:
         raise InputError(
@@ -81,42 +67,31 @@ def read_repository(location: str, resolved: ResolvedSource | None = None) -> Re
     return found
 
 
-def _read_python(file: Path) -> _Source:
-    with tokenize.open(file) as source, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        tree = ast.parse(text := source.read(), file.name)
-    functions = []
-    for node in _outermost(tree):
-        lead = min(each.lineno for each in (node, *node.decorator_list))
-        functions.append(braces.FunctionSpan(node.name, lead - 1, node.lineno - 1, node.end_lineno or 0))
-    return _Source(text, functions, [node.name for node in ast.walk(tree) if isinstance(node, Definition)])
-
-
-def _outermost(node: ast.AST) -> Iterator[Definition]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, Definition):
-            yield child
-        elif not isinstance(child, ast.expr):
-            yield from _outermost(child)
-
-
-def _read_braced(file: Path, found: FileFormat) -> _Source:
+def _read(file: Path, resolved: ResolvedSource) -> tuple[str, list[FunctionSpan], list[str]]:
+    """Its text, its outermost functions, and the names of all. Raises `ValueError` for a file to leave out."""
+    found = resolved.format_of(file)
+    if resolved.first_format and file.suffix == ".py":
+        return older_cuts.cut_python(file)
     try:
-        lines = (text := read_text(file, None, "", lambda _: None, file=found)).split("\n")
+        text = decode(read_bytes(file), file, None, "", lambda _: None, found)
     except InputError:
         raise ValueError("not readable as text") from None
-    if max(map(len, lines)) > _MINIFIED_LINE:
+    if max(map(len, text.split("\n"))) > _MINIFIED_LINE:
         raise ValueError("minified or generated")
-    functions = list(braces.spans(lines, file.name))
-    return _Source(text, functions, list(braces.defined_names(lines, functions)))
+    functions, names = (
+        older_cuts.cut_braced(text, file.name) if resolved.first_format else functions_in(text, file.suffix)
+    )
+    if found.functions is None:
+        found.functions = functions
+    return text, found.functions, names
 
 
-def _excerpts(path: str, source: _Source) -> Iterator[Excerpt]:
+def _excerpts(path: str, source: str, functions: list[FunctionSpan]) -> Iterator[Excerpt]:
     def text(start: int, end: int | None) -> str:
         return dedent("\n".join(lines[start:end])).strip("\n")
 
-    lines, done = source.text.split("\n"), 0
-    for name, lead, start, end in source.functions:
+    lines, done = source.split("\n"), 0
+    for name, lead, start, end in functions:
         yield Excerpt(path, text(done, lead))
         yield Excerpt(path, text(lead, end), name, text(start, end))
         done = end

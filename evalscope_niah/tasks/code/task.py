@@ -22,7 +22,7 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, PathAsText, Problem, Task, TaskArgs
 from evalscope_niah.tasks.code import generated
-from evalscope_niah.tasks.code.copies import Function, read_copy
+from evalscope_niah.tasks.code.copies import Function, read_copy, signature_of
 from evalscope_niah.tasks.code.repository import read_repository
 from evalscope_niah.tasks.optional import Explanation
 
@@ -64,7 +64,10 @@ class CopyCodeTask(Task):
     def __init__(self, args: CopyCodeArgs) -> None:
         super().__init__(args)
         self._own = read_repository(args.path, args.resolved_source(self.name)) if args.path else None
+        self._known: dict[str, Function] = {}
         if self._own:
+            functions = (Function(path, name, code) for path, _, name, code in self._own.excerpts if name)
+            self._known = {signature_of(function): function for function in functions}
             self.fingerprint = hashlib.sha256(repr(self._own.excerpts).encode()).hexdigest()
             if left := self._own.unreadable:
                 self.notes = [f"{len(left):,} of the files are left out, such as {left[0]}."]
@@ -98,7 +101,7 @@ class CopyCodeTask(Task):
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         """The share of its lines that stand in order. Each line too many cancels one."""
-        right, given, instead, has_ended = read_copy(reply, problem.private, self._own.names if self._own else ())
+        right, given, instead, has_ended = read_copy(reply, problem.private, self._known)
         if not given:
             return Grade(0.0, answered=has_ended, wrong=instead[:1])
         code, copy = "\n".join(right), "\n".join(given)

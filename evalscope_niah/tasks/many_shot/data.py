@@ -11,7 +11,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.choices import label_key
 from evalscope_niah.sources.tables.reading import Source, TableOptions, read_table
-from evalscope_niah.sources.tables.table import SourceTable
+from evalscope_niah.sources.tables.table import Names, Record, SourceTable, column_key
 from evalscope_niah.tasks.base import PathAsText, TaskArgs
 from evalscope_niah.text.grammar import phrases
 
@@ -80,14 +80,14 @@ def _find_columns(table: SourceTable, columns: ExampleColumns) -> dict[str, list
 def read_examples(table: SourceTable, columns: ExampleColumns) -> list[Example]:
     keys = table.roles(lambda: _find_columns(table, columns))
     input_key, label_key = keys["input"][0], keys["label"][0]
-    examples = []
-    for record in table.records:
-        example = Example(table.text(record, input_key), table.text(record, label_key))
-        if not all(example):
-            empty = label_key if example.input else input_key
-            raise table.fault(record, empty, "the cell is empty. Fill it in, or remove the row.")
-        examples.append(example)
-    return examples
+
+    def example(record: Record) -> Example:
+        found = Example(table.text(record, input_key), table.text(record, label_key))
+        if not all(found):
+            raise table.fault(record, label_key if found.input else input_key, "the cell is empty.")
+        return found
+
+    return table.usable(example)
 
 
 def balanced_order(groups: Sequence[str], rng: Rng) -> list[int]:
@@ -132,7 +132,10 @@ class Data:
     def _read(
         self, args: ManyShotArgs, source: Source, role: str, split: str | None, usual: tuple[str, ...]
     ) -> list[Example]:
-        names = [*INPUT_NAMES, *LABEL_NAMES, *filter(None, [args.columns.input, args.columns.label])]
+        labels = set(map(column_key, [args.columns.label] if args.columns.label else LABEL_NAMES))
+        names = Names(
+            {*labels, *map(column_key, [*INPUT_NAMES, *LABEL_NAMES, *filter(None, [args.columns.input])])}, labels
+        )
         table = read_table(
             source, f"task_args.{role}", args, args.resolved_source(f"many_shot/{role}"), names, split, usual
         )

@@ -17,12 +17,13 @@ from evalscope_niah.grading.free_text import grade_text
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
 from evalscope_niah.grading.values import AnswerPattern, grade_values
-from evalscope_niah.sources.tables.reading import digest, language_of, portable
+from evalscope_niah.sources.tables.reading import digest, portable
 from evalscope_niah.tasks.base import Problem, Task
 from evalscope_niah.tasks.many_shot import prompt
 from evalscope_niah.tasks.many_shot.data import Data, Example, ManyShotArgs, balanced_order
 from evalscope_niah.tasks.many_shot.insights import ABLATIONS, many_shot_insights
 from evalscope_niah.tasks.many_shot.selection import Bm25, Embeddings, Selection
+from evalscope_niah.text.normalise import language_of
 
 _SHARE = 0.1
 _DISTINCTIVE_BYTES = 16

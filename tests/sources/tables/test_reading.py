@@ -1,16 +1,23 @@
+import bz2
 import csv
+import gzip
 import io
 import json
+import lzma
+import zipfile
 from datetime import datetime
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.sources import ResolvedSource
 from evalscope_niah.sources.tables.reading import TableOptions, read_table
+from evalscope_niah.sources.tables.table import Names
 
 HEADER = ["Question", "Context", "Answer"]
+NAMES = Names({"question", "context", "answer"}, {"question"})
 ROWS = [
     ["Which agent?", 'He said "007", then left;\nnobody followed.', "007"],
     ["Which region?", "这份合同只适用于北美地区，不得转让给其他公司。", "NA"],
@@ -26,7 +33,7 @@ def delimited(rows=(HEADER, *ROWS), **dialect):
 
 
 def read(source, split=None, **options):
-    table = read_table(str(source), "task_args.path", TableOptions(**options), ResolvedSource(), HEADER, split)
+    table = read_table(str(source), "task_args.path", TableOptions(**options), ResolvedSource(), NAMES, split)
     keys = [table.column(name, name, ()) for name in HEADER]
     return [[table.text(record, key) for key in keys] for record in table.records]
 
@@ -47,7 +54,20 @@ def workbook(tmp_path, **sheets):
     return book, tmp_path / "book.xlsx"
 
 
+def zipped(files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
 FORMS = {
+    "packed.csv.gz": gzip.compress(delimited().encode("gbk")),
+    "packed.jsonl.bz2": bz2.compress("\n".join(map(json.dumps, OBJECTS)).encode()),
+    "packed.xz": lzma.compress(json.dumps(OBJECTS).encode()),
+    "from_a_mac.zip": zipped({"set/": "", "set/README.md": "x", "set/a.csv": delimited(), "__MACOSX/set/._a.csv": "x"}),
+    "one.parquet": pd.DataFrame(OBJECTS).to_parquet(),
+    "several_lists.json": json.dumps({"chat": [{"context": "Hello.", "answer": "Hi."}], "qa": OBJECTS}),
     "clean.csv": delimited(),
     "semicolons.csv": delimited(delimiter=";", lineterminator="\r\n"),
     "declared.csv": "sep=|\n" + delimited(delimiter="|"),
@@ -80,7 +100,7 @@ def test_every_form_gives_the_same_records(tmp_path, name):
 
 @pytest.mark.parametrize(("name", "note"), [("title.csv", "header is in row 4"), ("joined.csv", "repeats the header")])
 def test_rows_that_are_not_read_are_named(tmp_path, name, note):
-    table = read_table(str(saved(tmp_path, name, FORMS[name])), "path", TableOptions(), ResolvedSource(), HEADER)
+    table = read_table(str(saved(tmp_path, name, FORMS[name])), "path", TableOptions(), ResolvedSource(), NAMES)
     assert note in table.notes[0]
 
 
@@ -105,6 +125,10 @@ def test_text_is_kept_as_written(tmp_path):
         ("a.jsonl", '{"Question": "q"}\n"q"\n', "line 2: expected an object"),
         ("a.json", '[{"Question": {"a": 1}, "Context": "", "Answer": ""}]', "record 1, column 'Question': expected"),
         ("a.json", '[{"Question": "q", "Context": "", "Answer": "a", "Answer": "b"}]', "'Answer'.*given twice"),
+        ("a.zip", zipped({"a.csv": "", "b.csv": ""}), r"one table.*a\.csv.*b\.csv"),
+        ("a.csv.gz", gzip.compress(delimited().encode())[:-9], "archive that can be opened"),
+        ("a.parquet", b"PAR1 broken", r"a\.parquet cannot be read"),
+        ("a.json", json.dumps({"train": OBJECTS, "test": OBJECTS}), "several lists of records: train, test"),
         ("a.xls", b"\xd0\xcf\x11\xe0 old", "Save it as xlsx"),
         ("a.xlsx", b"PK\x03\x04 broken", "not an xlsx workbook"),
     ],
@@ -146,11 +170,15 @@ def test_a_data_set_folder(tmp_path):
     with pytest.raises(InputError, match="no split 'dev'"):
         read(tmp_path / "text", "dev")
 
+    (tmp_path / "packed").mkdir()
+    saved(tmp_path, "packed/test.csv.gz", gzip.compress(delimited().encode()))
+    assert read(tmp_path / "packed") == ROWS
+
     typed = datasets.Dataset.from_list(OBJECTS).class_encode_column("Answer")
     for split in ("cats", "dogs"):
         typed.to_parquet(tmp_path / f"typed/data/{split}-00000-of-00001.parquet")
     assert read(tmp_path / "typed") == ROWS * 2
-    table = read_table(str(tmp_path / "typed"), "path", TableOptions(), ResolvedSource(), HEADER)
+    table = read_table(str(tmp_path / "typed"), "path", TableOptions(), ResolvedSource(), NAMES)
     assert [record.values["split"] for record in table.records] == ["cats"] * 3 + ["dogs"] * 3
 
 

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from evalscope import run_task
 
-from evalscope_niah import InputError
+from evalscope_niah import Cell, InputError
 from evalscope_niah.cli.main import main
 from evalscope_niah.store.migration import migrated_run
+from evalscope_niah.tasks.base import make_problem
 from evalscope_niah.tasks.registry import create_task
 from tests.support.runs import Result
 
@@ -19,6 +20,7 @@ QAS = [{"id": "1", "question": q, "answers": [{"text": a[0], "answer_start": 3}]
 IMPOSSIBLE = {"question": "Who?", "answers": [], "is_impossible": True}
 SPANS = {"input_text": ["1907", "salt"], "end": [1, 2]}
 SENTENCES = ["It opened in 1907.", " It ships salt."]
+EVIDENCE = {"evidence_text": "It  opened\nin 1907.", "evidence_text_full_page": TEXT}
 LAYOUTS = {
     "SQuAD": {"version": "2", "data": [{"title": "T", "paragraphs": [{"context": TEXT, "qas": [*QAS, IMPOSSIBLE]}]}]},
     "one paragraph": {"context": TEXT, "qas": QAS},
@@ -27,13 +29,17 @@ LAYOUTS = {
     "CoQA": [{"story": TEXT, "questions": ["When?", "What?"], "answers": SPANS}],
     "LongBench": [{"input": q, "context": TEXT, "answers": a, "length": 9, "all_classes": None} for q, a in ASKED],
     "Ragas": [{"user_input": q, "retrieved_contexts": [TEXT], "response": "No", "reference": a[0]} for q, a in ASKED],
+    "a needle": [{"needle": TEXT, "question": q, "answer": a[0]} for q, a in ASKED],
+    "DPR": [{"question": q, "answers": a, "ctxs": [{"text": TEXT, "hasanswer": True}]} for q, a in ASKED],
+    "a list in a list": [{"query": q, "contexts": [json.dumps([TEXT])], "reference": a[0]} for q, a in ASKED],
+    "FinanceBench": [{"question": q, "answer": a[0], "evidence": [EVIDENCE] * 2} for q, a in ASKED],
     "HotpotQA": [{"question": q, "answer": a[0], "context": [["", SENTENCES]]} for q, a in ASKED],
 }  # fmt: skip
 
 
-def task_of(tmp_path, name, content, version=2, **args):
+def task_of(tmp_path, name, content, version=None, **args):
     (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
-    stored = migrated_run("m", [], {"reading_version": version}).info.spec.sources
+    stored = version and migrated_run("m", [], {"reading_version": version}).info.spec.sources
     return create_task("cases", {"path": str(tmp_path / name), **args}, stored)
 
 
@@ -133,3 +139,110 @@ def test_a_context_that_is_itself_json_stays_text(context, tmp_path):
         task_of(tmp_path, "a.json", [{"question": "When?", "answer": "1907", "context": context}]).cases[0][1]
         == context
     )
+
+
+def test_a_released_run_keeps_the_context_that_it_buried(tmp_path):
+    records = [{"question": "When?", "answer": "1907", "contexts": [json.dumps([TEXT])]}]
+    assert task_of(tmp_path, "a.json", records, version=2).cases[0].context == json.dumps([TEXT])
+
+
+@pytest.mark.parametrize("answer", ["B", "(B)", "(B) Under the pot", "B. Under the pot.", "under the pot"])
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "\n(A) In the shed\n(B) Under the pot\n(C) With Plan B. staff\n(D) In the car",
+        " A. In the shed B. Under the pot C. With Plan B. staff D. In the car",
+        "\n\nA) In the shed\nB) Under the pot\nC) With Plan B. staff\nD) In the car\nAnswer:",
+        "\nA、In the shed\nB、Under the pot\nC、With Plan B. staff\nD、In the car",
+    ],
+)
+def test_choices_that_stand_in_the_question(listed, answer, tmp_path):
+    record = {"question": f"Where is the key of flat A. Smith has?{listed}", "context": TEXT, "answer": answer}
+    task = task_of(tmp_path, "a.json", [record])
+    [case] = task.cases
+    assert (case.question, len(case.choices), case.choices[case.right]) == (
+        "Where is the key of flat A. Smith has?",
+        4,
+        "Under the pot",
+    )
+    problem = make_problem(task, Cell("english", "cases", 500, 50, 0, item=0))
+    [right] = problem.expected
+    other = next(letter for letter in "ABCD" if letter != right)
+    assert [task.grade(problem, reply).score for reply in (right, f"{right} and {other}")] == [1, 0]
+
+
+def test_letters_in_an_open_question_are_no_choices(tmp_path):
+    record = {"question": "Give the sum of (A) the rent and (B) the fees.", "context": TEXT, "answer": "90"}
+    assert task_of(tmp_path, "a.json", [record]).cases[0].choices == []
+
+
+def test_an_unused_column_that_holds_the_answers_stops_the_run(tmp_path):
+    records = [{"question": q, "answer": a[0], "id": "set_1907", "evidence": ["D1:3"], "chat": TEXT} for q, a in ASKED]
+    with pytest.raises(InputError, match=r"'chat' holds the answers.*columns\.context"):
+        task_of(tmp_path, "a.json", records)
+    assert task_of(tmp_path, "a.json", records, columns={"context": "chat"}).cases[0].context == TEXT
+    assert task_of(tmp_path, "a.json", records, columns={"context": ""}).cases[0].context == ""
+
+
+@pytest.mark.parametrize(
+    "fault", [{"question": ""}, {"answer": "", "context": ""}, {"answer": ""}, {"choices": ["a", "b"], "answer": "z"}]
+)
+def test_a_few_unusable_records_are_left_out_and_named(fault, tmp_path):
+    sound = [{"question": f"When {number}?", "context": TEXT, "answer": "1907"} for number in range(60)]
+    task = task_of(tmp_path, "a.json", [sound[0], sound[1] | fault, *sound[2:]])
+    assert [case.question for case in task.cases] == [each["question"] for each in (sound[0], *sound[2:])]
+    assert "record 2" in task.notes[0]
+
+
+def test_many_unusable_records_stop_the_run(tmp_path):
+    records = [{"question": "When?" if number % 10 else "", "context": TEXT, "answer": "1907"} for number in range(60)]
+    with pytest.raises(InputError, match=r"record 1, column 'question'.*6 of the 60"):
+        task_of(tmp_path, "a.json", records)
+
+
+def test_a_number_beyond_the_choices_is_never_left_out_as_it_may_show_the_wrong_base(tmp_path):
+    records = [{"question": "Which?", "choices": list("wxyz"), "answer_index": index} for index in (1, 2, 3, 4)]
+    with pytest.raises(InputError, match="index_base"):
+        task_of(tmp_path, "a.json", records)
+
+
+LONG = "No. The quick ratio fell to 0.96, as the company's financial statements show fewer liquid assets than debts."
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "reply", "score"),
+    [
+        ("What is the margin, in percent?", "0.103", "10.3%", 1),
+        ("What is the margin, in percent?", "0.103", "The margin is about 10.28%.", 1),
+        ("What is the margin, in percent?", "0.103", "10.4%", 0),
+        ("What is the margin?", "10.3%", "Answer: 0.103", 1),
+        ("What were the receivables, in USD millions?", "1616", "$1,615.9 million", 1),
+        ("What were the receivables?", "1616", "$1,615.9 million", 1),
+        ("What were the receivables, in USD millions?", "$1616.00", "They were $1.6159 billion.", 1),
+        ("What were the receivables, in USD millions?", "1616", "$1,615.9 billion", 0),
+        ("What were the receivables, in USD millions?", "1616", "$1.6 billion", 0),
+        ("What were the receivables, in USD millions?", "1616", "$1,614.9 million", 0),
+        ("What were the receivables, in USD millions?", "1616", "It is not $1,615.9 million.", 0),
+        ("What is the net PP&E, in USD billions?", "$8.70", "$8.738 billion", 1),
+        ("What is the ratio?", "0.66", "Answer: 0.664", 1),
+        ("What is the ratio?", "0.664", "0.66", 0),
+        ("What does it cost?", "$2.50", "$2.54", 0),
+        ("How many rooms are there?", "3", "3.4", 0),
+        ("How far is it?", "12.5 km", "12.46 km", 1),
+        ("How far is it?", "12.5 km", "12.46 miles", 0),
+        ("营业收入是多少亿元？", "16.2", "营业收入为16.16亿元。", 1),
+        ("What is the code?", "4821", "4820.9", 0),
+        ("In what year was the total paid?", "1616", "1615.9", 0),
+        ("Which release is it?", "3.1", "3.12", 0),
+        (
+            "Is it liquid?",
+            LONG,
+            "I don't have access to those details. Refer to the company's financial statements.",
+            0,
+        ),
+        ("Is it liquid?", LONG, "I don't have the report. But its quick ratio was 0.96, so it is not.", 1),
+    ],
+)
+def test_an_open_answer(question, answer, reply, score):
+    task = create_task("cases", {"records": {"question": question, "answer": answer}})
+    assert task.grade(make_problem(task, Cell("english", "cases", 500, 0, 0, item=0)), reply).score == score

@@ -172,7 +172,10 @@ def test_a_spec_is_small_and_needs_only_the_training_data(tmp_path):
     [
         ({"train": None}, "needs task_args.train"),
         ({"train": [{"a": 1, "b": 2, "c": 3}]}, r"no input column.*columns\.input"),
-        ({"train": [*TRAIN, {"text": "x", "category": ""}]}, "record 601, column 'category': the cell is empty"),
+        (
+            {"train": [*TRAIN, *[{"text": "x", "category": ""}] * 50]},
+            "record 601, column 'category': the cell is empty",
+        ),
         ({"train": TRAIN[:5]}, "only the label"),
         ({"test": [{"text": "x", "category": 3}]}, "not in the training data"),
         ({"queries": 0}, "queries"),

@@ -1,18 +1,16 @@
-"""Finds the functions of languages with braces, by their layout.
+"""How format 1 cut a user's source files into functions. It recorded no cuts, so its recipes need this unchanged."""
 
-A parser library would cut files differently from one release to the next, and a recipe must rebuild the same bytes.
-"""
-
+import ast
 import re
+import tokenize
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from pathlib import Path
+
+from evalscope_niah.core.sources import FunctionSpan
 
 _WITH_A_KEYWORD = (".go", ".kt", ".kts", ".php", ".rs", ".scala", ".swift")
-SUFFIXES = (
-    ".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".cs", ".dart", ".java",
-    ".js", ".cjs", ".mjs", ".jsx", ".ts", ".mts", ".tsx", *_WITH_A_KEYWORD,
-)  # fmt: skip
 _LONGEST_LINE = 300
 # A receiver or type parameters may stand between the keyword and the name.
 _AFTER_A_KEYWORD = re.compile(r"\b(?:func|fun|fn|def|function) (?:\([^()]*\) |<[^()]*> )?(?:\S+\.)?&?(\w+)\s*[(<\[]")
@@ -31,17 +29,35 @@ _NO_DEFINITION = re.compile(r"[\"'`=]|<[^>]*$|\b(?:class|record|interface) |\bst
 _GOES_ON = re.compile(r"[\s){>]|where\b|\}.*[{(]\s*$")
 
 
-class FunctionSpan(NamedTuple):
-    """A function's lines in its file."""
-
-    name: str
-    lead: int
-    """Where its decorators begin. With braces: its comments, annotations, and a return type on a line of its own."""
-    start: int
-    end: int
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def spans(lines: Sequence[str], path: str) -> Iterator[FunctionSpan]:
+def cut_python(file: Path) -> tuple[str, list[FunctionSpan], list[str]]:
+    """Its text, its outermost functions, and the names of all."""
+    with tokenize.open(file) as source, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse(text := source.read(), file.name)
+    functions = []
+    for node in _outermost(tree):
+        lead = min(each.lineno for each in (node, *node.decorator_list))
+        functions.append(FunctionSpan(node.name, lead - 1, node.lineno - 1, node.end_lineno or 0))
+    return text, functions, [node.name for node in ast.walk(tree) if isinstance(node, Definition)]
+
+
+def cut_braced(text: str, path: str) -> tuple[list[FunctionSpan], list[str]]:
+    functions = list(_spans(lines := text.split("\n"), path))
+    return functions, list(_defined_names(lines, functions))
+
+
+def _outermost(node: ast.AST) -> Iterator[Definition]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, Definition):
+            yield child
+        elif not isinstance(child, ast.expr):
+            yield from _outermost(child)
+
+
+def _spans(lines: Sequence[str], path: str) -> Iterator[FunctionSpan]:
     """The outermost functions whose body is indented, and ends in a lone brace below the signature."""
     start = 0
     while start < len(lines):
@@ -56,7 +72,7 @@ def spans(lines: Sequence[str], path: str) -> Iterator[FunctionSpan]:
             start += 1
 
 
-def defined_names(lines: Sequence[str], functions: Sequence[FunctionSpan]) -> Iterator[str]:
+def _defined_names(lines: Sequence[str], functions: Sequence[FunctionSpan]) -> Iterator[str]:
     """Once for each line that may define a function. Matching too many is safe, as a name seen twice is not asked."""
     named = {span.start: span.name for span in functions}
     for index, (line, following) in enumerate(pairwise(map(str.strip, [*lines, ""]))):
