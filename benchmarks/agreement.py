@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from evalscope_niah import Cell
+from evalscope_niah.grading.garbage import is_garbage
 from evalscope_niah.tasks.base import make_problem
 from evalscope_niah.tasks.registry import create_task
 
@@ -48,8 +49,8 @@ def share(rows: list[dict], holds) -> str:
 
 
 def main(folder: str, show: bool) -> None:
-    print("| Set | Replies | Rule agrees | Substring agrees | Rule's credits right | Rule's zeros right |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    print("| Set | Replies | Rule agrees | Substring agrees | Rule's credits right | Rule's zeros right | Garbage |")
+    print("| --- | --- | --- | --- | --- | --- | --- |")
     for path in sorted(Path(folder).glob("*.jsonl")):
         rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
         rows = [{**row, "rule": by_rule(row), "right": labelled(row)} for row in rows]
@@ -63,6 +64,7 @@ def main(folder: str, show: bool) -> None:
             share(rows, lambda row: abs(by_substring(row) - row["right"]) < 1e-9),
             share([row for row in rows if row["rule"]], agrees),
             share([row for row in rows if not row["rule"]], agrees),
+            share(rows, lambda row: is_garbage(row["reply"])),
         ]
         print(f"| {path.stem} | {' | '.join(figures)} |")
         for row in rows if show else ():

@@ -165,8 +165,8 @@ def decide(baseline: Run, candidate: Run, rules: Rules, curves: Sequence[Curves]
     elif not doubts and (has_risen or is_bounded):
         outcome = "better" if has_risen else "no_worse"
     seeds = None
-    # Under a limit, more seeds give no more cells.
-    is_limited = any(run.info.spec.setup.get("limit") for run in (baseline, candidate))
+    # Under a limit, more seeds give no more cells. Another benchmark has no seeds.
+    is_limited = any(run.info.spec.setup.get("limit") or run.info.benchmark for run in (baseline, candidate))
     can_grow = scores.old and not is_limited and not any(doubt.code in NOT_FOR_SEEDS for doubt in doubts)
     if outcome == "inconclusive" and can_grow:
         seeds = _more_seeds(scores, baseline, rules, (large or drops)[:1], only_worse=is_bounded and bool(drops))

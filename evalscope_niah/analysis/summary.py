@@ -113,7 +113,7 @@ def summarise(
         spending=accounting.account(run),
         sharing=accounting.sharing(run.rows),
         unscored=accounting.unscored(on_grid(run.rows)),
-        replies_without_usage=sum(not row.usage.input_tokens for row in scored),
+        replies_without_usage=sum(not row.usage.input_tokens for row in scored if row.scorer != "benchmark"),
         lacks_logprobs=bool(scored and run.info.settings.get("logprobs")) and not any(row.logprobs for row in scored),
         misses_at_output_limit=sum(row.finish_reason == "length" for row in misses if row.failure != "garbage"),
         unknown_tags=_unknown_tags(scored),

@@ -22,15 +22,17 @@ from evalscope_niah.report.gate import Gate, baseline_checks, judge_checks
 from evalscope_niah.report.notices import stale_score_lines
 from evalscope_niah.report.output import writing
 from evalscope_niah.report.render.terminal import print_blocks
-from evalscope_niah.report.wording import coverage, failure_counts, model_label, threshold_label
-from evalscope_niah.store.cells_file import open_run
+from evalscope_niah.report.wording import benchmark_mean, coverage, failure_counts, model_label, threshold_label
+from evalscope_niah.store.imported.opening import open_runs
 from evalscope_niah.store.pairing import pair_runs
 from evalscope_niah.store.scores import count_failures, count_statuses, is_base
 
 
 def run(args: argparse.Namespace) -> int:
     require_baseline(args.baseline, args, "unpaired", "max_drift")
-    candidate, *baseline = with_one_grader([open_run(place) for place in (args.run, args.baseline) if place])
+    *baseline, candidate = with_one_grader(
+        open_runs([*filter(None, [args.baseline]), args.run], args.benchmark, args.columns)
+    )
     candidate, *baseline = with_tasks([candidate, *baseline], args.task)
     threshold = Threshold.of(candidate, args.threshold, args.threshold_mode)
     gate = Gate(threshold, args.min_score, args.min_effective_length, args.low_end, args.max_unscored)
@@ -68,6 +70,7 @@ def run(args: argparse.Namespace) -> int:
     used = {"threshold": threshold.value, "threshold_mode": threshold.mode}
     if args.json:
         result = {"model": candidate.model, "simulated": candidate.info.simulated, "passed": not failed, **used}
+        result |= candidate.info.model_dump(include={"benchmark"})
         result |= {**against, "checks": [asdict(check) for check in checks], "notes": notes}
         print(json.dumps(result, indent=2))
     else:
@@ -79,6 +82,7 @@ def run(args: argparse.Namespace) -> int:
         said = [Line(check.reason, label=f"{check.word} {check.name}") for check in checks]
         print_blocks(
             [
+                *lines([benchmark_mean(candidate.info)]),
                 *said,
                 *lines([f"Effective lengths use {label} ({source}).", *notes]),
                 *outcome,

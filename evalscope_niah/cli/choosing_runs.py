@@ -21,6 +21,12 @@ def runs_in(typed: str) -> list[str]:
     return [str(folder) for folder in runs_of_sweep(Path(typed).expanduser())] or [typed]
 
 
+def require_new_file(csv: Path | None, places: Sequence[str], runs: Sequence[Run]) -> None:
+    read = [*(Path(place).expanduser() for place in places), *(run.path for run in runs if run.path)]
+    if csv and csv.resolve() in (path.resolve() for path in read):
+        raise InputError(f"--csv {csv} would overwrite the cells file or table that is read.")
+
+
 def with_tasks(runs: Sequence[Run], given: str | None) -> list[Run]:
     """With only the tasks of `--task`. The first run must have them all, and each other at least one."""
     if given is None:

@@ -8,7 +8,7 @@ from evalscope_niah.analysis.comparison import compare
 from evalscope_niah.analysis.decision import PASSING, Rules
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.regrading import with_one_grader
-from evalscope_niah.cli.choosing_runs import labels_of, runs_in, with_tasks
+from evalscope_niah.cli.choosing_runs import labels_of, require_new_file, runs_in, with_tasks
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.blocks import Line
 from evalscope_niah.report.comparison import in_brief
@@ -17,7 +17,7 @@ from evalscope_niah.report.exports import write_csv
 from evalscope_niah.report.output import fresh_folder, writing
 from evalscope_niah.report.render.markdown import markdown
 from evalscope_niah.report.render.terminal import print_blocks
-from evalscope_niah.store.cells_file import open_run
+from evalscope_niah.store.imported.opening import open_runs
 from evalscope_niah.store.sweeps import is_of_a_sweep
 
 
@@ -27,11 +27,11 @@ def run(args: argparse.Namespace) -> int:
     places = [place for typed in args.runs for place in runs_in(typed)]
     if len(places) < 2:
         raise InputError("compare needs two runs or more, or a sweep's folder. The first is the baseline.")
-    runs = with_one_grader([open_run(place) for place in places])
-    if args.csv and any(each.path and each.path.resolve() == args.csv.resolve() for each in runs):
-        raise InputError(f"--csv {args.csv} would overwrite a cells file.")
+    opened = open_runs([*places, *filter(None, [args.repeat])], args.benchmark, args.columns)
+    runs = with_one_grader(opened[: len(places)])
+    require_new_file(args.csv, places, runs)
     labels, swept = labels_of(runs, places, args.label), all(map(is_of_a_sweep, runs))
-    repeat = with_tasks([open_run(args.repeat)], args.task)[0] if args.repeat else None
+    repeat = with_tasks(opened[-1:], args.task)[0] if args.repeat else None
     rules = Rules(
         Threshold.of(runs[0], args.threshold, args.threshold_mode), not args.unpaired, args.max_drop, args.max_drift
     )

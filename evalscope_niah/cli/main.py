@@ -14,6 +14,7 @@ from evalscope_niah.core.spelling import as_flags
 from evalscope_niah.settings import values
 
 _RUN = "an outputs folder, a model's reports folder or a cells file"
+_RESULTS = f"{_RUN}; also EvalScope's run of another benchmark, or a table of id, length and score"
 _NOT_FOR_AN_AUDIT = (
     *("auto", "search", "shared_haystack", "batch_size", "limit", "threshold"),
     *("needle", "answer", "question", "judge", "rerun_review"),
@@ -109,7 +110,7 @@ def build_parser() -> argparse.ArgumentParser:
     reconstruct.add_argument("--corpus", metavar="PATH", help="the new place of a moved corpus or data file")
 
     report = command("report", "rebuild the summary, heatmaps and page; several runs of one model merge")
-    report.add_argument("runs", nargs="+", metavar="RUN", help=_RUN)
+    report.add_argument("runs", nargs="+", metavar="RUN", help=_RESULTS)
     _add_threshold(report)
     report.add_argument("--show-score", action=argparse.BooleanOptionalAction, help="numbers in the heatmap's cells")
     report.add_argument("--csv", type=Path, metavar="FILE", help="export the cells")
@@ -117,7 +118,7 @@ def build_parser() -> argparse.ArgumentParser:
     compare = command(
         "compare", "set runs side by side: which is best, and whether later ones are worse than the first"
     )
-    compare.add_argument("runs", nargs="+", metavar="RUN", help=f"two or more, each {_RUN}; or a sweep's folder")
+    compare.add_argument("runs", nargs="+", metavar="RUN", help=f"two or more, each {_RESULTS}; or a sweep's folder")
     compare.add_argument("--csv", type=Path, metavar="FILE", help="also write the table here")
     _add_threshold(compare)
     compare.add_argument(
@@ -129,7 +130,7 @@ def build_parser() -> argparse.ArgumentParser:
         writer.add_argument("--output", "-o", type=Path, metavar="DIR", help="where the files go")
 
     check = command("check", "a gate for CI: exit 0 or 1, with the reason")
-    check.add_argument("run", metavar="RUN", help=_RUN)
+    check.add_argument("run", metavar="RUN", help=_RESULTS)
     check.add_argument("--min-score", type=_checked(_share), metavar="S")
     check.add_argument("--min-effective-length", type=_checked(values.token_count), metavar="N")
     check.add_argument("--low-end", action="store_true", help="judge the minimums on the low end of the 95%% range")
@@ -147,6 +148,11 @@ def build_parser() -> argparse.ArgumentParser:
     for pairing in (compare, check):
         pairing.add_argument("--unpaired", action="store_true", default=None, help="allow runs with different prompts")
         pairing.add_argument("--task", metavar="NAME,...", help="judge only these tasks")
+    for reader in (report, compare, check):
+        reader.add_argument("--benchmark", metavar="NAME", help="another of EvalScope's, where a folder holds several")
+        reader.add_argument(
+            "--columns", type=_checked(_roles), metavar="ROLE=NAME,...", help="a table's id, length, score and task"
+        )
     for drifting in (compare, check, against, audit):
         drifting.add_argument("--max-drift", type=float, metavar="D", help="a larger drift in log-probability is worse")
     for deciding in (compare, check, sweep):
@@ -230,6 +236,13 @@ def _length(text: str) -> int:
     if (tokens := values.token_count(text)) < 1:
         raise ValueError("should be a length such as 4k")
     return tokens
+
+
+def _roles(text: str) -> dict[str, str]:
+    pairs = [part.partition("=") for part in text.split(",")]
+    if not all(name.strip() for _, _, name in pairs):
+        raise ValueError("should be such as id=index,length=token_count,score=score")
+    return {role.strip().lower(): name.strip() for role, _, name in pairs}
 
 
 def _share(text: str) -> float:

@@ -10,6 +10,7 @@ from typing import Any
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.regrading import with_one_grader
 from evalscope_niah.analysis.summary import Summary
+from evalscope_niah.cli.choosing_runs import require_new_file
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.run import Run
 from evalscope_niah.designs import for_terminal, summary_of, write_reports
@@ -17,15 +18,20 @@ from evalscope_niah.report.exports import cell_records, write_csv
 from evalscope_niah.report.output import file_name, fresh_folder, holding, writing
 from evalscope_niah.report.render.terminal import print_blocks
 from evalscope_niah.report.summary_file import summary_json
-from evalscope_niah.store.cells_file import CELLS_NAME, find_cells, open_run, read_cells, store_settings, write_cells
+from evalscope_niah.store.cells_file import CELLS_NAME, read_cells, store_settings, write_cells
+from evalscope_niah.store.imported.opening import open_runs
 from evalscope_niah.store.merging import merge
 
 
 def run(args: argparse.Namespace) -> int:
-    files = {file.resolve(): file for file in map(find_cells, args.runs)}
-    if args.csv and args.csv.resolve() in files:
-        raise InputError(f"--csv {args.csv} would overwrite the cells file.")
-    runs = with_one_grader([open_run(file) for file in files.values()])
+    opened = open_runs(args.runs, args.benchmark, args.columns)
+    require_new_file(args.csv, args.runs, opened)
+    files = {run.path.resolve(): run for run in opened if run.path}
+    if len(opened) > 1 and any(each.info.benchmark for each in opened):
+        raise InputError(
+            "Another benchmark's runs are not merged. Report one, or set them side by side with `compare`."
+        )
+    runs = with_one_grader(list(files.values()) or opened)
     result = runs[0] if len(runs) == 1 else merge(runs)
     summary = summary_of(result, args.threshold, args.threshold_mode, args.show_score)
     with writing():
@@ -33,7 +39,9 @@ def run(args: argparse.Namespace) -> int:
             paths = _rewrite(result, summary, result.path, args.output or result.path.parent)[-1:]
         else:
             result.info.settings.update(_threshold_settings(summary))
-            folder = args.output or fresh_folder(prefix="merged_") / "reports" / file_name(result.model)
+            folder = args.output or fresh_folder(prefix="merged_" if files else "report_") / "reports" / file_name(
+                result.model
+            )
             paths = [_save_merged(result, folder / CELLS_NAME, set(files)), write_reports(result, summary, folder)[-1]]
         if args.csv:
             paths.append(write_csv(cell_records(result), args.csv))
@@ -65,10 +73,9 @@ def _threshold_settings(summary: Summary) -> dict[str, Any]:
 
 
 def _save_merged(merged: Run, path: Path, sources: set[Path]) -> Path:
-    if path.exists() and (path.resolve() in sources or not hasattr(read_cells(path).info, "merged_runs")):
-        raise InputError(
-            f"--output {path.parent} holds a run, whose cells the merge would overwrite. Name a new folder."
-        )
+    earlier = read_cells(path).info if path.exists() else None
+    if earlier and (path.resolve() in sources or not (earlier.benchmark or hasattr(earlier, "merged_runs"))):
+        raise InputError(f"--output {path.parent} holds a run, whose cells would be overwritten. Name a new folder.")
     write_cells(merged, path)
     merged.path = path
     return path

@@ -19,6 +19,7 @@ def run(args: argparse.Namespace) -> int:
     print()
     # The threshold is the run's own by now, and `check` alone has the minimums.
     unset = dict.fromkeys(("task", "threshold", "threshold_mode", "min_score", "min_effective_length", "unpaired"))
+    unset |= dict.fromkeys(("benchmark", "columns"))
     settings = read_settings(config["dataset_args"]["needle_haystack"]["extra_params"])
     gate = {"run": folder, "baseline": baseline, "max_drop": settings.max_drop, "max_drift": settings.max_drift}
     gate |= {"json": False, "low_end": False, "max_unscored": Rules.max_unscored}

@@ -16,7 +16,7 @@ from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import Problem, make_problem
-from evalscope_niah.tasks.registry import SUITES, create_task, task_class, task_names
+from evalscope_niah.tasks.registry import NOT_RULERS_SCORES, SUITES, create_task, task_class, task_names
 
 
 def run(args: argparse.Namespace) -> int:
@@ -30,6 +30,8 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(content, ensure_ascii=False, indent=2, default=str))
     else:
         show(content, Console(markup=False, highlight=False, emoji=False))
+        if args.name is None or args.name.lower().startswith("ruler"):
+            print(f"\n{NOT_RULERS_SCORES}")
     return 0
 
 

@@ -18,6 +18,19 @@ JUDGED = ("judge", "rule_then_judge")
 """The scorers that need a judge."""
 
 
+class BenchmarkMean(StoredModel):
+    """Another benchmark's mean, as that counts it."""
+
+    name: str
+    score: float
+    samples: int
+    cut_off: int
+    failed: int
+    score_without_them: float | None
+    unplaced: int
+    """The samples that have no row, as their length is not known."""
+
+
 class RunInfo(StoredModel):
     """It is stored on the file's first row."""
 
@@ -36,6 +49,8 @@ class RunInfo(StoredModel):
     """The chat request's fields other than `messages`."""
     replies_without_needle: dict[str, str] = Field(default_factory=dict)
     """By subset and task, what the model said to a fixed question that came with no text."""
+    benchmark: BenchmarkMean | None = optional()
+    """Where the rows are another benchmark's samples."""
     baseline_rows: list[Row] | None = optional()
     """Those that an audit is set against. They are kept here, so that its verdict needs no second file."""
 

@@ -83,7 +83,14 @@ def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
             figures = [*map(_spot, entry.by_length), _holds_to(entry), _area(entry, longest)]
             rows.append([Quote(entry.run, links[entry.run]), *base, *figures])
     columns = ["run", *(["base"] if has_base else []), *wording.length_labels(lengths), "holds to (range)", "area"]
-    blocks = [Table("", columns, rows), Line(protocol(runs)), *lines([_legend(runs.table)])]
+    means = zip(runs.labels, (wording.benchmark_mean(run.info) for run in runs.runs), strict=True)
+    blocks: list[Block] = [Line(mean, label=label) for label, mean in means if mean]
+    blocks += [
+        *([Line("")] if blocks else []),
+        Table("", columns, rows),
+        Line(protocol(runs)),
+        *lines([_legend(runs.table)]),
+    ]
     for label, run in zip(runs.labels, runs.runs, strict=True):
         blocks += [Line(f"Its scores prove nothing: {each.reason}.", "warning", label) for each in judge_checks(run)]
         if len(providers := dict.fromkeys(row.provider for row in run.rows if row.provider)) > 1:

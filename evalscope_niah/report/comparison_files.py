@@ -64,7 +64,7 @@ def comparison_json(runs: SideBySide) -> dict[str, Any]:
         "runs": [
             {"label": label, "model": run.model, "path": run.path and str(run.path), "simulated": run.info.simulated}
             | {"coverage": coverage(count_statuses(run.rows)), "fallbacks": run.info.fallbacks}
-            | {"server": run.info.server.for_reports()}
+            | {"server": run.info.server.for_reports(), **run.info.model_dump(include={"benchmark"})}
             for label, run in zip(runs.labels, runs.runs, strict=True)
         ],
         "comparisons": [

@@ -15,7 +15,7 @@ from evalscope_niah.report.render.html import write_page
 from evalscope_niah.report.score_grid import ScoreGrid
 from evalscope_niah.report.sentences import caveats, failures_line, headline, interruption, task_line
 from evalscope_niah.report.summary_file import summary_json
-from evalscope_niah.report.wording import coverage, threshold_label
+from evalscope_niah.report.wording import benchmark_mean, coverage, threshold_label
 
 SUMMARY_NAME = "needle_haystack_summary.json"
 PAGE_NAME = "needle_haystack_report.html"
@@ -68,7 +68,7 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
     notes += [f"{task}: {task_line(each, False)}" for task, each in own.items() if task not in tasks or not each.curve]
     said = headline(part)
     lines = [
-        *filter(None, [interruption(summary)]),
+        *filter(None, [benchmark_mean(summary.info), interruption(summary)]),
         " · ".join(facts),
         said[0].upper() + said[1:],
         coverage(part.statuses),

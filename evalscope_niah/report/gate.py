@@ -56,6 +56,10 @@ class Gate:
                 checks.append(
                     Check(f"{subset} effective length", *self._length(rows, tasks, self.min_effective_length))
                 )
+        if (mean := run.info.benchmark) and mean.unplaced:
+            share = mean.unplaced / (mean.unplaced + len(run.rows))
+            reason = f"{share:.1%} of the samples have no known length, and at most {self.max_unscored * 100:g}% may"
+            checks.append(Check("samples with no length", share <= self.max_unscored + TOLERANCE, reason))
         return checks + judge_checks(run)
 
     def _coverage(self, rows: list[Row]) -> tuple[bool, str]:

@@ -274,7 +274,7 @@ def remarks(part: ScoreSummary) -> list[str]:
                 unclear.append(f"about {plural(seeds, 'more seed')} would show whether {tokens:,} tokens passes")
             elif lengths[tokens].outcome in ("pass", "fail"):
                 unclear.append(f"{tokens:,} tokens scores too near the threshold for 100 more seeds to tell")
-    if unclear:
+    if unclear and "benchmark" not in part.scorers:  # Another benchmark has no seeds to add.
         can_help = any(each.startswith("about") for each in unclear)
         how = f" A resume with {setting('search', 'settle')} adds seeds." if can_help else ""
         lines.append(f"If the scores hold, {', and '.join(unclear)}.{how}")

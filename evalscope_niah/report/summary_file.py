@@ -23,6 +23,7 @@ def summary_json(summary: Summary) -> Json:
         "schema_version": SCHEMA_VERSION,
         "model": summary.model,
         **{name: getattr(summary.info, name) for name in _FROM_THE_RUN},
+        **summary.info.model_dump(include={"benchmark"}),
         "server": summary.info.server.for_reports(),
         "sizing": summary.info.server.sizing,
         "grader_versions": summary.grader_versions,

@@ -34,6 +34,7 @@ from evalscope_niah.report.blocks import (
 from evalscope_niah.report.score_grid import ScoreGrid
 from evalscope_niah.report.summary_file import settings_that_counted
 from evalscope_niah.tasks.cases.prompt import without_instruction
+from evalscope_niah.tasks.registry import NOT_RULERS_SCORES, SUITES
 
 T = TypeVar("T")
 MOST_LENGTHS, MOST_QUESTIONS, MOST_RECORDS = 12, 3, 2000
@@ -44,7 +45,7 @@ _CURVES = (
 
 
 def for_terminal(run: Run, summary: Summary, paths: Sequence[Path], said: Collection[Notice] = ()) -> list[Block]:
-    blocks: list[Block] = [Heading(f"{model_of(summary)}, {_threshold(summary)}")]
+    blocks: list[Block] = [Heading(f"{model_of(summary)}, {_threshold(summary)}"), *_leading(summary)]
     # A run that stopped as surely worse has too few cells at any length for a verdict of its own.
     blocks += [] if State.SURELY_WORSE in summary.unscored else [*_verdicts(summary), Line("")]
     if not any(row.sequential for row in run.rows):  # After `settle`, the means of a few cells only mislead.
@@ -58,8 +59,9 @@ def warnings_and_files(run: Run, summary: Summary, paths: Sequence[Path], said: 
 
 
 def for_page(run: Run, summary: Summary) -> list[Block]:
-    about = f"Needle in a haystack · {_threshold(summary)} · {wording.coverage(summary.statuses)}"
-    blocks = [Line(about, "remark"), *urgent_warnings(summary), *_verdicts(summary)]
+    name = summary.info.benchmark.name if summary.info.benchmark else "Needle in a haystack"
+    about = f"{name} · {_threshold(summary)} · {wording.coverage(summary.statuses)}"
+    blocks = [Line(about, "remark"), *_leading(summary), *urgent_warnings(summary), *_verdicts(summary)]
     blocks += lines(notices.others(run, summary), "warning")
     for name, rows in grouped(run.rows, lambda row: row.subset).items():
         subset, by_task = summary.subsets[name], grouped(rows, lambda row: row.report_label)
@@ -91,6 +93,11 @@ def model_of(summary: Summary) -> str:
     return wording.model_label(summary.model, summary.info.simulated)
 
 
+def _leading(summary: Summary) -> list[Block]:
+    mean = wording.benchmark_mean(summary.info)
+    return [Line(mean, "headline")] if mean else []
+
+
 def _threshold(summary: Summary) -> str:
     return wording.threshold_label(summary.threshold, summary.has_bases)
 
@@ -101,6 +108,8 @@ def urgent_warnings(summary: Summary, said: Collection[Notice] = ()) -> list[Blo
 
 
 def _verdicts(summary: Summary) -> Iterator[Block]:
+    if any(task in SUITES["ruler"] for subset in summary.subsets.values() for task in subset.tasks):
+        yield Line(NOT_RULERS_SCORES, "remark")
     for name, subset in summary.subsets.items():
         yield Line(sentences.verdict(subset.part), "headline", name)
         own = {

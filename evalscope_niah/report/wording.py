@@ -10,6 +10,7 @@ from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.rows import FailureKind
+from evalscope_niah.core.run import RunInfo
 from evalscope_niah.core.spending import dollars
 from evalscope_niah.core.states import State, Status
 from evalscope_niah.stats.intervals import Estimate
@@ -65,6 +66,15 @@ def failure_counts(failures: Mapping[FailureKind, int]) -> str | None:
 
 def model_label(model: str, simulated: bool) -> str:
     return f"{model} (simulated model)" if simulated else model
+
+
+def benchmark_mean(info: RunInfo) -> str | None:
+    if not (own := info.benchmark):
+        return None
+    line = f"{own.name}, as it counts it: {own.score:.4f} on {plural(own.samples, 'sample')}."
+    troubles = [f"{count:,} {what}" for count, what in ((own.cut_off, "cut off"), (own.failed, "failed")) if count]
+    rest = "none is left" if own.score_without_them is None else f"the mean is {own.score_without_them:.4f}"
+    return f"{line} Without the {' and the '.join(troubles)}, {rest}." if troubles else line
 
 
 def server_identity(server: ServerProfile) -> str:

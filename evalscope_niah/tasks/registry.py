@@ -55,6 +55,10 @@ _OWN_DATA = {
 
 BUILT_IN: dict[str, str] = {**_CORE, **_RULER, **_AGENTIC, **_OWN_DATA}
 
+NOT_RULERS_SCORES = (
+    "The scores of the ruler tasks are not RULER's. For a figure to set beside published ones, run that benchmark "
+    "itself, and read its results with `evalscope-niah report RUN --benchmark NAME`."
+)
 SUITES: dict[str, tuple[str, ...]] = {
     "quick": ("multi_key", "latent", "variable_tracking", "sum_above"),
     "ruler": tuple(_RULER),

@@ -81,8 +81,8 @@ def lacks_its_answer(task: Task, problem: Problem, row: Row) -> bool:
 
 
 def has_outdated_score(row: Row) -> bool:
-    """Whether another version of the rule gave it. A judge's score stands."""
-    return row.is_scored and row.scorer != "judge" and row.grader_version != GRADER_VERSION
+    """Whether another version of the rule gave it. A judge's score stands, and another benchmark's."""
+    return row.is_scored and row.scorer not in ("judge", "benchmark") and row.grader_version != GRADER_VERSION
 
 
 def _is_cut(task: Task, problem: Problem, row: Row) -> bool:

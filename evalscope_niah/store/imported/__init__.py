@@ -1,0 +1,1 @@
+"""Other benchmarks' results, read into our rows."""
