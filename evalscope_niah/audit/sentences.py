@@ -115,8 +115,9 @@ def result_of(audit: Audit, condition: Condition) -> str:
     clauses = [describe(found) for found in audit.findings if found.condition == condition]
     if own.status == "not exercised":
         clauses.append(f"not exercised, as {_UNPROVEN[condition]}")
-    elif condition == "cold" and own.effective_length.tokens:
-        clauses.append(f"reliable to {short_length(own.effective_length.tokens)}")
+    elif condition == "cold" and (tokens := own.effective_length.tokens):
+        if not any(at.status == "failed" and at.context_length <= tokens for at in own.by_length):
+            clauses.append(f"reliable to {short_length(tokens)}")
     elif own.status == "passed":
         weak = "no fault, though the model is not reliable at any length"
         clauses.append(weak if condition == "cold" else "no worse than cold")

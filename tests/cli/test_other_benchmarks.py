@@ -133,6 +133,7 @@ def test_a_column_gives_the_tasks_and_round_lengths_are_the_benchmarks_own_bins(
     [
         ("id,length,score\n1,5000,1\n1,5100,0\n", [], "'1' has two scores, in row 2 and row 3"),
         ("id,length,score\n1,5000,7\n", [], "scale is not clear"),
+        ("id,length,score\n1,5000,1\nTotal,5000,57\n", [], "row 3: the score is 57"),
         ("id,length,score\n1,5000,good\n", [], "row 2, column 'score'"),
         ("id,length,score\n1,long,1\n", [], "'long' is no length"),
         ("id,length,score\n1,5000,\n", [], "no sample with both"),

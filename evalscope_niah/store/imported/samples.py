@@ -104,8 +104,9 @@ def _in_shares(results: Results) -> tuple[list[Sample], list[str]]:
     ends = sorted(scored, key=lambda each: each.score or 0)
     if not scored or 0 <= (ends[0].score or 0) <= (ends[-1].score or 0) <= 1:
         return list(results.samples), list(results.notes)
-    # Marks out of 5 or 10 look like small percentages.
-    if (ends[0].score or 0) < 0 or not 10 < (ends[-1].score or 0) <= 100:
+    # Marks out of 5 or 10 look like small percentages, and so do shares beside a row with their total.
+    is_alone = len(ends) > 1 and 0 < (ends[-2].score or 0) <= 1
+    if (ends[0].score or 0) < 0 or is_alone or not 10 < (ends[-1].score or 0) <= 100:
         odd = ends[0] if (ends[0].score or 0) < 0 else ends[-1]
         raise InputError(
             f"{results.path}, {odd.place}: the score is {odd.score:g}, and its scale is not clear. "
