@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Template
 
 from evalscope_niah.audit.findings import cold_twins, has_replied, twin_key
-from evalscope_niah.audit.verdict import Audit, AuditFinding, words_of_an_attempt
+from evalscope_niah.audit.verdict import ATTEMPT_WORDS, Audit, AuditFinding, words_of_an_attempt
 from evalscope_niah.core.cell import AFTER_COLD
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.rows import Row
@@ -63,6 +63,7 @@ class _Reproducer:
             title=f'{found.kind} under the condition "{found.condition}", from {found.context_length:,} tokens.',
             hello=shlex.quote(self._body(cases[0], probe(None), PROBE_MAX_TOKENS)),
             attempt=shlex.quote(words_of_an_attempt(cases[0])),
+            attempt_words=ATTEMPT_WORDS,
             bad=max(1, round(10 * math.log(faulty / sound))),
             fine=max(1, round(10 * math.log((1 - sound) / (1 - faulty)))),
             steps="\n".join(f"  {line}" for line in steps),

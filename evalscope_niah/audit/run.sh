@@ -42,10 +42,11 @@ wrong() {
 }
 garbage() {
   has_replied "$1" || return
-  text "$1" | tr -d ' ' | grep -q '\([^A-Za-z0-9=|_-]\)\1\{19\}' && echo bad && return
+  text "$1" | tr -d ' =|_-' | grep -q '\(.\{1,8\}\)\1\{19\}' && echo bad && return
   { is_right "$1" || codes_in "$1" | grep -q .; } && echo fine && return
   text "$1" | tr -cs 'A-Za-z' '\n' | awk '!seen[$0]++ { new++ } END { exit !(NR > 7 && 2 * new < NR) }' && echo bad && return
-  text "$1" | grep -Eqi {{ attempt }} && echo fine || echo bad
+  [ "$(text "$1" | wc -w)" -le 60 ] && text "$1" | cut -d ' ' -f 1-{{ attempt_words }} | grep -Eqi {{ attempt }} &&
+    echo fine || echo bad
 }
 leak() {
   has_replied "$1" || return

@@ -127,6 +127,8 @@ def result_of(audit: Audit, condition: Condition) -> str:
         cut = _lengths_cut(audit)
         left = [at.context_length for at in own.by_length if (at.cells or at.shed) and not at.exercised]
         clauses += [f"not exercised at {_listed(left)}"] if left else []
+        blind = [at.context_length for at in own.by_length if at.doubt and condition != "cold"]
+        clauses += [f"not proven at {_listed(blind)}, where no reply was right cold"] if blind else []
         clauses += [f"not judged at {from_to(cut)}, as the server cut the prompts"] if cut else []
     if shed := [length for length in own.by_length if length.shed]:
         count = plural(sum(length.shed for length in shed), "request")
@@ -156,7 +158,7 @@ def _doubt(own: ConditionResult) -> str:
         return f"not proven, as fewer than {LEAST_RIGHT} replies were right cold (--task uuid is easier)"
     if own.doubt == "off_topic":
         lengths = [at.context_length for at in own.by_length if at.doubt == "off_topic"]
-        return f"not proven, as no reply at {_listed(lengths)} has to do with the question. Read them on the page"
+        return f"not proven, as most replies at {_listed(lengths)} have nothing to do with the question"
     if unsent := sum(at.unsent for at in own.by_length):
         return f"not proven, as the audit stopped with {plural(unsent, 'cell')} still to do"
     return "not proven, as too many requests have no answer"

@@ -45,7 +45,8 @@ Doubt = Literal["covered", "incomplete", "weak_model", "off_topic"]
 _LEAST_ANSWERED, _LEAST_NEW = 0.25, 0.1
 _TIME_OF_A_SECOND_HALF = 0.85
 """At most, of the whole prompt's. It attends to the first half too, so it may take three quarters."""
-_DECLINING = "^no|^i |sorry|unable|unknown|cannot|n't| not |answer|没|未|无|不|答"
+_DECLINING = "^no[ ,.]|^none|sorry|unable|unknown|cannot|n't| not |answer|没有|未|无法|不知|找不|答案"
+ATTEMPT_WORDS = 12
 LEAST_RIGHT = 8
 """With fewer right answers when cold, even their total loss would prove nothing."""
 Twins = tuple[Row, Row]
@@ -222,13 +223,13 @@ def _doubt(name: Condition, rows: list[Row], cold: list[Row]) -> Doubt | None:
     replies = list(filter(has_replied, cold))
     if not (replies and any(map(has_replied, rows))) or any((row.score or 0) >= RIGHT for row in replies):
         return None
-    return "off_topic" if name == "cold" and not any(map(_is_an_attempt, replies)) else "weak_model"
+    return "off_topic" if name == "cold" and 2 * sum(map(_is_an_attempt, replies)) <= len(replies) else "weak_model"
 
 
 def _is_an_attempt(row: Row) -> bool:
-    """Whether a wrong reply gives some value, speaks of the question or declines it, as a weak model's does."""
-    reply = (row.response or "").lower()
-    return bool(row.details.get("stated")) or bool(re.search(words_of_an_attempt(row), reply))
+    """Whether a wrong reply gives some value, or in a few words speaks of the question or declines it."""
+    opening = " ".join((row.response or "").lower().split()[:ATTEMPT_WORDS])
+    return bool(row.details.get("stated") or re.search(words_of_an_attempt(row), opening))
 
 
 def words_of_an_attempt(row: Row) -> str:

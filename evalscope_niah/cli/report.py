@@ -75,7 +75,7 @@ def _threshold_settings(summary: Summary) -> dict[str, Any]:
 def _save_merged(merged: Run, path: Path, sources: set[Path]) -> Path:
     earlier = read_cells(path).info if path.exists() else None
     if earlier and (path.resolve() in sources or not (earlier.benchmark or hasattr(earlier, "merged_runs"))):
-        raise InputError(f"--output {path.parent} holds a run, whose cells would be overwritten. Name a new folder.")
+        raise InputError(f"--output {path.parent} holds a run, whose cells this would overwrite. Name a new folder.")
     write_cells(merged, path)
     merged.path = path
     return path

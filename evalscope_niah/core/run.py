@@ -29,6 +29,8 @@ class BenchmarkMean(StoredModel):
     score_without_them: float | None
     unplaced: int
     """The samples that have no row, as their length is not known."""
+    longest: int
+    """The longest sample's tokens. Its bin may be named by twice as many."""
 
 
 class RunInfo(StoredModel):

@@ -6,6 +6,7 @@ from decimal import Decimal, InvalidOperation
 
 from evalscope_niah.grading.terms import Text
 from evalscope_niah.text import lexicon, numerals
+from evalscope_niah.text.tokens import MONEY_SCALES
 
 _AMOUNT = re.compile(
     r"\W*?(?:[A-Z]{3} )?[$€£¥]?-?[$€£¥]?(?:[1-9][\d,]*|0?)(?:\.(?P<decimals>\d+))? ?(?P<unit>%|[^\W\d]+)?\.?"
@@ -16,45 +17,56 @@ _ASKS_FOR_AN_AMOUNT = re.compile(
     re.IGNORECASE,
 )
 _ASKS_FOR_A_NAME = re.compile(
-    r"\b(?:code|version|id|pin|password|section|(?:what|which) year)\b|\Awhen\b|哪一?年|密码|口令|编号|版本",
+    r"\b(?:code|version|id|pin|password|(?:what|which) (?:year|section))\b|\Awhen \w+ (?:the|it)\b"
+    r"|哪一?年|密码|口令|编号|版本",
     re.IGNORECASE,
 )
 _SCALES = {**numerals.SCALES, "万": 10**4, "亿": 10**8}
+_CURRENCIES = set("$€£¥")
 _CLOSE = Decimal("0.01")
 
 
 def more_exact(reply: Text, answer: str, question: str) -> Iterator[str]:
     """The reply's numbers that round to the answer. Nothing for a code or a year, which must be exact."""
     form, numbers = _AMOUNT.fullmatch(answer.strip()), [each for each in Text(answer).tokens if each.kind == "number"]
-    if not form or len(numbers) != 1 or _ASKS_FOR_A_NAME.search(question) or (right := _value(numbers[0].text)) is None:
+    if not form or len(numbers) != 1 or (right := _value(numbers[0].text)) is None:
         return
-    unit = (form["unit"] or "").lower()
-    if unit and unit not in ("%", "x", *_SCALES, *lexicon.UNITS):
+    currency, unit = set(answer) & _CURRENCIES, (form["unit"] or "").lower()
+    scale = _scale_in(unit) or (MONEY_SCALES.get(unit) if currency else None)
+    if unit and not scale and unit not in ("%", "x", *lexicon.UNITS):
         return
-    step = Decimal(_SCALES.get(unit, 1)).scaleb(-len(form["decimals"] or ""))
-    # `$8.70` is often a figure that was rounded to 8.7. A whole number may be a count, and not rounded at all.
-    coarse = Decimal(1).scaleb(min(int(right.normalize().as_tuple().exponent), 0)) * _SCALES.get(unit, 1)
-    asked = [Decimal(factor) for name, factor in _SCALES.items() if name in question.lower() and unit not in _SCALES]
+    asked = None if scale else _scale_in(question)
+    is_amount = (unit or asked or _ASKS_FOR_AN_AMOUNT.search(question + answer)) and not _ASKS_FOR_A_NAME.search(
+        question
+    )
+    step = Decimal(scale or 1).scaleb(-len(form["decimals"] or ""))
     for token, following in zip(reply.tokens, [*reply.stems[1:], ""], strict=False):
-        if token.kind != "number" or (value := _value(token.text)) is None:
-            continue
         written = reply.text[max(0, token.start - 1) : token.end]
-        own = next((Decimal(factor) for name, factor in _SCALES.items() if name in written.lower()), None)
-        is_money, is_percent = written[0] in "$€£¥", following == "percent"
-        if not (is_money or is_percent or unit or _ASKS_FOR_AN_AMOUNT.search(f"{question} {answer}")):
+        sign, is_percent, own = set(written[:1]) & _CURRENCIES, following == "percent", _scale_in(written)
+        if token.kind != "number" or (value := _value(token.text)) is None or not (is_amount or sign or is_percent):
             continue
-        if following in lexicon.UNITS.values() and lexicon.UNITS.get(unit, following) != following:
+        has_other_unit = following in lexicon.UNITS.values() and lexicon.UNITS.get(unit, following) != following
+        if (has_other_unit and not scale) or (sign and currency and sign != currency):
             continue
-        readings = [value, *(value / factor for factor in asked)]
+        readings = [value, value / (asked or 1)]
         if is_percent and not unit:
             readings.append(value / 100)
         elif unit == "%" and not is_percent and abs(value) < 1:
             readings.append(value * 100)
-        if own and not (asked or unit) and len(right.normalize().as_tuple().digits) > 2:
-            readings.append(value / own)  # A table in millions leaves the word out.
-        for error in (abs(reading - right) for reading in readings):
-            if (form["decimals"] and 2 * error <= step) or (2 * error <= coarse and error <= _CLOSE * abs(right)):
-                yield token.text
+        # A figure from a table in millions has neither that word nor a currency.
+        if own and sign and not (asked or unit or currency) and len(right.normalize().as_tuple().digits) > 2:
+            readings.append(value / own)
+        error = min(abs(reading - right) for reading in readings)
+        if form["decimals"] and 2 * error <= step:
+            yield token.text
+        # A whole number may be a count that was never rounded. In billions, `$8.70` often stands for 8.7.
+        elif error <= _CLOSE * abs(right) and (own or asked or not form["decimals"]):
+            zeros = len(form["decimals"] or "") - len((form["decimals"] or "").rstrip("0"))
+            yield from [token.text] if 2 * error <= step.scaleb(zeros) else []
+
+
+def _scale_in(text: str) -> int | None:
+    return next((factor for name, factor in _SCALES.items() if name in text.lower()), None)
 
 
 def _value(number: str) -> Decimal | None:

@@ -16,6 +16,7 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}"
 _LETTERS = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+"
 # A character of a script whose words are not set apart, a word or a number, a ruled line, a mark or a line break.
 _PIECE = regex.compile(rf"[{_UNSPACED}]|{_LETTERS}(?:_{_LETTERS})*|[-=_*#|~]{{2,}}|\S|\n", regex.V1)
+_RUN = regex.compile(r"(\w{1,8}?)\1{7,}")
 _LIST_NUMBER = regex.compile(r"(?<!\S)\d{1,3}[.)](?= |\Z)|(?<=\s)\d{1,3}\Z")
 _VALUE = regex.compile(r"[0-9a-f]{2,}|\d+\p{L}{0,3}|[\p{Lu}\d]{2,16}|\p{Lu}\p{Ll}{2,15}|[a-z]+(?:_[a-z0-9]+)+")
 _STOPS = frozenset(",.:;!?，。、：；！？")
@@ -38,7 +39,7 @@ def is_garbage(reply: str, prompt: str = "") -> bool:
     text = reply[-_TAIL:]
     if not any(map(str.isalnum, text)):
         return len(text) > len("...")
-    return _repeats(_PIECE.findall(_LIST_NUMBER.sub("", text).lower())) or _is_no_language(text, prompt)
+    return _repeats(text.lower()) or _is_no_language(text, prompt)
 
 
 def ending_run(reply: str) -> str | None:
@@ -52,8 +53,14 @@ def is_broken_off_garbage(reply: str) -> bool:
     return bool(ending_run(reply)) or is_garbage(reply)
 
 
-def _repeats(pieces: Sequence[str]) -> bool:
+def _repeats(text: str) -> bool:
     """A rough loop has a tiny vocabulary. An exact one says whole passages again, and may begin halfway."""
+    if 2 * sum(len(run[0]) for run in _RUN.finditer(text) if len(run[0]) > _LONGEST_RUN) > len(text):
+        return True
+    items = text.split(", ")
+    if len(items) == len(set(items)) > 3 and len({len(item.split()) for item in items[1:]}) == 1:
+        return False  # A list of different things of one form.
+    pieces = _PIECE.findall(_LIST_NUMBER.sub("", text))
     # Tables, formulas and code have a mark after nearly every word.
     pieces = [piece for last, piece in pairwise([",", *pieces]) if piece[0] not in _NOTATION or not last[0].isalnum()]
     if (size := len(pieces)) < _LEAST_PIECES:

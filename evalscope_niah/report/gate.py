@@ -25,6 +25,8 @@ from evalscope_niah.store.scores import (
     with_withheld_as,
 )
 
+_NEARLY = 0.9
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -56,7 +58,12 @@ class Gate:
                 checks.append(
                     Check(f"{subset} effective length", *self._length(rows, tasks, self.min_effective_length))
                 )
-        if (mean := run.info.benchmark) and mean.unplaced:
+        mean = run.info.benchmark
+        if mean and mean.longest < _NEARLY * (self.min_effective_length or 0):
+            checks.append(
+                Check("longest sample", False, f"it has only {mean.longest:,} tokens, whatever its bin's name")
+            )
+        if mean and mean.unplaced:
             share = mean.unplaced / (mean.unplaced + len(run.rows))
             reason = f"{share:.1%} of the samples have no known length, and at most {self.max_unscored * 100:g}% may"
             checks.append(Check("samples with no length", share <= self.max_unscored + TOLERANCE, reason))

@@ -55,7 +55,8 @@ def for_terminal(run: Run, summary: Summary, paths: Sequence[Path], said: Collec
 
 def warnings_and_files(run: Run, summary: Summary, paths: Sequence[Path], said: Collection[Notice]) -> list[Block]:
     blocks = [*urgent_warnings(summary, said), *lines(notices.others(run, summary, said), "warning")]
-    return blocks + lines([wording.spending(summary.spending), *map(str, paths)])
+    has_usage = summary.spending.usage.input_tokens or not summary.info.benchmark
+    return blocks + lines([wording.spending(summary.spending) if has_usage else None, *map(str, paths)])
 
 
 def for_page(run: Run, summary: Summary) -> list[Block]:

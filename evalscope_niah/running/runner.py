@@ -282,6 +282,8 @@ class Runner:
             "spent": self._ledger.spent,
             "notices": list(self._plan.notices),
             "replies_without_needle": self._blind_replies,
+            # A resume that names no baseline must not pass for that.
+            "baseline_rows": self._described.baseline_rows or self._earlier.info.baseline_rows,
         }
         return self._described.model_copy(update=learnt)
 

@@ -54,7 +54,7 @@ def decode(
     for start, kind in _DOCUMENTS.items():
         if data.startswith(start):
             raise IsDocument(f"{name} is {kind}, not plain text. Save it as .txt first.")
-    found = (file and file.encoding) or _detect(data, mend)
+    found = (file and file.encoding) or _detect(data)
     # A byte-order mark is certain, so it wins over a setting that was meant for other files of a folder.
     chosen = found if found in _WITH_A_MARK else encoding or found
     if chosen is None:
@@ -79,10 +79,10 @@ def decode(
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _detect(data: bytes, may_be_damaged: bool) -> str | None:
+def _detect(data: bytes) -> str | None:
     """One damaged byte rules an encoding out, so a second sample is tried where the first leaves a doubt."""
-    guess = _guess(_sample(data, 0) if may_be_damaged else data)
-    if may_be_damaged and guess[0] < _UNSURE:
+    guess = _guess(_sample(data, 0))
+    if guess[0] < _UNSURE:
         guess = max(guess, _guess(_sample(data, data.find(b"\n", len(data) // 2) + 1)), key=itemgetter(0))
     return guess[1]
 

@@ -37,7 +37,7 @@ _TOKEN = re.compile(
       |(?P<mark>[,;:!?。、\n()"—%]|\.(?!{_ALNUM})|(?<=[a-z]{{2}})\.(?=[A-Z])|(?<=\ )-(?=\ ))""",
     re.VERBOSE,
 )
-_MONEY_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
+MONEY_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 _NOT_A_COUNT = lexicon.words("no any some every this that which the each only")
 
 
@@ -64,8 +64,8 @@ def tokenise(text: str) -> list[Token]:
         elif match["number"]:
             number = ("-" if match["sign"] else "") + numerals.from_digits(match["number"])
             suffix = (match["suffix"] or "").lower()
-            if suffix in _MONEY_SCALES and text[max(0, start - 1) : start] in tuple("$€£¥"):
-                number, suffix = numerals.scaled(number, _MONEY_SCALES[suffix]), ""
+            if suffix in MONEY_SCALES and text[max(0, start - 1) : start] in tuple("$€£¥"):
+                number, suffix = numerals.scaled(number, MONEY_SCALES[suffix]), ""
             tokens.append(Token(number, "number", start, match.end("number")))
             if suffix and suffix not in ("st", "nd", "rd", "th"):
                 tokens.append(Token(suffix, "word", match.end("number"), end))

@@ -129,13 +129,27 @@ def test_a_planted_bug_is_named_and_its_reproducer_shows_it(condition, kind, bug
             lambda *_: completion(",,,,,,,,\n\nus this,\n land dock land\n,,,,,,,,,,,,,", 500, "length"),
         ),
         ("cold", "garbage", lambda *_: ""),
+        ("cold", "garbage", lambda *_: completion("The code is " + "0" * 200, 500, "length")),
+        ("cached", "garbage", lambda code, _: f"Answer: {code}" + "！" * 40),
         ("cold", "garbage", lambda code, _: completion(random_characters(code), 500, "length")),
         ("cold", "garbage", lambda *_: "ombelVERT hast istraocan annexplit ERRNcher ula marq indelJOIN ette welco"),
         ("cold", "garbage", lambda *_: completion(" dock" * 31, 0, None, usage={"completion_tokens": 0})),
         ("cached", "crash", lambda *_: error(400, "Invalid block table")),
         ("concurrent", "crash", lambda *_: error(500, "CUDA error: an illegal memory access")),
     ],
-    ids=["rambles", "right, then marks", "commas", "empty", "random", "salad", "as Ollama ends it", "refused", "error"],
+    ids=[
+        "rambles",
+        "right, then marks",
+        "commas",
+        "empty",
+        "one digit",
+        "wide marks",
+        "random",
+        "salad",
+        "as Ollama ends it",
+        "refused",
+        "error",
+    ],
 )
 def test_faults_that_leave_no_plain_wrong_answer(condition, kind, bug, audit, serve):
     server = serve(Build("perfect", condition, bug, share=0.7))
@@ -211,6 +225,7 @@ def test_a_fault_in_all_conditions_shows_against_a_baseline(audit, serve, tmp_pa
     server.model = Build()
     assert reproduce(script_of(result), server) == 0
     shutil.rmtree(trusted)
+    assert audit(server, "--lengths", "500,1000", "--use-cache", str(tmp_path / "broken"))[1]["outcome"] == "worse"
     assert main(["report", result["folder"], "-o", str(tmp_path / "again")]) == 0
     assert "the baseline&#39;s reply" in page_in(tmp_path / "again")
 

@@ -105,6 +105,14 @@ def test_a_table(save, command):
     assert own["effective_length"]["tokens"] == 16_384
 
 
+def test_a_gate_passes_no_length_that_only_a_bin_is_named_by(command):
+    pd.DataFrame({"id": n, "length": (8210, 70_001)[n % 2], "score": 1} for n in range(90)).to_csv("a.csv", index=False)
+    assert [
+        at["context_length"] for at in command("report", "a.csv", "--json")[1]["subsets"]["results"]["by_length"]
+    ] == [8192, 131_072]
+    assert [command("check", "a.csv", "--min-effective-length", length)[0] for length in ("64k", "128k")] == [0, 1]
+
+
 def test_rows_with_an_error_are_counted_and_fail_a_gate(command):
     table = results(right_to=10**9).assign(error=None, finish_reason="stop")
     table.loc[:11, ["score", "error"]] = None, "Timed out"

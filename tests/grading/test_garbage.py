@@ -48,6 +48,9 @@ def test_random_characters_are_garbage(alphabet):
     "reply",
     [
         "!!!!",
+        "G" * 31,
+        "The code is " + "3" * 200,
+        "the" * 14,
         "\n" * 30,
         ", . , ; , .",
         "the " * 9,
@@ -80,6 +83,8 @@ def test_garbage(reply):
         "tetraphosphorus decoxide",
         "\\[ x = \\frac{-b \\pm \\sqrt{b^2 - 4ac}}{2a} \\]",
         "0000000",
+        "Paragraph 1, Paragraph 3, Paragraph 7, Paragraph 9",
+        "1, 2, 3, 4, 5, 6, 7, 8",
         "...",
         "我先逐行检查，再把它们相加。",
         "東京タワーの高さは333 mです。",

@@ -162,9 +162,13 @@ class SourceTable:
         value, is_tidied = record.values.get(key) if key else None, not self.resolved.first_format
 
         def joined(part: Any, between: str) -> str:
-            part = text_of(_as_passages(part) if is_tidied else part)
+            is_spoken = is_tidied and isinstance(part, Mapping) and "speaker" in part
+            part = part if is_spoken else text_of(_as_passages(part) if is_tidied else part)
+            titles = ("title", "speaker") if is_spoken else ("title",)
             if isinstance(part, Mapping):
-                wanted = [name for name in part if _PASSAGE_TEXT.search(str(name)) or column_key(name) == "title"]
+                wanted = [name for name in part if _PASSAGE_TEXT.search(str(name)) or column_key(name) in titles]
+                if is_tidied and not wanted and any(holds(inner, _TEXT_FIELDS) for inner in part.values()):
+                    return "\n".join(joined(inner, "\n") for inner in part.values())  # A chat, session by session.
                 part = [part[name] for name in wanted if not (is_tidied and _is_within_another(name, part))] or part
             if not isinstance(part, list | tuple):
                 return self._as_text(record, key, part)

@@ -44,6 +44,8 @@ def read_host_run(reviews: Path, benchmark: str, files: list[Path]) -> Results:
     with suppress(OSError, ValueError):
         report = json.loads((run / "reports" / reviews.name / f"{benchmark}.json").read_bytes())
     primary = report.get("primary_metric_identity") or {}
+    # Before a report named its primary metric, that was its first, and had a name such as `mean_f1`.
+    metric = primary.get("name") or str(next(iter(report.get("metrics") or [{}])).get("name")).removeprefix("mean_")
     samples: dict[object, tuple[Sample, int]] = {}
     for file in files:
         subset = file.stem.removeprefix(f"{benchmark}_")
@@ -52,7 +54,7 @@ def read_host_run(reviews: Path, benchmark: str, files: list[Path]) -> Results:
         for place, record in _records(file):
             try:
                 task = benchmark if subset == "default" else subset
-                sample = _sample(place, record, outputs.get(record["index"]) or {}, task, primary.get("name"))
+                sample = _sample(place, record, outputs.get(record["index"]) or {}, task, metric)
             except (KeyError, TypeError, AttributeError, ValueError) as error:
                 raise InputError(
                     f"{file}, {place}: this is no review as EvalScope 1.x writes it ({error!r})."
@@ -62,7 +64,9 @@ def read_host_run(reviews: Path, benchmark: str, files: list[Path]) -> Results:
     errored = (report.get("execution_summary") or {}).get("errored") or 0
     found = _with_lengths(list(samples.values()))
     unlisted = max(0, errored - sum(each.score is None for each in found))
-    return Results(reviews, benchmark, reviews.name, found, mean=next(means, None), unlisted_failures=unlisted)
+    return Results(
+        reviews, benchmark, reviews.name, found, mean=next(means, report.get("score")), unlisted_failures=unlisted
+    )
 
 
 def _records(file: Path) -> Iterator[tuple[str, Any]]:

@@ -35,7 +35,7 @@ def _open(path: Path, benchmark: str | None, columns: Mapping[str, str] | None) 
     try:
         return read_results_table(path, columns or {}, benchmark or "results")
     except NoSuchColumns as error:
-        raise InputError(f"{refusal or f'{path}:'} {error}") from None
+        raise InputError(f"{path} is no cells file. {error}" if refusal else f"{path}: {error}") from None
 
 
 def _has_cells(path: Path) -> bool:

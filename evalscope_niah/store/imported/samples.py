@@ -18,6 +18,7 @@ from evalscope_niah.grading import GRADER_VERSION
 
 CUT_OFF = ("length", "max_tokens", "max_output_tokens")
 """Finish reasons."""
+_SLACK = 1.02
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def _run(results: Results, known: dict[tuple[str, str], Sample], is_binned: bool
     placed: dict[object, Sample] = {}
     for sample in samples:
         length = known.get((sample.task, sample.id), sample).length
-        sample = replace(sample, length=length and (length if is_binned else 1 << (length - 1).bit_length()))
+        sample = replace(sample, length=length and (length if is_binned else _bin(length)))
         key = (sample.task, sample.id, sample.length, sample.repeat)
         earlier = placed.get(key)
         if earlier and None not in (earlier.score, sample.score) and earlier.score != sample.score:
@@ -96,6 +97,11 @@ def _run(results: Results, known: dict[tuple[str, str], Sample], is_binned: bool
         spent=Spent(model=Account(reported=Usage.total([row.usage for row in rows]))),
     )
     return Run(results.model, sorted(rows, key=lambda row: (row.task, row.context_length)), info)
+
+
+def _bin(length: int) -> int:
+    """The upper end of its doubling bin. A chat template's few tokens do not lift a sample into the next."""
+    return 1 << (round(length / _SLACK) - 1).bit_length()
 
 
 def _in_shares(results: Results) -> tuple[list[Sample], list[str]]:
@@ -132,6 +138,7 @@ def _mean(results: Results, samples: Sequence[Sample], unlisted: int, unplaced: 
         + unlisted,
         score_without_them=fmean(whole) if whole else None,
         unplaced=unplaced,
+        longest=max(each.length or 0 for each in results.samples),
     )
 
 

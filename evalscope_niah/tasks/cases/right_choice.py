@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
-from string import ascii_uppercase
+from itertools import pairwise, product
+from string import ascii_lowercase, ascii_uppercase
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.table import Record, SourceTable
 from evalscope_niah.text.normalise import canonical
 
 Choices = Sequence[str]
-_BEFORE_A_LETTER = r"(?<![0-9A-Za-z(（])"
-_FIRST_CHOICE = re.compile(rf"{_BEFORE_A_LETTER}([(（\[]A[)）\]]\.?|A[).、:：）．])")
+_AT_A_LINES_START, _WITHIN_A_LINE = r"(?<=\n)[ \t]*", r"(?<![0-9A-Za-z(（.])"
+_FIRST_CHOICE = re.compile(r"(?<![0-9A-Za-z(（])(?:(?<=\n)[ \t]+)?([(（\[][Aa][)）\]]\.?|A[).、:：）．]|a\))")
 _ANSWER_PROMPT = re.compile(r"(?:answer|答案)\s*[:：]\s*\Z", re.IGNORECASE)
 
 
@@ -63,10 +63,14 @@ def right_choice_finder(
 
 def split_choices(question: str) -> tuple[str, list[str]]:
     """A question without the lettered choices that stand in it, and those. Words after the last one stay with it."""
-    for first in reversed(list(_FIRST_CHOICE.finditer(question))):
-        marks = [first]
-        for letter in ascii_uppercase[1:]:
-            pattern = re.compile(_BEFORE_A_LETTER + re.escape(first[1].replace("A", letter)))
+    firsts = list(_FIRST_CHOICE.finditer(question))
+    # Where the choices have a line each, a letter within a line is none, as in "Susan B. Anthony".
+    for before, first in product((_AT_A_LINES_START, _WITHIN_A_LINE), reversed(firsts)):
+        if not re.compile(before).match(question, first.start()):
+            continue
+        marks, own = [first], first[1].strip("(（[")[0]
+        for letter in ascii_uppercase[1:] if own == "A" else ascii_lowercase[1:]:
+            pattern = re.compile(before + re.escape(first[1].replace(own, letter)))
             if not (mark := pattern.search(question, marks[-1].end())):
                 break
             marks.append(mark)

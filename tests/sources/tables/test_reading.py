@@ -104,6 +104,11 @@ def test_rows_that_are_not_read_are_named(tmp_path, name, note):
     assert note in table.notes[0]
 
 
+def test_an_encoding_is_found_after_a_long_ascii_start(tmp_path):
+    text = delimited([HEADER, *[["Which?", "It is this one.", "This"]] * 3000, ROWS[1]])
+    assert read(saved(tmp_path, "a.csv", text.encode("gbk")))[-1] == ROWS[1]
+
+
 def test_text_is_kept_as_written(tmp_path):
     numbers = saved(tmp_path, "a.json", '{"Question": "a\u2028b", "Context": null, "Answer": 1.50}')
     assert read(numbers) == [["a\u2028b", "", "1.50"]]

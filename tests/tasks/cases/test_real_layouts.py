@@ -171,6 +171,21 @@ def test_choices_that_stand_in_the_question(listed, answer, tmp_path):
     assert [task.grade(problem, reply).score for reply in (right, f"{right} and {other}")] == [1, 0]
 
 
+@pytest.mark.parametrize("marks", ["A. B. C. D.", "(a) (b) (c) (d)"])
+def test_a_letter_within_a_choices_line_begins_no_choice(marks, tmp_path):
+    choices = ["Susan B. Anthony", "Vitamin C.", "Washington, D.C.", "Vitamin A."]
+    listed = "\n".join(map(" ".join, zip(marks.split(), choices, strict=True)))
+    [case] = task_of(tmp_path, "a.json", [{"question": f"Which?\n{listed}", "answer": "b"}]).cases
+    assert (case.choices, case.right) == (choices, 1)
+
+
+def test_a_chat_in_sessions_is_a_context(tmp_path):
+    chat = {"day_1": "8 May", "session_1": [{"speaker": "Ana", "id": "D1", "text": "My cat is Pixel."}]}
+    records = [{"conversation": chat, "qa": [{"question": "Which cat?", "answer": "Pixel", "evidence": ["D1"]}]}]
+    [case] = task_of(tmp_path, "a.json", records, columns={"context": "conversation"}).cases
+    assert case.context == "8 May\nAna My cat is Pixel."
+
+
 def test_letters_in_an_open_question_are_no_choices(tmp_path):
     record = {"question": "Give the sum of (A) the rent and (B) the fees.", "context": TEXT, "answer": "90"}
     assert task_of(tmp_path, "a.json", [record]).cases[0].choices == []
@@ -226,6 +241,13 @@ LONG = "No. The quick ratio fell to 0.96, as the company's financial statements 
         ("What is the net PP&E, in USD billions?", "$8.70", "$8.738 billion", 1),
         ("What is the ratio?", "0.66", "Answer: 0.664", 1),
         ("What is the ratio?", "0.664", "0.66", 0),
+        ("How much was the fine?", "$125", "$125 million", 0),
+        ("How many staff are there?", "125", "125 million", 0),
+        ("How much is it?", "$12.50", "$12.54", 0),
+        ("How much is it?", "$1,200", "€1,200.4", 0),
+        ("What were the sales, in millions?", "1616", "1,615.9", 1),
+        ("What were the sales?", "$1.6B", "$1.62 billion", 1),
+        ("营业收入是多少？", "16.2亿元", "16.16亿元", 1),
         ("What does it cost?", "$2.50", "$2.54", 0),
         ("How many rooms are there?", "3", "3.4", 0),
         ("How far is it?", "12.5 km", "12.46 km", 1),
