@@ -101,10 +101,14 @@ def build_parser() -> argparse.ArgumentParser:
     reconstruct.add_argument("run", metavar="RUN", help=_RUN)
     reconstruct.add_argument("--row", type=int, metavar="N", help="the row of the cells file, from 0")
     reconstruct.add_argument("--length", type=_checked(values.token_count), help="in place of --row, with --depth")
-    reconstruct.add_argument("--depth", type=_checked(lambda text: float(values.percent(text))))
-    reconstruct.add_argument("--subset", type=_checked(values.subset_name))
+    reconstruct.add_argument(
+        "--depth", type=_checked(lambda text: float(values.percent(text))), help="in percent, with --length"
+    )
+    reconstruct.add_argument(
+        "--subset", type=_checked(values.subset_name), help="english or chinese, where the run has both"
+    )
     reconstruct.add_argument("--task", help="the task's name, or `module:Class` for your own")
-    reconstruct.add_argument("--seed", type=int)
+    reconstruct.add_argument("--seed", type=int, help="where the run has several")
     reconstruct.add_argument("--condition", help="in an audit")
     reconstruct.add_argument("--request", action="store_true", help="print the whole chat request as JSON")
     reconstruct.add_argument("--corpus", metavar="PATH", help="the new place of a moved corpus or data file")
@@ -131,8 +135,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     check = command("check", "a gate for CI: exit 0 or 1, with the reason")
     check.add_argument("run", metavar="RUN", help=_RESULTS)
-    check.add_argument("--min-score", type=_checked(_share), metavar="S")
-    check.add_argument("--min-effective-length", type=_checked(values.token_count), metavar="N")
+    check.add_argument("--min-score", type=_checked(_share), metavar="S", help="fail if a subset's mean score is lower")
+    check.add_argument(
+        "--min-effective-length",
+        type=_checked(values.token_count),
+        metavar="N",
+        help="fail if a task does not hold to this length",
+    )
     check.add_argument("--low-end", action="store_true", help="judge the minimums on the low end of the 95%% range")
     check.add_argument("--baseline", metavar="RUN", help="fail if it is worse than this run")
     check.add_argument(
@@ -161,9 +170,11 @@ def build_parser() -> argparse.ArgumentParser:
         )
 
     tasks = command("tasks", "list the tasks, or print a sample prompt of one")
-    tasks.add_argument("name", nargs="?", metavar="TASK")
-    tasks.add_argument("--subset", type=_checked(values.subset_name), default="english")
-    tasks.add_argument("--length", type=_checked(values.token_count), default=1000)
+    tasks.add_argument("name", nargs="?", metavar="TASK", help="a task or a suite; default: list them all")
+    tasks.add_argument("--subset", type=_checked(values.subset_name), default="english", help="the sample's language")
+    tasks.add_argument(
+        "--length", type=_checked(values.token_count), default=1000, help="the sample's tokens (default 1000)"
+    )
     return parser
 
 
@@ -183,31 +194,33 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     test.add_argument(
         "--auto", action="store_true", default=None, help="a settled verdict on three tasks, up to the server's window"
     )
-    test.add_argument("--lengths", metavar="4k,16k")
+    test.add_argument("--lengths", metavar="4k,16k", help="the context lengths, in tokens")
     test.add_argument("--depths", metavar="N|0,50,100", help="how many depths, or a list; `50,` is the one depth 50")
-    test.add_argument("--seeds", metavar="0,1,2")
-    test.add_argument("--subsets", "--subset", metavar="english,chinese")
+    test.add_argument("--seeds", metavar="0,1,2", help="each seed asks the whole grid on other texts")
+    test.add_argument("--subsets", "--subset", metavar="english,chinese", help="the prompts' languages")
     test.add_argument("--task", metavar="NAME,...", help="tasks or suites; see the tasks command")
     test.add_argument("--task-arg", action="append", default=[], metavar="KEY=VALUE", help="or TASK.KEY=VALUE")
-    test.add_argument("--needle", action="append", metavar="TEXT")
+    test.add_argument("--needle", action="append", metavar="TEXT", help="a fact of your own to bury; once for each")
     test.add_argument("--answer", action="append", metavar="TEXT", help="per needle; for one needle, its alternatives")
-    test.add_argument("--question", metavar="TEXT")
+    test.add_argument("--question", metavar="TEXT", help="what to ask about your needles")
     test.add_argument("--haystack", metavar="SOURCE", help="hub, generated, noise, or a file, folder or glob")
-    test.add_argument("--tokenizer", "--tokenizer-path", metavar="PATH")
+    test.add_argument("--tokenizer", "--tokenizer-path", metavar="PATH", help="a hub id, folder or file, or `estimate`")
     test.add_argument(
         "--shared-haystack", action=argparse.BooleanOptionalAction, help="ask all depths of a length over one text"
     )
-    test.add_argument("--search", metavar="grid|bisect|settle")
-    test.add_argument("--threshold", metavar="T")
+    test.add_argument(
+        "--search", metavar="grid|bisect|settle", help="ask the whole grid, or search for the effective length"
+    )
+    test.add_argument("--threshold", metavar="T", help="the score that a length must reach")
     test.add_argument("--threshold-mode", metavar="absolute|relative", help="relative: of the score with no haystack")
     test.add_argument("--price-input", metavar="USD", help="per million tokens")
-    test.add_argument("--price-output", metavar="USD")
-    test.add_argument("--price-cached-input", metavar="USD")
+    test.add_argument("--price-output", metavar="USD", help="per million tokens")
+    test.add_argument("--price-cached-input", metavar="USD", help="per million tokens from the cache")
     test.add_argument("--judge-price-input", metavar="USD", help="default: the model's price")
     test.add_argument("--judge-price-output", metavar="USD", help="default: the model's price")
-    test.add_argument("--max-cost-usd", metavar="USD")
+    test.add_argument("--max-cost-usd", metavar="USD", help="stop before the run could cost more")
     test.add_argument("--max-input-tokens", metavar="N", help="a cap on those that do not come from the cache")
-    test.add_argument("--max-minutes", metavar="N")
+    test.add_argument("--max-minutes", metavar="N", help="stop sending after this time")
     test.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any other extra_params key")
     test.add_argument("--limit", type=float, metavar="N", help="cells per subset, spread over the grid")
     outputs = parser.add_argument_group("outputs")
@@ -229,7 +242,9 @@ def _add_strict(parser: argparse._ActionsContainer, default: bool, purpose: str)
 
 def _add_threshold(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=_checked(_share), metavar="T", help="default: the run's own")
-    parser.add_argument("--threshold-mode", choices=("absolute", "relative"))
+    parser.add_argument(
+        "--threshold-mode", choices=("absolute", "relative"), help="relative: of the score with no haystack"
+    )
 
 
 def _length(text: str) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import evalscope_niah
-from evalscope_niah.cli.main import main
+from evalscope_niah.cli.main import build_parser, main
 from evalscope_niah.core.spelling import FLAGS
 from tests.support.runs import Result, command, niah_config, run_niah, saved_config
 from tests.support.server import completion, finds_the_needle
@@ -195,3 +195,8 @@ def test_a_moved_run_still_finds_its_inline_records(serve, tmp_path, capsysbinar
     capsysbinary.readouterr()
     assert main(["reconstruct", "moved", "--row", "0"]) == 0
     assert capsysbinary.readouterr().out.decode() == server.requests[0].user
+
+
+def test_every_flag_has_a_line_of_help():
+    [commands] = build_parser()._subparsers._group_actions
+    assert not [(name, flag.dest) for name, own in commands.choices.items() for flag in own._actions if not flag.help]
