@@ -75,8 +75,8 @@ def weakest(tasks: Mapping[str, EffectiveLength]) -> EffectiveLength:
     return found.model_copy(update={"weakest_task": task})
 
 
-def _reach(found: EffectiveLength) -> tuple[int, bool, int, int]:
-    return found.tokens or 0, not found.falls_short, found.high, found.low
+def _reach(found: EffectiveLength) -> tuple[int, bool, int, int, int]:
+    return found.tokens or 0, not found.falls_short, found.high, found.low, found.next_length or 0
 
 
 def of_curve(curve: Curve) -> EffectiveLength:

@@ -111,6 +111,8 @@ def headline(part: ScoreSummary) -> str:
         which = "every" if len(part.pooled_tasks) > 1 else "the"
         return f"no length can be measured, as {which} task is {reach(effective)}."
     line = reach(effective)
+    if part.lengths_differ:  # Another task may have been asked at shorter ones, and may hold there.
+        line = line.replace("even at the shortest length", "at the shortest length of one of its tasks")
     if not effective.is_measured and effective.limited_by == "missing" and _the_cap_came_first(part):
         line = "not measured: the cap came first"
     if weakest := part.weakest_tasks:
