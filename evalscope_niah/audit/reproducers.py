@@ -91,7 +91,8 @@ class _Reproducer:
             yield self._ask(row, first_half=True)[1]
         asked = [(each, *self._ask(each)) for each in together]
         yield from (f"{command} &" if len(asked) > 1 else command for _, _, command in asked)
-        yield from ["wait"] if len(asked) > 1 else []
+        if len(asked) > 1:
+            yield "wait"
         for each, name, _ in asked:
             if self._test != "truncated":
                 yield f"weigh {self._test} {name} {beside.get(each.key, '')}".rstrip()

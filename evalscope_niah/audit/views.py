@@ -6,7 +6,7 @@ from typing import Any
 
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.audit import sentences
-from evalscope_niah.audit.findings import cold_twins, twin_key
+from evalscope_niah.audit.findings import cold_twins, has_replied, twin_key
 from evalscope_niah.audit.reproducers import copy_reproducers, write_reproducers
 from evalscope_niah.audit.verdict import Audit, AuditFinding, ConditionLength
 from evalscope_niah.core.cell import Condition
@@ -190,7 +190,7 @@ def _replies(run: Run, found: AuditFinding) -> Table:
 
 
 def _passage(row: Row) -> Passage:
-    if not row.is_scored and row.status != "cut_off":
+    if not has_replied(row):
         return Passage(f"({row.status}) {wording.clipped(row.reason or '', _LONGEST_REPLY)}")
     text = wording.clipped(row.response or "(empty)", _LONGEST_REPLY)
     return Passage(text if text.count("\n") < _MOST_LINES else text.replace("\n", "↵"))

@@ -21,7 +21,6 @@ _ASKS_FOR_A_NAME = re.compile(
     r"|哪一?年|密码|口令|编号|版本",
     re.IGNORECASE,
 )
-_SCALES = {**numerals.SCALES, "万": 10**4, "亿": 10**8}
 _CURRENCIES = set("$€£¥")
 _CLOSE = Decimal("0.01")
 
@@ -62,11 +61,12 @@ def more_exact(reply: Text, answer: str, question: str) -> Iterator[str]:
         # A whole number may be a count that was never rounded. In billions, `$8.70` often stands for 8.7.
         elif error <= _CLOSE * abs(right) and (own or asked or not form["decimals"]):
             zeros = len(form["decimals"] or "") - len((form["decimals"] or "").rstrip("0"))
-            yield from [token.text] if 2 * error <= step.scaleb(zeros) else []
+            if 2 * error <= step.scaleb(zeros):
+                yield token.text
 
 
 def _scale_in(text: str) -> int | None:
-    return next((factor for name, factor in _SCALES.items() if name in text.lower()), None)
+    return next((factor for name, factor in numerals.AMOUNT_SCALES.items() if name in text.lower()), None)
 
 
 def _value(number: str) -> Decimal | None:

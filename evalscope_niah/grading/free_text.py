@@ -157,7 +157,7 @@ def _gives(reply: Text, answer: str, question: str, rivals: CompetingValues) -> 
     if not Text(answer).stems:
         return bool(plain) and plain in reply.text
     # "In millions" in the question makes 16525 and 16,525 million one amount.
-    scales = [scale for scale in (*numerals.SCALES, "万", "亿") if scale in question.lower()]
+    scales = [scale for scale in numerals.AMOUNT_SCALES if scale in question.lower()]
     spellings = [
         answer,
         *(f"{answer} {scale}" if scale not in answer else answer.replace(scale, "") for scale in scales),

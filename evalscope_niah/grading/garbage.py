@@ -118,6 +118,7 @@ def _tally(pieces: Sequence[str], given: Collection[str], own: _Language) -> tup
     return language, noise
 
 
+@cache
 def _codes() -> list[str]:
     from wordfreq import available_languages
 

@@ -61,8 +61,9 @@ def decode(
         raise NotText(f"{name} is a binary file, not text. If it is text after all, set {setting}.")
     try:
         kept = data.replace(b"\0", b"") if mend and len("ab".encode(chosen)) == len("a".encode(chosen)) + 1 else data
-        text = kept.decode(chosen, "ignore")
-        broken = len(kept.decode(chosen, "replace")) - len(text)
+        marked = kept.decode(chosen, "replace")
+        text = kept.decode(chosen, "ignore") if "\ufffd" in marked else marked
+        broken = len(marked) - len(text)
         if broken > (max(2, _MOST_DAMAGE * len(data)) if mend else 0):
             data.decode(chosen)
     except LookupError:

@@ -36,14 +36,21 @@ def find_cells(place: str | Path) -> Path:
         return path
     if not path.is_dir():
         raise InputError(f"{place} does not exist. Give an outputs folder, a model's reports folder or a cells file.")
+    found = cells_files_in(path)
+    if not found:
+        raise InputError(f"{place} holds no {CELLS_NAME}.")
+    if len(found) > 1:
+        listed = ", ".join(str(file.parent) for file in found[-5:])
+        raise InputError(f"{place} holds {len(found)} runs. Name one, such as: {listed}")
+    return found[0]
+
+
+def cells_files_in(folder: Path) -> list[Path]:
+    """Those at the first level below it that has any."""
     for pattern in ("", "*/", "reports/*/", "*/reports/*/"):
-        found = sorted(path.glob(pattern + CELLS_NAME))
-        if len(found) == 1:
-            return found[0]
-        if found:
-            listed = ", ".join(str(file.parent) for file in found[-5:])
-            raise InputError(f"{place} holds {len(found)} runs. Name one, such as: {listed}")
-    raise InputError(f"{place} holds no {CELLS_NAME}.")
+        if found := sorted(folder.glob(pattern + CELLS_NAME)):
+            return found
+    return []
 
 
 def open_run(place: str | Path) -> Run:

@@ -15,6 +15,8 @@ VALUES = {word: value for value, word in enumerate(_SMALL.split())} | ORDINALS
 VALUES |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
 SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 HAN_SCALES = {"百": 100, "千": 10**3, "万": 10**4, "亿": 10**8}
+AMOUNT_SCALES = SCALES | {name: HAN_SCALES[name] for name in "万亿"}
+"""Those in which a question may ask for an amount."""
 _HAN_DIGITS = str.maketrans("零〇一二两三四五六七八九", "001223456789")
 
 

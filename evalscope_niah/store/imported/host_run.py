@@ -80,7 +80,8 @@ def _records(file: Path) -> Iterator[tuple[str, Any]]:
                 if line.endswith(b"\n"):  # Else the run was stopped while it wrote this one.
                     raise InputError(f"{file}, line {number}: not JSON.") from None
             else:
-                yield from [(f"line {number}", record)] if isinstance(record, dict) else []
+                if isinstance(record, dict):
+                    yield f"line {number}", record
 
 
 def _sample(place: str, review: dict[str, Any], output: dict[str, Any], task: str, metric: str | None) -> Sample:

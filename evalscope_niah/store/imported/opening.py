@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.core.run import Run
-from evalscope_niah.store.cells_file import CELLS_NAME, open_run
+from evalscope_niah.store.cells_file import CELLS_NAME, cells_files_in, open_run
 from evalscope_niah.store.imported.host_run import benchmarks_in, read_host_run, reviews_in
 from evalscope_niah.store.imported.samples import Results, as_runs
 from evalscope_niah.store.imported.table import NoSuchColumns, read_results_table
@@ -40,7 +40,7 @@ def _open(path: Path, benchmark: str | None, columns: Mapping[str, str] | None) 
 
 def _has_cells(path: Path) -> bool:
     if path.is_dir():
-        return any(any(path.glob(pattern + CELLS_NAME)) for pattern in ("", "*/", "reports/*/", "*/reports/*/"))
+        return bool(cells_files_in(path))
     with path.open("rb") as file:
         return file.read(20).startswith(b'{"schema_version"')
 

@@ -20,7 +20,8 @@ USUAL_NAMES = {
     "score": ("score", "accuracy", "acc", "correct", "is_correct", "grade"),
     "task": ("task",),
 }
-_NOTHING = ("", "nan", "null", "none", "n/a", "na", "-", "error")
+_EMPTY = ("", "nan", "null", "none", "n/a", "na", "-")
+_NOTHING = (*_EMPTY, "error")
 _VERDICTS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
@@ -70,11 +71,14 @@ def _sample(table: SourceTable, record: Record, keys: Mapping[str, str | None], 
     except ValueError:
         raise table.fault(record, keys["score"], f"{score[:40]!r} is no score.") from None
     sample = Sample(record.place, identity.removesuffix(".0"), task or benchmark, tokens, value)
-    said = {key: str(each).strip().lower() for key, each in record.values.items() if each is not None}
-    finishes = [each for key, each in said.items() if key.endswith(("finishreason", "stopreason"))]
-    if said.get("error", "") not in (*_NOTHING[:-1], "false", "0") or said.get("status") in ("error", "failed"):
+
+    def said(key: str) -> str:
+        return str(record.values.get(key)).strip().lower()
+
+    finishes = [said(key) for key in record.values if key.endswith(("finishreason", "stopreason"))]
+    if said("error") not in (*_EMPTY, "false", "0") or said("status") in ("error", "failed"):
         return replace(sample, trouble="failed")
-    if any(each in CUT_OFF for each in finishes) or said.get("truncated") == "true":
+    if any(each in CUT_OFF for each in finishes) or said("truncated") == "true":
         return replace(sample, trouble="cut off")
     return sample
 
