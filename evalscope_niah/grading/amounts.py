@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 
 from evalscope_niah.grading.terms import Text
 from evalscope_niah.text import lexicon, numerals
-from evalscope_niah.text.tokens import MONEY_SCALES
+from evalscope_niah.text.words import MONEY_SCALES
 
 _AMOUNT = re.compile(
     r"\W*?(?:[A-Z]{3} )?[$€£¥]?-?[$€£¥]?(?:[1-9][\d,]*|0?)(?:\.(?P<decimals>\d+))? ?(?P<unit>%|[^\W\d]+)?\.?"
@@ -35,10 +35,11 @@ def more_exact(reply: Text, answer: str, question: str) -> Iterator[str]:
     if unit and not scale and unit not in ("%", "x", *lexicon.UNITS):
         return
     asked = None if scale else _scale_in(question)
-    is_amount = (unit or asked or _ASKS_FOR_AN_AMOUNT.search(question + answer)) and not _ASKS_FOR_A_NAME.search(
-        question
-    )
-    step = Decimal(scale or 1).scaleb(-len(form["decimals"] or ""))
+    looks_like_an_amount = unit or asked or _ASKS_FOR_AN_AMOUNT.search(question + answer)
+    is_amount = looks_like_an_amount and not _ASKS_FOR_A_NAME.search(question)
+    decimals = form["decimals"] or ""
+    step = Decimal(scale or 1).scaleb(-len(decimals))
+    step_without_zeros = Decimal(scale or 1).scaleb(-len(decimals.rstrip("0")))
     for token, following in zip(reply.tokens, [*reply.stems[1:], ""], strict=False):
         written = reply.text[max(0, token.start - 1) : token.end]
         sign, is_percent, own = set(written[:1]) & _CURRENCIES, following == "percent", _scale_in(written)
@@ -56,13 +57,10 @@ def more_exact(reply: Text, answer: str, question: str) -> Iterator[str]:
         if own and sign and not (asked or unit or currency) and len(right.normalize().as_tuple().digits) > 2:
             readings.append(value / own)
         error = min(abs(reading - right) for reading in readings)
-        if form["decimals"] and 2 * error <= step:
-            yield token.text
         # A whole number may be a count that was never rounded. In billions, `$8.70` often stands for 8.7.
-        elif error <= _CLOSE * abs(right) and (own or asked or not form["decimals"]):
-            zeros = len(form["decimals"] or "") - len((form["decimals"] or "").rstrip("0"))
-            if 2 * error <= step.scaleb(zeros):
-                yield token.text
+        is_close = error <= _CLOSE * abs(right) and (own or asked or not decimals)
+        if (decimals and 2 * error <= step) or (is_close and 2 * error <= step_without_zeros):
+            yield token.text
 
 
 def _scale_in(text: str) -> int | None:

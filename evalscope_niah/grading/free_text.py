@@ -32,22 +32,37 @@ _OPENING = 500
 _LAST_SENTENCES = 3
 
 
-def grade_text(reading: Reading, question: str, answers: Sequence[Sequence[str]], source: str = "") -> Grade:
-    """The share of the facts for which the reply gives one of the accepted answers. `source` is what it is about."""
-    grades = (_grade_text(Text(text), reading, question, answers, source) for text in _answers(reading, len(answers)))
-    return max(grades, key=attrgetter("score"))
+def grade_text(
+    reading: Reading, question: str, answers: Sequence[Sequence[str]], source: str = "", needles: Sequence[str] = ()
+) -> Grade:
+    """The share of the facts for which the reply gives one of the accepted answers.
+
+    The facts come from a `source` text, or each from one of the `needles`. A needle that has no answers is found by
+    the words that only it holds.
+    """
+    known = Text("\n".join([question, *(needles or [source])]))
+    accepted = [text for fact, texts in enumerate(answers) for text in texts or needles[fact : fact + 1]]
+    answered = _has_answered(reading, question, accepted)
+    asks_for_a_number = not needles and len(answers) == 1 and all(map(_is_only_numbers, answers[0]))
+
+    def grade(reply: Text) -> Grade:
+        if asks_for_a_number and not reading.lines:
+            reply = _conclusion(reply, question)
+        exact = [[number for text in texts for number in more_exact(reply, text, question)] for texts in answers]
+        rivals = CompetingValues(reply, [*accepted, *chain(*exact)], known, bool(reading.lines))
+        found = []
+        for fact, texts in enumerate(answers):
+            if needles and not texts:
+                found.append(repeats(reply, needles[fact], question, needles, rivals))
+            else:
+                found.append(any(_gives(reply, text, question, rivals) for text in [*texts, *exact[fact]]))
+        return Grade(sum(found) / len(found), found, answered, read_by=reading.read_by, wrong=rivals.values())
+
+    return max((grade(Text(text)) for text in _passages(reading, len(answers))), key=attrgetter("score"))
 
 
-def grade_needles(reading: Reading, question: str, needles: Sequence[str], answers: Sequence[Sequence[str]]) -> Grade:
-    """A needle that has no `answers` is found by what only it holds."""
-    grades = (
-        _grade_needles(Text(text), reading, question, needles, answers) for text in _answers(reading, len(needles))
-    )
-    return max(grades, key=attrgetter("score"))
-
-
-def _answers(reading: Reading, facts: int) -> list[str]:
-    """The texts that may hold the answer. A value in an aside is no rival."""
+def _passages(reading: Reading, facts: int) -> list[str]:
+    """The parts of the reply to grade, of which the best counts. One leaves out an aside and its other values."""
     if not reading.lines:
         return [reading.whole]
     if facts > 1:
@@ -55,57 +70,13 @@ def _answers(reading: Reading, facts: int) -> list[str]:
     return list(dict.fromkeys([reading.lines[-1], before_aside(reading.lines[-1])]))
 
 
-def _grade_text(reply: Text, reading: Reading, question: str, answers: Sequence[Sequence[str]], source: str) -> Grade:
-    known = Text(f"{question}\n{source}")
-    if (
-        not reading.lines
-        and len(answers) == 1
-        and all(len(Text(a).numbers()) == len(Text(a).stems) for a in answers[0])
-    ):
-        reply = _conclusion(reply, question)
-    accepted = [text for alternatives in answers for text in alternatives]
-    answers = _with_more_exact(reply, answers, question)
-    rivals = CompetingValues(reply, [*chain(*answers)], known, bool(reading.lines))
-    found = [any(_gives(reply, answer, question, rivals) for answer in alternatives) for alternatives in answers]
-    return Grade(
-        sum(found) / len(found),
-        found,
-        _has_answered(reading, question, accepted),
-        read_by=reading.read_by,
-        wrong=rivals.values(),
-    )
-
-
-def _grade_needles(
-    reply: Text, reading: Reading, question: str, needles: Sequence[str], answers: Sequence[Sequence[str]]
-) -> Grade:
-    known = Text("\n".join([question, *needles]))
-    accepted = [
-        text for needle, alternatives in zip(needles, answers, strict=True) for text in alternatives or [needle]
-    ]
-    answers = _with_more_exact(reply, answers, question)
-    rivals = CompetingValues(reply, [*accepted, *chain(*answers)], known, bool(reading.lines))
-    found = [
-        any(_gives(reply, answer, question, rivals) for answer in alternatives)
-        if alternatives
-        else repeats(reply, needle, question, [other for other in needles if other != needle], rivals)
-        for needle, alternatives in zip(needles, answers, strict=True)
-    ]
-    return Grade(
-        sum(found) / len(found),
-        found,
-        _has_answered(reading, question, accepted),
-        read_by=reading.read_by,
-        wrong=rivals.values(),
-    )
-
-
-def _with_more_exact(reply: Text, answers: Sequence[Sequence[str]], question: str) -> list[list[str]]:
-    return [[*own, *(text for answer in own for text in more_exact(reply, answer, question))] for own in answers]
+def _is_only_numbers(answer: str) -> bool:
+    text = Text(answer)
+    return len(text.numbers()) == len(text.stems)
 
 
 def _has_answered(reading: Reading, question: str, answers: Sequence[str]) -> bool:
-    """Free text has no form to know an answer by, so this goes by the reply's course. It never asks what is right."""
+    """Whether the reply has come to an answer, right or wrong. Free text has no form, so its course must show that."""
     if reading.moved_on:
         return True
     if reading.lines:
@@ -123,7 +94,7 @@ def _has_answered(reading: Reading, question: str, answers: Sequence[str]) -> bo
 
 
 def _says_something(text: str, question: str, answers: Sequence[str]) -> bool:
-    """Beyond the question and a preamble. A last clause that ends in "is", or in half a number, does not count."""
+    """Whether it adds to the question and a preamble. A last clause that ends in "is" or half a number does not."""
     *finished, last = _BETWEEN_SENTENCES.split(text[:_OPENING])
     digits = re.search(r"\d+\Z", last)
     longest = max((len(number) for answer in answers for number in re.findall(r"\d+", answer)), default=0)
@@ -136,51 +107,45 @@ def _says_something(text: str, question: str, answers: Sequence[str]) -> bool:
 
 
 def _conclusion(reply: Text, question: str) -> Text:
-    """Working passes through many numbers. The last sentence that restates the question with a number is the result."""
+    """The last sentence that restates the question with a number, since working passes through many others."""
+    topic = terms_of(question)
     for sentence in map(Text, reversed(_BETWEEN_SENTENCES.split(reply.text)[-_LAST_SENTENCES:])):
-        if any(token.kind == "number" for token in sentence.tokens) and all(map(sentence.places, terms_of(question))):
-            return sentence if terms_of(question) else reply
+        if topic and all(map(sentence.places, topic)) and any(token.kind == "number" for token in sentence.tokens):
+            return sentence
     return reply
 
 
 def states(text: str, answer: str) -> bool:
     """Whether the text holds the answer as it is written, between word and number boundaries."""
-    return bool(
-        _literal_places(Text(text), answer) if Text(answer).stems else answer.strip() and answer.strip() in text
-    )
+    if Text(answer).stems:
+        return bool(_literal_places(Text(text), answer))
+    return bool(answer.strip()) and answer.strip() in text
 
 
 def _gives(reply: Text, answer: str, question: str, rivals: CompetingValues) -> bool:
     plain = without_markup(answer).casefold().strip(" .。!")
     if plain in _YES_OR_NO:
         return _yes_or_no(reply, question) == _YES_OR_NO[plain]
-    if not Text(answer).stems:
+    stems = Text(answer).stems
+    if not stems:
         return bool(plain) and plain in reply.text
     # "In millions" in the question makes 16525 and 16,525 million one amount.
     scales = [scale for scale in numerals.AMOUNT_SCALES if scale in question.lower()]
-    spellings = [
-        answer,
-        *(f"{answer} {scale}" if scale not in answer else answer.replace(scale, "") for scale in scales),
-    ]
-    spans = [span for text in spellings for span in _literal_places(reply, text)] or _loose_places(
-        reply, answer, question
-    )
-    if not spans and _is_a_sentence(answer):
+    rescaled = [answer.replace(scale, "") if scale in answer else f"{answer} {scale}" for scale in scales]
+    spans = [span for text in [answer, *rescaled] for span in _literal_places(reply, text)]
+    spans = spans or _loose_places(reply, answer, question)
+    # An answer that is a whole sentence says more than was asked, so it is graded as a needle is.
+    if not spans and answer.rstrip().endswith((".", "。")) and len(stems) > 4:
         return repeats(reply, answer, question, rivals=rivals)
-    negative = any(stem in lexicon.NEGATIONS for stem in Text(answer).stems)
+    negative = any(stem in lexicon.NEGATIONS for stem in stems)
     return any(
         (negative or not reply.is_denied(first, last - first + 1)) and not rivals.cancel(first, last)
         for first, last in spans
     )
 
 
-def _is_a_sentence(answer: str) -> bool:
-    """Such an answer says more than was asked, as a needle does."""
-    return answer.rstrip().endswith((".", "。")) and len(Text(answer).stems) > 4
-
-
 def _literal_places(reply: Text, answer: str) -> list[tuple[int, int]]:
-    """The first and last token of each. `XK-42` is also `XK42`, but `1,5` is never `15`."""
+    """The first and last token of each place that spells the answer. `XK-42` is also `XK42`, but `1,5` is not `15`."""
     wanted = [token.text for token in Text(answer).tokens]
     joined, spans = "".join(wanted), []
     regroups = not any(a[-1].isdigit() and b[0].isdigit() and min(len(a), len(b)) < 3 for a, b in pairwise(wanted))
@@ -194,7 +159,7 @@ def _literal_places(reply: Text, answer: str) -> list[tuple[int, int]]:
 
 
 def _stands_alone(reply: Text, at: int) -> bool:
-    """For one character: the letter A is not the article, and 茶 is a word in 喝茶 but 无 is none in 无法."""
+    """Whether one character is a word there: A is not the article, and 茶 is a word in 喝茶 but 无 is none in 无法."""
     token = reply.tokens[at]
     if token.kind != "han":
         return not re.match(r"a \w|[AI] (?!is\b)[a-z]|I'", reply.text[token.start :]) or token.kind == "number"
@@ -203,7 +168,7 @@ def _stands_alone(reply: Text, at: int) -> bool:
 
 
 def _loose_places(reply: Text, answer: str, question: str) -> list[tuple[int, int]]:
-    """The answer's terms close together, in any order and inflection."""
+    """The first and last token of each place where the answer's terms stand close, in any order and inflection."""
     asked, terms = Text(question), terms_of(re.sub(r"(?<=\w) ?\(.*?\)", "", answer))
     new = list(dict.fromkeys(term for term in terms if not asked.places(term)))
     if not new or (len(new[0].stems) == len(new) == 1 and has_han(new[0].text)):
@@ -215,10 +180,7 @@ def _loose_places(reply: Text, answer: str, question: str) -> list[tuple[int, in
     if len(new) in (2, 3) and re.search(r"\bwho", question, re.IGNORECASE) and all(t.text[0].isupper() for t in new):
         return _surname_places(reply, new)
     hits = sorted(
-        (position, term)
-        for term in new
-        for position in reply.places(term)
-        if not _has_other_unit(reply, position, term, units)
+        (at, term) for term in new for at in reply.places(term) if not _has_other_unit(reply, at, term, units)
     )
     spans = []
     for start, (first, _) in enumerate(hits):
@@ -233,7 +195,7 @@ def _loose_places(reply: Text, answer: str, question: str) -> list[tuple[int, in
 
 
 def _surname_places(reply: Text, name: Sequence[Term]) -> list[tuple[int, int]]:
-    """A person may be given by the last name, but not with another first name."""
+    """Where the person's last name stands, unless another first name is before it."""
     own = {term.stems[0] for term in name}
 
     def has_other_first_name(at: int) -> bool:
@@ -253,7 +215,7 @@ def _has_other_unit(reply: Text, at: int, term: Term, units: set[str]) -> bool:
 
 
 def _yes_or_no(reply: Text, question: str) -> bool | None:
-    """Its first yes or no that stands by itself. Else whether it denies the question, where it restates that."""
+    """The reply's first yes or no that stands by itself. Else, if it restates the question, whether it affirms that."""
     if verdict := _VERDICT.search(reply.text.replace('"', "")):
         return _YES_OR_NO[(verdict[1] or verdict[2]).lower()]
     places = [reply.places(term) for term in terms_of(question) if term.text not in ("是否", "能否")]

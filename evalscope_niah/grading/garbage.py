@@ -35,7 +35,7 @@ class _Language(NamedTuple):
 
 
 def is_garbage(reply: str, prompt: str = "") -> bool:
-    """The words of the `prompt` count as language."""
+    """Whether the reply repeats itself or is no language. The words of the `prompt` count as language."""
     text = reply[-_TAIL:]
     if not any(map(str.isalnum, text)):
         return len(text) > len("...")
@@ -49,12 +49,12 @@ def ending_run(reply: str) -> str | None:
 
 
 def is_broken_off_garbage(reply: str) -> bool:
-    """Whether the text explains a reply that has no proper end or no usage. Ollama cuts a run of 30 equal tokens so."""
+    """Whether garbage explains a reply with no proper end or no usage. Ollama cuts a run of 30 equal tokens so."""
     return bool(ending_run(reply)) or is_garbage(reply)
 
 
 def _repeats(text: str) -> bool:
-    """A rough loop has a tiny vocabulary. An exact one says whole passages again, and may begin halfway."""
+    """Whether it loops: roughly, with a tiny vocabulary, or exactly, saying whole passages again from halfway on."""
     if 2 * sum(len(run[0]) for run in _RUN.finditer(text) if len(run[0]) > _LONGEST_RUN) > len(text):
         return True
     items = text.split(", ")

@@ -87,13 +87,13 @@ class Judge:
 
 
 def _has_a_plain_answer(question: Question) -> bool:
-    """To a question that has no answer, a denial is right."""
+    """Whether it has answers and none is a denial, to which the wrong replies of the try-out would be right."""
     answers = [text for accepted in question[1] for text in accepted]
     return bool(answers) and not any(map(is_plain_denial, answers))
 
 
 def _short_answer(question: str, accepted: Sequence[str]) -> str:
-    """As a model gives it: an accepted answer, or the needle without an opening that only repeats the question."""
+    """The answer as a model gives it: an accepted one, or the needle without the words that repeat the question."""
     if len(accepted) > 1:
         return accepted[1]
     whole = accepted[0].strip()

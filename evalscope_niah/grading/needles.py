@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations, pairwise
 
 from evalscope_niah.grading.denial import opens_by_declining
+from evalscope_niah.grading.reading import SENTENCE
 from evalscope_niah.grading.rivals import CompetingValues
 from evalscope_niah.grading.terms import Term, Text, may_be_a_name, same_form, terms_of
 from evalscope_niah.text.lexicon import MEASURE_WORDS, MONTH_NAMES, UNITS
@@ -13,10 +14,9 @@ from evalscope_niah.text.normalise import has_han
 _FEW_TERMS, _LEAST_SHARE = 3, 0.15
 _GAP = 3
 """The most tokens between two terms that still make a phrase."""
-_SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。\n]|\Z)", re.DOTALL)
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _CALENDAR = [set(Text(names).stems) - {"may"} for names in (_WEEKDAYS, " ".join(MONTH_NAMES))]
-# A reply of so few terms, such as "Zurich, 2011", has no wording to place its name by.
+# In a reply of so few terms, such as "Zurich, 2011", any new name stands in for a missing one.
 _BARE_TERMS = 3
 # Between the parts of one value: a time, a date, a phone number.
 _ONE_VALUE = re.compile(r"[-\d:/.() ]+")
@@ -36,9 +36,9 @@ _AFTER_A_SOURCE = re.compile(r"(?: [A-Z]\w*)*(?:'s)? (?:essay|article|text|says|
 _CLAUSE = re.compile(r"[^.,;。\n]+")
 
 
-def own_terms(needle: str, question: str, others: Sequence[str] = ()) -> list[Term]:
-    """The needle's terms that neither the question nor another needle holds."""
-    asked, elsewhere = Text(question), Text("\n".join(others))
+def own_terms(needle: str, question: str, needles: Sequence[str] = ()) -> list[Term]:
+    """The needle's terms that neither the question nor another of the `needles` holds."""
+    asked, elsewhere = Text(question), Text("\n".join(other for other in needles if other != needle))
     new = [term for term in terms_of(needle) if not asked.places(term)]
     return [term for term in new if not elsewhere.places(term)] or new
 
@@ -49,19 +49,16 @@ def is_distinctive(term: Term) -> bool:
 
 
 def repeats(
-    reply: Text, needle: str, question: str, others: Sequence[str] = (), rivals: CompetingValues | None = None
+    reply: Text, needle: str, question: str, needles: Sequence[str] = (), rivals: CompetingValues | None = None
 ) -> bool:
+    """Whether the reply gives enough of what only this one of the `needles` holds, and swaps none of its facts."""
+    others = [other for other in needles if other != needle]
     own = own_terms(needle, question, others)
-    places = {
-        term: [
-            position
-            for position in reply.places(term)
-            if not (
-                reply.is_denied(position, len(term.stems)) or _misattributed(reply, position, needle, question, others)
-            )
-        ]
-        for term in own
-    }
+
+    def counts(term: Term, at: int) -> bool:
+        return not (reply.is_denied(at, len(term.stems)) or _misattributed(reply, at, needle, question, others))
+
+    places = {term: [at for at in reply.places(term) if counts(term, at)] for term in own}
     given = [term for term in places if places[term]]
     missing = [term for term in places if not places[term]]
     if not given or _swaps_a_number(reply, needle, question, missing) or _swaps_a_day(reply, needle, missing):
@@ -91,7 +88,7 @@ def repeats(
 
 
 def _swaps_a_number(reply: Text, needle: str, question: str, missing: Sequence[Term]) -> bool:
-    """The needle's year with a wrong amount is wrong. A swapped number has the same form, or the same unit."""
+    """Whether a number of the needle is missing, and a new one of the same form or unit stands in the reply."""
     source = Text(needle)
     known = {*source.stems, *Text(question).stems}
     for term in (term for term in missing if term.is_number):
@@ -133,7 +130,7 @@ def _swaps_a_name(reply: Text, needle: str, elsewhere: str, missing: Sequence[Te
             if not may_be_a_name(new):
                 continue
             is_a_title = any(side == "after" and stem in given for side, stem in around)
-            among_facts = new.is_name and any(source.places(term) for term in terms_of(_clause_at(reply, position)))
+            among_facts = new.is_name and any(source.places(term) for term in terms_of(reply.around(position, _CLAUSE)))
             stands_in = is_lost and not is_a_title and (among_facts or len(terms) <= _BARE_TERMS)
             if stands_in or any(around & slot for slot in slots):
                 return True
@@ -147,23 +144,19 @@ def _names_a_source(reply: Text, at: int, name: Term) -> bool:
     )
 
 
-def _clause_at(reply: Text, at: int) -> str:
-    return next((match[0] for match in _CLAUSE.finditer(reply.text) if match.end() > reply.tokens[at].start), "")
-
-
 def _neighbours(text: Text, at: int, term: Term) -> set[tuple[str, str]]:
     """The token before a term and the one after it."""
     before, after = text.stems[max(0, at - 1) : at], text.stems[at + len(term.stems) :][:1]
     return {*(("before", stem) for stem in before), *(("after", stem) for stem in after)}
 
 
-def rival_values(needle: str, question: str, others: Sequence[str] = ()) -> list[str]:
-    """Its values of one form, such as an old and a new code, of which the question can ask for only one."""
+def rival_values(needle: str, question: str, needles: Sequence[str] = ()) -> list[str]:
+    """Two values of one form in the needle, such as an old and a new code, of which only one can be the answer."""
     source, asked = Text(needle), Text(question)
     for change in filter(None, (pattern.search(needle.strip()) for pattern in _CHANGES)):
         if all(any(not asked.places(term) for term in terms_of(value)) for value in change.groups()):
             return list(change.groups())
-    numbers = {term.stems[0]: term for term in own_terms(needle, question, others) if term.is_number}
+    numbers = {term.stems[0]: term for term in own_terms(needle, question, needles) if term.is_number}
     telling = [term for term in numbers.values() if is_distinctive(term)]
     for first, second in combinations(telling, 2):
         places = sorted(source.places(term)[0] for term in (first, second))
@@ -182,13 +175,12 @@ def _unit_after(text: Text, at: int) -> str | None:
 
 def _is_an_aside(reply: Text, at: int, known: set[str]) -> bool:
     """Whether the token's sentence is about something else than the needle and the question."""
-    sentence = next(match[0] for match in _SENTENCE.finditer(reply.text) if match.end() > reply.tokens[at].start)
-    words = [term for term in terms_of(sentence) if not term.is_number]
+    words = [term for term in terms_of(reply.around(at, SENTENCE)) if not term.is_number]
     return len(words) > 2 and not any(known.issuperset(term.stems) for term in words)
 
 
 def _swaps_a_day(reply: Text, needle: str, missing: Sequence[Term]) -> bool:
-    """Weekdays and months are few, so another one in the place of the needle's is plainly wrong."""
+    """Whether the reply gives another weekday or month in place of the needle's."""
     others = set(reply.stems) - set(Text(needle).stems)
     return any(term.stems[0] in names and others & names for term in missing for names in _CALENDAR)
 
@@ -198,7 +190,7 @@ def _misattributed(reply: Text, at: int, needle: str, question: str, others: Seq
     if not others:
         return False
     ours, theirs = ({term.stems for term in terms_of(text)} for text in (needle, "\n".join(others)))
-    clause = Text(_clause_at(reply, at))
+    clause = Text(reply.around(at, _CLAUSE))
     named = {term.stems for term in terms_of(question) if clause.places(term)}
     subjects = {term.stems for term in terms_of(question)} & (ours - theirs)
     return bool(subjects and named & (theirs - ours) and not named & subjects)

@@ -7,6 +7,7 @@ from evalscope_niah.core.rows import ReadBy
 from evalscope_niah.grading.thinking import without_thinking
 from evalscope_niah.text.normalise import without_markup
 
+SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。\n]|\Z)", re.DOTALL)
 _NOUN = r"(?:(?:the\ |my\ )?(?:final\ |correct\ )?answers?|(?:最终|正确)?答案)"
 _OTHER_NOUNS = r"(?:label|output|回答|答|标签|输出)"
 _NOT_REJECTED = r"(?<!incorrect\ )(?<!wrong\ )(?<!other\ )(?<!错误)"
@@ -68,12 +69,12 @@ def read(reply: str, question: str) -> Reading:
         whole = re.sub(re.escape(sentence.strip()), "\n", whole, flags=re.IGNORECASE)
     _, *marked = _MARKER.split(whole)
     sections = [_PLACEHOLDER.sub("", rest).lstrip(" :\n") for rest in marked]
-    sections = [
-        text
-        for text in sections
-        if re.search(r"\w", line := _first_line(text)) and not _POINTS_ELSEWHERE.fullmatch(line)
-    ]
+    sections = [section for section in sections if _is_an_answer(_first_line(section))]
     return Reading(whole.strip(), list(map(_first_line, sections)), sections, own != text)
+
+
+def _is_an_answer(line: str) -> bool:
+    return bool(re.search(r"\w", line)) and not _POINTS_ELSEWHERE.fullmatch(line)
 
 
 def opens_with_working(text: str) -> bool:
@@ -91,29 +92,27 @@ def before_aside(line: str) -> str:
 
 
 def _before_further_questions(text: str, asked: str) -> str:
-    """A reply may also restate our question first. It has then said nothing yet, or only announced its answer."""
+    """The reply up to a question that it made up. Restating our question before it answers does not end it."""
     start = 0
     for further in _NEXT_QUESTION.finditer(text):
         said = text[start : further.start()].strip()
         restates = asked.strip()[:60].casefold() in further[0].casefold()
-        if (
-            re.search(r"\w", said)
-            and not said.endswith(":")
-            and (not restates or " " not in said or _MARKER.search(said))
-        ):
+        has_spoken = re.search(r"\w", said) and not said.endswith(":")
+        if has_spoken and (not restates or " " not in said or _MARKER.search(said)):
             return text[: further.start()]
         start = further.end()
     return text
 
 
 def _first_line(section: str) -> str:
-    """With the list that it opens or begins, so that listing every candidate is no answer."""
+    """The section's first line with any list that it opens, so that listing every candidate is no answer."""
     first, *below = section.split("\n")
     kept, in_a_list = [first], bool(_LIST_ITEM.match(first))
     for line in below:
         is_open = kept[-1].rstrip().endswith((":", ",", "[", "{"))
         if not (is_open or _BARE.fullmatch(line) or (in_a_list and _LIST_ITEM.match(line))):
             break
-        kept += [line] if line.strip() else []
+        if line.strip():
+            kept.append(line)
         in_a_list |= is_open
     return "\n".join(kept)

@@ -86,7 +86,7 @@ def is_whole_verdict(reply: str) -> bool:
 
 
 def _fenced_in(text: str) -> str:
-    """No text may close its own tag or open another."""
+    """The text with our tags escaped, so that it can neither close its own nor open another."""
     return re.sub(r"<(?=\s*/?\s*(?:question|reference|reply)\b)", "&lt;", text, flags=re.IGNORECASE)
 
 

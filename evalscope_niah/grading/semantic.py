@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.sources import hubs
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _BATCH = 10  # The most that some hosted endpoints take at once.
@@ -88,8 +89,6 @@ def _load(name: str) -> Any:
         raise InputError(
             'Local embeddings need pip install ".[semantic]" in the project. Or set embedding_api_url.'
         ) from None
-    from evalscope_niah.sources import hubs
-
     folder = os.path.expanduser(name)
     try:
         return SentenceTransformer(folder, local_files_only=True)

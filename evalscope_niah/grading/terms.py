@@ -9,8 +9,7 @@ from typing import NamedTuple
 from evalscope_niah.grading.denial import is_denied
 from evalscope_niah.text import lexicon
 from evalscope_niah.text.normalise import has_han, without_markup
-from evalscope_niah.text.tokens import Token, tokenise
-from evalscope_niah.text.words import is_chinese_name, split_words, stem
+from evalscope_niah.text.words import Token, is_chinese_name, split_words, stem, tokenise
 
 _NO_NAMES = {*lexicon.MONTH_NAMES, *lexicon.UNITS, *lexicon.OPENERS, *lexicon.ABBREVIATIONS}
 
@@ -40,11 +39,11 @@ class Text:
 
     def places(self, term: Term) -> list[int]:
         size = len(term.stems)
-        return [
-            position
-            for position in self._places.get(term.stems[0], ())
-            if tuple(self.stems[position : position + size]) == term.stems
-        ]
+        return [at for at in self._places.get(term.stems[0], ()) if tuple(self.stems[at : at + size]) == term.stems]
+
+    def around(self, at: int, unit: re.Pattern[str]) -> str:
+        """The sentence or other `unit` that holds this token."""
+        return next((match[0] for match in unit.finditer(self.text) if match.end() > self.tokens[at].start), "")
 
     def is_denied(self, at: int, size: int = 1) -> bool:
         return is_denied(self.text, self.tokens[at].start, self.tokens[at + size - 1].end)
@@ -55,7 +54,7 @@ class Text:
 
 @lru_cache(maxsize=4096)
 def terms_of(text: str) -> tuple[Term, ...]:
-    """Without stop words."""
+    """The text's terms in order, without stop words."""
     plain = without_markup(text)
     words = list(split_words(plain))
     kept = {token.start: token for token in _with_months([token for word in words for token in word])}
@@ -71,7 +70,7 @@ def terms_of(text: str) -> tuple[Term, ...]:
 
 
 def may_be_a_name(term: Term) -> bool:
-    """Wider than `is_name`: it also takes Chinese names, and the first word of a sentence where that could be one."""
+    """Whether it could be a name. Unlike `is_name`, it takes Chinese names and the first word of a sentence."""
     if term.is_number or term.text.lower() in _NO_NAMES:
         return False
     if has_han(term.text):
@@ -80,7 +79,7 @@ def may_be_a_name(term: Term) -> bool:
 
 
 def _with_months(tokens: list[Token]) -> Iterator[Token]:
-    """2月 is February, so that dates compare across their spellings."""
+    """The tokens with 2月 turned into February, so that dates compare across their spellings."""
     months = {str(number): name for number, name in enumerate(lexicon.MONTH_NAMES, 1)}
     texts = ["", *(token.text for token in tokens), ""]
     for before, token, after in zip(texts, tokens, texts[2:], strict=False):
@@ -93,6 +92,6 @@ def _with_months(tokens: list[Token]) -> Iterator[Token]:
 
 
 def same_form(first: str, second: str) -> bool:
-    """For two numbers or codes: whether one could stand in the other's place."""
+    """Whether one of two numbers or codes could stand in the other's place."""
     shapes = [re.sub(r"\d", "0", re.sub("[a-z]", "0" if len(text) > 7 else "a", text)) for text in (first, second)]
     return shapes[0] == shapes[1] or (min(map(len, shapes)) > 3 and shapes[0] in (shapes[1][1:], shapes[1] + "0"))

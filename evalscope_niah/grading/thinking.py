@@ -25,7 +25,7 @@ def without_thinking(reply: str) -> tuple[str, bool]:
 
 
 def with_usual_tags(text: str, tags: Sequence[str] | None) -> str:
-    """`tags` are a model's own. Where both are the same, the first opens and the second closes."""
+    """The text with the model's own `tags` written as <think>. Of two equal tags, the first opens."""
     if not tags:
         return text
     opening, closing = tags
@@ -36,7 +36,7 @@ def with_usual_tags(text: str, tags: Sequence[str] | None) -> str:
 
 
 def unknown_tags(reply: str) -> tuple[str, str] | None:
-    """For a reply that opens with a tag, and has more to say after one that is much like it."""
+    """What may be thinking tags: one that opens the reply, and a similar one after which it says more."""
     reply = reply.lstrip()
     if (first := _ANY_TAG.match(reply)) is None:
         return None

@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
+from string import ascii_uppercase
 from typing import NamedTuple
 
 from evalscope_niah.grading.denial import is_denied
 from evalscope_niah.grading.grade import Grade
-from evalscope_niah.grading.reading import Reading, before_aside, has_a_whole_statement, opens_with_working
-from evalscope_niah.text.normalise import canonical, normalise, without_digit_groups
+from evalscope_niah.grading.reading import SENTENCE, Reading, before_aside, has_a_whole_statement, opens_with_working
+from evalscope_niah.text.normalise import canonical, normalise, without_digit_groups, without_markup
 
 NOTHING = "(?!)"
-_SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。\n]|\Z)", re.DOTALL)
 _NOT_WORDING = re.compile(r"[\W\d_和与或]|\b(?:and|or)\b")
 _CONCLUDES = re.compile(r"\b(?:answer|so|thus|therefore|hence|actually|wait)\b|答案|所以|因此|综上|其实", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"^[1-9]\d?\.(?=\d{4})", re.MULTILINE)
 _MOST_COMPARED_DECOYS = 2
 _WORDS_OF_AN_OPEN_LINE = 8
 _STORED_VALUES = 20
+_CALLED_RIGHT = r"\b(?:answer|correct|best|right|choose|pick)\b|答案|(?<!不)正确|故选|应选|最[符合]"
+_NO_NOUN = r"(?:is|or|and|because|as|since|seems|appears|fits|matches|with|for|which|here)\b"
+_LATIN = "a-z0-9\u0370-\u052f"
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ def one_of(texts: Iterable[str]) -> str:
 
 
 def stated_values(reading: Reading, form: AnswerPattern) -> Stated:
-    """It never looks at which value is right."""
+    """The values that the reply gives as its answer. It never looks at which value is right."""
     statements = _statements(reading.whole, form)
     everything = [text for statement in statements for text in statement.values]
     if reading.lines:
@@ -105,7 +108,7 @@ def stated_values(reading: Reading, form: AnswerPattern) -> Stated:
 
 
 def _on_answer_line(line: str, section: str, form: AnswerPattern) -> _Statement:
-    """The least of it that holds enough values: an explanation names other values without giving them."""
+    """The shortest part of an answer that holds enough values, since an explanation after it names others."""
     paragraphs = accumulate(f"{text}\n" for text in section.split("\n\n")[: form.count + 1])
     for text in [before_aside(line), line, *(paragraphs if form.count > 1 else ())]:
         statements = _statements(text, form)
@@ -140,7 +143,7 @@ def _statements(text: str, form: AnswerPattern) -> list[_Statement]:
     pattern = re.compile("|".join(f"(?P<{kind}>{part})" for kind, part in kinds.items()), re.IGNORECASE)
     found: list[_Statement] = []
     under_a_heading = False
-    for sentence in _SENTENCE.findall(_LIST_NUMBER.sub("", without_digit_groups(text))):
+    for sentence in SENTENCE.findall(_LIST_NUMBER.sub("", without_digit_groups(text))):
         mentions = [
             _Mention(str(match.lastgroup), (form.spell if match.lastgroup == "value" else canonical)(match[0]))
             for match in pattern.finditer(sentence)
@@ -151,9 +154,8 @@ def _statements(text: str, form: AnswerPattern) -> list[_Statement]:
         is_a_step = form.stepwise and "=" in sentence
         is_bare = not (wording or is_a_step)
         corrects = is_bare or bool(_CONCLUDES.search(sentence))
-        statement = _Statement(
-            mentions, sentence if is_a_step else wording, corrects or named or under_a_heading, corrects
-        )
+        conclusive = corrects or named or under_a_heading
+        statement = _Statement(mentions, sentence if is_a_step else wording, conclusive, corrects)
         if statement.values:
             found.append(statement)
         if sentence.strip():
@@ -163,29 +165,20 @@ def _statements(text: str, form: AnswerPattern) -> list[_Statement]:
 
 def _joined(statements: Sequence[_Statement]) -> _Statement:
     mentions = [mention for statement in statements for mention in statement.mentions]
-    return _Statement(
-        mentions,
-        "",
-        any(statement.conclusive for statement in statements),
-        any(statement.corrects for statement in statements),
-    )
+    conclusive = any(statement.conclusive for statement in statements)
+    return _Statement(mentions, "", conclusive, any(statement.corrects for statement in statements))
 
 
 def _final_statement(statements: list[_Statement], form: AnswerPattern) -> _Statement:
-    """The fallback: the last conclusive statement, else the last one. Too few values: all of them."""
-    statements = [
-        statement for statement in map(_without_compared_decoys, statements) if statement.values
-    ] or statements
-    final = max(
-        reversed(statements),
-        key=lambda statement: (len(statement.values) >= form.count, statement.conclusive),
-        default=None,
-    )
-    return final if final and len(final.values) >= form.count else _joined(statements)
+    """The last statement with enough values, a conclusive one if there is any. Else all statements together."""
+    statements = [each for each in map(_without_compared_decoys, statements) if each.values] or statements
+    complete = [statement for statement in statements if len(statement.values) >= form.count]
+    conclusive = [statement for statement in complete if statement.conclusive]
+    return (conclusive or complete or [_joined(statements)])[-1]
 
 
 def _without_compared_decoys(statement: _Statement) -> _Statement:
-    """A decoy or two under their own keys are a comparison. More of them are a listing."""
+    """The statement without a value or two that it gives for decoys, to compare. More of them are a listing."""
     kept, about_a_decoy = [], False
     for mention in statement.mentions:
         if mention.kind != "value" or not about_a_decoy:
@@ -196,7 +189,7 @@ def _without_compared_decoys(statement: _Statement) -> _Statement:
 
 
 def _topics(mentions: Sequence[_Mention]) -> dict[str, str]:
-    """As many topics as values pair in order. Otherwise a value belongs to the one topic that stands before it."""
+    """The topic of each value: paired in order if they are as many, else the one topic that stands before it."""
     values, topics = ([text for kind, text in mentions if kind == wanted] for wanted in ("value", "topic"))
     if len(values) == len(topics):
         return dict(zip(values, topics, strict=True))
@@ -207,3 +200,39 @@ def _topics(mentions: Sequence[_Mention]) -> dict[str, str]:
         if (kind_before, kind) == ("topic", "value") and (len(before) == 1 or len(run) == 1)
         for value in run
     }
+
+
+def choice_form(reading: Reading, choices: Sequence[str]) -> AnswerPattern:
+    """The form of a multiple-choice answer: a letter, or a choice's text if the reply gives no letter."""
+    letters = ascii_uppercase[: len(choices)]
+    by_text = {canonical(without_markup(text)): letter for letter, text in zip(letters, choices, strict=True)}
+    # The article and the pronoun come before a word. A small letter counts only where it stands alone.
+    capital = rf"(?<![a-z\d])(?-i:(?![AI](?: (?!{_NO_NOUN})[a-z]|'))[{letters}])(?![a-z\d]|-[a-z])"
+    letter = rf"{capital}|(?:(?<=\A)|(?<=\A\())[{letters}](?=\)|\W*\Z)"
+    texts = one_of(text for text in map(without_markup, choices) if not re.fullmatch("[A-Za-z]", text))
+    form = AnswerPattern(letter, topic=_CALLED_RIGHT, given=texts, stepwise=True, spell=str.upper)
+    if stated_values(reading, form).values:
+        return form
+    return replace(form, value=texts, given=NOTHING, spell=lambda text: by_text.get(canonical(text), text))
+
+
+def label_key(label: str) -> str:
+    """A label's plain spelling. `Card arrival` and `card_arrival` are one label, while `A+` and `A-` are two."""
+    text = re.sub(r"(?<=\w)-(?=[^\W\d])|[\s_]+", " ", without_markup(label).casefold()).strip()
+    return text.strip(" ?!.。\"'") or text or label.strip()
+
+
+def label_form(labels: Iterable[str]) -> AnswerPattern:
+    by_key = {label_key(label): label for label in labels}
+    # The longest comes first, so that a label never matches inside a longer one.
+    pattern = "|".join(map(_label_pattern, sorted(by_key, key=len, reverse=True)))
+    return AnswerPattern(pattern, spell=lambda text: by_key.get(label_key(text), text))
+
+
+def _label_pattern(key: str) -> str:
+    body = r"[\s_-]".join(map(re.escape, key.split(" ")))
+    if len(key) == 1 and key.isascii():  # The label A is not the article.
+        body = f"(?-i:{re.escape(key.upper())})"
+    opening = rf"(?<![{_LATIN}_-])(?<!\d\.)" if re.match(f"[{_LATIN}]", key) else ""
+    closing = rf"(?![{_LATIN}_+]|-[{_LATIN}]|\.\d)" if re.match(f"[{_LATIN}]", key[-1]) else ""
+    return opening + body + closing

@@ -11,7 +11,7 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.spelling import setting
-from evalscope_niah.grading.free_text import grade_needles, grade_text, states
+from evalscope_niah.grading.free_text import grade_text, states
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.needles import is_distinctive, own_terms, rival_values
 from evalscope_niah.grading.reading import Reading, read
@@ -66,12 +66,12 @@ class NeedleTask(Task):
         # A needle may itself list questions, which a reply that quotes it does not make up.
         quoted = any(needle.strip() in reply for needle in problem.needles if re.search("[?？]", needle))
         reading = Reading(reply, [], [], False) if quoted else read(reply, question)
-        return grade_needles(reading, question, problem.needles, answers)
+        return grade_text(reading, question, answers, needles=problem.needles)
 
     def counts_as_found(self, subset: Language) -> list[str]:
         problem, lines = self._problems[subset], []
         for needle, answers in zip(problem.needles, self._answers[subset], strict=True):
-            terms = dict.fromkeys(term.text for term in own_terms(needle, problem.question, _others(problem, needle)))
+            terms = dict.fromkeys(term.text for term in own_terms(needle, problem.question, problem.needles))
             derived = f"of the words {', '.join(terms)}: any name or number, two that stand together, or most of them"
             lines.append(f"the words of {' or '.join(map(repr, answers))}" if answers else derived)
         return lines
@@ -116,13 +116,9 @@ def _answers(problem: Problem, subset: Language) -> list[list[str]]:
     ]
 
 
-def _others(problem: Problem, needle: str) -> list[str]:
-    return [other for other in problem.needles if other != needle]
-
-
 def _candidates(problem: Problem, needle: str) -> list[str]:
     """The needle's names and numbers, any of which earns the credit by itself."""
-    own = own_terms(needle, problem.question, _others(problem, needle))
+    own = own_terms(needle, problem.question, problem.needles)
     runs = groupby(terms_of(needle), lambda term: term in own and is_distinctive(term) and (term.is_name or term.text))
     return [" ".join(term.text for term in run) for telling, run in runs if telling]
 
@@ -131,10 +127,8 @@ def _occurs(phrase: str, text: str) -> bool:
     lowered = text.lower()
     rarest = min(re.findall(r"[a-z]+|\d+|[^\W\da-z_]+", phrase.lower()), key=lowered.count, default=phrase)
     reach = 2 * len(phrase) + 20
-    places = islice(
-        re.finditer(rf"(?<![a-z\d]){re.escape(rarest)}(?![a-z\d])" if rarest.isascii() else rarest, lowered),
-        _PLACES_CHECKED,
-    )
+    pattern = rf"(?<![a-z\d]){re.escape(rarest)}(?![a-z\d])" if rarest.isascii() else rarest
+    places = islice(re.finditer(pattern, lowered), _PLACES_CHECKED)
     return any(states(text[max(match.start() - reach, 0) : match.end() + reach], phrase) for match in places)
 
 
@@ -150,33 +144,27 @@ def _doubts(problem: Problem, subset: Language, answers: list[list[str]]) -> Ite
             )
             yield "default_question", text
     elif all(is_default) and not states(question, city):
-        yield (
-            "default_needle",
-            f"The {subset} subset has your question but the default needle, about {city}. Set needles.",
-        )
+        text = f"The {subset} subset has your question but the default needle, about {city}. Set needles."
+        yield "default_needle", text
     needles = [accepted[0] for accepted in problem.references]
     for (needle, *given), own in zip(problem.references, answers, strict=True):
         if given and not grade_text(Reading(needle, [], [], False), "", [given]).score:
-            yield (
-                "answer_not_in_needle",
-                f"The {subset} subset's needle {needle[:80]!r} holds none of its answers, {given}.",
-            )
+            text = f"The {subset} subset's needle {needle[:80]!r} holds none of its answers, {given}."
+            yield "answer_not_in_needle", text
         given_away = [answer for answer in given if states(question, answer)]
         if given_away or not (own or own_terms(needle, question)):
             held = given_away[0] if given_away else needle
             text = f"The question already holds the answer {held!r}, so a model can score without reading."
             yield "answer_in_question", text
-        elif not own and (rivals := rival_values(needle, question, [each for each in needles if each != needle])):
+        elif not own and (rivals := rival_values(needle, question, needles)):
             text = (
                 f"The needle {needle[:80]!r} holds both {rivals[0]} and {rivals[1]}, and the rule cannot tell which is "
                 f"asked for. Give the right answer with {setting('answers')}, or use a judge."
             )
             yield "rival_values", text
         elif not own and (len(_candidates(problem, needle)) > 1 or len(own_terms(needle, question)) > _FEW_TERMS):
-            yield (
-                "several_candidates",
-                (
-                    f"The needle {needle[:80]!r} holds several things that would count as found. "
-                    "Name the right one in answers (--answer), or use a judge."
-                ),
+            text = (
+                f"The needle {needle[:80]!r} holds several things that would count as found. "
+                "Name the right one in answers (--answer), or use a judge."
             )
+            yield "several_candidates", text

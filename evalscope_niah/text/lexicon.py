@@ -30,7 +30,7 @@ STOP_WORDS = words(
     要 能 可以 应该 已 已经 所 有 个 之一 什么 请 是 为 就是 即 在 于 从 到 去 往 由 被 把 用 给 对 向 和 与 及 以及 并
     或 或者 但 但是 而 所以 因此 因为 如果 据 根据 文中 文本 文档 文章 答案 问题 提到 中 里 上 时 年 日 号"""
 )
-# A reply may begin with these, and they are then no names for their capital.
+# A reply may begin with one of these, so a capital does not make it a name.
 OPENERS = words("yes no not sure ok okay well maybe perhaps around roughly note sorry see here now back later today")
 # What may follow a town's name and a comma, without being a second guess.
 REGIONS = frozenset(
@@ -51,7 +51,7 @@ REGIONS = frozenset(
     河南 湖北 湖南 广东 海南 四川 贵州 云南 陕西 甘肃 青海 台湾 内蒙古 广西 西藏 宁夏 新疆
     """.split()  # noqa: SIM905
 )
-# With these a reply speaks of its own search, before it has said anything.
+# The words in which a reply describes its search before it answers.
 PREAMBLE = words(
     """based provided given found find sure read reading looked carefully information
     提供 内容 仔细 查找 发现 阅读 好的 好"""

@@ -41,7 +41,7 @@ def simplified(text: str) -> str:
 
 
 def normalise(text: str) -> str:
-    """Half-width, unaccented and in simplified characters. Case stays, since it shows names."""
+    """The text in half-width, unaccented and simplified characters. Case stays, since it shows names."""
     if not text.isascii():
         text = re.sub(r"(?<=\d)[\u2009\u202f](?=\d{3}\b)", "", text)
         text = re.sub("(?<![０-９])，", ", ", text)
@@ -69,7 +69,7 @@ def canonical(value: str) -> str:
 
 
 def language_of(texts: Sequence[str]) -> Language:
-    """By pieces from all over them, as a Chinese book may open with an English licence."""
+    """The language of the texts, judged from pieces all over them: a Chinese book may open with an English licence."""
     some = texts[:: max(1, len(texts) // 500)]
     starts = [(text, start) for text in some for start in range(0, len(text), max(300, len(text) * len(some) // 500))]
     sample = " ".join(text[start : start + 300] for text, start in starts)

@@ -40,7 +40,7 @@ def fields(template: str) -> list[str]:
 
 
 def _parts(template: str) -> list[tuple[str, str | None]]:
-    """A valid format string is read as EvalScope reads it, with `{{` for `{`. In any other, braces are text."""
+    """The literal texts and fields of a template. Braces are plain text unless it is a valid format string."""
     try:
         parts = [(literal, field) for literal, field, _, _ in Formatter().parse(template)]
         if {field for _, field in parts} <= {"context", "question", None}:

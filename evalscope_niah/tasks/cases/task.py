@@ -12,11 +12,10 @@ from typing import Any
 from evalscope_niah.core.cell import CONTEXT_ONLY, NO_CONTEXT, Cell, Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.choices import choice_form
 from evalscope_niah.grading.free_text import grade_text
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
-from evalscope_niah.grading.values import grade_values
+from evalscope_niah.grading.values import choice_form, grade_values
 from evalscope_niah.sources.tables.reading import Source, digest, portable, read_table
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout, Problem, Task
 from evalscope_niah.tasks.cases import prompt

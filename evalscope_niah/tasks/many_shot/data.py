@@ -9,7 +9,7 @@ from pydantic import Field
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.grading.choices import label_key
+from evalscope_niah.grading.values import label_key
 from evalscope_niah.sources.tables.reading import Source, TableOptions, read_table
 from evalscope_niah.sources.tables.table import Names, Record, SourceTable, column_key
 from evalscope_niah.tasks.base import PathAsText, TaskArgs

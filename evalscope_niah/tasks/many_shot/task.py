@@ -12,11 +12,10 @@ from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import DoesNotFit, InputError
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
-from evalscope_niah.grading.choices import label_form
 from evalscope_niah.grading.free_text import grade_text
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
-from evalscope_niah.grading.values import AnswerPattern, grade_values
+from evalscope_niah.grading.values import AnswerPattern, grade_values, label_form
 from evalscope_niah.sources.tables.reading import digest, portable
 from evalscope_niah.tasks.base import Problem, Task
 from evalscope_niah.tasks.many_shot import prompt

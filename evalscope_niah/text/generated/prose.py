@@ -1,6 +1,6 @@
 """Endless seeded text. It holds no digit, proper name or food, so nothing in it can pass for a needle."""
 
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import TypeVar
@@ -29,12 +29,12 @@ def prose(language: Language, seed: int) -> Iterator[str]:
         for scene in grammar.scenes
     ]
     openings, middles, endings = (_deck(part, rng) for part in (grammar.openings, grammar.middles, grammar.endings))
-    recent = _RecentSentences()
+    recent: OrderedDict[str, None] = OrderedDict()
     for people, decks in _deck(scenes, rng):
         who, other = rng.sample(people, 2)
         slots = _Slots(decks, who=who, other=other)
         plan = [openings, *[middles] * rng.between(2, 5), endings]
-        sentences = [recent.first_new(pattern.format_map(slots) for pattern in patterns) for patterns in plan]
+        sentences = [_first_new((pattern.format_map(slots) for pattern in patterns), recent) for patterns in plan]
         yield grammar.sentence_gap.join(sentence[0].upper() + sentence[1:] for sentence in sentences) + "\n\n"
 
 
@@ -65,15 +65,10 @@ class _Slots(dict[str, object]):
         return next(self._decks[name])
 
 
-class _RecentSentences:
-    def __init__(self) -> None:
-        self._order: deque[str] = deque()
-        self._members: set[str] = set()
-
-    def first_new(self, drafts: Iterator[str]) -> str:
-        sentence = next(draft for draft in drafts if draft not in self._members)
-        self._order.append(sentence)
-        self._members.add(sentence)
-        if len(self._order) > _UNREPEATED_SENTENCES:
-            self._members.remove(self._order.popleft())
-        return sentence
+def _first_new(drafts: Iterator[str], recent: OrderedDict[str, None]) -> str:
+    """The first draft that is not among the `recent` sentences, which it then joins."""
+    sentence = next(draft for draft in drafts if draft not in recent)
+    recent[sentence] = None
+    if len(recent) > _UNREPEATED_SENTENCES:
+        recent.popitem(last=False)
+    return sentence
