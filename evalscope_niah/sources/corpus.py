@@ -31,13 +31,13 @@ def read_corpus(
     setting: str,
     warn: Callable[[str], None],
     source: ResolvedSource | None = None,
-    language: Language | None = None,
+    subset: Language | None = None,
 ) -> Corpus:
     """A file, or a folder's or glob's text files in the order of their paths, with a blank line between two.
 
-    Where some of them are in the `language`, the others are left to the other subset.
+    Where some of them are in the `subset`'s language, the others are left to the other subset.
     """
-    # A folder is read whole only by a subset that has no file of the hub corpus in it, so these are the other's.
+    # A subset whose file of the hub corpus is in a folder reads just that, so one found here is the other subset's.
     others = {Path(location, name) for name in HUB_FILES.values()}
     files = [file for file in _files(location, setting) if file not in others]
     if not files and (other := next(filter(Path.is_file, others), None)):
@@ -60,7 +60,7 @@ def read_corpus(
             left_out.append((file, error))
     texts = [text for text in texts if text.strip()]
     if not source.first_format:
-        texts = [text for text in texts if language_of([text]) == language] or texts
+        texts = [text for text in texts if language_of([text]) == subset] or texts
     text = "\n\n".join(texts)
     if not text:
         cause = left_out[0][1] if left_out else "Give a file, folder or glob with some plain text."
@@ -72,15 +72,15 @@ def read_corpus(
     return Corpus(text, hashlib.sha256(text.encode()).hexdigest())
 
 
-def file_of_subset(location: str, language: str) -> str:
-    """A folder that is a copy of the hub corpus holds one file for each subset."""
-    own = Path(location, HUB_FILES[language])
+def file_of_subset(location: str, subset: str) -> str:
+    """The subset's own file if the folder is a copy of the hub corpus, else the location itself."""
+    own = Path(location, HUB_FILES[subset])
     return str(own) if own.is_file() else location
 
 
-def hub_file(language: str) -> str:
+def hub_file(subset: str) -> str:
     """The path of the subset's file of the hub corpus, downloaded if need be. Raises `HubError`."""
-    name = HUB_FILES[language]
+    name = HUB_FILES[subset]
     folder = hubs.cached("ModelScope", HUB_CORPUS, [name], "dataset")
     if folder is None or not (folder / name).is_file():
         folder = hubs.download("ModelScope", HUB_CORPUS, [name], "dataset")

@@ -81,7 +81,7 @@ def decode(
 
 
 def _detect(data: bytes) -> str | None:
-    """One damaged byte rules an encoding out, so a second sample is tried where the first leaves a doubt."""
+    """The encoding. One damaged byte rules one out, so a second sample is tried where the first leaves a doubt."""
     guess = _guess(_sample(data, 0))
     if guess[0] < _UNSURE:
         guess = max(guess, _guess(_sample(data, data.find(b"\n", len(data) // 2) + 1)), key=itemgetter(0))
@@ -94,7 +94,7 @@ def _guess(data: bytes) -> tuple[float, str | None]:
 
 
 def _sample(data: bytes, start: int) -> bytes:
-    """It begins shortly before the next byte that is not ASCII, on a whole character of UTF-16 and UTF-32."""
+    """Bytes from shortly before the next one that is not ASCII, aligned to a character of UTF-16 and UTF-32."""
     found = _NOT_ASCII.search(data, start)
     if found is None:
         return _sample(data, 0) if start else data[:_SAMPLE]

@@ -79,7 +79,7 @@ def _endpoint(hub: Hub) -> str:
 
 
 def _reachable(endpoint: str, path: str) -> bool:
-    """The hubs' own clients retry for minutes. A thread bounds the name lookup too, which no socket timeout does."""
+    """Whether the hub answers soon, as its own client would retry for minutes. A thread bounds the name lookup too."""
     if time.monotonic() - _unreachable_since.get(endpoint, -_REMEMBER_SECONDS) < _REMEMBER_SECONDS:
         return False
     import requests

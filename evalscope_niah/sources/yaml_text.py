@@ -25,7 +25,7 @@ def is_too_deep(value: Any) -> bool:
 
 
 class _Size(NamedTuple):
-    """Of a node with its aliases written out."""
+    """The size of a node with its aliases written out."""
 
     values: int
     characters: int
@@ -33,7 +33,7 @@ class _Size(NamedTuple):
 
 
 class _BoundedLoader(yaml.SafeLoader):
-    """Aliases of aliases multiply, so a few lines can stand for gigabytes. It refuses those as it reads."""
+    """Refuses YAML that nests or repeats too much. Aliases of aliases let a few lines stand for gigabytes."""
 
     def __init__(self, text: str, path: Path) -> None:
         super().__init__(text)
@@ -79,7 +79,7 @@ class _BoundedLoader(yaml.SafeLoader):
 
 
 def load_yaml(text: str, path: Path, text_under: Collection[str] | None) -> Any:
-    """`text_under` are the keys below which that holds. None: everywhere."""
+    """Values such as 007 and no stay as typed below the keys in `text_under`, or everywhere if that is None."""
     seen: set[tuple[int, bool]] = set()
 
     def keep_text(node: yaml.Node, is_text: bool) -> None:

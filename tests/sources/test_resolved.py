@@ -23,7 +23,7 @@ def test_a_table_is_read_as_it_was_whatever_the_reader_now_guesses(serve, tmp_pa
     assert recorded["columns"]["context"] == ["passage"]
 
     monkeypatch.setattr("chardet.detect", lambda *_, **__: {"encoding": "cp437", "confidence": 1})
-    monkeypatch.setattr("evalscope_niah.sources.tables.delimited._DELIMITERS", ",")
+    monkeypatch.setattr("evalscope_niah.sources.tables.sheets._DELIMITERS", ",")
     monkeypatch.setitem(USUAL_NAMES, "context", ["context"])
     assert rebuilds_and_resumes(server, tmp_path / "run", extra)
 

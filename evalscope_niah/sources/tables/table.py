@@ -21,6 +21,7 @@ _FEW, _SMALL_SHARE, _SAME_TEXT = 3, 0.05, 90
 _PASSAGE_TEXT = re.compile("text|sentence|content|passage", re.IGNORECASE)
 _TEXT_FIELDS = ("text", "input_text")
 _WRITTEN = re.compile(r"""\s*(\[\s*(["'\d\[\]{-]|array)|\{\s*["']).*(?<=[\]}])\s*""", re.DOTALL)
+_PLAINLY_WRITTEN = re.compile(r"""\s*(\[\s*["'\d\]-]|\{\s*["'])""")
 _LITERAL = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""", re.DOTALL)
 
 
@@ -98,12 +99,11 @@ class SourceTable:
         return key
 
     def _distinct(self, keys: Sequence[str]) -> list[str]:
-        """An empty column, or a copy of another, is no rival."""
+        """The keys without those of empty columns and of copies of an earlier one."""
         cells = {key: [record.values.get(key) or None for record in self.records] for key in keys}
         filled = [key for key in keys if any(cells[key])]
-        return [
-            key for index, key in enumerate(filled) if all(cells[key] != cells[other] for other in filled[:index])
-        ] or [keys[0]]
+        firsts = [key for at, key in enumerate(filled) if all(cells[key] != cells[other] for other in filled[:at])]
+        return firsts or [keys[0]]
 
     @property
     def listed_columns(self) -> str:
@@ -141,21 +141,16 @@ class SourceTable:
     def texts(self, record: Record, key: str | None) -> list[str]:
         """A cell that may hold several values: a list, or one written out as JSON or Python."""
         value = record.values.get(key) if key else None
-        if not self.resolved.literal or (
-            isinstance(value, str) and re.match(r"""\s*(\[\s*["'\d\]-]|\{\s*["'])""", value)
-        ):
+        if not self.resolved.literal or (isinstance(value, str) and _PLAINLY_WRITTEN.match(value)):
             value = parsed(value)
-        if isinstance(value, Mapping):
-            value = self._of_object(value)
+        if isinstance(value, Mapping):  # A value with its aliases, the forms of SQuAD and ARC, or {"A": ..., "B": ...}.
+            fields = {column_key(name): field for name, field in value.items()}
+            if "value" in fields and not self.resolved.literal:
+                value = [fields["value"], *(as_rows(fields.get("aliases")) or ())]
+            else:
+                value = list(value.values()) if text_of(value) is value else text_of(value)
         items = value if isinstance(value, list | tuple) else [value]
         return [self._as_text(record, key, text_of(item)) for item in items]
-
-    def _of_object(self, value: Mapping[Any, Any]) -> Any:
-        """The forms of SQuAD and ARC, a value with its aliases, or {"A": ..., "B": ...}."""
-        fields = {column_key(name): field for name, field in value.items()}
-        if "value" in fields and not self.resolved.literal:
-            return [fields["value"], *(as_rows(fields.get("aliases")) or ())]
-        return list(value.values()) if text_of(value) is value else text_of(value)
 
     def passages(self, record: Record, key: str | None) -> list[str]:
         """A cell of one text or of several, each of which may have a title and come as a list of sentences."""
@@ -208,7 +203,7 @@ def _as_passages(value: Any) -> Any:
 
 
 def _is_within_another(name: str, fields: Mapping[str, Any]) -> bool:
-    """As a quotation is within its page. A title is kept, though the text may repeat it."""
+    """Whether a longer text field holds this one, as a page holds its quotation. A title never counts."""
     texts = {
         other: text for other, text in fields.items() if isinstance(text, str) and _PASSAGE_TEXT.search(str(other))
     }
@@ -227,7 +222,7 @@ def holds(value: Any, keys: Collection[str]) -> bool:
 
 
 def parsed(value: Any) -> Any:
-    """Any other value stays as it is."""
+    """The list or object that a text spells out as JSON or Python. Any other value stays as it is."""
     if not isinstance(value, str) or not _WRITTEN.fullmatch(value):
         return value
     found = _from_text(value)
@@ -257,6 +252,6 @@ def as_rows(value: Any) -> list[Any] | None:
 
 
 def _as_python(between_texts: str) -> str:
-    """NumPy prints ['a' 'b'], which Python would read as the one string 'ab', and array([...], dtype=object)."""
+    """Mends NumPy's printing: array([...], dtype=object), and ['a' 'b'], which Python would read as 'ab'."""
     bare = re.sub(r"array(?=\()|,\s*dtype=\w+", "", between_texts)
     return re.sub(r"(?:^|(?<=[\]})]))\s+(?=[\[{(]|\Z)", ", ", bare)
