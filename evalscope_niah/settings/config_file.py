@@ -7,6 +7,7 @@ import os
 import re
 from functools import partial
 from io import StringIO
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ logger = logging.getLogger("evalscope.niah")
 
 def read_config(place: str | Path) -> dict[str, Any]:
     path = Path(place).expanduser()
-    text = decode(read_bytes(path), path, None, "the file's encoding to UTF-8", logger.warning)
+    text = _read_text(path)
     try:
         config = json.loads(text) if path.suffix.lower() == ".json" else load_yaml(text, path, TEXT_SETTINGS)
     except json.JSONDecodeError as error:
@@ -53,31 +54,29 @@ def read_config(place: str | Path) -> dict[str, Any]:
     return {key: value for key, value in kept.items() if key not in _SAVED_ONLY}
 
 
+def _read_text(path: Path) -> str:
+    return decode(read_bytes(path), path, None, "the file's encoding to UTF-8", logger.warning)
+
+
 def fill_keys(config: dict[str, Any], model_variable: str | None, judge_variable: str | None, needed: bool) -> None:
     """Expands ${NAME} in addresses, names and keys, and takes keys that are absent from the environment or `.env`."""
-    found = find_dotenv(usecwd=True)
-    saved = (
-        decode(read_bytes(Path(found)), found, None, "the file's encoding to UTF-8", logger.warning) if found else ""
-    )
-    for name, value in dotenv_values(stream=StringIO(saved)).items():
-        os.environ.setdefault(name, value or "")
+    if found := find_dotenv(usecwd=True):
+        for name, value in dotenv_values(stream=StringIO(_read_text(Path(found)))).items():
+            os.environ.setdefault(name, value or "")
 
     def variable(name: str, required: bool = True) -> str:
         if required and not os.environ.get(name):
             raise InputError(f"The environment variable {name} is not set, and no .env file has it.")
         return os.environ.get(name, "").strip()
 
-    judges = _judges(config)
+    judges, expand_key = _judges(config), partial(expanded, value_of=partial(variable, required=needed))
     for entry, chosen in [(config, model_variable), *((judge, judge_variable) for judge in judges)]:
         for key in _FROM_THE_ENVIRONMENT:
             if isinstance(entry.get(key), str):
-                required = needed or key != "api_key"
-                entry[key] = expanded(entry[key], partial(variable, required=required))
+                entry[key] = expand_key(entry[key]) if key == "api_key" else expanded(entry[key], variable)
         for part in _WITH_FURTHER_KEYS:
             if part in entry:
-                entry[part] = with_keys_replaced(
-                    entry[part], lambda key: expanded(key, partial(variable, required=needed))
-                )
+                entry[part] = with_keys_replaced(entry[part], expand_key)
         if chosen:
             entry["api_key"] = variable(chosen, needed)
     if config.get("api_key") in (None, "", MASK):
@@ -90,8 +89,8 @@ def fill_keys(config: dict[str, Any], model_variable: str | None, judge_variable
             # Given none, EvalScope sends ModelScope's token.
             fallback = None if "modelscope." in (judge.get("api_url") or "modelscope.") else "EMPTY"
             judge["api_key"] = variable("JUDGE_API_KEY", False) or (config["api_key"] if same_place else fallback)
-    for entry in (config, *judges) if needed else ():
-        for part in ("api_url", "dataset_args", *_WITH_FURTHER_KEYS):
+    if needed:
+        for entry, part in product([config, *judges], ("api_url", "dataset_args", *_WITH_FURTHER_KEYS)):
             _refuse_masked({part: entry.get(part)})
 
 
@@ -121,7 +120,7 @@ def _judges(config: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def setup_of(config: dict[str, Any]) -> dict[str, Any]:
-    """Of a config as EvalScope exports it, the settings outside ours that may change an answer. None shows a key."""
+    """The settings of an exported config, other than ours, that may change a reply. None of them shows a key."""
     setup = {name: config.get(name) for name in ("eval_type", "limit", "seed")}
     # A password or a query's key may be renewed during a run.
     address = re.sub(r"(?<=://)[^/]*@|[?#].*", "", config.get("api_url") or "").rstrip("/")
@@ -133,5 +132,5 @@ def setup_of(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _checksum(text: str) -> str:
-    """Too short to tell anything of a key in an address."""
+    """A digest that is too short to give away a key in an address."""
     return hashlib.sha256(text.encode()).hexdigest()[:4]

@@ -58,7 +58,7 @@ def masked(config: Any, mask: str = MASK) -> Any:
 
 
 def with_masked_addresses(arguments: dict[str, Any]) -> dict[str, Any]:
-    """For our own settings and a task's arguments."""
+    """Our own settings or a task's arguments, with the possible keys in their addresses masked."""
     return dict(_with_addresses_replaced(arguments, _masked))
 
 
@@ -97,7 +97,7 @@ def with_keys_replaced(value: Any, replace: Callable[[str], str], name: str = ""
 
 
 def _joined(parts: list[str]) -> str:
-    """It stays `Expanded` if a part is."""
+    """The parts as one text, which is `Expanded` if one of them is."""
     variables = {name: text for part in parts if isinstance(part, Expanded) for name, text in part.variables.items()}
     if not variables:
         return "".join(parts)
@@ -106,7 +106,7 @@ def _joined(parts: list[str]) -> str:
 
 
 def _with_addresses_replaced(value: Any, replace: Callable[[str], str]) -> Any:
-    """Users' own records and needles may have any names, and are no keys."""
+    """Replaces keys in `embedding_api_url` only, since users' records and needles may have any names."""
     if not isinstance(value, dict):
         return value
     return {
@@ -123,7 +123,7 @@ def _holds_keys(name: str) -> bool:
 
 
 def _url_parts(url: str) -> Iterator[tuple[str, bool]]:
-    """Its text in pieces, each with whether it may be a key."""
+    """The address in pieces, each with whether it may be a key."""
     parts = _URL.fullmatch(url)
     assert parts
     yield parts["scheme"] or "", False

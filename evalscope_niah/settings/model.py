@@ -29,16 +29,18 @@ def _within_limit(length: int) -> int:
     return length
 
 
+NotAFlag = BeforeValidator(values.not_a_flag)
 # Whether a length is long enough depends on the task, which is asked once these are valid.
 TokenCount = Annotated[int, BeforeValidator(values.token_count), AfterValidator(_within_limit)]
 Depth = Annotated[float, Field(ge=0, le=100), BeforeValidator(values.percent)]
-PointCount = Annotated[int, Field(ge=1, le=MAX_CELLS), BeforeValidator(values.not_a_flag)]
-Dollars = Annotated[float, Field(ge=0), BeforeValidator(values.not_a_flag)]
+PointCount = Annotated[int, Field(ge=1, le=MAX_CELLS), NotAFlag]
+Dollars = Annotated[float, Field(ge=0), NotAFlag]
 TextValue = Annotated[str, BeforeValidator(values.text)]
 Texts = Annotated[list[TextValue], Field(min_length=1), BeforeValidator(values.text_list)]
 Location = Annotated[TextValue, BeforeValidator(values.path_as_text)]
 Keyword = BeforeValidator(values.keyword)
 PerSubset = BeforeValidator(values.per_subset)
+Share = Annotated[float, Field(gt=0, le=1), BeforeValidator(values.share)]
 Listed = BeforeValidator(values.as_list)
 
 
@@ -51,7 +53,7 @@ class Settings(BaseModel):
         "`shared_haystack`, `search: settle`, a relative threshold, `max_minutes: 60` and the lengths.",
     )
     audit: bool = Field(False, description="Ask each cell under five conditions, as `evalscope-niah audit` does.")
-    concurrency: Annotated[int, Field(ge=2, le=256), BeforeValidator(values.not_a_flag)] = Field(
+    concurrency: Annotated[int, Field(ge=2, le=256), NotAFlag] = Field(
         4, description="For an audit: how many requests go at once."
     )
     task: Annotated[list[TextValue], Field(min_length=1), Listed] = Field(
@@ -88,9 +90,9 @@ class Settings(BaseModel):
     document_depth_percents: Annotated[list[Depth], Field(min_length=1), Listed] | None = Field(
         None, description="Depths in place of the range."
     )
-    seeds: Annotated[
-        list[Annotated[int, Field(ge=0), BeforeValidator(values.not_a_flag)]], Field(min_length=1), Listed
-    ] = Field([0], description="One cell per seed. A seed picks where the haystack starts, and every generated value.")
+    seeds: Annotated[list[Annotated[int, Field(ge=0), NotAFlag]], Field(min_length=1), Listed] = Field(
+        [0], description="One cell per seed. A seed picks where the haystack starts, and every generated value."
+    )
     reserve_tokens: Annotated[TokenCount, Field(ge=0)] = Field(
         0, description="Taken off every prompt. At 0, room for the answer is left only where the window needs it."
     )
@@ -105,13 +107,13 @@ class Settings(BaseModel):
     )
     shuffle_sentences: bool = Field(False, description="Shuffle the haystack's sentences, by the seed.")
     distractors: Annotated[dict[str, Texts], PerSubset] = Field(
-        {}, description="Misleading sentences that go in at seeded depths, or a mapping from subset to these."
+        {}, description="Decoy sentences that go in at seeded depths, or a mapping from subset to these."
     )
     shared_haystack: bool = Field(
-        False, description="Ask all depths of a length and seed over one text, which a prefix cache then holds."
+        False, description="Ask all depths of a length and seed over one haystack, which a prefix cache then holds."
     )
     unique_prompts: bool = Field(
-        False, description="Start every text with its own tag, so that a prefix cache cannot serve it from another."
+        False, description="Put a tag before every haystack, so that a prefix cache cannot serve it from another."
     )
 
     tokenizer_path: Location = Field(
@@ -150,9 +152,7 @@ class Settings(BaseModel):
         description="`bisect` finds the effective length and skips the cells that cannot change it. "
         "`settle` asks every length, then adds seeds until the range spans at most two steps of the grid.",
     )
-    threshold: Annotated[float, Field(gt=0, le=1), BeforeValidator(values.share)] = Field(
-        0.85, description="The mean score that a length must reach."
-    )
+    threshold: Share = Field(0.85, description="The mean score that a length must reach.")
     threshold_mode: Annotated[Literal["absolute", "relative"], Keyword] = Field(
         "absolute", description="`relative` makes the threshold a share of the task's score with no haystack."
     )
@@ -178,13 +178,13 @@ class Settings(BaseModel):
         description="A cap on the input tokens that do not come from the cache, resumes included. With neither this "
         "nor `max_cost_usd`, a search stops at 10,000,000 or sooner.",
     )
-    max_minutes: Annotated[float, Field(gt=0), BeforeValidator(values.not_a_flag)] | None = Field(
+    max_minutes: Annotated[float, Field(gt=0), NotAFlag] | None = Field(
         None, description="No request starts after this long. A resume gets the time anew."
     )
     baseline: Location | None = Field(
         None, description="A run whose cells are sent in place of a grid. The run stops once it is surely worse."
     )
-    max_drop: Annotated[float, Field(gt=0, le=1), BeforeValidator(values.share)] = Field(
+    max_drop: Share = Field(
         0.05, description="With `baseline`: the drop in the mean score that still counts as no worse."
     )
     max_drift: Annotated[float, Field(ge=0)] | None = Field(
@@ -225,7 +225,9 @@ class Settings(BaseModel):
             if getattr(self, name) is not None and self.price_input is None:
                 raise ValueError(f"{name}: {getattr(self, name)} needs price_input, in USD per million tokens")
         if self.audit and (self.auto or self.shared_haystack or self.search != "grid"):
-            raise ValueError("audit: it chooses its own cells and texts, so leave out auto, search and shared_haystack")
+            raise ValueError(
+                "audit: it chooses its own cells and haystacks, so leave out auto, search and shared_haystack"
+            )
         if self.search == "settle" and self.threshold == 1:
             raise ValueError("threshold: no number of cells proves a mean of 1, so search: settle needs a lower one")
         return self

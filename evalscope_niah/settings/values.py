@@ -80,7 +80,7 @@ def as_length_list(value: Any) -> Any:
 
 
 def _reads_as_a_list(groups: list[str]) -> bool:
-    """Lists ascend, and windows such as 196,608 are multiples of 1,024."""
+    """Whether the groups are several lengths: they ascend, and are no window such as 196,608, a multiple of 1,024."""
     rising = all(100 <= int(first) < int(second) for first, second in pairwise(groups))
     return rising and int("".join(groups)) % 1024 != 0
 
