@@ -23,7 +23,7 @@ from evalscope_niah.tasks.base import Layout, Problem, SharedText, Task
 from evalscope_niah.tasks.optional import Fitted, filler_of
 from evalscope_niah.text import templates
 
-_INDEXES_KEPT, _TEXTS_KEPT = 64, 4
+_INDEXES_KEPT, _LAYOUTS_KEPT = 64, 4
 _LEAST_SLACK = 3
 
 
@@ -54,8 +54,8 @@ class PromptBuilder:
         self._count = lru_cache(maxsize=1 << 17)(tokenizer.count)
         self._count_bare = partial(sizing.count_request, tokenizer)
         self._shared_index = lru_cache(maxsize=_INDEXES_KEPT)(self._new_index)
-        self._laid_out = lru_cache(maxsize=_TEXTS_KEPT)(self._lay_out)
-        self._lock, self._text_lock = threading.Lock(), threading.Lock()
+        self._laid_out = lru_cache(maxsize=_LAYOUTS_KEPT)(self._lay_out)
+        self._lock, self._layout_lock = threading.Lock(), threading.Lock()
 
     def name_tasks(self, arguments: Mapping[str, dict[str, Any]]) -> None:
         """Takes each task's portable arguments. With those and its import path, a recipe makes the task again."""
@@ -63,31 +63,27 @@ class PromptBuilder:
             kind = type(self._tasks[name])
             self._task_names[name] = {"task": name, "class": f"{kind.__module__}:{kind.__name__}", "args": args}
 
-    def bare(self, cell: Cell, problem: Problem) -> Prompt:
-        """The prompt with no haystack at all. Only a base keeps the other needles of its shared text."""
-        if cell.is_base:
-            return self._base(replace(cell, repeat=0), self._blank(cell, problem), problem, self._count_bare)
-        inserts = self._inserts({cell: problem}, problem.layout)
-        return sizing.without_haystack(self._count_bare, self._blank(cell, problem), inserts, problem.layout)
-
-    def _base(self, cell: Cell, blank: Recipe, problem: Problem, count: Count) -> Prompt:
-        problems = problem.shared_text.problems if problem.shared_text else {cell: problem}
-        inserts = sorted(self._inserts(problems, problem.layout), key=lambda insert: insert.depth_percent)
-        inserts = [each if each.owner == cell else replace(each, needle=None) for each in inserts]
-        return sizing.without_haystack(count, blank, inserts, problem.layout)
-
-    def build(self, cell: Cell, problem: Problem, target: int, count: Count | None = None) -> Prompt:
-        """Raises `DoesNotFit`. With a server's `count`, the target is in that server's tokens."""
+    def bare(self, cell: Cell, problem: Problem, count: Count | None = None) -> Prompt:
+        """The prompt with no haystack at all. Only a base keeps the other needles of its shared haystack."""
         blank, layout = self._blank(cell, problem), problem.layout
         if cell.is_base:
-            return self._base(replace(cell, repeat=0), blank, problem, count or self._count_bare)
+            owner = replace(cell, repeat=0)
+            problems = problem.shared_text.problems if problem.shared_text else {owner: problem}
+            inserts = sorted(self._inserts(problems, layout), key=lambda insert: insert.depth_percent)
+            inserts = [each if each.owner == owner else replace(each, needle=None) for each in inserts]
+        else:
+            inserts = self._inserts({cell: problem}, layout)
+        return sizing.without_haystack(count or self._count_bare, blank, inserts, layout)
+
+    def build(self, cell: Cell, problem: Problem, target: int, count: Count | None = None) -> Prompt:
+        """The prompt at the `target` length, which is in a server's tokens given its `count`. Raises `DoesNotFit`."""
+        if cell.is_base or problem.layout == "bare":
+            return self.bare(cell, problem, count)
+        blank, layout = self._blank(cell, problem), problem.layout
         if problem.shared_text and len(problem.shared_text.problems) > 1:
-            return self._from_shared_text(replace(cell, repeat=0), blank, problem, target, count)
+            return self._from_shared_haystack(replace(cell, repeat=0), blank, problem, target, count)
         inserts = self._inserts({cell: problem}, layout)
-        bare = sizing.without_haystack(count or self._count_bare, blank, inserts, layout)
-        if layout == "bare":
-            return bare
-        room = _room(target, bare.tokens)
+        room = _room(target, sizing.without_haystack(count or self._count_bare, blank, inserts, layout).tokens)
         is_follow_up = cell.condition == "follow_up"
         if layout == "fitted":
             blank = blank.as_later_turn(cell.subset) if is_follow_up else blank
@@ -95,9 +91,9 @@ class PromptBuilder:
         description, index = self._haystack(cell, problem)
         sizer = Sizer(self.tokenizer, index, layout, count)
         prompt = sizer.sized(replace(blank, haystack=description), inserts, target, room)
-        return (
-            sizer.resized(prompt.recipe.as_later_turn(cell.subset), prompt.placed, target) if is_follow_up else prompt
-        )
+        if is_follow_up:
+            return sizer.resized(prompt.recipe.as_later_turn(cell.subset), prompt.placed, target)
+        return prompt
 
     def frame(self, cell: Cell, problem: Problem) -> tuple[str, str]:
         """All the text before the haystack, and after it."""
@@ -107,7 +103,7 @@ class PromptBuilder:
         return (blank.system or "") + earlier + opening, closing + later
 
     def decoys(self, problems: Mapping[Cell, Problem]) -> list[tuple[str, float]]:
-        """Of the cells of one text, with the user's distractors."""
+        """The text and depth of each decoy in one haystack: those of its cells' problems, and the user's."""
         decoys = [(decoy.text, decoy.depth_percent) for problem in problems.values() for decoy in problem.decoys]
         cell, problem = next(iter(problems.items()))
         if problem.layout in ("prose", "documents") and cell.subset in self._options.distractors:
@@ -115,10 +111,10 @@ class PromptBuilder:
             decoys += [(text, 100 * rng.random()) for text in self._options.distractors[cell.subset]]
         return decoys
 
-    def _from_shared_text(
+    def _from_shared_haystack(
         self, cell: Cell, blank: Recipe, problem: Problem, target: int, count: Count | None
     ) -> Prompt:
-        with self._text_lock:
+        with self._layout_lock:
             sizer, recipe, placed = self._laid_out(problem.shared_text, target, count)
         own = [
             (offset, insert if insert.owner in (cell, None) else self._decoy(insert.text, 0, problem.layout))
@@ -127,12 +123,10 @@ class PromptBuilder:
         return sizer.resized(replace(blank, haystack=recipe.haystack, start=recipe.start, end=recipe.end), own, target)
 
     def _lay_out(self, text: SharedText, target: int, count: Count | None) -> tuple[Sizer, Recipe, Placed]:
-        """For the longest question. The others take the very same text where that keeps them within the slack."""
+        """Sizes a shared haystack for its longest question. The others take it as it is, if the slack allows."""
         layout = next(iter(text.problems.values())).layout
         inserts = self._inserts(text.problems, layout)
-        blanks = {
-            cell: self._blank(cell, replace(problem, shared_text=text)) for cell, problem in text.problems.items()
-        }
+        blanks = {cell: self._blank(cell, replace(own, shared_text=text)) for cell, own in text.problems.items()}
         counter = count or self._count_bare
         frames = {cell: sizing.without_haystack(counter, blank, [], layout).tokens for cell, blank in blanks.items()}
         longest = max(frames, key=frames.__getitem__)
@@ -147,7 +141,7 @@ class PromptBuilder:
 
         description, index = self._haystack(longest, text.problems[longest])
         sizer = Sizer(self.tokenizer, index, layout, count)
-        blank, slack = replace(blanks[longest], haystack=description), sizing.SLACK - spread * is_same
+        blank, slack = replace(blanks[longest], haystack=description), sizing.SLACK - (spread if is_same else 0)
         prompt = sizer.sized(blank, decoys, target, room, slack, arranged)
         return sizer, prompt.recipe, prompt.placed
 
@@ -170,7 +164,7 @@ class PromptBuilder:
     def _fitted(
         self, cell: Cell, problem: Problem, blank: Recipe, target: int, budget: int, count: Count | None
     ) -> Prompt:
-        """Items counted one by one may add up to more or fewer tokens than their joined text."""
+        """The fullest prompt of whole items. It takes several tries, as joined items count otherwise than alone."""
         task = self._tasks[cell.task]
         if not isinstance(task, Fitted):
             raise InputError(
@@ -232,7 +226,7 @@ class PromptBuilder:
 
 
 def _tag(seed: str) -> str:
-    """Digits and letters in turn take a token each, so the text after any tag is cut at the same place."""
+    """Digits and letters in turn, which take a token each, so that the haystack after any tag is cut alike."""
     return "".join(f"{byte % 10}{'abcdef'[byte // 10 % 6]}" for byte in hashlib.sha256(seed.encode()).digest()[:6])
 
 

@@ -8,8 +8,7 @@ from typing import Any
 from evalscope_niah.core.cell import Language
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.randomness import Rng
-from evalscope_niah.prompts.boundaries import best_cut
-from evalscope_niah.prompts.stream import Stream
+from evalscope_niah.prompts.stream import Stream, best_cut
 from evalscope_niah.sources.corpus import Corpus
 from evalscope_niah.text.generated import prose
 

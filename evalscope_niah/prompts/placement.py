@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from evalscope_niah.core.cell import Cell
-from evalscope_niah.prompts import boundaries
+from evalscope_niah.prompts.stream import PROSE, best_cut
 from evalscope_niah.prompts.tokens.index import TokenIndex
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout, Problem
 
@@ -26,7 +26,7 @@ class Insert:
     """For a decoy, what it adds to the haystack. 0 for a needle, which depth does not count."""
     needle: int | None = None
     owner: Cell | None = None
-    """In a shared text, the cell whose needle it is."""
+    """In a shared haystack, the cell whose needle it is."""
 
 
 def needles_of(cell: Cell, problem: Problem) -> list[Insert]:
@@ -85,7 +85,7 @@ def place(
         window = (min(max(left, low), ideal), max(min(right, high), ideal))
         if layout == "lines":
             window = (max(low, ideal - _LONGEST_LINE), min(high, ideal + _LONGEST_LINE))
-        found = boundaries.best_cut(index.stream, *window, ideal, cut_kinds(layout))
+        found = best_cut(index.stream, *window, ideal, cut_kinds(layout))
         if found is None:
             return low if layout == "lines" else ideal
         return found
@@ -113,7 +113,9 @@ def place(
 
 
 def cut_kinds(layout: Layout) -> Sequence[re.Pattern[str]]:
-    return {"lines": (re.compile("\n"),), "documents": (DOCUMENT, *boundaries.PROSE)}.get(layout, boundaries.PROSE)
+    if layout == "lines":
+        return (re.compile("\n"),)
+    return (DOCUMENT, *PROSE) if layout == "documents" else PROSE
 
 
 def padded(text: str, before: str, after: str, layout: Layout) -> str:

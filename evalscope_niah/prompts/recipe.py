@@ -47,7 +47,7 @@ class Recipe:
         return (self.system is not None) + len(self.earlier_turns)
 
     def as_later_turn(self, language: Language) -> "Recipe":
-        """The same text, with the question a turn later. The turn between holds no answer that a model could repeat."""
+        """The same haystack, with the question a turn later. The turn between holds no answer to repeat."""
         opening, closing = frame(self.template, self.question)
         wait, agreed = BEFORE_A_LATER_TURN[language]
         asked = Message("user", closing.strip() if self.question in closing and not self.in_turns else self.question)

@@ -14,7 +14,7 @@ from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.sources.corpus import HUB_FILES, Corpus, file_of_subset, hub_file, read_corpus
 from evalscope_niah.sources.hubs import HubError
 from evalscope_niah.tasks.optional import filler_of
-from evalscope_niah.tasks.registry import BUILT_IN, create_task, task_class, task_names
+from evalscope_niah.tasks.registry import create_task, task_class, task_names
 
 _MOVED = "If it has moved, give its new place with --corpus."
 
@@ -28,7 +28,7 @@ def reconstruct(
     moved_to: str | None = None,
     task: str | None = None,
 ) -> Request:
-    """`task` is the `module:Class` of a user's own task, which a cells file may not make us import by itself."""
+    """The request of a stored recipe. A user's own class must be named in `task`: a cells file imports no code."""
     sources = sources or ResolvedSources()
     if stored.get("version") not in RECIPE_VERSIONS:
         raise InputError(f"The recipe has version {stored.get('version')}. Upgrade evalscope-niah to rebuild it.")
@@ -62,15 +62,15 @@ def _stream(
 
 
 def _corpus(description: dict[str, Any], moved_to: str | None, sources: ResolvedSources) -> Corpus:
-    language = description["language"]
-    source = sources.of(description.get("location") or HUB_FILES[language])
+    subset = description["language"]
+    source = sources.of(description.get("location") or HUB_FILES[subset])
     try:
         if moved_to:
-            places = [file_of_subset(moved_to, language), moved_to]
+            places = [file_of_subset(moved_to, subset), moved_to]
         else:
-            places = [description["location"] if description["kind"] == "files" else hub_file(language)]
+            places = [description["location"] if description["kind"] == "files" else hub_file(subset)]
         for place in dict.fromkeys(places):
-            corpus = read_corpus(place, description.get("encoding"), "corpus", logger.warning, source, language)
+            corpus = read_corpus(place, description.get("encoding"), "corpus", logger.warning, source, subset)
             if corpus.sha256 == description["sha256"]:
                 return corpus
     except (HubError, InputError) as error:
@@ -82,7 +82,7 @@ def _filler(
     description: dict[str, Any], moved_to: str | None, given: str | None, encoding: str | None, sources: ResolvedSources
 ) -> Stream:
     name = description["task"]
-    if given is None and name not in BUILT_IN and name not in task_names():
+    if given is None and name not in task_names():
         raise InputError(f"The prompt needs the task {name!r}. Name its class with --task {description['class']}.")
     kind = task_class(given or name)
     args = dict(description["args"])

@@ -6,11 +6,10 @@ from operator import attrgetter
 from typing import Any
 
 from evalscope_niah.core.errors import DoesNotFit
-from evalscope_niah.core.messages import Request
-from evalscope_niah.prompts import boundaries
+from evalscope_niah.core.messages import Count, Request
 from evalscope_niah.prompts.placement import DOCUMENT, Insert, cut_kinds, padded, place
 from evalscope_niah.prompts.recipe import Recipe
-from evalscope_niah.prompts.stream import Stream
+from evalscope_niah.prompts.stream import PROSE, Stream, best_cut
 from evalscope_niah.prompts.tokens.index import Span, TokenIndex
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.tasks.base import Layout
@@ -43,7 +42,7 @@ class Prompt:
 def count_request(
     tokenizer: Tokenizer, request: Request, index: TokenIndex | None = None, spans: Sequence[Span] = (), turn: int = -1
 ) -> int:
-    """`spans` are the indexed stretches of the message at position `turn`, which need no tokenizing."""
+    """The request's tokens. `spans` are the indexed stretches of message number `turn`, and need no tokenizing."""
     content = request.messages[turn].content
     if tokenizer.template is None:
         texts = [message.content for message in request.messages]
@@ -60,9 +59,7 @@ def count_request(
     return index.count(text, [span._replace(position=span.position + shift) for span in spans])
 
 
-def without_haystack(
-    count: Callable[[Request], int], blank: Recipe, inserts: Sequence[Insert], layout: Layout
-) -> Prompt:
+def without_haystack(count: Count, blank: Recipe, inserts: Sequence[Insert], layout: Layout) -> Prompt:
     placed = [(0, insert) for insert in inserts]
     nothing = Stream([])
     recipe = _with_inserts(blank, nothing, placed, layout)
@@ -78,7 +75,7 @@ class Sizer:
     tokenizer: Tokenizer
     index: TokenIndex
     layout: Layout
-    count: Callable[[Request], int] | None = None
+    count: Count | None = None
     """A server's, where the length is to be in its tokens and not the tokenizer's."""
 
     def sized(
@@ -117,7 +114,7 @@ class Sizer:
         raise _uncut(target)
 
     def resized(self, recipe: Recipe, placed: Placed, target: int) -> Prompt:
-        """A text that is laid out, with another question. Only its end moves, and only if it must."""
+        """A haystack that is laid out, with another question. Only its end moves, and only if it must."""
         with self.index.lock:
             for attempt in range(_ATTEMPTS):
                 prompt, hay = self._measured(recipe, placed, target, SLACK, attempt)
@@ -158,18 +155,18 @@ def _end(index: TokenIndex, start: int, hay: int, leeway: int, layout: Layout) -
         return start
     last = index.tokens_before(start) + hay
     low, high = max(start, index.offset_of(max(0, last - leeway))), index.offset_of(last)
-    return boundaries.best_cut(index.stream, low, high, high, (*cut_kinds(layout), *boundaries.PROSE)) or high
+    return best_cut(index.stream, low, high, high, (*cut_kinds(layout), *PROSE)) or high
 
 
 def _start_for_whole_documents(index: TokenIndex, tokens_before_needle: int) -> int:
     """The offset to start the haystack at, so that a break between two documents falls at the needle's depth."""
     ideal = index.offset_of(tokens_before_needle)
-    cut = boundaries.best_cut(index.stream, ideal, ideal + _LONGEST_DOCUMENT, ideal, (DOCUMENT,))
+    cut = best_cut(index.stream, ideal, ideal + _LONGEST_DOCUMENT, ideal, (DOCUMENT,))
     if cut is None or not tokens_before_needle:
         return 0
     token = max(0, index.tokens_before(cut) - tokens_before_needle)
     start = index.offset_of(token)
-    return boundaries.best_cut(index.stream, start, index.offset_of(token + 4), start) or start
+    return best_cut(index.stream, start, index.offset_of(token + 4), start) or start
 
 
 def _with_inserts(recipe: Recipe, stream: Stream, placed: Placed, layout: Layout) -> Recipe:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, field_validator, model_validator
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.sources.tables.flattening import flattened
+from evalscope_niah.sources.tables.json_records import flattened
 from evalscope_niah.sources.tables.reading import TableOptions
 from evalscope_niah.sources.tables.table import Names, Record, SourceTable, column_key, parsed
 from evalscope_niah.tasks.base import PathAsText, TaskArgs
