@@ -9,7 +9,7 @@ from evalscope_niah.core.cell import Language
 from evalscope_niah.core.messages import Message, Request, Tool, split_turns
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import Span
-from evalscope_niah.text.templates import BEFORE_A_LATER_TURN, frame
+from evalscope_niah.text.templates import BEFORE_A_LATER_TURN, escaped, frame
 
 RECIPE_VERSIONS = (1, 2)
 """Version 2 may have further turns or tools."""
@@ -51,7 +51,7 @@ class Recipe:
         opening, closing = frame(self.template, self.question)
         wait, agreed = BEFORE_A_LATER_TURN[language]
         asked = Message("user", closing.strip() if self.question in closing and not self.in_turns else self.question)
-        template = opening.replace(self.question, "").replace("{", "{{").replace("}", "}}") + "{context}\n\n{question}"
+        template = escaped(opening.replace(self.question, "")) + "{context}\n\n{question}"
         later_turns = (Message("assistant", agreed), asked, *self.later_turns)
         return replace(
             self, template=self.template if self.in_turns else template, question=wait, later_turns=later_turns

@@ -85,9 +85,7 @@ class SharedTexts:
 
     def _has_room(self, shared: SharedText) -> bool:
         needles = [needle for cell, problem in shared.problems.items() for needle in needles_of(cell, problem)]
-        frames = {
-            cell: _at_most("".join(self._frames.frame(cell, problem))) for cell, problem in shared.problems.items()
-        }
+        frames = {cell: _at_most("".join(self._frames.frame(cell, own))) for cell, own in shared.problems.items()}
         cell, longest = next(iter(shared.problems)), max(frames.values())
         room = as_posed(cell).context_length - self._reserve - _CHAT_TEMPLATE_TOKENS - longest
         room -= sum(_at_most(needle.text) for needle in needles)

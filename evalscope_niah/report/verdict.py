@@ -33,7 +33,7 @@ from evalscope_niah.report.blocks import (
 )
 from evalscope_niah.report.score_grid import ScoreGrid
 from evalscope_niah.report.summary_file import settings_that_counted
-from evalscope_niah.tasks.cases.prompt import without_instruction
+from evalscope_niah.tasks.cases.task import without_instruction
 from evalscope_niah.tasks.registry import NOT_RULERS_SCORES, SUITES
 
 T = TypeVar("T")

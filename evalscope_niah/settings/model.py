@@ -225,9 +225,7 @@ class Settings(BaseModel):
             if getattr(self, name) is not None and self.price_input is None:
                 raise ValueError(f"{name}: {getattr(self, name)} needs price_input, in USD per million tokens")
         if self.audit and (self.auto or self.shared_haystack or self.search != "grid"):
-            raise ValueError(
-                "audit: it chooses its own cells and haystacks, so leave out auto, search and shared_haystack"
-            )
+            raise ValueError("audit: it chooses its own cells, so leave out auto, search and shared_haystack")
         if self.search == "settle" and self.threshold == 1:
             raise ValueError("threshold: no number of cells proves a mean of 1, so search: settle needs a lower one")
         return self

@@ -79,7 +79,7 @@ class SharedText:
     """One haystack that holds the needles and decoys of several cells."""
 
     number: int
-    """Among the texts of its subset, task, length and seed."""
+    """Among the haystacks of its subset, task, length and seed."""
     problems: Mapping[Cell, Problem]
 
 
@@ -99,9 +99,13 @@ class TaskArgs(BaseModel):
         return self._sources.of(name)
 
 
-class Traits:
-    """What a task may say of itself. Most keep these defaults."""
+class Task:
+    """Turns a cell into a problem, and grades replies. One instance serves a run, from several threads."""
 
+    name: ClassVar[str]
+    Args: ClassVar[type[TaskArgs]] = TaskArgs
+
+    # Most tasks keep these defaults.
     skill: ClassVar[str] = "retrieval"
     """The summary groups tasks by it."""
     version: int = 1
@@ -111,9 +115,9 @@ class Traits:
     uses_depth: bool = True
     """False where depth means nothing: depths are then repeats, and the picture is a curve."""
     shares_haystack: bool = False
-    """Whether a question still has one answer when other cells' needles are in the text."""
+    """Whether a question still has one answer when other cells' needles are in the haystack."""
     most_shared: int = 100
-    """How many cells one text may serve."""
+    """How many cells one haystack may serve."""
     has_base: bool | None = None
     """Whether its needles and decoys alone can be asked. None: yes, unless it has records, controls or a filler."""
 
@@ -133,13 +137,6 @@ class Traits:
     notes: Sequence[str | Notice] = ()
     """Warnings about the data, logged once and kept in the summary."""
 
-
-class Task(Traits):
-    """Turns a cell into a problem, and grades replies. One instance serves a run, from several threads."""
-
-    name: ClassVar[str]
-    Args: ClassVar[type[TaskArgs]] = TaskArgs
-
     def __init__(self, args: Any) -> None:
         """Read and check the task's data here, and raise `InputError` for a fault."""
         self.args = args
@@ -155,7 +152,7 @@ class Task(Traits):
         return grade if len(grade.found) == len(problem.needles) else replace(grade, found=())
 
     def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
-        """With `shares_haystack`: the problems of one text. Override it to draw their values together."""
+        """With `shares_haystack`: the problems of one haystack. Override it to draw their values together."""
         problems = [self.make(cell, rng) for cell in cells]
         if len(cells) == 1:
             return problems
@@ -168,7 +165,7 @@ def make_problem(task: Task, cell: Cell) -> Problem:
 
 
 def as_posed(cell: Cell) -> Cell:
-    """The cell as its task sees it."""
+    """The cell as its task sees it: that of a base looks like one of the grid."""
     return replace(cell, context_length=BASE_POSED_AT, variant=None) if cell.is_base else cell
 
 

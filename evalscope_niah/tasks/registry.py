@@ -19,41 +19,32 @@ from evalscope_niah.tasks.base import Task
 NEEDLE = "needle"
 """The task whose arguments are top-level settings, as in EvalScope's built-in."""
 
-# Classes are named as text, so that each is imported only when it is used.
-_SYNTHETIC = "evalscope_niah.tasks.synthetic"
-
+# Classes are named as text, below this package, so that each is imported only when it is used.
 _CORE = {
-    "needle": "evalscope_niah.tasks.needle:NeedleTask",
-    "uuid": f"{_SYNTHETIC}.key_value:UuidTask",
-    "multi_key": f"{_SYNTHETIC}.key_value:MultiKeyTask",
-    "multi_value": f"{_SYNTHETIC}.key_value:MultiValueTask",
-    "multi_query": f"{_SYNTHETIC}.key_value:MultiQueryTask",
-    "absent": f"{_SYNTHETIC}.absent:AbsentTask",
-    "latent": f"{_SYNTHETIC}.latent:LatentTask",
-    "uuid_chain": f"{_SYNTHETIC}.uuid_chain:UuidChainTask",
-    "variable_tracking": f"{_SYNTHETIC}.variable_tracking:VariableTrackingTask",
-    "first_above": f"{_SYNTHETIC}.number_list:FirstAboveTask",
-    "sum_above": f"{_SYNTHETIC}.number_list:SumAboveTask",
-    "common_words": f"{_SYNTHETIC}.word_counts:CommonWordsTask",
-    "frequent_words": f"{_SYNTHETIC}.word_counts:FrequentWordsTask",
+    "needle": "needle:NeedleTask",
+    "uuid": "synthetic.key_value:UuidTask",
+    "multi_key": "synthetic.key_value:MultiKeyTask",
+    "multi_value": "synthetic.key_value:MultiValueTask",
+    "multi_query": "synthetic.key_value:MultiQueryTask",
+    "absent": "synthetic.key_value:AbsentTask",
+    "latent": "synthetic.latent:LatentTask",
+    "uuid_chain": "synthetic.chains:UuidChainTask",
+    "variable_tracking": "synthetic.chains:VariableTrackingTask",
+    "first_above": "synthetic.number_list:FirstAboveTask",
+    "sum_above": "synthetic.number_list:SumAboveTask",
+    "common_words": "synthetic.word_counts:CommonWordsTask",
+    "frequent_words": "synthetic.word_counts:FrequentWordsTask",
 }
-
 _RULER_PRESETS = "single_1 single_2 single_3 multikey_1 multikey_2 multikey_3 multivalue multiquery vt cwe fwe"
-_RULER = {f"ruler_{name}": f"{_SYNTHETIC}.ruler:ruler_{name}" for name in _RULER_PRESETS.split()}
-
+_RULER = {f"ruler_{name}": f"synthetic.ruler:ruler_{name}" for name in _RULER_PRESETS.split()}
 _AGENTIC = {
-    "nth_reply": "evalscope_niah.tasks.transcripts.nth_reply:NthReplyTask",
-    "tool_call": "evalscope_niah.tasks.transcripts.tool_call:ToolCallTask",
-    "copy_code": "evalscope_niah.tasks.code.task:CopyCodeTask",
-    "state_tracking": f"{_SYNTHETIC}.state_tracking:StateTrackingTask",
+    "nth_reply": "transcripts.nth_reply:NthReplyTask",
+    "tool_call": "transcripts.tool_call:ToolCallTask",
+    "copy_code": "code.task:CopyCodeTask",
+    "state_tracking": "synthetic.state_tracking:StateTrackingTask",
 }
-
-_OWN_DATA = {
-    "cases": "evalscope_niah.tasks.cases.task:CasesTask",
-    "many_shot": "evalscope_niah.tasks.many_shot.task:ManyShotTask",
-}
-
-BUILT_IN: dict[str, str] = {**_CORE, **_RULER, **_AGENTIC, **_OWN_DATA}
+_OWN_DATA = {"cases": "cases.task:CasesTask", "many_shot": "many_shot.task:ManyShotTask"}
+BUILT_IN = {name: f"{__package__}.{place}" for name, place in (_CORE | _RULER | _AGENTIC | _OWN_DATA).items()}
 
 NOT_RULERS_SCORES = (
     "The scores of the ruler tasks are not RULER's. For a figure to set beside published ones, run that benchmark "

@@ -37,18 +37,18 @@ class SentValues:
         return [value for value in _codes([without_digit_groups(reply)]) if value in self._values]
 
     def foreign_to(self, row: Row) -> list[str]:
-        """Those in its reply that none of its own inserts holds."""
+        """The sent codes in the row's reply that its own prompt does not hold."""
         own = _codes([row.question, *_inserts(row)])
         return [value for value in self.among(row.response or "") if value not in own]
 
 
 def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> Row:
-    grade = grade_reply(task, problem, row)
+    grade = _grade_reply(task, problem, row)
     if not 0 <= grade.score <= 1:
         raise ValueError(f"the task {task.name!r} gave the score {grade.score}, which is not from 0 to 1")
     if grade.is_unparsed_call and not _is_cut(task, problem, row):
         return row.unscored(State.UNPARSED_CALL, "The right call came as text: check the server's tool-call parser.")
-    failure = name_failure(task, problem, row, grade, sent) if grade.score < 1 else None
+    failure = _name_failure(task, problem, row, grade, sent) if grade.score < 1 else None
     if failure == "garbage":
         grade = Grade(0.0, details=grade.details, read_by=grade.read_by)
     elif not grade.answered and _is_cut(task, problem, row):
@@ -67,7 +67,7 @@ def scored_by_rule(task: Task, problem: Problem, row: Row, sent: SentValues) -> 
     )
 
 
-def grade_reply(task: Task, problem: Problem, row: Row) -> Grade:
+def _grade_reply(task: Task, problem: Problem, row: Row) -> Grade:
     if row.tool_calls and isinstance(task, CallsTools):
         return task.grade_calls(problem, row.tool_calls, row.response or "")
     return task.grade(problem, without_thinking(row.response or "")[0])
@@ -77,32 +77,32 @@ def lacks_its_answer(task: Task, problem: Problem, row: Row) -> bool:
     """Whether the reply was cut before it answered. That never depends on whether it is right."""
     if not (row.has_unscored_reply and _is_cut(task, problem, row)):
         return False
-    return row.state is not State.UNGRADED or not grade_reply(task, problem, row).answered
+    return row.state is not State.UNGRADED or not _grade_reply(task, problem, row).answered
 
 
 def has_outdated_score(row: Row) -> bool:
-    """Whether another version of the rule gave it. A judge's score stands, and another benchmark's."""
+    """Whether another version of the rule gave the score. That of a judge or another benchmark stands."""
     return row.is_scored and row.scorer not in ("judge", "benchmark") and row.grader_version != GRADER_VERSION
 
 
 def _is_cut(task: Task, problem: Problem, row: Row) -> bool:
-    """Garbage is scored however it ends."""
+    """Whether the reply was cut short. Garbage never counts as cut, so that it is scored however it ends."""
     return (row.finish_reason == "length" or row.cut_by is not None) and not _is_garbage(task, problem, row)
 
 
 def _is_garbage(task: Task, problem: Problem, row: Row) -> bool:
-    """The prompt's words can only clear a reply, so they are gathered only for a suspect."""
+    """Whether the reply is garbage. The prompt's words can only clear it, so they are gathered only for a suspect."""
     reply = row.response or ""
     return is_garbage(reply) and is_garbage(reply, _prompt_text(task, problem, row))
 
 
 def marked(needles: Sequence[Needle], found: Sequence[bool | None], score: float) -> list[Needle]:
     flags = found if len(found) == len(needles) else [score == 1] * len(needles)
-    marks = (None if flag is None else bool(flag) for flag in flags)
-    return [needle.model_copy(update={"found": mark}) for needle, mark in zip(needles, marks, strict=True)]
+    flags = [None if flag is None else bool(flag) for flag in flags]
+    return [needle.model_copy(update={"found": flag}) for needle, flag in zip(needles, flags, strict=True)]
 
 
-def name_failure(task: Task, problem: Problem, row: Row, grade: Grade, sent: SentValues) -> FailureKind:
+def _name_failure(task: Task, problem: Problem, row: Row, grade: Grade, sent: SentValues) -> FailureKind:
     reply = row.response or ""
     if not grade.score and _is_garbage(task, problem, row):
         return "garbage"
@@ -117,10 +117,8 @@ def name_failure(task: Task, problem: Problem, row: Row, grade: Grade, sent: Sen
     rivals = [value for value in grade.wrong if problem.layout == "fitted" or canonical(value) in prompt]
     if any(_is_near(value, right) for value in grade.wrong if value not in rivals for right in expected):
         return "near_miss"
-    distractors = [text for text in _inserts(row) if not any(needle.strip() in text for needle in problem.needles)]
-    misled = problem.free_text and any(
-        repeats(Text(reply), text, problem.question, problem.needles) for text in distractors
-    )
+    decoys = [text for text in _inserts(row) if not any(needle.strip() in text for needle in problem.needles)]
+    misled = problem.free_text and any(repeats(Text(reply), text, problem.question, problem.needles) for text in decoys)
     return "decoy" if rivals or misled else "miss"
 
 

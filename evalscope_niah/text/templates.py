@@ -35,6 +35,11 @@ def frame(template: str, question: str) -> tuple[str, str]:
     return before, after
 
 
+def escaped(text: str) -> str:
+    """The text as a part of a template, in which its braces name no field."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 def fields(template: str) -> list[str]:
     return [field for _, field in _parts(template) if field]
 

@@ -6,8 +6,8 @@ from itertools import islice
 import pytest
 
 from evalscope_niah.core.cell import LANGUAGES
-from evalscope_niah.tasks.synthetic.latent_pairs import NAMES, PAIRS
-from evalscope_niah.tasks.synthetic.vocabulary import list_words
+from evalscope_niah.tasks.synthetic.base import list_words
+from evalscope_niah.tasks.synthetic.latent import NAMES, PAIRS
 from evalscope_niah.text.generated.prose import VERSION, noise, prose
 from tests.support.solvers import KNOWLEDGE
 

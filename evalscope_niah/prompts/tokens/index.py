@@ -34,7 +34,7 @@ class TokenIndex:
         self._starts = array("I")
         self._indexed = 0
         self._exact = tokenizer.exact_offsets
-        # The cells of one length share their first and last seam, and those of one text all of them.
+        # The cells of one length share their first and last seam, and those of one haystack all of them.
         self._seam_starts = lru_cache(maxsize=128)(tokenizer.starts)
 
     def tokens_before(self, offset: int) -> int:

@@ -25,11 +25,19 @@ class Outcomes(FrozenModel):
     lost: int = 0
     never_could: int = 0
 
+    def shown(self) -> list[str]:
+        counts = self.context_length, self.read, self.knew_anyway, self.lost, self.never_could
+        return [f"{count:,}" for count in counts]
+
 
 class GroupScore(Estimate):
     group: str
     records: int
     chance: float | None
+
+    def shown(self) -> list[str]:
+        chance = "-" if self.chance is None else f"{self.chance:.0%}"
+        return [self.group, f"{self.score:.0%}", f"{self.low:.0%} to {self.high:.0%}", chance, f"{self.records:,}"]
 
 
 class CaseInsights(Insights):
@@ -67,35 +75,10 @@ class CaseInsights(Insights):
         return lines
 
     def tables(self) -> list[Table]:
-        outcomes = Table(
-            "Cells by what the controls show",
-            ["Length", "Read it", "Knew it anyway", "Lost in the long context", "Never could answer"],
-            [
-                [
-                    f"{count:,}"
-                    for count in (
-                        length.context_length,
-                        length.read,
-                        length.knew_anyway,
-                        length.lost,
-                        length.never_could,
-                    )
-                ]
-                for length in self.outcomes or ()
-            ],
-        )
-        groups = Table("Accuracy by group", ["Group", "Accuracy", "95% interval", "Chance", "Records"], [])
-        for group in self.by_group or ():
-            chance = "-" if group.chance is None else f"{group.chance:.0%}"
-            groups.rows.append(
-                [
-                    group.group,
-                    f"{group.score:.0%}",
-                    f"{group.low:.0%} to {group.high:.0%}",
-                    chance,
-                    f"{group.records:,}",
-                ]
-            )
+        columns = ["Length", "Read it", "Knew it anyway", "Lost in the long context", "Never could answer"]
+        outcomes = Table("Cells by what the controls show", columns, [each.shown() for each in self.outcomes or ()])
+        columns = ["Group", "Accuracy", "95% interval", "Chance", "Records"]
+        groups = Table("Accuracy by group", columns, [each.shown() for each in self.by_group or ()])
         return [table for table in (outcomes, groups) if table.rows]
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import chain
 from string import ascii_uppercase
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.sources.tables.json_records import flattened
-from evalscope_niah.sources.tables.reading import TableOptions
+from evalscope_niah.sources.tables.reading import Source, TableOptions, read_table
 from evalscope_niah.sources.tables.table import Names, Record, SourceTable, column_key, parsed
 from evalscope_niah.tasks.base import PathAsText, TaskArgs
 from evalscope_niah.tasks.cases.right_choice import names_a_choice, right_choice_finder, split_choices
@@ -89,11 +90,9 @@ class Case(NamedTuple):
     """The right choice's position in `choices`."""
     group: str
 
-
-def expected_names(args: CasesArgs) -> Names:
-    roles = [_keys(args, role) | set(map(column_key, USUAL_NAMES[role])) for role in USUAL_NAMES]
-    others = map(column_key, (*_EVIDENCE, *filter(None, [args.group_by])))
-    return Names(set(others).union(*roles), _keys(args, "question"))
+    @property
+    def has_an_answer(self) -> bool:
+        return bool(self.answers or self.choices)
 
 
 def _keys(args: CasesArgs, role: str) -> set[str]:
@@ -101,12 +100,15 @@ def _keys(args: CasesArgs, role: str) -> set[str]:
     return set(map(column_key, [named] if named and isinstance(named, str) else named or USUAL_NAMES[role]))
 
 
-def one_row_a_question(table: SourceTable, args: CasesArgs) -> SourceTable:
+def read_questions(source: Source, setting: str, args: CasesArgs) -> SourceTable:
+    """The source as a table with one record for each question that can be answered."""
+    keys = {role: _keys(args, role) for role in USUAL_NAMES}
+    others = [*chain(*USUAL_NAMES.values()), *_EVIDENCE, *filter(None, [args.group_by])]
+    known = Names(set(map(column_key, others)).union(*keys.values()), keys["question"])
+    table = read_table(source, setting, args, args.resolved_source("cases"), known, args.split)
     if table.resolved.literal:
         return table
-    table = flattened(
-        table, _keys(args, "question"), _keys(args, "answer") | _keys(args, "choices") | _keys(args, "answer_index")
-    )
+    table = flattened(table, keys["question"], keys["answer"] | keys["choices"] | keys["answer_index"])
     kept = [record for record in table.records if not _is_unanswerable(record)]
     if kept and (left_out := len(table.records) - len(kept)):
         table.notes.append(
@@ -117,7 +119,7 @@ def one_row_a_question(table: SourceTable, args: CasesArgs) -> SourceTable:
 
 
 def _is_unanswerable(record: Record) -> bool:
-    """As SQuAD 2.0 and MuSiQue mark it. The hubs' SQuAD has only an object of empty lists."""
+    """Whether it is marked so, as in SQuAD 2.0 and MuSiQue. The hubs' SQuAD has only an object of empty lists."""
     impossible, answerable = (str(record.values.get(key)).lower() for key in ("isimpossible", "answerable"))
     answers = parsed(record.values.get("answers"))
     return impossible == "true" or answerable == "false" or (isinstance(answers, dict) and answers.get("text") == [])
@@ -141,27 +143,25 @@ def read_cases(table: SourceTable, args: CasesArgs) -> list[Case]:
             is_marked = len(answers) == 1 and names_a_choice(answers[0], split[1])
             if is_marked or table.text(record, one["answer_index"]):
                 (question, options), answers = split, []
-        context = _context(table, record, one["context"])
+        context = "\n\n".join(table.passages(record, one["context"]))
         if not (options or answers or context):
-            raise table.fault(
-                record,
-                one["answer"],
-                "there is neither an answer nor a context to grade a reply by. "
-                f"The columns are {table.listed_columns}. "
-                "Fill one in, or name its column in task_args.columns.answer or task_args.columns.context.",
+            problem = (
+                f"there is neither an answer nor a context to grade a reply by. The columns are {table.listed_columns}."
+                " Fill one in, or name its column in task_args.columns.answer or task_args.columns.context."
             )
+            raise table.fault(record, one["answer"], problem)
         return Case(question, context, instruction, answers, options, None, table.text(record, one["group"]))
 
     cases = table.usable(case)
     right = right_choice_finder(
         table, [each.choices for each in cases], one["answer_index"], one["answer"], args.index_base
     )
-    lacks_few = is_tidied and sum(not (each.answers or each.choices) for each in cases) <= _RARE * len(cases)
+    lacks_few = is_tidied and sum(not each.has_an_answer for each in cases) <= _RARE * len(cases)
     read, groups = iter(cases), dict[str, str]()
 
     def completed(record: Record) -> Case:
         found = next(read)
-        if lacks_few and not (found.answers or found.choices):
+        if lacks_few and not found.has_an_answer:
             raise table.fault(record, one["answer"], "it has no answer, as the others do.")
         group = groups.setdefault(unicodedata.normalize("NFKC", found.group).casefold().rstrip("."), found.group)
         return found._replace(right=right(record, found.choices) if found.choices else None, group=group)
@@ -192,14 +192,12 @@ def _look_for_a_context(table: SourceTable, used: set[str], cases: Sequence[Case
 
 def _holds_its_answer(text: str, case: Case) -> bool:
     answers = case.answers if case.right is None else [case.choices[case.right]]
-    alone = (
-        rf"(?<![0-9a-z]){re.escape(answer.lower())}(?![0-9a-z])" for answer in answers if len(text) > 1.5 * len(answer)
-    )
-    return _is_prose(text) and any(re.search(pattern, text.lower()) for pattern in alone)
+    shorter = (re.escape(answer.lower()) for answer in answers if len(text) > 1.5 * len(answer))
+    return _is_prose(text) and any(re.search(rf"(?<![0-9a-z]){each}(?![0-9a-z])", text.lower()) for each in shorter)
 
 
 def _is_prose(text: str) -> bool:
-    """As against an id or a label."""
+    """Whether it reads as words of a sentence, and not as an id or a label."""
     return bool(re.search(r"[^\W\d]{2,},? \S+ \S|[\u3400-\u9fff]{4}", text))
 
 
@@ -245,13 +243,8 @@ def _usual_column(table: SourceTable, role: str, taken: set[str | None]) -> str 
             return reference
         return plain or reference
     # Two columns that may be the group stop nothing, as the group changes no score.
-    return table.column(role, None, names, guess=role == "group") or table.column(
-        role, None, _LAST_RESORT.get(role, ())
-    )
-
-
-def _context(table: SourceTable, record: Record, key: str | None) -> str:
-    return "\n\n".join(table.passages(record, key))
+    found = table.column(role, None, names, guess=role == "group")
+    return found or table.column(role, None, _LAST_RESORT.get(role, ()))
 
 
 def _values(table: SourceTable, record: Record, keys: Sequence[str], separator: str | None) -> list[str]:
@@ -269,7 +262,11 @@ def _choices(table: SourceTable, record: Record, keys: Sequence[str], separator:
     if not choices:
         return []
     if not 2 <= len(choices) <= len(ascii_uppercase) or not all(choices):
-        raise _bad_choices(table, record, keys[0], choices)
+        problem = (
+            f"expected 2 to 26 choices, none empty, but read {str(choices)[:100]}. Write them as a list such as "
+            '["red", "blue"], one a line, or with task_args.separator between them.'
+        )
+        raise table.fault(record, keys[0], problem)
     lettered = [
         re.match(rf"\(?{letter}[).、:：）．]\s*(?=\S)", text)
         for letter, text in zip(ascii_uppercase, choices, strict=False)
@@ -277,12 +274,3 @@ def _choices(table: SourceTable, record: Record, keys: Sequence[str], separator:
     if all(lettered):
         choices = [text[match.end() :] for match, text in zip(lettered, choices, strict=True) if match]
     return [" ".join(text.split()) for text in choices]
-
-
-def _bad_choices(table: SourceTable, record: Record, key: str, choices: list[str]) -> InputError:
-    return table.fault(
-        record,
-        key,
-        f"expected 2 to 26 choices, none empty, but read {str(choices)[:100]}. Write them as a list such as "
-        '["red", "blue"], one a line, or with task_args.separator between them.',
-    )

@@ -1,4 +1,4 @@
-"""`task: cases`."""
+"""`task: cases`: how each of the user's questions is asked and graded."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,18 +16,24 @@ from evalscope_niah.grading.free_text import grade_text
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
 from evalscope_niah.grading.values import choice_form, grade_values
-from evalscope_niah.sources.tables.reading import Source, digest, portable, read_table
+from evalscope_niah.sources.tables.reading import Source, digest, portable
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, Layout, Problem, Task
-from evalscope_niah.tasks.cases import prompt
 from evalscope_niah.tasks.cases.insights import case_insights
-from evalscope_niah.tasks.cases.records import Case, CasesArgs, expected_names, one_row_a_question, read_cases
+from evalscope_niah.tasks.cases.records import Case, CasesArgs, read_cases, read_questions
 from evalscope_niah.text.normalise import language_of
+from evalscope_niah.text.templates import TEMPLATES, WITHOUT_TEXT
 
 _CITES_OTHER_CHOICES = re.compile(
     r"(?i:of the above|of these)|\b[A-H],? (?:and|or|&) [A-H]\b|以上|上述|[A-H][和与或、][A-H]"
 )
 _MANY_RECORDS = 500
 _LONG_ANSWER_WORDS = 12
+_HOW_TO_CHOOSE = {
+    "english": "Reason step by step, then end with a last line of the form `ANSWER: <letter>`.",
+    "chinese": "请逐步推理，并在最后一行按 `ANSWER: <字母>` 的格式给出答案。",
+}
+_QUESTION = {"english": "Question: ", "chinese": "问题："}
+_LONGEST_QUOTATION = 400
 
 
 class CasesTask(Task):
@@ -45,10 +51,7 @@ class CasesTask(Task):
             raise InputError("task: cases needs either task_args.path (a file or data set) or task_args.records.")
         self._source: Source = args.path or args.records or []
         setting = "task_args.path" if args.records is None else "task_args.records"
-        table = read_table(
-            self._source, setting, args, args.resolved_source(self.name), expected_names(args), args.split
-        )
-        table = one_row_a_question(table, args)
+        table = read_questions(self._source, setting, args)
         self.cases = read_cases(table, args)
         self._origin, self._places = table.source, [record.place for record in table.records]
         self._asked: Sequence[int] = range(len(self.cases))
@@ -56,7 +59,7 @@ class CasesTask(Task):
             self._asked = sorted(Rng("cases").sample(self._asked, args.sample))
         self.items = len(self._asked)
         self.uses_depth = any(self.cases[number].context for number in self._asked)
-        # `haystack: records` cannot share a text, because its documents are laid out for one depth.
+        # `haystack: records` cannot share a haystack, because its documents are laid out for one depth.
         self.shares_haystack = self.uses_depth and args.haystack != "records"
         if args.controls:
             self.controls = (CONTEXT_ONLY, NO_CONTEXT) if self.uses_depth else (NO_CONTEXT,)
@@ -70,11 +73,7 @@ class CasesTask(Task):
         return grid if self.uses_depth else grid[:1]
 
     def check_scorer(self, scorer: str) -> None:
-        open_ended = [
-            self._places[number]
-            for number in self._asked
-            if not (self.cases[number].answers or self.cases[number].choices)
-        ]
+        open_ended = [self._places[number] for number in self._asked if not self.cases[number].has_an_answer]
         if open_ended and scorer != "judge":
             more = f" and {len(open_ended) - 5:,} more" if len(open_ended) > 5 else ""
             raise InputError(
@@ -86,41 +85,36 @@ class CasesTask(Task):
     def make(self, cell: Cell, rng: Rng) -> Problem:
         number = self._asked[cell.item or 0]
         case = self.cases[number]
-        question = prompt.question(case, cell.subset)
         layout: Layout = "bare" if cell.variant else "documents" if self.args.haystack == "records" else "prose"
         # Blank lines set a context off from running text, so that it does not merge into a sentence.
         context = f"\n\n{case.context}\n\n" if layout == "prose" else case.context
-        shared: dict[str, Any] = {
-            "needles": [context] if case.context and cell.variant != NO_CONTEXT else [],
-            "layout": layout,
-            "filler": {"record": number, "seed": cell.seed} if layout == "documents" else None,
-            "details": {"record": self._places[number], **({"group": case.group} if case.group else {})},
-        }
-        blind = bool(cell.variant) and not shared["needles"]
-        shared["template"] = prompt.template(case, cell.subset, blind)
+        needles = [context] if case.context and cell.variant != NO_CONTEXT else []
+        blind = bool(cell.variant) and not needles
+        problem = Problem(
+            question=_question(case, cell.subset),
+            needles=needles,
+            expected=case.answers[:1],
+            filler={"record": number, "seed": cell.seed} if layout == "documents" else None,
+            layout=layout,
+            template=_template(case, cell.subset, blind),
+            details={"record": self._places[number], **({"group": case.group} if case.group else {})},
+            private=case,
+        )
         if case.right is None:
-            references = [case.answers] if case.answers else []
-            if blind and not references:  # The judge finds no needle here to grade against.
-                references = [[case.context]]
-            return Problem(
-                question,
-                expected=case.answers[:1],
-                free_text=True,
-                references=references,
-                private=case,
-                **shared,
-            )
+            # With no answer a judge grades against the needle, which a blind question lacks.
+            accepted = case.answers or ([case.context] if blind else [])
+            return replace(problem, free_text=True, references=[accepted] if accepted else [])
         order = list(range(len(case.choices)))
         if self.args.shuffle_choices and not any(map(_CITES_OTHER_CHOICES.search, case.choices)):
             order = Rng("choices", cell.seed, number).shuffled(order)
-        choices = [case.choices[index] for index in order]
+        choices, right = [case.choices[index] for index in order], order.index(case.right)
         listed = "\n".join(f"{letter}) {choice}" for letter, choice in zip(ascii_uppercase, choices, strict=False))
-        return Problem(
-            f"{question}\n\n{listed}\n\n{prompt.HOW_TO_CHOOSE[cell.subset]}",
-            expected=[ascii_uppercase[order.index(case.right)]],
-            chance=choices.count(case.choices[case.right]) / len(choices),
-            private=case._replace(choices=choices, right=order.index(case.right)),
-            **shared,
+        return replace(
+            problem,
+            question=f"{problem.question}\n\n{listed}\n\n{_HOW_TO_CHOOSE[cell.subset]}",
+            expected=[ascii_uppercase[right]],
+            chance=choices.count(choices[right]) / len(choices),
+            private=case._replace(choices=choices, right=right),
         )
 
     def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
@@ -130,7 +124,7 @@ class CasesTask(Task):
     def grade(self, problem: Problem, reply: str) -> Grade:
         case: Case = problem.private
         if case.right is None:
-            reading = read(prompt.without_echo(reply, case), case.question)
+            reading = read(_without_echo(reply, case), case.question)
             return grade_text(reading, case.question, [case.answers], case.context)
         reading = read(reply, case.question)
         grade = grade_values(reading, choice_form(reading, case.choices), problem.expected)
@@ -188,3 +182,32 @@ class CasesTask(Task):
 
 def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
+
+
+def _question(case: Case, language: Language) -> str:
+    """The question with its instruction, which the user's own template then keeps too."""
+    return f"{case.instruction}\n{_QUESTION[language]}{case.question}" if case.instruction else case.question
+
+
+def without_instruction(text: str) -> str:
+    return re.split("|".join(f"\n{label}" for label in _QUESTION.values()), text)[-1]
+
+
+def _template(case: Case, language: Language, blind: bool) -> str:
+    text = WITHOUT_TEXT[language] if blind else TEMPLATES[language]
+    if case.choices:  # The default template ends in "Answer:", which invites an answer with no reasoning.
+        text = text.partition("{question}")[0] + "{question}"
+    return text.replace(_QUESTION[language], "") if case.instruction else text
+
+
+def _without_echo(reply: str, case: Case) -> str:
+    """The reply without a copy of the prompt or of a long context, which would hold the answer without giving it."""
+    if reply.lstrip().startswith(tuple(template[:10] for template in TEMPLATES.values())):
+        _, asked, answer = reply.rpartition(case.question)
+        return answer if asked else ""
+    before, copied, after = reply.partition(case.context) if case.context else (reply, "", "")
+    if copied and case.question in after:
+        return before + after.partition(case.question)[2]
+    if len(copied) > max([_LONGEST_QUOTATION, *(4 * len(answer) for answer in case.answers)]):
+        return before + after
+    return reply

@@ -37,7 +37,7 @@ class Copy(NamedTuple):
 
 
 def read_copy(reply: str, asked: Function, known: Mapping[str, Function] | None = None) -> Copy:
-    """`known` are the repository's functions by `signature_of`, as a reply may add one of its own to show a call."""
+    """The copy of the `asked` function in a reply. `known` are the repository's functions by their `signature_of`."""
     text = _FENCE.sub("", re.sub(r"\r\n?", "\n", reply))
     return _in_python(text, asked) if asked.path.endswith(".py") else _with_braces(text, asked, known or {})
 
@@ -58,7 +58,7 @@ def _in_python(text: str, asked: Function) -> Copy:
 
 
 def _with_braces(text: str, asked: Function, known: Mapping[str, Function]) -> Copy:
-    """Layout means nothing here, so the copy is the stretch of the reply that is most like the function."""
+    """The stretch of the reply that is most like the function, since layout means nothing in these languages."""
     right, lines = _closed(_bare(asked.code.split("\n"))), _bare(text.split("\n"))
     others = [
         FunctionSpan(other.name, index, index, index + len(_bare(other.code.split("\n"))))
@@ -97,5 +97,5 @@ def _bare(lines: Sequence[str]) -> list[str]:
 
 
 def _closed(lines: list[str]) -> list[str]:
-    """What follows the last brace, such as a comma or a closing tag, is no part of the function."""
+    """The lines without what follows the last brace, such as a comma or a closing tag."""
     return [*lines[:-1], "}"] if lines[-1].startswith("}") else lines

@@ -1,11 +1,11 @@
-"""`task: copy_code`."""
+"""`task: copy_code`, on generated functions or on the user's own."""
 
 import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from statistics import fmean
 from textwrap import dedent
@@ -21,10 +21,10 @@ from evalscope_niah.core.randomness import Rng
 from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.tasks.base import DOCUMENT_BREAK, PathAsText, Problem, Task, TaskArgs
-from evalscope_niah.tasks.code import generated
 from evalscope_niah.tasks.code.copies import Function, read_copy, signature_of
 from evalscope_niah.tasks.code.repository import read_repository
 from evalscope_niah.tasks.optional import Explanation
+from evalscope_niah.text.grammar import phrases
 
 _TEMPLATE = {
     "english": "Here is the source code of a project.\n\n{context}\n\n{question}",
@@ -35,6 +35,29 @@ _QUESTION = {
     "chinese": "请把上面文件中的函数 `{}` 完整地照抄一遍，不要做任何改动，只给出代码。",
 }
 _RATE = "wrong_characters_per_1000"
+_VERBS = {
+    "estimate": "估算", "adjust": "调整", "compute": "计算", "scale": "换算",
+    "total": "汇总", "limit": "限制", "correct": "校正", "forecast": "预测",
+}  # fmt: skip
+_OWNERS = {
+    "batch": "批次", "route": "线路", "sensor": "传感器", "invoice": "发票", "pump": "水泵", "shift": "班次",
+    "parcel": "包裹", "battery": "电池", "server": "服务器", "harvest": "收成", "cable": "电缆", "depot": "仓库",
+}  # fmt: skip
+_QUANTITIES = {
+    "cost": "成本", "delay": "延迟", "load": "负载", "margin": "余量",
+    "drift": "偏差", "score": "得分", "quota": "配额", "loss": "损耗",
+}  # fmt: skip
+_INPUTS = phrases("values | samples | readings | amounts | weights | prices")
+_VARIABLES = phrases("base | offset | factor | ceiling | floor | bonus | step | spread | bias | rate | reserve | slack")
+_STATEMENTS = (
+    "{new} = {old} * {small} + {large}",
+    "{new} = max({old}, {large}) - {small}",
+    "{new} = ({old} + {large}) // {small}",
+    "{new} = round({old} / {small}.{large}, 2)",
+    "{new} = {old} + len({items}) % {large}",
+    "{new} = {old} - {small} if {old} > {large} else {small}",
+)
+_FUNCTION_NAMES = ["_".join(words) for words in product(_VERBS, _OWNERS, _QUANTITIES)]
 
 
 class CopyCodeArgs(TaskArgs):
@@ -77,8 +100,7 @@ class CopyCodeTask(Task):
             path, text, name, code = rng.choice(self._own.functions)
             assert name
         else:
-            name = rng.choice(generated.NAMES)
-            path, code = generated.path_of(name), generated.function(name, cell.subset, rng)
+            path, name, code = _generated(rng.choice(_FUNCTION_NAMES), cell.subset, rng)
             text = code
         return Problem(
             question=_QUESTION[cell.subset].format(name),
@@ -96,8 +118,9 @@ class CopyCodeTask(Task):
         while self._own:
             others = (each for each in self._own.excerpts if each.name != spec["without"])
             yield from (_file(each.path, each.text) + DOCUMENT_BREAK for each in rng.shuffled(others))
-        for name in cycle(rng.shuffled(name for name in generated.NAMES if name != spec["without"])):
-            yield _file(generated.path_of(name), generated.function(name, language, rng)) + DOCUMENT_BREAK
+        for name in cycle(rng.shuffled(name for name in _FUNCTION_NAMES if name != spec["without"])):
+            path, _, code = _generated(name, language, rng)
+            yield _file(path, code) + DOCUMENT_BREAK
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         """The share of its lines that stand in order. Each line too many cancels one."""
@@ -125,11 +148,25 @@ class CopyCodeTask(Task):
     @staticmethod
     def insights(rows: Sequence[Row]) -> CopyInsights:
         lengths = grouped((row for row in rows if _RATE in row.details), lambda row: row.context_length)
-        rates = {
-            length: fmean(row.details[_RATE] for row in length_rows) for length, length_rows in sorted(lengths.items())
-        }
+        rates = {length: fmean(row.details[_RATE] for row in lengths[length]) for length in sorted(lengths)}
         return CopyInsights(wrong_characters_per_1000=rates)
 
 
 def _file(path: str, code: str) -> str:
     return f"# file: {path}\n{code}"
+
+
+def _generated(name: str, language: Language, rng: Rng) -> Function:
+    """A seeded Python function, whose numbers and names cannot be guessed from its first lines."""
+    verb, owner, quantity = name.split("_")
+    purpose = {
+        "english": f"{verb.title()} the {quantity} of one {owner}.",
+        "chinese": f"{_VERBS[verb]}{_OWNERS[owner]}的{_QUANTITIES[quantity]}。",
+    }
+    items, names = rng.choice(_INPUTS), rng.sample(_VARIABLES, rng.between(4, 6))
+    body = [f'"""{purpose[language]}"""', f"{names[0]} = sum({items}[:{rng.between(2, 99)}])"]
+    for index, new in enumerate(names[1:]):
+        numbers = {"small": rng.between(2, 97), "large": rng.between(100, 9999)}
+        body.append(rng.choice(_STATEMENTS).format(new=new, old=names[index], items=items, **numbers))
+    body.append(f"return {names[-1]} + {rng.choice(names[:-1])}")
+    return Function(f"{owner}/{quantity}/{verb}.py", name, "\n    ".join([f"def {name}({items}):", *body]))

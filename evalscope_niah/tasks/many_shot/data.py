@@ -1,6 +1,5 @@
 """The `task_args` of `many_shot`, and the demonstrations and queries that they name."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Annotated, Literal, NamedTuple
@@ -8,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.values import label_key
 from evalscope_niah.sources.tables.reading import Source, TableOptions, read_table
@@ -77,30 +77,6 @@ def _find_columns(table: SourceTable, columns: ExampleColumns) -> dict[str, list
     return {"input": [input_key], "label": [label_key]}
 
 
-def read_examples(table: SourceTable, columns: ExampleColumns) -> list[Example]:
-    keys = table.roles(lambda: _find_columns(table, columns))
-    input_key, label_key = keys["input"][0], keys["label"][0]
-
-    def example(record: Record) -> Example:
-        found = Example(table.text(record, input_key), table.text(record, label_key))
-        if not all(found):
-            raise table.fault(record, label_key if found.input else input_key, "the cell is empty.")
-        return found
-
-    return table.usable(example)
-
-
-def balanced_order(groups: Sequence[str], rng: Rng) -> list[int]:
-    """Positions in rounds of one from each group, so that any first part is as balanced as the data allows."""
-    members = defaultdict(list)
-    for position, group in enumerate(groups):
-        members[group].append(position)
-    pools = [rng.shuffled(pool) for pool in members.values()]
-    return [
-        drawn for turn in zip_longest(*pools) for drawn in rng.shuffled(member for member in turn if member is not None)
-    ]
-
-
 class Data:
     def __init__(self, args: ManyShotArgs) -> None:
         if args.train is None:
@@ -119,27 +95,40 @@ class Data:
         elif args.free_form is None:
             self.notes.append("Most outputs occur once, so they are graded as free text. task_args.free_form decides.")
         pool = test or self.train
-        order = balanced_order(["" if self.free_form else example.label for example in pool], Rng("queries"))
+        order = self.balanced_order(pool, Rng("queries"))
         self.queries = [pool[index] for index in order[: args.queries]]
         if len(pool) < args.queries and "queries" in args.model_fields_set:
             self.notes.append(f"task_args.queries is {args.queries:,}, but there are only {len(pool):,} to ask.")
-        if unseen := sorted({query.label for query in self.queries} - set(self.labels)) if self.labels else []:
+        unseen = sorted({query.label for query in self.queries} - set(self.labels))
+        if unseen and not self.free_form:
             problem = f"{len(unseen)} label(s) of the queries are not in the training data: {', '.join(unseen[:5])}."
             if all(query.label in unseen for query in self.queries):
                 raise InputError(f"task_args.test: {problem} Its labels are {', '.join(self.labels[:5])}, and so on.")
             self.notes.append(problem)
 
+    def balanced_order(self, examples: Sequence[Example], rng: Rng) -> list[int]:
+        """Positions in rounds of one for each label, so that any first part is as balanced as the data allows."""
+        labels = grouped(range(len(examples)), lambda position: "" if self.free_form else examples[position].label)
+        rounds = zip_longest(*(rng.shuffled(positions) for positions in labels.values()))
+        return [drawn for turn in rounds for drawn in rng.shuffled(each for each in turn if each is not None)]
+
     def _read(
         self, args: ManyShotArgs, source: Source, role: str, split: str | None, usual: tuple[str, ...]
     ) -> list[Example]:
         labels = set(map(column_key, [args.columns.label] if args.columns.label else LABEL_NAMES))
-        names = Names(
-            {*labels, *map(column_key, [*INPUT_NAMES, *LABEL_NAMES, *filter(None, [args.columns.input])])}, labels
-        )
-        table = read_table(
-            source, f"task_args.{role}", args, args.resolved_source(f"many_shot/{role}"), names, split, usual
-        )
-        examples = read_examples(table, args.columns)
+        others = map(column_key, [*INPUT_NAMES, *LABEL_NAMES, *filter(None, [args.columns.input])])
+        names, resolved = Names({*labels, *others}, labels), args.resolved_source(f"many_shot/{role}")
+        table = read_table(source, f"task_args.{role}", args, resolved, names, split, usual)
+        keys = table.roles(lambda: _find_columns(table, args.columns))
+        input_key, output_key = keys["input"][0], keys["label"][0]
+
+        def example(record: Record) -> Example:
+            found = Example(table.text(record, input_key), table.text(record, output_key))
+            if not all(found):
+                raise table.fault(record, output_key if found.input else input_key, "the cell is empty.")
+            return found
+
+        examples = table.usable(example)
         self.notes += table.notes[:10]
         return examples
 

@@ -75,16 +75,14 @@ def retrieval_load(rows: Sequence[Row]) -> RetrievalLoad | None:
             for variant in variants
         )
         if pairs := [(row, most[place]) for place, row in least.items() if place in most]:
-            by_length = [
-                LoadAtLength(context_length=length, **dict(_load([p for p in pairs if p[0].context_length == length])))
-                for length in sorted({row.context_length for row, _ in pairs})
-            ]
+            lengths = sorted(grouped(pairs, lambda pair: pair[0].context_length).items())
+            by_length = [LoadAtLength(context_length=length, **dict(_load(own))) for length, own in lengths]
             return RetrievalLoad(method=method, by_length=by_length, **dict(_load(pairs)))
     return None
 
 
 def _load(pairs: Sequence[tuple[Row, Row]]) -> Load:
-    """The interval is for the ratio's logarithm, with queries as the independent units.
+    """The ratio of the two ablations' scores. Its interval is for the logarithm, with queries as independent units.
 
     One made-up gain and one loss keep it open when every pair agrees, and the ratio finite when nothing is below.
     """
@@ -145,11 +143,10 @@ class ManyShotInsights(Insights):
 
 def many_shot_insights(rows: Sequence[Row]) -> ManyShotInsights:
     grid = [row for row in on_same_records(rows) if row.score is not None]
+    lengths = sorted(grouped(grid, lambda row: row.context_length).items())
     return ManyShotInsights(
         chance=grid[0].chance if grid else None,
-        by_length=[
-            _length(length_rows) for _, length_rows in sorted(grouped(grid, lambda row: row.context_length).items())
-        ],
+        by_length=[_length(length_rows) for _, length_rows in lengths],
         retrieval_load=retrieval_load(rows),
         unread=sum(row.details.get("predicted", "") is None for row in grid),
     )

@@ -10,6 +10,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from evalscope_niah.core.randomness import Rng
+from evalscope_niah.grading.semantic import Embedder
 from evalscope_niah.text.normalise import normalise
 from evalscope_niah.text.words import split_words, stem
 
@@ -82,8 +83,6 @@ class Bm25:
 
 class Embeddings:
     def __init__(self, inputs: Sequence[str], model: str | None, api_url: str | None, key_env: str | None) -> None:
-        from evalscope_niah.grading.semantic import Embedder
-
         self._inputs = inputs
         self.embedder = Embedder(model, api_url, key_env)
 

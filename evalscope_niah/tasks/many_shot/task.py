@@ -18,12 +18,33 @@ from evalscope_niah.grading.reading import read
 from evalscope_niah.grading.values import AnswerPattern, grade_values, label_form
 from evalscope_niah.sources.tables.reading import digest, portable
 from evalscope_niah.tasks.base import Problem, Task
-from evalscope_niah.tasks.many_shot import prompt
-from evalscope_niah.tasks.many_shot.data import Data, Example, ManyShotArgs, balanced_order
+from evalscope_niah.tasks.many_shot.data import Data, Example, ManyShotArgs
 from evalscope_niah.tasks.many_shot.insights import ABLATIONS, many_shot_insights
 from evalscope_niah.tasks.many_shot.selection import Bm25, Embeddings, Selection
 from evalscope_niah.text.normalise import language_of
+from evalscope_niah.text.templates import escaped
 
+_LABELS = {"english": "\nThe labels are: ", "chinese": "\n可选的标签有："}
+# These three go by the subset, and by whether the outputs are free-form.
+_DEMONSTRATIONS = {
+    ("english", False): "Input: {}\nLabel: {}",
+    ("english", True): "Input: {}\nOutput: {}",
+    ("chinese", False): "输入：{}\n标签：{}",
+    ("chinese", True): "输入：{}\n输出：{}",
+}
+_INSTRUCTIONS = {
+    ("english", False): "Label the last input as the examples do.",
+    ("english", True): "Give the output for the last input as the examples do.",
+    ("chinese", False): "请仿照示例，给出最后一条输入的标签。",
+    ("chinese", True): "请仿照示例，给出最后一条输入的输出。",
+}
+# Without a question at the end, small chat models go on with the list and name no label.
+_REQUESTS = {
+    ("english", False): "Which of the labels above fits this input? Reply with the label alone.",
+    ("english", True): "What is the output for this input? Reply with the output alone.",
+    ("chinese", False): "上面哪个标签适合这条输入？只回答标签。",
+    ("chinese", True): "这条输入的输出是什么？只回答输出。",
+}
 _SHARE = 0.1
 _DISTINCTIVE_BYTES = 16
 """A query this long is also barred where a demonstration merely contains it."""
@@ -72,25 +93,36 @@ class ManyShotTask(Task):
         return self._problem(self.data.queries[cell.item or 0], cell.subset)
 
     def stored_problem(self, row: Row) -> Problem:
-        """A run records no test data, but its rows hold each query."""
+        """The problem of the row's own query, since a run records no test data."""
         return self._problem(Example(row.question, row.expected[0]), self.language or "english")
 
     def _problem(self, query: Example, language: Language) -> Problem:
         free_form = self.data.free_form
-        labels = self.data.labels if self.args.list_labels else ()
         return Problem(
             question=query.input,
             needles=[],
             expected=[query.label],
             filler={},
             layout="fitted",
-            template=prompt.template(language, free_form, self.args.instruction, labels),
+            template=self._template(language),
             free_text=free_form,
             references=[[query.label]] if free_form else (),
             chance=None if free_form else 1 / len(self.data.labels),
             details={} if free_form else {"label": query.label},
             private=_Query(query),
         )
+
+    def _template(self, language: Language) -> str:
+        kind = language, self.data.free_form
+        opening = self.args.instruction or _INSTRUCTIONS[kind]
+        if self.args.list_labels and self.data.labels:
+            opening += _LABELS[language] + ", ".join(self.data.labels)
+        query = self._demonstration(language, Example("{question}\n" + _REQUESTS[kind], "")).rstrip()
+        return escaped(opening) + "{context}" + query
+
+    def _demonstration(self, language: Language, example: Example) -> str:
+        # The blank line leads, since tokenizers count one at the end of a text differently.
+        return "\n\n" + _DEMONSTRATIONS[language, self.data.free_form].format(*example)
 
     def fit(
         self, cell: Cell, problem: Problem, budget: int, count: Callable[[str], int]
@@ -117,11 +149,12 @@ class ManyShotTask(Task):
     def filler(self, language: Language, spec: dict[str, Any]) -> Iterator[str]:
         order = self._order(spec["seed"])
         for position in Selection.from_spec(spec).positions():
-            yield prompt.demonstration(language, self.data.free_form, self.data.train[order[position]])
+            yield self._demonstration(language, self.data.train[order[position]])
 
     def grade(self, problem: Problem, reply: str) -> Grade:
         query: Example = problem.private.example
-        reading = read(prompt.without_echo(reply, query.input), query.input)
+        # An echo of the query is dropped, since the query may hold a label's name.
+        reading = read(re.sub(rf"(?:Input|输入)\W{{1,5}}{re.escape(query.input)}", "", reply, count=1), query.input)
         if self.data.free_form:
             return grade_text(reading, query.input, [[query.label]])
         grade = grade_values(reading, self._form, [query.label])
@@ -143,8 +176,7 @@ class ManyShotTask(Task):
         return [_plain(example.input) for example in self.data.train]
 
     def _balanced(self, seed: int) -> list[int]:
-        groups = ["" if self.data.free_form else example.label for example in self.data.train]
-        return balanced_order(groups, Rng("demonstrations", seed))
+        return self.data.balanced_order(self.data.train, Rng("demonstrations", seed))
 
     def _is_query(self, query: Example) -> Callable[[int], bool]:
         plain, inputs = _plain(query.input), self._plain_inputs
@@ -158,7 +190,7 @@ class ManyShotTask(Task):
             if is_query(number):
                 selection.barred.append(position)
             else:
-                cost = count(prompt.demonstration(cell.subset, self.data.free_form, self.data.train[number]))
+                cost = count(self._demonstration(cell.subset, self.data.train[number]))
                 if cost > budget:
                     break
                 budget -= cost
@@ -175,13 +207,8 @@ class ManyShotTask(Task):
 
     def _ranked(self, query: Example, order: list[int], positions: list[int]) -> list[int]:
         """From the most to the least similar. Ties keep their order."""
-        scores = dict(
-            zip(
-                positions,
-                self._similarity.scores(query.input, [order[position] for position in positions]),
-                strict=True,
-            )
-        )
+        similarities = self._similarity.scores(query.input, [order[position] for position in positions])
+        scores = dict(zip(positions, similarities, strict=True))
         return sorted(positions, key=lambda position: -scores[position])
 
     def _stand_ins(self, query: Example, order: list[int], selection: Selection) -> list[int]:
@@ -201,5 +228,5 @@ class ManyShotTask(Task):
 
 
 def _plain(text: str) -> str:
-    """Copies of a query differ in case, spacing and final punctuation."""
+    """The text without the case, spacing and final punctuation in which copies of a query differ."""
     return re.sub(r"\s+", " ", text.casefold()).strip(" .?!。？！")

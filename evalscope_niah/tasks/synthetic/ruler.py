@@ -4,12 +4,9 @@ from typing import Any
 
 from evalscope_niah.tasks.base import Task
 from evalscope_niah.tasks.synthetic.base import with_defaults
+from evalscope_niah.tasks.synthetic.chains import VariableTrackingTask
 from evalscope_niah.tasks.synthetic.key_value import MultiKeyTask
-from evalscope_niah.tasks.synthetic.variable_tracking import VariableTrackingTask
-from evalscope_niah.tasks.synthetic.word_counts import (
-    CommonWordsTask,
-    FrequentWordsTask,
-)
+from evalscope_niah.tasks.synthetic.word_counts import CommonWordsTask, FrequentWordsTask
 
 
 def _preset(name: str, base: type[Task], description: str, haystack: str | None = None, **defaults: object) -> type:

@@ -9,8 +9,15 @@ from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.values import AnswerPattern, one_of, whole
 from evalscope_niah.tasks.base import Decoy, Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.base import SyntheticTask, scattered, spread
-from evalscope_niah.tasks.synthetic.vocabulary import distinct, draw_value, key_words, value_pattern
+from evalscope_niah.tasks.synthetic.base import (
+    SyntheticTask,
+    distinct,
+    draw_value,
+    key_words,
+    scattered,
+    spread,
+    value_pattern,
+)
 
 _SET = {"english": "Set the balance of {} to {}.", "chinese": "把账户“{}”的余额改为 {}。"}
 _UNDO = {"english": "Undo the last change to {}.", "chinese": "撤销对账户“{}”的上一次修改。"}
@@ -49,12 +56,11 @@ class StateTrackingTask(SyntheticTask):
         changes = [_SET[language].format(record, value) for value in values]
         undone = [f"{change}\n{_UNDO[language].format(record)}" for change in changes[args.changes :]]
         # One follows the last lasting change, so that the last value in the log is not the answer.
-        needles, late = (
-            changes[: args.changes],
-            [Decoy(text, depth + rng.random() * (100 - depth)) for text in undone[:1]],
-        )
+        late = [Decoy(text, depth + rng.random() * (100 - depth)) for text in undone[:1]]
+        needles = changes[: args.changes]
         if late and depth > _NEAR_THE_END:
             needles[-1] += "\n" + late.pop().text
+        topic = f"{one_of([record])}|{_AT_THE_END}"
         return Problem(
             question=_QUESTION[language].format(record),
             needles=needles,
@@ -66,10 +72,9 @@ class StateTrackingTask(SyntheticTask):
             chance=1 / len(values) if len(values) > 1 else 0.0,
             private=AnswerPattern(
                 value_pattern("number", language),
-                1,
-                f"{one_of([record])}|{_AT_THE_END}",
-                names.pattern,
-                _CALLED_UNDONE,
+                topic=topic,
+                decoy_topic=names.pattern,
+                given=_CALLED_UNDONE,
                 stepwise=True,
             ),
         )

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import Field
 
@@ -12,8 +12,7 @@ from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.randomness import Rng
 from evalscope_niah.grading.values import AnswerPattern, whole
 from evalscope_niah.tasks.base import Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.base import SyntheticTask, spread
-from evalscope_niah.tasks.synthetic.vocabulary import distinct, list_words
+from evalscope_niah.tasks.synthetic.base import SyntheticTask, distinct, list_words, spread
 
 _QUESTION = {
     "english": "Which {} words appear most often in the list?",
@@ -49,7 +48,7 @@ class CommonWordsTask(_WordCountTask):
     """Name the words that are repeated most in a list."""
 
     name = "common_words"
-    Args: ClassVar[type[TaskArgs]] = CommonWordsArgs
+    Args = CommonWordsArgs
     args: CommonWordsArgs
 
     def make(self, cell: Cell, rng: Rng) -> Problem:
@@ -97,7 +96,7 @@ class FrequentWordsTask(_WordCountTask):
     """Name the 3 most frequent of made-up words that follow a Zipf law."""
 
     name = "frequent_words"
-    Args: ClassVar[type[TaskArgs]] = FrequentWordsArgs
+    Args = FrequentWordsArgs
     args: FrequentWordsArgs
 
     def make(self, cell: Cell, rng: Rng) -> Problem:
@@ -135,6 +134,6 @@ class FrequentWordsTask(_WordCountTask):
 
 
 def _made_up_words(language: Language, seed: int, count: int) -> list[str]:
-    """By rank. They are equally long, so one that is cut short is no other."""
+    """Made-up words in the order of their rank. They are equally long, so one that is cut short is no other."""
     rng = Rng("made_up_words", seed)
     return distinct(lambda: "".join(rng.sample(_SYLLABLES[language], _SYLLABLES_PER_WORD)), count)

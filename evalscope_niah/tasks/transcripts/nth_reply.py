@@ -117,7 +117,7 @@ class NthReplyTask(Task):
         )
 
     def grade(self, problem: Problem, reply: str) -> Grade:
-        """The replies share their opening and many words, so similarity counts from that of the nearest rival."""
+        """The similarity to the right reply, counted from that of the nearest rival, as all share many words."""
         prefix, right, rivals = problem.private
 
         def found(score: float) -> list[bool | None]:
@@ -153,7 +153,7 @@ def _rest(reply: str) -> str:
 
 
 def _similarity(one: str, other: str) -> float:
-    """By words, or in Chinese by characters, and by marks other than quotes and Markdown's."""
+    """The similarity by words, or in Chinese by characters, and by marks other than quotes and Markdown's."""
     return Indel.normalized_similarity(
         *(re.findall(r"[a-z]+|[^\s\"'*`_>]", normalise(text).lower()) for text in (one, other))
     )

@@ -16,9 +16,9 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.grading.grade import Grade
 from evalscope_niah.tasks.base import Problem, Task, TaskArgs
 from evalscope_niah.tasks.optional import Explanation
-from evalscope_niah.tasks.synthetic.base import scattered
-from evalscope_niah.tasks.synthetic.vocabulary import distinct, draw_value, key_words
+from evalscope_niah.tasks.synthetic.base import distinct, draw_value, key_words, scattered
 from evalscope_niah.tasks.transcripts import turns_in
+from evalscope_niah.text.templates import escaped
 
 
 class _Wording(NamedTuple):
@@ -98,7 +98,7 @@ class ToolCallTask(Task):
             + turn("tool", words.page.format(page))
             for page in range(1, 2 + turns_in(cell.context_length, _TOKENS_PER_PAGE))
         )
-        opening = (words.task + first).replace("{", "{{").replace("}", "}}")
+        opening = escaped(words.task + first)
         return Problem(
             question=words.actions[action][1].format(customer),
             needles=[needle],

@@ -16,8 +16,8 @@ from evalscope_niah.core.cell import LANGUAGES
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.prompts.tokens.loading import TokenizerChoice
 from evalscope_niah.tasks.registry import BUILT_IN, SUITES, create_task, task_class
-from evalscope_niah.tasks.synthetic.latent_pairs import PAIRS
-from evalscope_niah.tasks.synthetic.vocabulary import list_words
+from evalscope_niah.tasks.synthetic.base import list_words
+from evalscope_niah.tasks.synthetic.latent import PAIRS
 from tests.support.solvers import solve
 from tests.support.synthetic import SYNTHETIC, problem_of, prompt_of
 

@@ -1,4 +1,4 @@
-"""Multi-hop: links that must be followed to their end."""
+"""Multi-hop: links that must be followed to their end, and a value that is handed from variable to variable."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,18 +12,25 @@ from evalscope_niah.grading.grade import Grade
 from evalscope_niah.grading.reading import read
 from evalscope_niah.grading.values import AnswerPattern, one_of, stated_values, whole
 from evalscope_niah.tasks.base import Problem, TaskArgs
-from evalscope_niah.tasks.synthetic.base import SyntheticTask, scattered
-from evalscope_niah.tasks.synthetic.vocabulary import ValueType, distinct, draw_value, value_pattern
+from evalscope_niah.tasks.synthetic.base import DrawnTogether, ValueType, distinct, draw_value, scattered, value_pattern
 from evalscope_niah.text.normalise import canonical
 
 _LINK = {"english": "{} points to {}.", "chinese": "{} 指向 {}。"}
 # It says that there is an end to reach, but not how far away it is or what lies between.
-_QUESTION = {"english": "Which value does {} lead to in the end?", "chinese": "从 {} 出发，最终会到达哪个值？"}
+_ASK_END = {"english": "Which value does {} lead to in the end?", "chinese": "从 {} 出发，最终会到达哪个值？"}
 _THE_END = whole("final|finally|ultimately|eventually|ends?|last") + "|最终|最后|终点"
 
 # Upper bounds over common tokenizers, in either language.
 _TOKENS_PER_LINK = {"uuid": 72, "number": 24, "word": 30}
-_TOKENS_AROUND_THE_TEXT = 220
+_TOKENS_AROUND_THE_HAYSTACK = 220
+_ASSIGNMENT = {"english": "Let {} = {}.", "chinese": "令 {} = {}。"}
+_ASK_VARIABLES = {
+    "english": "Which variables end up with the value {}, directly or through other variables? Name all of them.",
+    "chinese": "哪些变量的值最终等于 {}？请全部列出，包括间接赋值的。",
+}
+# Without vowels, no name is a word that a reply might use.
+_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
+_NAME_LENGTH = 5
 
 
 class UuidChainArgs(TaskArgs):
@@ -32,23 +39,19 @@ class UuidChainArgs(TaskArgs):
     value_type: ValueType = Field("uuid", description="What is linked: UUIDs, 7-digit numbers or two-part words.")
 
 
-class UuidChainTask(SyntheticTask):
+class UuidChainTask(DrawnTogether):
     """Follow shuffled links to the end of a chain, among decoy chains."""
 
     name = "uuid_chain"
     skill = "multi-hop"
     Args = UuidChainArgs
     args: UuidChainArgs
-    shares_haystack = True
     most_shared = 50
-
-    def make(self, cell: Cell, rng: Rng) -> Problem:
-        return self.make_shared([cell], rng)[0]
 
     def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
         args, language, size = self.args, cells[0].subset, self.args.hops + 1
         asked, decoy_chains = len(cells) * size, max(0, args.decoy_chains + 1 - len(cells))
-        room = (cells[0].context_length - _TOKENS_AROUND_THE_TEXT) // _TOKENS_PER_LINK[args.value_type]
+        room = (cells[0].context_length - _TOKENS_AROUND_THE_HAYSTACK) // _TOKENS_PER_LINK[args.value_type]
         decoy_size = 1 + min(args.hops, max(1, (room - len(cells) * args.hops) // max(1, decoy_chains)))
         values = distinct(lambda: draw_value(args.value_type, language, rng), asked + decoy_chains * decoy_size)
         problems = [
@@ -65,7 +68,7 @@ class UuidChainTask(SyntheticTask):
             needles = rng.shuffled(links)
         pattern = value_pattern(self.args.value_type, language)
         return Problem(
-            question=_spaced(_QUESTION[language], chain[:1]),
+            question=_spaced(_ASK_END[language], chain[:1]),
             needles=needles,
             expected=chain[-1:],
             chance=len(chain) / 2 / (values - 1),
@@ -97,7 +100,7 @@ class UuidChainTask(SyntheticTask):
 
 
 def _spaced(pattern: str, values: Sequence[str]) -> str:
-    """Chinese words are quoted where Latin letters and digits are set off by spaces."""
+    """The filled pattern. Chinese words are quoted, where Latin letters and digits are set off by spaces."""
     if values[0].isascii():
         return pattern.format(*values)
     return pattern.replace(" ", "").format(*(f"“{value}”" for value in values))
@@ -108,7 +111,46 @@ def _links(language: Language, chain: Sequence[str]) -> list[str]:
 
 
 def _hops_before_going_astray(path: Sequence[str], steps: Sequence[str]) -> int:
-    """A reply that names more values than the chain holds is a listing, not a path."""
+    """The right hops before a wrong one. A reply with more values than the chain is a listing, and gets none."""
     if len(path) > len(steps):
         return 0
     return next((hop for hop, value in enumerate(path) if value != steps[hop]), 0)
+
+
+class VariableTrackingArgs(TaskArgs):
+    hops: int = Field(4, ge=1, le=50, description="Times that the value is handed on. One more variable holds it.")
+    decoy_chains: int = Field(3, ge=0, le=20, description="Chains that hand on other values.")
+    value_type: ValueType = Field("number", description="Values are 7-digit numbers, two-part words or UUIDs.")
+
+
+class VariableTrackingTask(DrawnTogether):
+    """Name every variable that ends up with a value, among decoy chains."""
+
+    name = "variable_tracking"
+    skill = "multi-hop"
+    Args = VariableTrackingArgs
+    args: VariableTrackingArgs
+
+    def make_shared(self, cells: Sequence[Cell], rng: Rng) -> Sequence[Problem]:
+        args, language = self.args, cells[0].subset
+        size, count = args.hops + 1, max(len(cells), args.decoy_chains + 1)
+        values = distinct(lambda: draw_value(args.value_type, language, rng), count)
+        drawn = distinct(lambda: "".join(rng.sample(_LETTERS, _NAME_LENGTH)), size * count)
+        names = [drawn[start : start + size] for start in range(0, len(drawn), size)]
+        chains = [
+            [_ASSIGNMENT[language].format(name, source) for source, name in pairwise([value, *chain])]
+            for value, chain in zip(values, names, strict=True)
+        ]
+        decoys = [decoy for chain in chains[len(cells) :] for decoy in scattered(chain, rng)]
+        name = whole(f"[{_LETTERS.lower()}]{{{_NAME_LENGTH}}}")
+        return [
+            Problem(
+                question=_ASK_VARIABLES[language].format(value),
+                needles=chains[number],
+                expected=names[number],
+                decoys=() if number else decoys,
+                chance=1 / count if count > 1 else 0.0,
+                private=AnswerPattern(name, size, one_of([value]), value_pattern(args.value_type, language)),
+            )
+            for number, value in enumerate(values[: len(cells)])
+        ]
