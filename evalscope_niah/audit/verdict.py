@@ -26,7 +26,7 @@ from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.core.run import Run
 from evalscope_niah.core.states import State, Status
-from evalscope_niah.core.timing import JITTER_SECONDS, Timing, came_from_a_cache
+from evalscope_niah.server.cache import JITTER_SECONDS, Timing, came_from_a_cache
 from evalscope_niah.stats.intervals import Estimate
 from evalscope_niah.store.scores import (
     RIGHT,

@@ -20,7 +20,8 @@ from evalscope_niah.host.http_api import HttpApi, failure_of, host_messages, hos
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.server.dialect import Dialect
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.replies import Reply, completed, require_within_budget, tool_call
+from evalscope_niah.server.outcomes import completed, require_within_budget
+from evalscope_niah.server.replies import Reply, tool_call
 from evalscope_niah.settings.keys import masked_url
 from evalscope_niah.sources.checkpoints import checkpoint_window
 from evalscope_niah.text.printable import printable
@@ -122,7 +123,7 @@ class Client:
     def _generate(self, model: Model, request: Request, max_tokens: int | None) -> Reply:
         """For a local checkpoint, LiteLLM or a user's own class, we have only what the host makes of the reply."""
         config, started = GenerateConfig(retries=1, max_tokens=max_tokens), time.monotonic()
-        if "temperature" in self._dialect.renamed:
+        if "temperature" in self._dialect.server.renamed_fields:
             model = Model(model.api, model.config.model_copy(update={"temperature": None}), model.model_args)
         try:
             output = model.generate(host_messages(request), host_tools(request), config=config)

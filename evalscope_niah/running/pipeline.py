@@ -14,12 +14,11 @@ from evalscope_niah.core.states import State
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.token_counter import TokenCounter
-from evalscope_niah.server.ends import EndsCheck
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Stopped
 from evalscope_niah.server.probes import Counts, Prober
 from evalscope_niah.server.session import ModelSession
-from evalscope_niah.server.truncation import TruncationCheck
+from evalscope_niah.server.truncation import EndsCheck, TruncationCheck
 from evalscope_niah.server.window import ContextWindow
 from evalscope_niah.store.cells_file import Journal
 from evalscope_niah.tasks.base import Problem

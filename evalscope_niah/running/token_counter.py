@@ -1,6 +1,9 @@
 """Whose tokens a run's lengths are in: the tokenizer's, or the server's, by its counting routes or by calibration."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import InputError
@@ -9,11 +12,13 @@ from evalscope_niah.core.spelling import setting
 from evalscope_niah.planning.calibration import Calibration
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import Prompt, count_request
-from evalscope_niah.server.counting import find_counter
 from evalscope_niah.server.failures import Failure
-from evalscope_niah.server.probes import ONE_LINE, Prober
+from evalscope_niah.server.json_paths import count_at, list_at, text_at
+from evalscope_niah.server.probes import Prober
 from evalscope_niah.server.session import ModelSession
 from evalscope_niah.tasks.base import Problem
+
+Post = Callable[[str, dict[str, Any]], Any]
 
 
 class TokenCounter:
@@ -35,7 +40,7 @@ class TokenCounter:
             if self._by_server:
                 server.sizing = "server"
             elif server.sizing:
-                self._session.probe(self._session.endpoint.one_line, ONE_LINE.tokens)  # It may only be down.
+                self._session.ping()  # It may only be down.
                 raise InputError(
                     "use_cache: the run's lengths are in the server's own count, which it no longer gives."
                 )
@@ -81,13 +86,49 @@ class TokenCounter:
         return self._calibration.to_ours(cell, tokens) if self._server.sizing == "calibration" else tokens
 
     def _find_counting_route(self) -> Count | None:
-        endpoint, job = self._session.endpoint, self._plan.job
+        """Tries the routes by which servers count a request without calling the model."""
+        endpoint, line = self._session.endpoint, self._session.endpoint.one_line
         if not (endpoint.transport.url and self._server.may_have_counting_routes):
             return None
+        routes: list[Callable[[Post, Request], int]] = [_count_templated, _count_messages]
+        routes += [partial(_count_text, name) for name in ("content", "prompt", "inputs")]
+        for route in routes:
+            with suppress(Failure):
+                counted = route(self._post, line)
+                break
+        else:
+            return None
+        # What the route leaves out, such as the chat template, is measured once and added to every count.
+        reported = self._session.probe(line, self._by_tokenizer(line)).usage.input_tokens or 0
+        return lambda request: endpoint.retried(partial(route, self._post, request)) + max(0, reported - counted)
 
-        def reported(request: Request) -> int | None:
-            return self._session.probe(request, self._by_tokenizer(request)).usage.input_tokens
+    def _post(self, path: str, body: dict[str, Any]) -> Any:
+        fields = {"model": self._plan.job.model}
+        if variables := self._plan.job.generation.get("chat_template_kwargs"):
+            fields["chat_template_kwargs"] = variables
+        return self._session.endpoint.transport.post(path, fields | body)
 
-        variables = job.generation.get("chat_template_kwargs")
-        fields = {"model": job.model} | ({"chat_template_kwargs": variables} if variables else {})
-        return find_counter(endpoint, fields, reported)
+
+def _count_templated(post: Post, request: Request) -> int:
+    """llama.cpp."""
+    prompt = text_at(post("/apply-template", request.as_chat()), "prompt")
+    if not prompt:
+        raise Failure("The server's /apply-template gave no prompt.")
+    return _size(post("/tokenize", {"content": prompt, "add_special": True, "parse_special": True}))
+
+
+def _count_messages(post: Post, request: Request) -> int:
+    """vLLM."""
+    return _size(post("/tokenize", request.as_chat()))
+
+
+def _count_text(name: str, post: Post, request: Request) -> int:
+    """Older llama.cpp, SGLang and TGI."""
+    texts = [*(message.content for message in request.messages), *request.tool_texts]
+    return _size(post("/tokenize", {name: "\n".join(texts)}))
+
+
+def _size(page: Any) -> int:
+    if size := count_at(page, "count") or len(list_at(page, "tokens") or list_at(page)):
+        return size
+    raise Failure("The server's /tokenize gave no tokens.")

@@ -4,15 +4,16 @@ import re
 import threading
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalscope_niah.core.messages import Request
 from evalscope_niah.core.profile import CacheRules, ServerProfile
-from evalscope_niah.core.timing import Timing, came_from_a_cache
 from evalscope_niah.server.replies import Reply
 
 TRIES_FOR_A_HIT = 3
 """DeepSeek, and vLLM on hybrid models, first serve a text's third question from the cache."""
+JITTER_SECONDS = 0.03
+"""Below this, a difference in time may be the client's own."""
 _MARKERS = {"cache_control": {"type": "ephemeral"}, "prompt_cache_breakpoint": {"mode": "explicit"}}
 _SERVICES = {
     # Anthropic's least length is 1,024 to 4,096 tokens, by the model.
@@ -41,6 +42,18 @@ def with_marker(message: dict[str, Any], request: Request, marker: str, part_typ
         {"type": part_type, "text": text[size:]},
     ]
     return {**message, "content": parts}
+
+
+class Timing(NamedTuple):
+    seconds: float
+    ttft_seconds: float | None
+
+
+def came_from_a_cache(later: Timing, first: Timing, share: float = 0.6) -> bool:
+    """For two requests over one text. The time to the first token tells it best, where both have one."""
+    if later.ttft_seconds is not None and first.ttft_seconds is not None:
+        return later.ttft_seconds < share * first.ttft_seconds - JITTER_SECONDS
+    return later.seconds < share * first.seconds - JITTER_SECONDS
 
 
 @dataclass

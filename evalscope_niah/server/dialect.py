@@ -1,7 +1,6 @@
 """What a server's refusals have taught of the requests that it takes."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 from evalscope_niah.core.messages import Request
@@ -13,83 +12,62 @@ from evalscope_niah.core.spending import Party
 from evalscope_niah.server.failures import Failure
 
 _NO_TEMPERATURE = re.compile(r"temperature.{0,80}(?:not support|deprecated|only)|unsupported.{0,20}temperature", re.I)
-
-
-def _lacks_reasoning(sent: dict[str, Any]) -> bool:
-    return any(each["role"] == "assistant" and "reasoning_content" not in each for each in sent.get("messages", ()))
-
-
-_NEEDS: dict[Need, tuple[tuple[int, ...], str, Callable[[dict[str, Any]], bool]]] = {
-    # A proxy gives up on a request that has long been silent, and a stream is not.
-    "stream": (
-        (400, 422, 504, 524),
-        r"^HTTP 5|only.{0,40}stream|non.?stream|stream.{0,40}(?:true|required|only|must)|enable.{0,20}stream",
-        lambda sent: "stream" not in sent,
-    ),
-    "reasoning_in_earlier_turns": ((400, 422), "reasoning_content", _lacks_reasoning),
-    "no_reasoning_with_tools": (
-        (400, 422),
-        r"tools?\b.{0,200}reasoning.effort|reasoning.effort.{0,200}tools?\b",
-        lambda sent: "tools" in sent and "reasoning_effort" not in sent,
-    ),
-}
-"""Each with the statuses and the words of a refusal that asks for it, and whether a request still lacks it."""
+_WANTS_A_STREAM = re.compile(
+    r"^HTTP 5|only.{0,40}stream|non.?stream|stream.{0,40}(?:true|required|only|must)|enable.{0,20}stream", re.I
+)
+_NO_REASONING_WITH_TOOLS = re.compile(r"tools?\b.{0,200}reasoning.effort|reasoning.effort.{0,200}tools?\b", re.I)
 
 
 class Dialect:
     def __init__(self, server: ServerProfile, notices: Notices, who: Party = "model", logprobs: bool = False) -> None:
-        self.logprobs = logprobs
-        self.server, self.renamed = server, server.renamed_fields
+        self.server, self.logprobs = server, logprobs
         self._notices, self._who = notices, who
 
     def learn(self, failure: Failure, sent: dict[str, Any], was_marked: bool = False) -> bool:
-        """Whether the request is worth sending again. A temperature that the user chose is never dropped."""
-        asked = next((name for name in ("logprobs", "include") if name in sent), None)
-        if asked and self.logprobs and failure.http_status and re.search("log.?prob", failure.message, re.IGNORECASE):
-            self.renamed[asked] = None
-            return True
-        if failure.is_client_error and "stream_options" in sent and "stream_options" in failure.message:
-            self.renamed["stream_options"] = None
-            return True
-        if (
-            failure.is_client_error
-            and "stream" in self.server.needs
-            and sent.get("stream")
-            and "stream" in failure.message
-        ):
-            self.renamed |= {"stream": None, "stream_options": None}  # It was our idea, and a wrong one.
-            return True
-        for need, (statuses, words, could_help) in _NEEDS.items():
-            if need in self.renamed:
-                continue
-            is_asked = failure.http_status in statuses and re.search(words, str(failure), re.IGNORECASE)
-            if is_asked and could_help(sent):
-                return self._add(need)
-        if failure.http_status not in (400, 422):
+        """Notes in the profile what a refusal asks for, and says whether the request is worth sending again."""
+        status, words, server = failure.http_status, failure.message, self.server
+        logprobs = next((name for name in ("logprobs", "include") if name in sent), None)
+        if logprobs and self.logprobs and status and re.search("log.?prob", words, re.I):
+            return self._leave_out(logprobs)
+        if failure.is_client_error and "stream_options" in sent and "stream_options" in words:
+            return self._leave_out("stream_options")
+        if failure.is_client_error and "stream" in server.needs and sent.get("stream") and "stream" in words:
+            return self._leave_out("stream", "stream_options")  # It was our idea, and a wrong one.
+        # A proxy gives up on a request that has long been silent, and a stream is not.
+        may_stream = "stream" not in sent and "stream" not in server.renamed_fields
+        if may_stream and status in (400, 422, 504, 524) and _WANTS_A_STREAM.search(str(failure)):
+            return self._add("stream")
+        if status not in (400, 422):
             return False
-        marker = self.server.cache.marker
-        if marker and was_marked and re.search(f"{marker}|content.{{0,80}}(?:string|type)", failure.message):
-            self.renamed[marker] = None
-            return True
-        wants_other_name = "max_completion_tokens" in failure.message and re.search("support|instead", failure.message)
+
+        replies = (message for message in sent.get("messages", ()) if message["role"] == "assistant")
+        if "reasoning_content" in words.lower() and any("reasoning_content" not in reply for reply in replies):
+            return self._add("reasoning_in_earlier_turns")
+        if "tools" in sent and "reasoning_effort" not in sent and _NO_REASONING_WITH_TOOLS.search(words):
+            text = f"The {self._who} takes tools only with its reasoning off, so those requests switch it off."
+            self._notices.warn("reasoning_off", text, fallback="no reasoning beside tools", lasting=True)
+            return self._add("no_reasoning_with_tools")
+        marker = server.cache.marker
+        if marker and was_marked and re.search(f"{marker}|content.{{0,80}}(?:string|type)", words):
+            return self._leave_out(marker)
+        wants_other_name = "max_completion_tokens" in words and re.search("support|instead", words)
         if "max_tokens" in sent and wants_other_name and failure.kind == "rejected":
-            self.renamed["max_tokens"] = "max_completion_tokens"
-        elif sent.get("temperature") == 0 and _NO_TEMPERATURE.search(failure.message):
-            self.renamed["temperature"] = None
+            server.renamed_fields["max_tokens"] = "max_completion_tokens"
+            return True
+        if sent.get("temperature") == 0 and _NO_TEMPERATURE.search(words):  # Any other temperature is the user's.
             text = f"The {self._who} takes no temperature of 0, so none is sent, and replies may vary from run to run."
-            self._notices.warn(
-                "temperature_dropped", text, fallback=f"the {self._who}'s default temperature", lasting=True
-            )
-        else:
-            return False
+            fallback = f"the {self._who}'s default temperature"
+            self._notices.warn("temperature_dropped", text, fallback=fallback, lasting=True)
+            return self._leave_out("temperature")
+        return False
+
+    def _leave_out(self, *fields: str) -> bool:
+        self.server.renamed_fields.update(dict.fromkeys(fields))
         return True
 
     def _add(self, need: Need) -> bool:
         if need not in self.server.needs:
             self.server.needs.append(need)
-        if need == "no_reasoning_with_tools":
-            text = f"The {self._who} takes tools only with its reasoning off, so those requests switch it off."
-            self._notices.warn("reasoning_off", text, fallback="no reasoning beside tools", lasting=True)
         return True
 
 

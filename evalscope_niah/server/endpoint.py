@@ -8,21 +8,20 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from evalscope_niah.core.messages import Request
-from evalscope_niah.core.profile import ServerProfile, is_same_model
+from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.spending import Account, Party, Usage
 from evalscope_niah.server.cache import HitWatch
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Ledger, Size, Stopped
+from evalscope_niah.server.outcomes import require_the_models_own
 from evalscope_niah.server.probes import ONE_LINE, probe
 from evalscope_niah.server.replies import Reply
-from evalscope_niah.text.printable import printable
 
 _PASSES_BEFORE_ONE_MORE = 32
 T = TypeVar("T")
 _RETRIED = ("transient", "unreachable", "timeout", "overloaded", "incomplete")
 _BILLED = ("incomplete", "cut_off", "timeout")
 _MODEST_BUDGET = 1024
-_LONGEST_MESSAGE = 500
 _FROM_A_LIVE_MODEL = ("too_long", "over_rate_limit", "cut_off", "filtered", "incomplete", "other_model")
 
 
@@ -196,7 +195,8 @@ class Endpoint:
             try:
                 reply = self.transport.call(request, size.max_tokens)
                 if self.party == "model":
-                    self._require_the_models_own(reply, size)
+                    may_be_empty = self.takes_empty_replies or self.transport.local or not size.subset
+                    require_the_models_own(reply, self.server, may_be_empty)
             except Failure as failure:
                 self.has_answered |= failure.kind in _FROM_A_LIVE_MODEL
                 # The model has worked for these, and is paid for whether or not the server says so.
@@ -211,26 +211,6 @@ class Endpoint:
         self._largest_budget = max(self._largest_budget, size.max_tokens or 0)
         self.concurrency.passed()
         return reply
-
-    def _require_the_models_own(self, reply: Reply, size: Size) -> None:
-        """Raises `Failure` for a reply that a gateway made up, or that another model wrote."""
-        server, usage, failure = self.server, reply.usage, None
-        takes_empty = self.takes_empty_replies or self.transport.local
-        if reply.counts_nothing and server.reports_usage:
-            words = printable(reply.text)[:_LONGEST_MESSAGE]
-            failure = Failure(words)  # They may tell its kind.
-            failure.message = f"The reply has a usage of 0, so it is a gateway's and not the model's: {words}"
-        elif reply.is_empty and reply.finish_reason == "stop" and size.subset and not takes_empty:
-            failure = Failure("The reply is empty.", kind="incomplete")
-        elif not is_same_model(server.answers_as, reply.model):
-            failure = Failure(
-                f"Its replies were from {server.answers_as}, and are now from {reply.model}.", kind="other_model"
-            )
-        if failure:
-            failure.usage = usage
-            raise failure
-        server.reports_usage = server.reports_usage or bool(usage.input_tokens)
-        server.answers_as = server.answers_as or reply.model
 
     def _pause(self, failure: Failure, attempt: int) -> float | None:
         if attempt >= self.attempts or failure.kind not in _RETRIED:

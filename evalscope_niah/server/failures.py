@@ -55,7 +55,7 @@ _STATED_WINDOW = re.compile(
 )
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|s(?:ec\w*)?|m(?:in\w*)?)(?![a-z])")
 _WAIT = re.compile(rf'(?:retryDelay": "|(?:[Rr]etry|[Tt]ry again) (?:in|after) )((?:{_SPAN.pattern})+)')
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60}
+_SECONDS = {"ms": 0.001, "s": 1, "se": 1, "m": 60, "mi": 60}  # By a unit's first two letters.
 _OUTPUT_LIMIT = re.compile(r"max_(?:completion_|new_|output_)?tokens", re.IGNORECASE)
 _NAMES_THE_INPUT = re.compile(r"context[ _](?:length|size)|context window|prompt|input|messages|got -\d", re.IGNORECASE)
 _FILTERED = re.compile(
@@ -72,25 +72,28 @@ _NO_ACCESS = re.compile(
 
 class Failure(Exception):
     def __init__(
-        self, message: str, http_status: int | None = None, code: str = "", kind: FailureCause | None = None
+        self,
+        message: str,
+        http_status: int | None = None,
+        code: str = "",
+        kind: FailureCause | None = None,
+        usage: Usage | None = None,
     ) -> None:
-        """`kind` is for where it is known without reading the message."""
+        """Without a `kind`, it is read from the other arguments. `usage` is what was billed in spite of the failure."""
         super().__init__()
-        self.message, self.http_status = message, http_status
+        self.message, self.http_status, self.usage = message, http_status, usage or Usage()
         self.kind: FailureCause = kind or _kind(f"{code} {message}", http_status)
         self.is_client_error = 400 <= (http_status or 0) < 500 or any(name in code for name in _WINDOW_CODES)
         """Whether the server blames the request, and not itself."""
         stated = _STATED_WINDOW.search(message)
         self.window = int(stated[1] or stated[2]) if stated and self.kind == "too_long" else None
         self.retry_after: float | None = None
-        self.usage = Usage()
-        """What was billed all the same."""
 
     def __str__(self) -> str:
         return f"HTTP {self.http_status}: {self.message}" if self.http_status else self.message
 
     @classmethod
-    def of_body(cls, body: Any, http_status: int | None = None) -> "Failure":
+    def of_body(cls, body: Any, http_status: int | None = None, usage: Usage | None = None) -> "Failure":
         """From an error as servers write it, which gateways also do inside a 200."""
         body = dig(body, 0) or body  # Gemini wraps its error in a list.
         error = dig(body, "error") or body
@@ -100,12 +103,11 @@ class Failure(Exception):
         message = f"{message} {text_at(error, 'metadata', 'raw')}"
         inner_status = count_at(error, "code") or 0
         status = http_status or (inner_status if 400 <= inner_status < 600 else None)
-        failure = cls(message, status, f"{dig(error, 'code') or ''} {dig(error, 'type') or ''}")
+        failure = cls(message, status, f"{dig(error, 'code') or ''} {dig(error, 'type') or ''}", usage=usage)
         failure.window = count_at(error, "n_ctx") or failure.window
         if wait := _WAIT.search(json.dumps(body, default=str)):
-            failure.retry_after = sum(
-                float(size) * _SECONDS[unit[:2].rstrip("ei")] for size, unit in _SPAN.findall(wait[1])
-            )
+            spans = _SPAN.findall(wait[1])
+            failure.retry_after = sum(float(size) * _SECONDS[unit[:2]] for size, unit in spans)
         return failure
 
 

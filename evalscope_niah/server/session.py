@@ -1,5 +1,6 @@
 """A run's dealings with its model: it connects, sends cells and probes, and learns the server's profile from them."""
 
+import secrets
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -17,18 +18,18 @@ from evalscope_niah.core.profile import IDENTITY, ServerProfile
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.states import State
-from evalscope_niah.grading.thinking import ends_in_thinking, opened_in_prompt, with_usual_tags
+from evalscope_niah.grading.thinking import ends_in_thinking, opened_in_prompt, with_usual_tags, without_thinking
 from evalscope_niah.prompts.tokens.tokenizer import ChatTemplate
 from evalscope_niah.server.endpoint import Endpoint
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.ledger import Size, Stopped
-from evalscope_niah.server.outcomes import shows_thinking, with_failure, with_reply
+from evalscope_niah.server.outcomes import with_failure, with_reply
 from evalscope_niah.server.probes import ONE_LINE, PROBE_MAX_TOKENS, lengthened, probe
-from evalscope_niah.server.replays import ReplayCheck
 from evalscope_niah.server.replies import Reply
 
 _ROOM_TO_THINK = 512
 _LONGEST_PROBE_REPLY = 4096
+_REPLICAS_TRIED = 8
 _ABOUT_A_TOOL = Request(
     (Message("user", "Call your one tool now, or else tell me its name."),),
     (Tool("ring_bell_73", "Call this when asked to call a tool.", {"type": "object", "properties": {}}),),
@@ -46,7 +47,7 @@ class ModelSession:
         self.endpoint, self.server = endpoint, endpoint.server
         self._notices, self._on_reply = notices, on_reply
         self._probe_max_tokens = PROBE_MAX_TOKENS
-        self._replays = ReplayCheck(lambda request: self.probe(request, ONE_LINE.tokens))
+        self._replays = _ReplayCheck(lambda request: self.probe(request, ONE_LINE.tokens))
         self._has_asked_for_usage = False
         self._lock = threading.Lock()
 
@@ -58,7 +59,7 @@ class ModelSession:
         """
         server, published = self.server, self.endpoint.transport.describe(load=True)
         if published.loads_on_demand and not published.window:
-            self.probe(self.endpoint.one_line, ONE_LINE.tokens)
+            self.ping()
             published = self.endpoint.transport.describe()
         if published.kind or published.window:
             self._take_identity(published)
@@ -118,6 +119,10 @@ class ModelSession:
         self._note_thinking(reply)
         return reply
 
+    def ping(self, max_tokens: int | None = None) -> Reply:
+        """Sends the one-line probe. Raises `Failure`."""
+        return self.probe(self.endpoint.one_line, ONE_LINE.tokens, max_tokens)
+
     def drops_tools(self, request: Request, row: Row) -> tuple[State, str] | None:
         """Why the reply must not be scored. Some servers and chat templates ignore tools in silence."""
         called = {call.name for message in request.messages for call in message.tool_calls}
@@ -139,7 +144,7 @@ class ModelSession:
             if not (self.server.reports_usage or self._has_asked_for_usage):
                 self._has_asked_for_usage = True
                 with suppress(Failure):
-                    self.probe(self.endpoint.one_line, ONE_LINE.tokens)
+                    self.ping()
         return bool(self.server.reports_usage)
 
     def _take_identity(self, published: ServerProfile) -> None:
@@ -175,16 +180,55 @@ class ModelSession:
     def _note_thinking(self, reply: Reply) -> None:
         if opened_in_prompt(reply.text):
             self.server.opens_in_thinking = True
-        if shows_thinking(reply) or self.server.opens_in_thinking:
+        answer, is_tagged = without_thinking(reply.text)
+        # An empty pair of tags is how some models say that they did not think.
+        thinks_in_tags = is_tagged and (not answer or len(reply.text) > len(answer) + 40)
+        if thinks_in_tags or reply.thought.strip() or reply.reasoning_tokens or self.server.opens_in_thinking:
             self.server.thinks = True
 
     def _look_for_thinking(self) -> None:
         """Untagged text may be thinking that was cut. A reply that has room to end shows the closing tag."""
         with self._lock:
             if self.server.opens_in_thinking is None:
-                try:
+                with suppress(Stopped):  # It then stays unknown, and a resume asks.
                     with suppress(Failure):
-                        self.probe(self.endpoint.one_line, ONE_LINE.tokens, _ROOM_TO_THINK)
-                except Stopped:
-                    return  # A resume asks.
-                self.server.opens_in_thinking = bool(self.server.opens_in_thinking)
+                        self.ping(_ROOM_TO_THINK)
+                    self.server.opens_in_thinking = bool(self.server.opens_in_thinking)
+
+
+class _ReplayCheck:
+    """Tells a response that a gateway had stored from one that the model has just written.
+
+    It is stored if the same request got the very same response before, or if it is older than its request. Clocks
+    differ and some servers make up `id` and `created`, so a suspicion is tested on short requests that are surely new.
+    """
+
+    def __init__(self, send_probe: Callable[[Request], Reply]) -> None:
+        self._send_probe = send_probe
+        self._seen: set[tuple[str, str | None, int | None]] = set()
+        self._fresh: list[Reply] = []
+        self._lock = threading.Lock()
+
+    def is_replay(self, request: Request, reply: Reply) -> bool:
+        """Raises `Failure` where a suspicion cannot be followed up."""
+        if not (reply.id and reply.created):
+            return False
+        with self._lock:
+            response = (request.sha256, reply.id, reply.created)
+            came_before = response in self._seen
+            self._seen.add(response)
+            if came_before and not self._fresh:
+                self._ask()
+            while self._is_old(reply) and len(self._fresh) < _REPLICAS_TRIED:
+                self._ask()
+            is_made_up = any(each.id == reply.id for each in self._fresh[:1])
+            return not is_made_up and (came_before or self._is_old(reply))
+
+    def _ask(self) -> None:
+        self._fresh.append(self._send_probe(probe(None, f"This is request {secrets.token_hex(4)}.")))
+
+    def _is_old(self, reply: Reply) -> bool:
+        """Whether older than any new response has looked. `created` is in whole seconds, or may never change."""
+        lag = max((each.sent_at - each.created for each in self._fresh if each.created), default=0)
+        is_constant = any(each.created == reply.created for each in self._fresh)
+        return not is_constant and reply.sent_at - (reply.created or 0) > max(lag, 0) + 1

@@ -7,7 +7,7 @@ from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.server.replies import Reply, incomplete_reply, origin_of, tool_call
+from evalscope_niah.server.replies import Reply, origin_of, tool_call
 
 ASK_FOR_LOGPROBS: dict[str, Any] = {}
 ASK_FOR_A_STREAM = {"stream": True}
@@ -52,7 +52,7 @@ def read_stream(events: Sequence[Any]) -> Reply:
         body["error"] = dig(event, "error") or body.get("error")
     reply = read(body)
     if not any(dig(event, "type") == "message_stop" for event in events):
-        raise incomplete_reply("The stream ended before the reply did.", reply.usage)
+        raise Failure("The stream ended before the reply did.", kind="incomplete", usage=reply.usage)
     return reply
 
 

@@ -4,19 +4,16 @@ import json
 import re
 import threading
 import time
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate
 from types import ModuleType
 from typing import Any
 
 from evalscope_niah.server.failures import Failure, title_of
 from evalscope_niah.server.replies import Reply
 
-Timed = list[tuple[float, bytes]]
 # Some servers do not count thinking against `max_tokens`, and a stream wraps every token in an event.
 _BYTES_BESIDE_THE_BUDGET, _BYTES_PER_TOKEN = 16_000_000, 1000
 _BUDGET_IF_NONE = 32_768
@@ -36,23 +33,27 @@ def bounded(chunks: Iterable[bytes], max_tokens: int | None) -> Iterator[bytes]:
 
 
 def read_body(protocol: ModuleType, chunks: Iterable[bytes], started: float, timeout: float | None) -> Reply:
-    """An HTTP client's own timeout starts anew with every byte, so a server that drips bytes would never meet it."""
-    timed: Timed = []
+    """Reads a reply, and times it. `started` is when its request went out, by the monotonic clock."""
+    body = bytearray()
+    arrivals: list[tuple[int, float]] = []
     for chunk in chunks:
-        timed.append((time.monotonic() - started, chunk))
-        if timeout and timed[-1][0] > timeout:
+        body += chunk
+        arrivals.append((len(body), time.monotonic() - started))
+        # An HTTP client's own timeout starts anew with every byte, so a server that drips bytes would never meet it.
+        if timeout and arrivals[-1][1] > timeout:
             raise _timed_out(timeout)
-    seconds, whole = time.monotonic() - started, b"".join(chunk for _, chunk in timed)
+    seconds = time.monotonic() - started
     try:
-        events = list(_events(timed))
+        events = list(_events(body))
         if not events:
-            return replace(protocol.read(_json(whole)), seconds=seconds)
+            return replace(protocol.read(_json(body)), seconds=seconds)
     except (ValueError, RecursionError):
-        text = title_of(whole.decode(errors="replace"))
+        text = title_of(body.decode(errors="replace"))
         raise Failure(f"The reply is not JSON: {text}", kind="transient") from None
-    first = next((arrived for arrived, event in events if protocol.has_token(event)), None)
+    first_token = next((end for end, event in events if protocol.has_token(event)), None)
+    ttft = first_token and next(arrived for size, arrived in arrivals if size >= first_token)
     reply: Reply = protocol.read_stream([event for _, event in events])
-    return replace(reply, seconds=seconds, ttft_seconds=first, streamed=True)
+    return replace(reply, seconds=seconds, ttft_seconds=ttft, streamed=True)
 
 
 def within(seconds: float, exchange: Callable[[], Reply]) -> Reply:
@@ -75,19 +76,18 @@ def _timed_out(seconds: float) -> Failure:
     return Failure(f"The request timed out: its reply was not complete after {seconds:g} s.", kind="timeout")
 
 
-def _events(timed: Timed) -> Iterator[tuple[float, Any]]:
-    """Server-sent events, each with the time at which it came.
+def _events(body: bytearray) -> Iterator[tuple[int, Any]]:
+    """Server-sent events, each with the offset at which it ends.
 
     The libraries' readers stop at half a character, and need the blank line after an event, which some servers omit.
     """
-    ends = list(accumulate(len(chunk) for _, chunk in timed))
     data: list[bytes] = []
-    for line in re.finditer(rb"(?:\A(?:\xef\xbb\xbf)?|(?<=[\r\n]))data: ?([^\r\n]*)", b"".join(c for _, c in timed)):
+    for line in re.finditer(rb"(?:\A(?:\xef\xbb\xbf)?|(?<=[\r\n]))data: ?([^\r\n]*)", body):
         if data or line[1].strip() not in (b"[DONE]", b""):
             data.append(line[1])
             with suppress(ValueError):  # It goes on in the next line.
                 event, data = _json(b"\n".join(data)), []
-                yield timed[bisect_left(ends, line.end())][0], event
+                yield line.end(), event
         if len(data) > _MOST_LINES:
             break
     if data:

@@ -8,7 +8,7 @@ from evalscope_niah.core.messages import ToolCall
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.server.replies import Reply, incomplete_reply, logprobs_of, meaning_of, origin_of, tool_call
+from evalscope_niah.server.replies import Reply, logprobs_of, meaning_of, origin_of, tool_call
 
 ASK_FOR_LOGPROBS = {"logprobs": True}
 ASK_FOR_A_STREAM = {"stream": True, "stream_options": {"include_usage": True}}
@@ -26,11 +26,9 @@ def read_stream(events: Sequence[Any]) -> Reply:
     choices = [choice for event in events for choice in list_at(event, "choices") if not dig(choice, "index")]
     for part in (*events, *choices):
         if dig(part, "error") or dig(part, "object") == "error":
-            failure = Failure.of_body(part)
-            failure.usage = usage
-            raise failure
+            raise Failure.of_body(part, usage=usage)
     if not choices:
-        raise incomplete_reply(f"The server's reply holds no choices: {dig(events, -1)}", usage)
+        raise Failure(f"The server's reply holds no choices: {dig(events, -1)}", kind="incomplete", usage=usage)
     finish = next(
         (text_at(choice, "finish_reason") for choice in reversed(choices) if dig(choice, "finish_reason")), None
     )
@@ -59,11 +57,8 @@ def _tool_calls(choices: Sequence[Any]) -> tuple[ToolCall, ...]:
     latest: dict[Any, int] = {}
     for choice in choices:
         for piece in list_at(dig(choice, "message") or dig(choice, "delta"), "tool_calls"):
-            index, name, arguments = (
-                dig(piece, "index"),
-                dig(piece, "function", "name"),
-                dig(piece, "function", "arguments"),
-            )
+            index, function = dig(piece, "index"), dig(piece, "function")
+            name, arguments = dig(function, "name"), dig(function, "arguments")
             part = tool_call(dig(piece, "id"), name, "" if arguments is None else arguments)
             known = calls[latest[index]] if index in latest and dig(choice, "delta") else None
             if known and (not name or (part.id == known.id if part.id else not known.arguments.rstrip().endswith("}"))):

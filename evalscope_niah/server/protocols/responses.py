@@ -6,7 +6,7 @@ from typing import Any
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.server.failures import Failure
 from evalscope_niah.server.json_paths import count_at, dig, list_at, text_at
-from evalscope_niah.server.replies import Reply, incomplete_reply, logprobs_of, origin_of, tool_call
+from evalscope_niah.server.replies import Reply, logprobs_of, origin_of, tool_call
 
 ASK_FOR_LOGPROBS = {"include": ["message.output_text.logprobs"]}
 ASK_FOR_A_STREAM = {"stream": True}
@@ -22,14 +22,15 @@ def read(body: Any) -> Reply:
         cache_write_tokens=count_at(counts, "input_tokens_details", "cache_write_tokens"),
     )
     if dig(body, "error"):
-        failure = Failure.of_body(body)
-        failure.usage = usage
-        raise failure
+        raise Failure.of_body(body, usage=usage)
     text = thought = refusal = ""
     for item in list_at(body, "output"):
         parts = list_at(item, "content") + list_at(item, "summary")
         words = "".join(text_at(part, "text") for part in parts)
-        text, thought = (text, thought + words) if dig(item, "type") == "reasoning" else (text + words, thought)
+        if dig(item, "type") == "reasoning":
+            thought += words
+        else:
+            text += words
         refusal += "".join(text_at(part, "refusal") for part in parts)
     finish = "refusal" if refusal else text_at(body, "incomplete_details", "reason") or text_at(body, "status")
     reasoning_tokens = count_at(counts, "output_tokens_details", "reasoning_tokens") or 0
@@ -47,7 +48,7 @@ def read_stream(events: Sequence[Any]) -> Reply:
             return read(dig(event, "response"))
         if dig(event, "type") == "error" or dig(event, "error"):
             raise Failure.of_body(event)
-    raise incomplete_reply("The stream ended before the reply did.", Usage())
+    raise Failure("The stream ended before the reply did.", kind="incomplete")
 
 
 def has_token(event: Any) -> bool:
