@@ -1,7 +1,12 @@
 """The ways the plugin stops, each with a message that is meant for the user."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from types import TracebackType
+
+_usual_hook = sys.excepthook
 
 
 class InputError(ValueError):
@@ -23,3 +28,22 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {nearest[0]!r}?"
     return f"Allowed: {', '.join(names)}." if names else "None is allowed here."
+
+
+@contextmanager
+def without_traceback() -> Iterator[None]:
+    """If one of our errors ends a script or `evalscope eval`, only its message is printed. It can still be caught."""
+    global _usual_hook
+    try:
+        yield
+    except (InputError, RunError, KeyboardInterrupt):
+        if sys.excepthook is not _print_briefly:
+            _usual_hook, sys.excepthook = sys.excepthook, _print_briefly
+        raise
+
+
+def _print_briefly(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+    if isinstance(error, InputError | RunError):
+        print(f"evalscope-niah: {error}", file=sys.stderr)
+    elif not getattr(error, "reports_written", False):
+        _usual_hook(kind, error, traceback)

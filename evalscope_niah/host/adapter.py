@@ -9,16 +9,14 @@ from evalscope.api.metric import MetricSelector
 from evalscope.constants import ScoringPolicy, Tags
 
 from evalscope_niah.core.cell import LANGUAGES, Cell
-from evalscope_niah.core.errors import InputError, suggest
+from evalscope_niah.core.errors import InputError, suggest, without_traceback
 from evalscope_niah.host import console, internals
-from evalscope_niah.host.current_run import CURRENT
+from evalscope_niah.host.hooks import CURRENT
 from evalscope_niah.host.names import NAME
-from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.settings.model import Settings
 from evalscope_niah.sources.corpus import HUB_CORPUS
 
 if TYPE_CHECKING:
-    from evalscope_niah.core.run import Run
     from evalscope_niah.planning.plan import Plan
 
 _DESCRIPTION = """
@@ -35,15 +33,16 @@ in English and Chinese. Provided by the `evalscope-niah` plugin; EvalScope's own
 """
 
 
+@without_traceback()
 def _for_the_host(args: dict[str, Any]) -> dict[str, Any]:
     """Our `dataset_args` are read from the task config, with better refusals than the host's bare KeyError."""
     ours = ("extra_params", "subset_list", "system_prompt", "prompt_template", "local_path", "dataset_id")
     known = [*ours, *(field.name for field in fields(BenchmarkMeta))]
     for key in args:
         if key in Settings.model_fields:
-            raise without_traceback(InputError(f"dataset_args: {key!r} belongs inside extra_params."))
+            raise InputError(f"dataset_args: {key!r} belongs inside extra_params.")
         if key not in known:
-            raise without_traceback(InputError(f"dataset_args: {key!r} is not known. {suggest(key, ours)}"))
+            raise InputError(f"dataset_args: {key!r} is not known. {suggest(key, ours)}")
     return {key: value for key, value in args.items() if key not in ours}
 
 
@@ -71,7 +70,6 @@ def benchmark_meta() -> BenchmarkMeta:
 
 class NeedleAdapter(DefaultDataAdapter):
     plan: "Plan"
-    earlier: "Run | None" = None
 
     def __init__(self, benchmark_meta: BenchmarkMeta, task_config: Any = None) -> None:
         self.config = task_config
@@ -85,11 +83,9 @@ class NeedleAdapter(DefaultDataAdapter):
     def validate_judge_strategy(self) -> None:
         """The host calls this before it runs any benchmark."""
         super().validate_judge_strategy()
-        console.quieten(self.config)
-        try:
-            self._prepare()
-        except InputError as error:
-            raise without_traceback(error) from None
+        if CURRENT.get():
+            console.quieten(self.config)
+        self._prepare()
 
     def load(self) -> tuple[Any, None]:
         """For tools that list a benchmark's samples. Each stands in for a prompt, which is rendered only when sent."""
@@ -112,11 +108,12 @@ class NeedleAdapter(DefaultDataAdapter):
 
         config, job = self.config, job_of(self.config)
         stored = Path(config.use_cache or "", "reports", config.model_id, CELLS_NAME)
-        self.earlier = read_cells(stored) if config.use_cache and stored.is_file() else None
+        if config.use_cache and stored.is_file():
+            job = job.resuming(read_cells(stored))
         self.design = design_for(job)
-        self.plan = self.design.plan(job.resuming(self.earlier) if self.earlier else job)
-        if self.earlier:
-            require_same_test(self.plan, self.earlier, bool(config.rerun_review))
+        self.plan = self.design.plan(job)
+        if job.earlier.path:
+            require_same_test(self.plan, bool(config.rerun_review))
         if run := CURRENT.get():
             run.cells = len(self.plan.cells)
         self.benchmark_meta.extra_params = {}  # Or the saved config would describe every setting.

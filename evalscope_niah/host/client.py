@@ -12,7 +12,7 @@ from typing import Any
 from evalscope.api.model import GenerateConfig, Model, ModelOutput
 
 from evalscope_niah.core.errors import InputError
-from evalscope_niah.core.messages import Request
+from evalscope_niah.core.messages import Request, ToolCall
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.grading.thinking import with_usual_tags
@@ -27,7 +27,6 @@ from evalscope_niah.sources.checkpoints import checkpoint_window
 from evalscope_niah.text.printable import printable
 
 _LONGEST_MESSAGE = 600
-_SILENT_SECONDS = 8
 
 
 class Client:
@@ -63,14 +62,9 @@ class Client:
             else:
                 reply = self._generate(model, request, max_tokens)
             require_within_budget(reply, max_tokens)
-        text, thought = (
-            self._secrets.removed_from_reply(part).encode("utf-8", "replace").decode()
-            for part in (with_usual_tags(reply.text, self._thinking_tags), reply.thought)
-        )
-        clean = self._secrets.removed_from_reply
-        calls = tuple(
-            replace(call, name=clean(call.name), arguments=clean(call.arguments)) for call in reply.tool_calls
-        )
+        clean, text = self._secrets.removed_from_reply, with_usual_tags(reply.text, self._thinking_tags)
+        text, thought = (clean(part).encode("utf-8", "replace").decode() for part in (text, reply.thought))
+        calls = tuple(ToolCall(call.id, clean(call.name), clean(call.arguments)) for call in reply.tool_calls)
         model_name, provider = (name and printable(clean(name)) for name in (reply.model, reply.provider))
         return replace(reply, text=text, thought=thought, tool_calls=calls, model=model_name, provider=provider)
 
@@ -109,7 +103,7 @@ class Client:
 
     @cached_property
     def _http(self) -> HttpApi | None:
-        return None if self.local else HttpApi.of(self._model, self._dialect, _SILENT_SECONDS)
+        return None if self.local else HttpApi.of(self._model, self._dialect)
 
     @contextmanager
     def _cleaning_failures(self) -> Iterator[None]:

@@ -9,20 +9,18 @@ from typing import Any
 from evalscope.config import TaskConfig
 from tqdm import tqdm
 
+from evalscope_niah.core.notices import logger
 from evalscope_niah.host import internals
-from evalscope_niah.host.current_run import CURRENT, OWN_COMMAND
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.secrets import AS_TYPED, Secrets, expanded_values
 from evalscope_niah.text.printable import printable
-
-_OURS = "evalscope.niah"
 
 
 class _PlainLines(logging.Handler):
     """Our own lines and the host's warnings, with no time stamp, above the progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name == _OURS or record.levelno >= logging.WARNING:
+        if record.name == logger.name or record.levelno >= logging.WARNING:
             lines = (printable(line, sys.stderr.encoding or "utf-8") for line in record.getMessage().splitlines())
             tqdm.write("\n".join(lines), sys.stderr)
 
@@ -43,7 +41,6 @@ class _WithoutKeys(logging.Filter):
 def own_command(config: dict[str, Any]) -> Iterator[None]:
     host = logging.getLogger("evalscope")
     with ExitStack() as undo:
-        undo.callback(OWN_COMMAND.reset, OWN_COMMAND.set(True))
         undo.callback(AS_TYPED.reset, AS_TYPED.set(tuple(expanded_values(config))))
         if config.get("datasets", [NAME]) == [NAME] and not config.get("debug"):
             for handler in [each for each in host.handlers if type(each) is logging.StreamHandler]:
@@ -76,9 +73,9 @@ def is_alone(config: TaskConfig) -> bool:
 
 def quieten(config: TaskConfig) -> None:
     """To be called inside the run, since the host sets its logger's level as a run starts."""
-    if is_alone(config) and CURRENT.get():
+    if is_alone(config):
         logging.getLogger("evalscope").setLevel(logging.WARNING)
-        logging.getLogger(_OURS).setLevel(logging.INFO)
+        logger.setLevel(logging.INFO)
 
 
 def silence_request_lines() -> None:

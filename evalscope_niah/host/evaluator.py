@@ -1,10 +1,10 @@
 """Runs the benchmark in the host's place. Its own evaluator sends a fixed list, which a search or a cap cannot be."""
 
-import logging
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from evalscope.api.messages.perf_metrics import PerformanceMetrics
@@ -15,35 +15,35 @@ from evalscope.utils.tqdm_utils import ProgressTracker
 
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.errors import InputError, RunError
-from evalscope_niah.core.run import Run, RunInfo
+from evalscope_niah.core.notices import logger
+from evalscope_niah.core.run import Run
 from evalscope_niah.core.spelling import is_command, setting
+from evalscope_niah.core.spending import Spent
 from evalscope_niah.designs import for_terminal, summary_of, write_reports
-from evalscope_niah.host import console, metrics, run_hooks
+from evalscope_niah.host import console, metrics
 from evalscope_niah.host.client import Client, retries_of
-from evalscope_niah.host.current_run import ELSEWHERE, OWN_COMMAND
+from evalscope_niah.host.hooks import at_the_end, resume_hint
 from evalscope_niah.host.jobs import checkpoint_of
 from evalscope_niah.host.judge import connect_judge
 from evalscope_niah.host.records import write_records
-from evalscope_niah.host.resuming import resume_hint
 from evalscope_niah.host.secrets import Secrets
-from evalscope_niah.host.tracebacks import without_traceback
 from evalscope_niah.report.render.terminal import print_blocks
 from evalscope_niah.report.wording import coverage, server_line
 from evalscope_niah.running.resume import can_go_on
 from evalscope_niah.running.runner import Connections, Runner, RunResult
 from evalscope_niah.server.dialect import Dialect
 from evalscope_niah.server.endpoint import Concurrency, Endpoint
-from evalscope_niah.server.ledger import Ledger
+from evalscope_niah.server.ledger import Elsewhere, Ledger
 from evalscope_niah.server.replies import Reply
 from evalscope_niah.server.session import ModelSession
 from evalscope_niah.store.cells_file import LEDGER_NAME, spent_in
 
+ELSEWHERE: ContextVar[Elsewhere | None] = ContextVar("elsewhere", default=None)
+"""Set during a sweep."""
 _OVERLOADED = (
     "The server failed under the load of several requests, so fewer are sent at once. No cell is lost by it. "
     "A lower {} saves the failed attempts."
 )
-
-logger = logging.getLogger("evalscope.niah")
 
 
 class NeedleEvaluator(DefaultEvaluator):
@@ -51,8 +51,6 @@ class NeedleEvaluator(DefaultEvaluator):
         try:
             with _termination_as_interrupt():
                 return self._run()
-        except InputError as error:
-            raise without_traceback(error) from None
         finally:
             self.finalize()
 
@@ -62,8 +60,7 @@ class NeedleEvaluator(DefaultEvaluator):
         self._replies = self._timed = self._done = 0
         folder = Path(self.cache_manager.get_report_path())
         plan, design = self.benchmark.plan, self.benchmark.design
-        earlier = self.benchmark.earlier or self._new_run(folder)
-        runner = Runner(plan, design, self._connections(earlier.info, folder), earlier, folder)
+        runner = Runner(plan, design, self._connections(folder), folder)
         result = runner.run(grade_again=bool(self.task_config.rerun_review))
         run, stopped_by = result.run, result.stopped_by
         if isinstance(stopped_by, InputError) and not any(row.is_scored for row in run.rows):
@@ -79,14 +76,14 @@ class NeedleEvaluator(DefaultEvaluator):
         paths = write_reports(run, summary, folder, has_just_run=True)
         write_records(run, self.cache_manager)
         report = self._host_report(run, summary, paths, per_cell)
-        if console.is_alone(self.task_config) and not OWN_COMMAND.get():
+        if console.is_alone(self.task_config) and not is_command() and ELSEWHERE.get() is None:
             logger.info("Overall report table:\n%s", metrics.table(run, summary))
-        run_hooks.at_the_end(lambda: self._conclude(result, summary, paths))
+        at_the_end(lambda: self._conclude(result, summary, paths))
         if stopped_by is not None:
             gen_html_report_file(self.outputs.reports_dir)
             if isinstance(stopped_by, KeyboardInterrupt):
                 stopped_by.reports_written = True  # type: ignore[attr-defined]
-            raise without_traceback(stopped_by)
+            raise stopped_by
         return report
 
     def _conclude(self, result: RunResult, summary: Summary, paths: list[Path]) -> None:
@@ -100,19 +97,20 @@ class NeedleEvaluator(DefaultEvaluator):
         if result.stopped_by is None and not (has_result or is_gated):
             unscored = [row for row in rows if not row.is_scored]
             first = next((row for row in unscored if row.was_sent), unscored[0])
-            raise without_traceback(RunError(f"No cell was scored ({coverage(summary.statuses)}). {first.reason}"))
+            raise RunError(f"No cell was scored ({coverage(summary.statuses)}). {first.reason}")
 
-    def _new_run(self, folder: Path) -> Run:
-        """One that is resumed may have been killed before its first row, and have paid for probes."""
-        if not self.task_config.use_cache:
-            (folder / LEDGER_NAME).unlink(missing_ok=True)
-            return Run(self.model_name, [])
-        return Run(self.model_name, [], RunInfo(spent=spent_in(folder)))
+    def _spent_before(self, folder: Path) -> Spent:
+        """A run that is resumed may have been killed before its first row, and have paid for probes."""
+        if self.task_config.use_cache:
+            earlier = self.benchmark.plan.job.earlier
+            return earlier.info.spent if earlier.path else spent_in(folder)
+        (folder / LEDGER_NAME).unlink(missing_ok=True)
+        return Spent()
 
-    def _connections(self, earlier: RunInfo, folder: Path) -> Connections:
-        config, plan, server = self.task_config, self.benchmark.plan, earlier.server
-        secrets, notices, settings = Secrets(config), plan.notices, plan.settings
-        ledger = Ledger(dict(settings), earlier.spent, folder / LEDGER_NAME, ELSEWHERE.get())
+    def _connections(self, folder: Path) -> Connections:
+        config, plan = self.task_config, self.benchmark.plan
+        secrets, notices, settings, server = Secrets(config), plan.notices, plan.settings, plan.job.earlier.info.server
+        ledger = Ledger(dict(settings), self._spent_before(folder), folder / LEDGER_NAME, ELSEWHERE.get())
         dialect, checkpoint = Dialect(server, notices, logprobs=settings.logprobs), checkpoint_of(config)
         client = Client(
             lambda: self.model,

@@ -37,7 +37,7 @@ _APIS = {
     "OpenAIResponsesAPI": (responses, "responses"),
     "AnthropicCompatibleAPI": (anthropic, "messages"),
 }
-_GET_SECONDS, _COUNT_SECONDS = 2.5, 120
+_GET_SECONDS, _SILENT_SECONDS, _COUNT_SECONDS = 2.5, 8, 120
 # The budget whose limit on bytes also holds the ids of the longest prompt.
 _LONGEST_COUNT = 128_000
 _BUDGET: ContextVar[int] = ContextVar("budget")
@@ -45,8 +45,8 @@ _BUDGET: ContextVar[int] = ContextVar("budget")
 
 
 class HttpApi:
-    def __init__(self, model: Model, dialect: Dialect, silent_seconds: float) -> None:
-        self._model, self._dialect, self._silent_seconds = model, dialect, silent_seconds
+    def __init__(self, model: Model, dialect: Dialect) -> None:
+        self._model, self._dialect = model, dialect
         self._protocol, route = _APIS[type(model.api).__name__]
         if self._protocol is anthropic:
             mend_anthropic_messages()
@@ -60,14 +60,15 @@ class HttpApi:
         self._parameters = signature(self._create).parameters
         on_every_response(self._client, _bound_its_body)
         self._ignored = False
+        """Whether the server has been sent requests, and has responded to none."""
         self.url = str(self._client.base_url).rstrip("/") + ("/v1" if self._protocol is anthropic else "")
 
     @classmethod
-    def of(cls, model: Model, dialect: Dialect, silent_seconds: float) -> "HttpApi | None":
+    def of(cls, model: Model, dialect: Dialect) -> "HttpApi | None":
         """None for other kinds of model. A user's subclass is one, since it may read replies in its own way."""
         kind = type(model.api)
         known = kind.__name__ in _APIS and kind.__module__.startswith("evalscope.")
-        return cls(model, dialect, silent_seconds) if known else None
+        return cls(model, dialect) if known else None
 
     def call(self, request: Request, max_tokens: int | None) -> Reply:
         config = GenerateConfig(max_tokens=max_tokens)
@@ -134,7 +135,7 @@ class HttpApi:
         # A model may think for minutes, but a live server answers a GET at once, if only with a 404.
         doubted = self._ignored and not timeout
         own = {
-            "timeout": _GET_SECONDS + self._silent_seconds if doubted else timeout or self._client.timeout,
+            "timeout": _GET_SECONDS + _SILENT_SECONDS if doubted else timeout or self._client.timeout,
             "extra_headers": self._headers(),
         }
         started, sent_at = time.monotonic(), time.time()

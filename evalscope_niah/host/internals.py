@@ -11,22 +11,27 @@ from io import StringIO
 from pkgutil import resolve_name
 from typing import Any
 
+WRAPPED = {
+    "indexing": "evalscope.benchmarks.build_index",
+    "json reading": "evalscope.config.json_to_dict",
+    "yaml reading": "evalscope.config.yaml_to_dict",
+    "config export": "evalscope.config:TaskConfig.to_dict",  # The host saves, logs and fingerprints what it gives.
+    "config printing": "evalscope.config:TaskConfig.__str__",
+    "description": "evalscope.report.renderer._load_meta_readme",
+    "counting": "evalscope.run.compute_eval_total_count",
+    "run": "evalscope.run.run_single_task",
+    "folder choice": "evalscope.run.setup_work_directory",
+    "resume check": "evalscope.run.validate_cached_evaluation_identity",
+}
 # What this module reaches into, then the newer public names that the other modules import when a run starts.
 _NEEDED = (
+    *WRAPPED.values(),
     "evalscope.api.benchmark:BenchmarkMeta._update",
     "evalscope.api.benchmark:DefaultDataAdapter.validate_judge_strategy",
-    "evalscope.benchmarks:build_index",
     "evalscope.config:TaskConfig._migrate_judge_keys",
     "evalscope.config:TaskConfig._to_update_dict",
-    "evalscope.config:json_to_dict",
-    "evalscope.config:yaml_to_dict",
     "evalscope.metrics.semantics.catalog:BENCHMARK_METRIC_OVERRIDES",
     "evalscope.metrics.semantics.entry:MetricEntry",
-    "evalscope.report.renderer:_load_meta_readme",
-    "evalscope.run:compute_eval_total_count",
-    "evalscope.run:run_single_task",
-    "evalscope.run:setup_work_directory",
-    "evalscope.run:validate_cached_evaluation_identity",
     "evalscope.utils.tqdm_utils:TqdmLogging",
     "evalscope.api.benchmark:DefaultDataAdapter.judge_executor",
     "evalscope.api.judge:JudgeDefinition.workflow",
@@ -74,42 +79,12 @@ def before_config_is_read(respell: Callable[[dict[str, Any]], None]) -> None:
     config._migrate_judge_keys = staticmethod(respell_then_migrate)
 
 
-def around_runs(wrapper: Callable[..., Any]) -> None:
-    _wrap("evalscope.run", "run_single_task", wrapper)
-
-
-def around_resume_check(wrapper: Callable[..., Any]) -> None:
-    _wrap("evalscope.run", "validate_cached_evaluation_identity", wrapper)
-
-
-def around_folder_choice(wrapper: Callable[..., Any]) -> None:
-    _wrap("evalscope.run", "setup_work_directory", wrapper)
-
-
-def around_config_export(wrapper: Callable[..., Any]) -> None:
-    """The host saves, logs and fingerprints what this gives."""
-    _wrap("evalscope.config:TaskConfig", "to_dict", wrapper)
-
-
-def around_config_printing(wrapper: Callable[..., Any]) -> None:
-    _wrap("evalscope.config:TaskConfig", "__str__", wrapper)
-
-
-def around_config_reading(wrapper: Callable[..., Any]) -> None:
-    for name in ("yaml_to_dict", "json_to_dict"):
-        _wrap("evalscope.config", name, wrapper)
-
-
-def around_counting(wrapper: Callable[..., Any]) -> None:
-    _wrap("evalscope.run", "compute_eval_total_count", wrapper)
-
-
-def around_descriptions(wrapper: Callable[..., Any]) -> None:
-    _wrap("evalscope.report.renderer", "_load_meta_readme", wrapper)
-
-
-def around_indexing(wrapper: Callable[..., Any]) -> None:
-    _wrap("evalscope.benchmarks", "build_index", wrapper)
+def wrap(target: str, wrapper: Callable[..., Any]) -> None:
+    """Replaces one of the `WRAPPED` functions. `wrapper` is called with the original, and then its arguments."""
+    owner_name, _, name = WRAPPED[target].rpartition(".")
+    owner = resolve_name(owner_name)
+    original = getattr(owner, name)
+    setattr(owner, name, wraps(original)(lambda *args, **options: wrapper(original, *args, **options)))
 
 
 def declare_count_metric(benchmark: str, metric: str, title: str) -> None:
@@ -158,10 +133,3 @@ def on_every_response(client: Any, hook: Callable[[Any], None]) -> None:
     hooks = client._client.event_hooks["response"]
     if hook not in hooks:
         hooks.append(hook)
-
-
-def _wrap(owner_name: str, name: str, wrapper: Callable[..., Any]) -> None:
-    """`wrapper` is called with the original function, and then its arguments."""
-    owner = resolve_name(owner_name)
-    original = getattr(owner, name)
-    setattr(owner, name, wraps(original)(lambda *args, **options: wrapper(original, *args, **options)))

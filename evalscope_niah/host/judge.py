@@ -112,10 +112,11 @@ def connect_judge(adapter: DataAdapter, plan: Plan, secrets: Secrets, ledger: Le
         request = JudgeRequest(messages=host_messages(asked))
         definition = JudgeDefinition.workflow(cases=[case], request=lambda *_: request, reduce=_reduce)
         review = executor.execute(definition, None)
-        usage = Usage()
         outputs = [attempt.model_output for attempt in review.attempts if attempt.model_output]
-        for counted in filter(None, (output.usage for output in outputs)):
-            usage = usage.plus(Usage(input_tokens=counted.input_tokens, output_tokens=counted.output_tokens))
+        counts = (output.usage for output in outputs if output.usage)
+        usage = Usage.total(
+            [Usage(input_tokens=each.input_tokens, output_tokens=each.output_tokens) for each in counts]
+        )
         if review.status.is_usable and review.value:
             return Verdict(review.value["acc"], review.metadata.get("reason", ""), usage)
         cause = next((attempt.error for attempt in review.attempts if attempt.error), review.error)

@@ -4,6 +4,7 @@ import base64
 import os
 from collections.abc import Sequence
 from html import escape
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,6 +16,7 @@ from evalscope.report import ExecutionSubset, ExecutionSummary, Report, gen_html
 
 from evalscope_niah.analysis.figures import ScoreSummary
 from evalscope_niah.analysis.summary import SubsetSummary, Summary
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Table
 from evalscope_niah.core.run import Run
 from evalscope_niah.host.names import NAME
@@ -59,24 +61,25 @@ def rewrite_host_report(run: Run, summary: Summary, paths: Sequence[Path]) -> No
 
 
 def _aggregate(run: Run, summary: Summary, per_cell: bool) -> dict[str, list[AggScore]]:
+    """The metrics of each subset that has any."""
     scores: dict[str, list[AggScore]] = {}
-    for name, subset in _parts(summary).items():
-        if subset.score is None:
-            if "ok" in summary.statuses and (of_tasks := _lengths_and_tasks(summary.subsets[name], 1)):
+    for name, subset in summary.subsets.items():
+        part = subset.part
+        if part.score is None:
+            if "ok" in summary.statuses and (of_tasks := _lengths_and_tasks(subset, 1)):
                 scores[name] = of_tasks
             continue
         rows = [row for row in on_grid(run.rows) if row.subset == name and row.is_scored]
-        rows = [row for row in rows if row.report_label in subset.pooled_tasks]
-        metrics = scores[name] = [_accuracy(subset.score, len(rows), scope="overall")]
-        measured = [entry for entry in subset.by_length if entry.score is not None]
-        for entry in measured if len(measured) <= _MOST_LENGTHS else ():
-            metrics.append(_accuracy(entry.score, entry.cells, context_length=entry.context_length))
-        metrics += _lengths_and_tasks(summary.subsets[name], len(rows))
-        cells: dict[tuple[int, float], list[float]] = {}
-        for row in rows if per_cell else ():
-            cells.setdefault((row.context_length, row.depth_percent), []).append(row.score or 0)
-        for (length, depth), values in sorted(cells.items()):
-            metrics.append(_accuracy(fmean(values), len(values), context_length=length, depth_percent=depth))
+        rows = [row for row in rows if row.report_label in part.pooled_tasks]
+        metrics = scores[name] = [_accuracy(part.score, len(rows), scope="overall")]
+        measured = [entry for entry in part.by_length if entry.score is not None]
+        if len(measured) <= _MOST_LENGTHS:
+            metrics += [_accuracy(entry.score, entry.cells, context_length=entry.context_length) for entry in measured]
+        metrics += _lengths_and_tasks(subset, len(rows))
+        if per_cell:
+            for (length, depth), here in sorted(grouped(rows, attrgetter("context_length", "depth_percent")).items()):
+                score = fmean(row.score or 0 for row in here)
+                metrics.append(_accuracy(score, len(here), context_length=length, depth_percent=depth))
     return scores
 
 
@@ -109,9 +112,8 @@ def table(run: Run, summary: Summary) -> str:
                 rows.setdefault("Effective length", {})[subset] = f"{each.score:.0f}"
             else:
                 length = each.dimensions.get("context_length")
-                rows.setdefault(f"Accuracy · {f'Context {length}' if length else 'Overall'}", {})[subset] = (
-                    f"{each.score:.1%}"
-                )
+                scope = f"Context {length}" if length else "Overall"
+                rows.setdefault(f"Accuracy · {scope}", {})[subset] = f"{each.score:.1%}"
     listed = [[label, *map(row.get, summary.subsets)] for label, row in rows.items()]
     return "\n".join(table_lines(Table("", [NAME, *summary.subsets], listed)))
 
@@ -153,10 +155,6 @@ def _analysis(summary: Summary, paths: Sequence[Path], folder: Path) -> str:
                 picture = base64.b64encode(path.read_bytes()).decode()
                 parts.append(f'<p><img alt="{name}" style="max-width:100%" src="data:image/png;base64,{picture}"></p>')
     return "\n\n".join(parts)
-
-
-def _parts(summary: Summary) -> dict[str, ScoreSummary]:
-    return {name: subset.part for name, subset in summary.subsets.items()}
 
 
 def _accuracy(score: float | None, cells: int, **dimensions: Any) -> AggScore:

@@ -12,10 +12,9 @@ from typing import Any, NoReturn
 import evalscope
 from evalscope.api import registry
 
-from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.errors import InputError, without_traceback
 from evalscope_niah.host import internals
 from evalscope_niah.host.names import BUILT_IN_NAME, NAME, SIMULATED_EVAL_TYPE
-from evalscope_niah.host.tracebacks import without_traceback
 
 SUPPORTED = "1.13 and 1.14"
 
@@ -26,7 +25,7 @@ def install() -> str | None:
     built_in = registry.BENCHMARK_REGISTRY[NAME]
     registry.BENCHMARK_REGISTRY[BUILT_IN_NAME] = replace(built_in, name=BUILT_IN_NAME)
     with suppress(AttributeError):  # Older versions have no index.
-        internals.around_indexing(_index_without_us)
+        internals.wrap("indexing", _index_without_us)
     missing = internals.first_missing()
     if missing is None:
         try:
@@ -48,27 +47,29 @@ def require_supported_host() -> None:
 
 
 def _take_the_name() -> None:
-    from evalscope_niah.host import published_example, resuming, run_hooks
+    from evalscope_niah.host import hooks
     from evalscope_niah.host.adapter import benchmark_meta
 
     registry.BENCHMARK_REGISTRY[NAME] = benchmark_meta()
     registry.EVALUATOR_REGISTRY[NAME] = _evaluator
     registry.MODEL_APIS[SIMULATED_EVAL_TYPE] = _simulated_model
     internals.declare_count_metric(NAME, "effective_length", "Effective length")
-    internals.before_config_is_read(published_example.respell)
-    internals.around_resume_check(resuming.check_resume)
-    internals.around_runs(run_hooks.run_with_us)
-    internals.around_config_reading(run_hooks.keep_our_text)
-    internals.around_descriptions(_description)
-    internals.around_counting(run_hooks.count_our_cells)
-    internals.around_folder_choice(run_hooks.claim_folder)
-    internals.around_config_export(run_hooks.export_masked)
-    internals.around_config_printing(run_hooks.show_masked)
+    internals.before_config_is_read(hooks.respell)
+    internals.wrap("json reading", hooks.keep_our_text)
+    internals.wrap("yaml reading", hooks.keep_our_text)
+    internals.wrap("config export", hooks.export_masked)
+    internals.wrap("config printing", hooks.show_masked)
+    internals.wrap("description", _description)
+    internals.wrap("counting", hooks.count_our_cells)
+    internals.wrap("run", hooks.run_with_us)
+    internals.wrap("folder choice", hooks.claim_folder)
+    internals.wrap("resume check", hooks.check_resume)
 
 
 def _refuse_the_name(built_in: Any, refusal: str) -> None:
+    @without_traceback()
     def refuse() -> NoReturn:
-        raise without_traceback(InputError(refusal))
+        raise InputError(refusal)
 
     class Refusing(built_in.data_adapter):
         def __init__(self, *args: Any, task_config: Any = None, **options: Any) -> None:

@@ -2,7 +2,7 @@
 
 import copy
 import json
-import logging
+import math
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -20,14 +20,15 @@ from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.standings import contenders, rank
 from evalscope_niah.core.errors import InputError, RunError, suggest
+from evalscope_niah.core.notices import logger
 from evalscope_niah.core.run import Run
 from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.spending import Spent
 from evalscope_niah.host import internals, launch
-from evalscope_niah.host.current_run import ELSEWHERE
+from evalscope_niah.host.evaluator import ELSEWHERE
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
-from evalscope_niah.planning.forecast import CostRange
+from evalscope_niah.planning.forecast import CostRange, Forecast
 from evalscope_niah.report.comparison import best_line
 from evalscope_niah.report.comparison_files import write_comparison
 from evalscope_niah.report.decision import headline
@@ -43,9 +44,6 @@ from evalscope_niah.store.scores import count_statuses, mean_score, prompt_score
 from evalscope_niah.store.sweeps import RANKING_NAME, folder_for
 
 _MOST_RUNS = 1000
-_TO_RESUME = "To resume the sweep, repeat it with %s"
-
-logger = logging.getLogger("evalscope.niah")
 
 
 @dataclass(frozen=True)
@@ -102,49 +100,51 @@ def run_sweep(
     for each, combination in zip(configs, combinations, strict=True):
         _place(each, folder_for(combination, root))
 
-    costs, cost = [forecast.cost_usd for forecast in forecasts if forecast.cost_usd], None
-    if costs:
+    total = {**_total_of(forecasts), "runs": len(configs), "folder": str(root)}
+    if on_forecast:
+        on_forecast(total)
+    else:
+        logger.info("The sweep will take %s", json.dumps(total))
+    runs: list[Run] = []
+    try:
+        runs = _run_each(configs, root)
+    finally:
+        if not runs or any(map(can_go_on, runs)):
+            logger.warning("To resume the sweep, repeat it with %s", setting("use_cache", str(root)))
+    values, folders = list(map(masked, combinations)), [Path(each["work_dir"]) for each in configs]
+    return _ranked(runs, values, folders, Rules(Threshold.of(runs[0]), True, max_drop), at)
+
+
+def _total_of(forecasts: Sequence[Forecast]) -> dict[str, Any]:
+    cost = None
+    if costs := [forecast.cost_usd for forecast in forecasts if forecast.cost_usd]:
         cost = {name: sum(getattr(each, name) for each in costs) for name in CostRange.model_fields}
         if (cap := forecasts[0].max_cost_usd) is not None:
             cost["high"] = min(cost["high"], cap)
-    total: dict[str, Any] = {
-        "cells": sum(forecast.cells for forecast in forecasts),
-        "input_tokens": sum(forecast.input_tokens for forecast in forecasts),
-        "cost_usd": cost,
-    }
-    total.update(runs=len(configs), folder=str(root))
-    (on_forecast or (lambda shown: logger.info("The sweep will take %s", json.dumps(shown))))(total)
+    cells, tokens = sum(each.cells for each in forecasts), sum(each.input_tokens for each in forecasts)
+    return {"cells": cells, "input_tokens": tokens, "cost_usd": cost}
 
-    # The user's caps hold for the whole sweep, with the runs of values that are no longer listed.
+
+def _run_each(configs: Sequence[dict[str, Any]], root: Path) -> list[Run]:
+    """The user's caps hold for the whole sweep, with the runs of values that are no longer listed."""
     spent = {folder: spent_in(folder) for folder in root.glob("*/reports/*/") if folder.is_dir()}
     # The time limit that `auto` sets is for one run.
-    is_timed = (configs[0]["dataset_args"][NAME].get("extra_params") or {}).get("max_minutes")
+    is_timed = configs[0]["dataset_args"][NAME]["extra_params"].get("max_minutes")
     runs, started = [], time.monotonic()
-    try:
-        for each in configs:
-            others = (amount for folder, amount in spent.items() if not folder.is_relative_to(each["work_dir"]))
-            token = ELSEWHERE.set(
-                Elsewhere(reduce(Spent.plus, others, Spent()), time.monotonic() - started if is_timed else 0)
-            )
-            try:
-                launch.run(each)
-            except RunError as error:
-                logger.warning("%s", error)
-            finally:
-                ELSEWHERE.reset(token)
-            cells = find_cells(each["work_dir"])
-            runs.append(open_run(cells))
-            spent[cells.parent] = runs[-1].info.spent
-    except (KeyboardInterrupt, InputError):
-        logger.warning(_TO_RESUME, setting("use_cache", str(root)))
-        raise
-    if any(map(can_go_on, runs)):
-        logger.warning(_TO_RESUME, setting("use_cache", str(root)))
-
-    values = [masked(combination) for combination in combinations]
-    return _ranked(
-        runs, values, [Path(each["work_dir"]) for each in configs], Rules(Threshold.of(runs[0]), True, max_drop), at
-    )
+    for config in configs:
+        others = (amount for folder, amount in spent.items() if not folder.is_relative_to(config["work_dir"]))
+        seconds = time.monotonic() - started if is_timed else 0
+        token = ELSEWHERE.set(Elsewhere(reduce(Spent.plus, others, Spent()), seconds))
+        try:
+            launch.run(config)
+        except RunError as error:
+            logger.warning("%s", error)
+        finally:
+            ELSEWHERE.reset(token)
+        cells = find_cells(config["work_dir"])
+        runs.append(open_run(cells))
+        spent[cells.parent] = runs[-1].info.spent
+    return runs
 
 
 def _ranked(runs: list[Run], values: list[Any], folders: list[Path], rules: Rules, at: int | None) -> Sweep:
@@ -198,12 +198,9 @@ def _combinations(params: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
         if not listed:
             raise InputError(f"--param: {name} has no values.")
         choices.append(list({json.dumps(value, sort_keys=True): value for value in listed}.values()))
-    combinations = []
-    for values in product(*choices):
-        combinations.append(dict(zip(params, values, strict=True)))
-        if len(combinations) > _MOST_RUNS:
-            raise InputError(f"--param: the values make more than {_MOST_RUNS:,} combinations, which is the limit.")
-    return combinations
+    if math.prod(map(len, choices)) > _MOST_RUNS:
+        raise InputError(f"--param: the values make more than {_MOST_RUNS:,} combinations, which is the limit.")
+    return [dict(zip(params, values, strict=True)) for values in product(*choices)]
 
 
 def _configured(base: dict[str, Any], combination: dict[str, Any]) -> dict[str, Any]:

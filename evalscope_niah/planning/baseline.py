@@ -60,7 +60,7 @@ def cells_of(job: Job, baseline: Run) -> list[Cell]:
     """Those that the baseline lacks would pair with nothing. A resumed run also keeps the ones that it has."""
     rows = (row for row in baseline.rows if not row.confirmation)
     asked = (row.cell for row in rows if row.was_sent or row.counts_as in ("search", "size"))
-    return list(dict.fromkeys([*asked, *job.earlier_cells]))
+    return list(dict.fromkeys([*asked, *(row.cell for row in job.earlier.rows if row.was_sent)]))
 
 
 def _tasks(baseline: Run, given: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +76,7 @@ def _tasks(baseline: Run, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _grid(baseline: Run, job: Job) -> dict[str, Any]:
-    rows, stored = on_grid(baseline.rows), baseline.info.settings
+    rows, stored, resumed = on_grid(baseline.rows), baseline.info.settings, job.earlier.info.spec
     # Some tasks go by whether depths were chosen at all, so the default ones are left unsaid.
     depths = {
         name: stored[name]
@@ -85,7 +85,7 @@ def _grid(baseline: Run, job: Job) -> dict[str, Any]:
     }
     return {
         **depths,
-        "context_lengths": sorted({*(row.context_length for row in rows), *(job.resumed.context_lengths or ())}),
-        "seeds": sorted({*planned_seeds(baseline), *(job.resumed.seeds or ())}),
+        "context_lengths": sorted({*(row.context_length for row in rows), *(resumed.context_lengths or ())}),
+        "seeds": sorted({*planned_seeds(baseline), *(resumed.seeds or ())}),
         "search": "settle" if any(row.sequential for row in rows) and stored.get("search") == "settle" else "grid",
     }

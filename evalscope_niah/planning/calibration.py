@@ -3,7 +3,6 @@
 The server counts a sample of each stretch of the haystack. A stretch is probed only once a cell reaches into it.
 """
 
-import logging
 import threading
 from functools import cache, partial
 
@@ -12,6 +11,7 @@ import numpy as np
 from evalscope_niah.core.cell import Cell, Series
 from evalscope_niah.core.errors import DoesNotFit
 from evalscope_niah.core.grouping import grouped
+from evalscope_niah.core.notices import logger
 from evalscope_niah.core.profile import CalibrationCurve, ServerProfile
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.planning.plan import Plan
@@ -24,8 +24,6 @@ _LEAST_PROBE_TOKENS = 200
 _SEEDS_PROBED = 4
 _SAMPLED_TOKENS = 1_000_000
 _OURS, _THEIRS = 0, 1
-
-logger = logging.getLogger("evalscope.niah")
 
 
 def calibration_probes(longest: int, seeds: int) -> Usage:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from evalscope_niah.core.cell import Cell, Language, base_cells
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.notices import Notices
+from evalscope_niah.core.rows import Row
 from evalscope_niah.prompts.builder import PromptBuilder
 from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.settings.model import MAX_CELLS
@@ -28,8 +30,9 @@ def list_cells(
 ) -> list[Cell]:
     sizes = {name: len(lengths) * len(depths[name]) * len(seeds) * (task.items or 1) for name, task in tasks.items()}
     whole = sum(sizes.values())
-    wanted = whole if limit is None else max(1, int(whole * limit)) if isinstance(limit, float) else min(limit, whole)
-    shares = _share_out(wanted, sizes)
+    if isinstance(limit, float):
+        limit = max(1, int(whole * limit))
+    shares = _share_out(whole if limit is None else limit, sizes)
     total = len(subsets) * repeats * sum(shares[name] * (1 + len(task.variants)) for name, task in tasks.items())
     if total > MAX_CELLS:
         raise InputError(
@@ -44,13 +47,15 @@ def list_cells(
             cells += grid + [replace(cell, variant=variant) for cell in grid for variant in task.variants]
             asked = dict.fromkeys((cell.seed, cell.item) for cell in grid)
             cells += [Cell(subset, name, 0, 0, *pair, control) for pair in asked for control in task.controls]
-            cells += base_cells(subset, name) if with_bases and has_base(task) else []
+            if with_bases and has_base(task):
+                cells += base_cells(subset, name)
     return [replace(cell, repeat=repeat) if repeat else cell for cell in cells for repeat in range(repeats)]
 
 
-def still_planned(added: Iterable[Cell], cells: Iterable[Cell], seeds: Sequence[int]) -> list[Cell]:
-    """Of the cells that an earlier attempt added, those on this grid that have not become its own."""
+def still_planned(earlier: Iterable[Row], cells: Iterable[Cell], seeds: Sequence[int]) -> list[Cell]:
+    """The cells that an earlier attempt added beyond its grid, if this grid has their lengths and lacks their seeds."""
     places = {(*cell.series, cell.context_length) for cell in cells}
+    added = (row.cell for row in earlier if row.sequential or row.confirmation)
     return [cell for cell in added if is_added(cell, seeds) and (*cell.series, cell.context_length) in places]
 
 
@@ -118,23 +123,19 @@ def fit_records(
     tasks: Mapping[str, Task], cells: Sequence[Cell], builder: PromptBuilder, reserve: int, notices: Notices
 ) -> RecordFit:
     fit = RecordFit()
-    lines: dict[tuple[str, str], list[Cell]] = {}
-    for cell in cells:
-        if cell.item is not None and cell.variant is None:
-            lines.setdefault((cell.subset, cell.task), []).append(cell)
-            if _record(cell) not in fit.least_lengths:
-                bare = builder.bare(cell, make_problem(tasks[cell.task], cell))
-                fit.least_lengths[_record(cell)] = bare.tokens + SLACK + reserve
-    for (subset, task), line in lines.items():
-        fitting = [cell for cell in line if not fit.too_long(cell)]
-        fit.never_asked |= set(map(_record, line)) - set(map(_record, fitting))
+    of_records = [cell for cell in cells if cell.item is not None and cell.variant is None]
+    for record, (cell, *_) in grouped(of_records, _record).items():
+        fit.least_lengths[record] = builder.bare(cell, make_problem(tasks[cell.task], cell)).tokens + SLACK + reserve
+    for (subset, task), series in grouped(of_records, lambda cell: cell.series).items():
+        fitting = [cell for cell in series if not fit.too_long(cell)]
+        fit.never_asked |= set(map(_record, series)) - set(map(_record, fitting))
         tested = {cell.context_length for cell in fitting}
-        partial = {_record(cell) for cell in line if cell.context_length in tested and fit.too_long(cell)}
+        partial = {_record(cell) for cell in series if cell.context_length in tested and fit.too_long(cell)}
         fit.partial |= partial
         if partial:
             notices.warn(
                 "records_too_long",
-                f"{len(partial):,} of the {len(set(map(_record, line))):,} records of {task} ({subset}) are too long "
+                f"{len(partial):,} of the {len(set(map(_record, series))):,} records of {task} ({subset}) are too long "
                 f"for the shorter lengths, so lengths are compared without them. A shortest length of "
                 f"{max(fit.least_lengths[record] for record in partial):,} would keep them all.",
                 subset,

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from evalscope_niah.core.cell import CONDITIONS, LANGUAGES, Cell, Condition, Language
+from evalscope_niah.core.cell import CONDITIONS, LANGUAGES, Condition, Language
 from evalscope_niah.core.errors import InputError, suggest
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.run import Run
 from evalscope_niah.core.sources import ResolvedSources
-from evalscope_niah.core.spec import Spec
 from evalscope_niah.prompts.builder import PromptOptions
 from evalscope_niah.server.dialect import max_tokens_in
 from evalscope_niah.settings import values
@@ -53,15 +52,8 @@ class Job:
     describe_server: Callable[[], ServerProfile] = ServerProfile
     notes: tuple[str, ...] = ()
     """Warnings about the config."""
-    resumed: Spec = field(default_factory=Spec)
-    """Of the run that is resumed. Empty for a new one."""
-    added_cells: tuple[Cell, ...] = ()
-    """Those that its design added beyond the grid."""
-    earlier_cells: tuple[Cell, ...] = ()
-    """Those that it has sent."""
-    began_without_bases: bool = False
-    conditions: tuple[Condition, ...] = CONDITIONS
-    """Those of an audit. One that is resumed stays the test that it was."""
+    earlier: Run = field(default_factory=lambda: Run("", []))
+    """The run that is resumed. For a new run it is empty, and has no path."""
     baseline: Run | None = None
     """The run whose cells are to be asked."""
 
@@ -69,16 +61,14 @@ class Job:
         # A run that began at the server's own temperature ends at it, so that its cells stay alike.
         began_with = run.info.spec.generation_config
         dropped = set() if began_with is None else self.greedy.keys() - began_with.keys()
-        return replace(
-            self,
-            generation={name: value for name, value in self.generation.items() if name not in dropped},
-            greedy={name: value for name, value in self.greedy.items() if name not in dropped},
-            resumed=run.info.spec,
-            added_cells=tuple(row.cell for row in run.rows if row.sequential or row.confirmation),
-            earlier_cells=tuple(row.cell for row in run.rows if row.was_sent),
-            conditions=tuple(dict.fromkeys(row.condition for row in run.rows if row.condition)) or CONDITIONS,
-            began_without_bases=bool(run.rows) and not any(row.cell.is_base for row in run.rows),
-        )
+        generation = {name: value for name, value in self.generation.items() if name not in dropped}
+        greedy = {name: value for name, value in self.greedy.items() if name not in dropped}
+        return replace(self, generation=generation, greedy=greedy, earlier=run)
+
+    @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
+        """An audit's conditions. One that is resumed keeps those that it began with."""
+        return tuple(dict.fromkeys(row.condition for row in self.earlier.rows if row.condition)) or CONDITIONS
 
     @cached_property
     def settings(self) -> Settings:

@@ -131,7 +131,7 @@ class Plan:
 
 def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.ladder) -> Plan:
     """A design may give `settings` in place of the job's."""
-    settings, sources = settings or job.settings, job.resumed.sources
+    settings, sources = settings or job.settings, job.earlier.info.spec.sources
     chosen_subsets = read_subsets(job.dataset_args)
     options = read_prompt_options(job.dataset_args, settings)
     scorer = _scorer(job, settings)
@@ -157,12 +157,13 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
             depths[name] = task.depths(depths[name], settings.depths_chosen)
     seeds = list(dict.fromkeys(settings.seeds))
     # A limit is a promise of so many requests. A grid that began with no base stays the test that it was.
-    with_bases = job.limit is None and not (job.began_without_bases and settings.search == "grid")
+    began_without_bases = job.earlier.rows and not any(row.cell.is_base for row in job.earlier.rows)
+    with_bases = job.limit is None and not (began_without_bases and settings.search == "grid")
     cells = list_cells(subsets, tasks, axes.lengths(settings), depths, seeds, job.limit, job.repeats, with_bases)
     sharing = checks.tasks_that_share(tasks, options, notices) if settings.shared_haystack else ()
     texts = SharedTexts(tasks, {name: depths[name] for name in sharing}, options, settings.reserve_tokens)
     checks.check_shared_texts(texts, [cell for cell in cells if cell.task in sharing and not cell.variant], notices)
-    cells = cells_of(job, job.baseline) if job.baseline else cells + still_planned(job.added_cells, cells, seeds)
+    cells = cells_of(job, job.baseline) if job.baseline else cells + still_planned(job.earlier.rows, cells, seeds)
 
     choice = TokenizerChoice(
         settings.tokenizer_path,
@@ -228,7 +229,7 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
 
 def _lengths_up_to_window(job: Job, settings: Settings, ladder: Ladder, notices: Notices) -> list[int]:
     """A resume keeps its lengths, even if the server's window has changed. `context_lengths_max` adds to them."""
-    has_end, earlier = "context_lengths_max" in settings.model_fields_set, job.resumed.context_lengths or []
+    has_end, earlier = "context_lengths_max" in settings.model_fields_set, job.earlier.info.spec.context_lengths or []
     if earlier and not has_end:
         return earlier
     window = job.describe_server().window

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.rows import Row
-from evalscope_niah.core.run import Run, RunInfo
-from evalscope_niah.core.spec import diff, list_changes, reworded
+from evalscope_niah.core.run import Run
+from evalscope_niah.core.spec import Spec, diff, list_changes, reworded
 from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.states import State
 from evalscope_niah.planning.description import spec_of
@@ -19,8 +19,9 @@ from evalscope_niah.tasks.scoring import has_outdated_score
 _MAY_GROW = ("context_lengths", "seeds")
 
 
-def require_same_test(plan: Plan, earlier: Run, grade_again: bool) -> None:
+def require_same_test(plan: Plan, grade_again: bool) -> None:
     """Raises `InputError` unless the plan only adds to the earlier run, so that two tests are never mixed."""
+    earlier = plan.job.earlier
     changes = [change for change in diff(earlier.info.spec, spec_of(plan)) if change.kind != "grading"]
     changes = [each for each in changes if not (each.field in _MAY_GROW and set(each.before) <= set(each.after))]
     refusal = f"use_cache: the run in {earlier.path and earlier.path.parent} cannot be resumed, since"
@@ -34,7 +35,7 @@ def require_same_test(plan: Plan, earlier: Run, grade_again: bool) -> None:
         raise InputError(f"{refusal} limit or the grid changed, and would leave out cells that were answered.")
     if changes and not grade_again:
         raise InputError(
-            f"{refusal} {' and '.join(change.name for change in changes)} changed. If the stored answers still hold, "
+            f"{refusal} {' and '.join(change.name for change in changes)} changed. If the stored replies still hold, "
             f"add {setting('rerun_review')} to keep them and grade them again."
         )
 
@@ -48,10 +49,12 @@ class Backlog:
     """How many of the ungraded had a score."""
 
 
-def backlog(plan: Plan, design: Design, earlier: Run, now: RunInfo, new_window: bool, grade_again: bool) -> Backlog:
+def backlog(plan: Plan, design: Design, spec: Spec, new_window: bool, grade_again: bool) -> Backlog:
+    """Sorts the plan's cells into those that are done, those to send and those to grade."""
+    earlier = plan.job.earlier
     old_limit = max_tokens_in(earlier.info.request)
     changed = {"window": new_window, "max_tokens": old_limit != plan.job.max_tokens}
-    grade_again |= any(change.kind == "grading" for change in diff(earlier.info.spec, now.spec))
+    grade_again |= any(change.kind == "grading" for change in diff(earlier.info.spec, spec))
 
     def is_missing(row: Row) -> bool:
         """A refusal or a cut reply stands until its cause has changed."""
@@ -73,9 +76,8 @@ def backlog(plan: Plan, design: Design, earlier: Run, now: RunInfo, new_window: 
             row = plan.unsent_row(cell, State.DOES_NOT_FIT, reason)
         elif cell in to_send:
             left.unsent.append(cell)
-            row = (
-                row if row.is_servers_fault else plan.row(cell)
-            )  # A server's fault stays on record until it is asked again.
+            if not row.is_servers_fault:  # That stays on record until the cell is asked again.
+                row = plan.row(cell)
         elif row.is_scored and (grade_again or has_outdated_score(row)):
             # The old score goes now, so that a resume which is stopped half-way leaves no mixture.
             row = row.unscored(State.UNGRADED, NOT_YET_GRADED).with_(rule_score=row.rule_score or 0.0)

@@ -1,6 +1,5 @@
 """A whole run: from a plan, and what an earlier attempt left, to a finished cells file."""
 
-import logging
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.messages import Request
+from evalscope_niah.core.notices import logger
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import JUDGED, Run, RunInfo
 from evalscope_niah.core.spelling import setting
@@ -41,8 +41,6 @@ from evalscope_niah.tasks.optional import FixedNeedles
 from evalscope_niah.tasks.scoring import SentValues
 from evalscope_niah.text.templates import WITHOUT_TEXT, frame
 
-logger = logging.getLogger("evalscope.niah")
-
 
 @dataclass(frozen=True)
 class RunResult:
@@ -66,15 +64,15 @@ class Connections:
 
 
 class Runner:
-    def __init__(self, plan: Plan, design: Design, links: Connections, earlier: Run, folder: Path) -> None:
-        self._plan, self._design, self._links, self._earlier, self._folder = plan, design, links, earlier, folder
+    def __init__(self, plan: Plan, design: Design, links: Connections, folder: Path) -> None:
+        self._plan, self._design, self._links, self._folder = plan, design, links, folder
         self._session, self._endpoint, self._server = links.session, links.session.endpoint, links.session.server
-        self._ledger = self._endpoint.ledger
+        self._ledger, self._earlier = self._endpoint.ledger, plan.job.earlier
         self._window = ContextWindow(self._server, plan.budgets)
         self._admission = Admission(plan, self._endpoint, self._window)
-        self._grader = Grader(plan, SentValues(earlier.rows))
+        self._grader = Grader(plan, SentValues(self._earlier.rows))
         self._described = design.describe(plan, folder)
-        self._blind_replies = dict(earlier.info.replies_without_needle)
+        self._blind_replies = dict(self._earlier.info.replies_without_needle)
 
     def run(self, grade_again: bool) -> RunResult:
         """Raises `InputError` for what refuses the run. That comes before any long prompt is paid for."""
@@ -84,7 +82,7 @@ class Runner:
                 plan.notices.add(notice)
 
         new_window = self._connect()
-        left = backlog(plan, self._design, self._earlier, self._described, new_window, grade_again)
+        left = backlog(plan, self._design, self._described.spec, new_window, grade_again)
         for cell, row in left.rows.items():
             self._window.record(cell, row)
             if row.response is not None:

@@ -259,7 +259,7 @@ def test_a_server_that_takes_no_system_message_stops_the_run(serve, tmp_path):
 
 
 def test_an_address_that_never_answers_stops_the_run(tmp_path, monkeypatch):
-    monkeypatch.setattr("evalscope_niah.host.client._SILENT_SECONDS", 0)
+    monkeypatch.setattr("evalscope_niah.host.http_api._SILENT_SECONDS", 0)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         server = SimpleNamespace(url=f"http://127.0.0.1:{silent.getsockname()[1]}/v1")
         with pytest.raises(InputError, match="answered no request at all"):
