@@ -121,9 +121,9 @@ class Row(StoredModel):
     @classmethod
     def _read_state(cls, given: dict[str, Any]) -> dict[str, Any]:
         fields = dict(given)
-        stored = [fields.pop(name, None) for name in ("status", "skipped_by", "fault")]
+        status, skipped_by, fault = (fields.pop(name, None) for name in ("status", "skipped_by", "fault"))
         if not isinstance(fields.get("state"), State):
-            fields["state"] = State.stored_as(stored[0], stored[1], stored[2], fields.get("cut_by"))
+            fields["state"] = State.stored_as(status, skipped_by, fault, fields.get("cut_by"))
         if fields["state"] is not State.OK:
             fields["score"] = None
         elif fields.get("score") is None:
@@ -166,6 +166,11 @@ class Row(StoredModel):
     def is_lost(self) -> bool:
         """Whether it should have been measured, and was not."""
         return self.counts_as in ("failed", "load", "unfinished")
+
+    @property
+    def was_cut(self) -> bool:
+        """Whether its reply ran out of tokens, and might have gone on to something better."""
+        return self.finish_reason == "length" and self.failure != "garbage"
 
     @property
     def has_unscored_reply(self) -> bool:

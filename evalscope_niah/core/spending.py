@@ -9,7 +9,6 @@ from pydantic import Field
 from evalscope_niah.core.models import StoredModel, optional
 
 Party = Literal["model", "judge"]
-PARTIES: tuple[Party, ...] = ("model", "judge")
 _OF_THE_CACHE = ("cached_tokens", "cached_by_timing", "cache_write_tokens")
 _WRITE_PREMIUM = 1.25
 """Anthropic's, OpenAI's and DashScope's."""
@@ -43,12 +42,13 @@ class Usage(StoredModel):
 
     @classmethod
     def total(cls, usages: Sequence["Usage"]) -> "Usage":
-        counts = {name: [getattr(usage, name) for usage in usages] for name in _OF_THE_CACHE}
-        return cls(
-            input_tokens=sum(usage.input_tokens or 0 for usage in usages),
-            output_tokens=sum(usage.output_tokens or 0 for usage in usages),
-            **{name: sum(filter(None, each)) for name, each in counts.items() if each.count(None) < len(each)},
-        )
+        """A count of the cache stays null if none of the usages has it."""
+        totals = {}
+        for name in cls.model_fields:
+            counts = [count for usage in usages if (count := getattr(usage, name)) is not None]
+            if counts or name not in _OF_THE_CACHE:
+                totals[name] = sum(counts)
+        return cls(**totals)
 
     def plus(self, other: "Usage") -> "Usage":
         return self.total([self, other])
@@ -94,7 +94,7 @@ class Spent(StoredModel):
 
     def cost(self, settings: Mapping[str, Any]) -> float | None:
         """None without prices."""
-        costs = [Prices.of(settings, party).cost_of(getattr(self, party).usage) for party in PARTIES]
+        costs = [Prices.of(settings).cost_of(self.model.usage), Prices.of(settings, "judge").cost_of(self.judge.usage)]
         return None if costs == [None, None] else sum(cost or 0.0 for cost in costs)
 
 

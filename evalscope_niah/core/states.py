@@ -206,9 +206,7 @@ class State(Enum):
         """Raises `ValueError` for fields that name no state."""
         if status == "cut_off":
             return cls.CUT_BY_WINDOW if cut_by == "window" else cls.CUT_OFF
-        cause = skipped_by if status == "skipped" else None
-        if status == "error":
-            cause = fault
+        cause = {"skipped": skipped_by, "error": fault}.get(str(status))
         state = _BY_FIELDS.get((str(status), str(cause or "")))
         if state is None:
             raise ValueError(f"the status {status!r} is not known" + (f" with the cause {cause!r}" if cause else ""))
@@ -227,9 +225,5 @@ def cut_off(cut_by: CutBy | None) -> tuple[State, str]:
             "The server ended the reply short of max_tokens, as it does when its window is full. Raise the window, "
             f"or leave more room with {setting('reserve_tokens')}."
         )
-    if cut_by == "thinking":
-        return (
-            State.CUT_OFF,
-            f"The thinking used up the output budget before the answer. Raise {setting('max_tokens')}.",
-        )
-    return State.CUT_OFF, f"The output budget ran out before the answer. Raise {setting('max_tokens')}."
+    cause = "The thinking used up the output budget" if cut_by == "thinking" else "The output budget ran out"
+    return State.CUT_OFF, f"{cause} before the answer. Raise {setting('max_tokens')}."

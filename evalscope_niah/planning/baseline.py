@@ -30,7 +30,8 @@ def following_its_baseline(job: Job) -> Job:
     if baseline.info.design == "audit" and not job.settings.audit:
         raise InputError("baseline: it is an audit, so give it to `evalscope-niah audit --baseline`.")
     if job.settings.audit and any(row.shared_text is not None for row in baseline.rows):
-        raise InputError("baseline: its questions share texts, and an audit's cannot. Audit the trusted build instead.")
+        advice = "Audit the trusted build instead."
+        raise InputError(f"baseline: its questions share haystacks, and an audit's cannot. {advice}")
     if not any(row.is_scored for row in baseline.rows):
         raise InputError(f"baseline: {baseline.path} has no score.")
     given = {name: value for name, value in job.dataset_args["extra_params"].items() if value is not None}
@@ -39,11 +40,10 @@ def following_its_baseline(job: Job) -> Job:
     extra = {name: stored.get(name) for name in _DEFAULTS} | _tasks(baseline, own) | _grid(baseline, job) | own
     if job.settings.audit:
         extra |= {"search": "grid", "shared_haystack": False}
-    wording = {"system_prompt": spec.system_prompt, "prompt_template": spec.prompt_template}
-    chosen = {
-        name: {subset: text for subset, text in texts.items() if text is not None} for name, texts in wording.items()
-    }
-    arguments = {name: texts for name, texts in chosen.items() if texts} | job.dataset_args
+    arguments = dict(job.dataset_args)
+    for name in ("system_prompt", "prompt_template"):
+        if chosen := {subset: text for subset, text in getattr(spec, name).items() if text is not None}:
+            arguments.setdefault(name, chosen)
     arguments |= {"extra_params": extra, "subset_list": list(dict.fromkeys(row.subset for row in baseline.rows))}
     generation, notes = dict(job.generation), job.notes
     if job.max_tokens is None and (budget := baseline.info.request.get("max_tokens")):

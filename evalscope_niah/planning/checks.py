@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from evalscope_niah.core.cell import Cell, Language
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.notices import Notice, Notices
+from evalscope_niah.core.run import JUDGED
 from evalscope_niah.core.spelling import setting
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
@@ -30,17 +32,15 @@ def check_grid(settings: Settings, notices: Notices) -> None:
             "depths_as_fractions",
             "Every depth is within the first 1% of the haystack. Depths are percents: the end is 100, not 1.",
         )
-    for listed, prefix in (
-        ("context_lengths", "context_lengths_"),
-        ("document_depth_percents", "document_depth_percent_"),
-    ):
+    prefixes = {"context_lengths": "context_lengths_", "document_depth_percents": "document_depth_percent_"}
+    for listed, prefix in prefixes.items():
         unused = sorted(name for name in settings.model_fields_set if name.startswith(prefix))
         if getattr(settings, listed) and unused:
             notices.warn("unused_setting", f"{listed} is given, so {', '.join(unused)} has no effect.")
 
 
 def check_task(task: Task, scorer: str, subsets: Sequence[Language], notices: Notices) -> None:
-    is_judged = scorer in ("judge", "rule_then_judge")
+    is_judged = scorer in JUDGED
     if isinstance(task, ChecksScorer):
         task.check_scorer("judge" if is_judged else scorer)
     for note in task.notes:
@@ -57,10 +57,12 @@ def check_task(task: Task, scorer: str, subsets: Sequence[Language], notices: No
 
 def tasks_that_share(tasks: Mapping[str, Task], options: PromptOptions, notices: Notices) -> list[str]:
     if others := [name for name, task in tasks.items() if not task.shares_haystack]:
-        text = f"{', '.join(others)} cannot share a haystack, so each cell there has a text of its own."
+        text = f"{', '.join(others)} cannot share a haystack, so each cell there has one of its own."
         notices.warn("cannot_share", text)
     if any(templates.fields(template)[0] == "question" for template in options.template.values()):
-        text = "prompt_template has the question before the text, so no cache can serve it, and sharing saves nothing."
+        text = (
+            "prompt_template has the question before the haystack, so no cache can serve it, and sharing saves nothing."
+        )
         notices.warn("question_first", text)
     return [name for name in tasks if name not in others]
 
@@ -72,7 +74,7 @@ def check_shared_texts(texts: SharedTexts, cells: Sequence[Cell], notices: Notic
             split[cell.task] = cell.context_length
     if split:
         where = ", ".join(f"{task} up to {length:,} tokens" for task, length in split.items())
-        text = f"Needles that would crowd each other, or repeat a question, are spread over several texts: {where}."
+        text = f"Needles that would crowd each other, or repeat a question, are spread over several haystacks: {where}."
         notices.warn("texts_split", text)
 
 
@@ -82,18 +84,18 @@ def check_lengths(
     """Refuses a length that cannot hold the question and needles. `rough`: the tokenizer only stands in."""
     grid = [cell for cell in cells if cell.variant is None]
     shortest = min(cell.context_length for cell in grid)
-    needs: dict[tuple[str, str], list[int]] = {}
-    for cell in grid:
-        line = needs.setdefault((cell.subset, cell.task), [])
-        if cell.context_length == shortest and len(line) < _CELLS_TRIED:
-            problem = make_problem(tasks[cell.task], replace(cell, context_length=max(1, shortest)))
-            # Records that are too long are skipped one by one, so only the frame must fit.
-            if tasks[cell.task].items:
-                problem = replace(problem, needles=[], decoys=[], depths=None)
-            line.append(builder.bare(cell, problem).tokens)
-    (subset, task), counts = max(needs.items(), key=lambda pair: max(pair[1], default=0))
-    least = max(counts) + SLACK + settings.reserve_tokens
-    if shortest < (settings.reserve_tokens + max(counts) * 0.7 if rough else least):
+
+    def bare_tokens(cell: Cell) -> int:
+        problem = make_problem(tasks[cell.task], replace(cell, context_length=max(1, shortest)))
+        if tasks[cell.task].items:  # Records that are too long are skipped one by one, so only the frame must fit.
+            problem = replace(problem, needles=[], decoys=[], depths=None)
+        return builder.bare(cell, problem).tokens
+
+    by_series = grouped((cell for cell in grid if cell.context_length == shortest), lambda cell: cell.series)
+    needs = {series: max(map(bare_tokens, own[:_CELLS_TRIED])) for series, own in by_series.items()}
+    (subset, task), tokens = max(needs.items(), key=lambda pair: pair[1])
+    least = tokens + SLACK + settings.reserve_tokens
+    if shortest < (settings.reserve_tokens + tokens * 0.7 if rough else least):
         name = "context_lengths" if settings.context_lengths else "context_lengths_min"
         reserve = f" and reserve_tokens ({settings.reserve_tokens})" if settings.reserve_tokens else ""
         raise InputError(
@@ -109,7 +111,7 @@ def check_haystacks(
     builder: PromptBuilder,
     notices: Notices,
 ) -> None:
-    longest = {(cell.subset, cell.task): cell for cell in sorted(cells, key=lambda cell: cell.context_length)}
+    longest = {cell.series: cell for cell in sorted(cells, key=lambda cell: cell.context_length)}
     seeded = any(cell.seed for cell in cells)
     for (subset, name), haystack in haystacks.items():
         cell = longest[subset, name]

@@ -110,8 +110,8 @@ class Forecast(FrozenModel):
 
 def bound_of(plan: Plan, extent: Extent, window: ContextWindow, cache: CacheRules) -> Bound:
     settings = plan.settings
-    cells = [cell for cell in (*plan.cells, *extent.added_cells) if not window.rules_out(cell)]
-    cells = [cell for cell in cells if not plan.records.too_long(cell)]
+    cells = [*plan.cells, *extent.added_cells]
+    cells = [cell for cell in cells if not (window.rules_out(cell) or plan.records.too_long(cell))]
     spent = _worst_case(plan, cells, cache)
     is_capped = settings.max_input_tokens is not None or settings.max_cost_usd is not None
     defaults = Caps(fresh_tokens=None if is_capped else extent.default_token_cap)
@@ -275,27 +275,24 @@ def _cache_use(plan: Plan, counts: dict[Cell, int], cache: CacheRules) -> tuple[
         tokens = 0 if problem.question in opening else counts[cell] - plan.builder.tokenizer.count(closing)
         return tokens if tokens >= cache.least_tokens else 0
 
-    texts = grouped((cell for cell in counts if plan.texts.of(cell)), plan.first_of_its_text).values()
-    repeating = [cell for text in texts for cell in text[cache.misses :]]
-    if not cache.marker:  # An audit's requests carry none.
-        repeating += [cell for cell in counts if cell.condition in AFTER_COLD]
-    cached = sum(map(before_the_question, repeating))
-    if not cache.marker:
-        cached += sum(tokens for tokens in map(plan.sent_ahead, counts) if tokens >= cache.least_tokens)
+    haystacks = grouped((cell for cell in counts if plan.texts.of(cell)), plan.first_of_its_text).values()
+    cached = sum(before_the_question(cell) for cells in haystacks for cell in cells[cache.misses :])
     if cache.marker == "prompt_cache_breakpoint":  # Each prompt also gets one at its end, unasked.
         return cached, sum(tokens for tokens in counts.values() if tokens >= cache.least_tokens) - cached
-    return cached, sum(before_the_question(text[0]) for text in texts if len(text) > 1 and cache.marker)
+    if cache.marker:
+        return cached, sum(before_the_question(cells[0]) for cells in haystacks if len(cells) > 1)
+    # An audit's requests carry no marker, so they hit only a cache that needs none.
+    cached += sum(before_the_question(cell) for cell in counts if cell.condition in AFTER_COLD)
+    return cached + sum(tokens for tokens in map(plan.sent_ahead, counts) if tokens >= cache.least_tokens), 0
 
 
 def _tokens(plan: Plan, cell: Cell, target: int) -> int:
+    """The likely size of the cell's prompt, or 0 if it cannot be built."""
     if plan.records.too_long(cell):
         return 0
-    if target >= _COUNTED_BELOW and not plan.tasks[cell.task].items:
-        return target - SLACK // 2
-    problem = plan.problem(cell)
-    if target >= _COUNTED_BELOW and problem.layout != "fitted":
+    if target >= _COUNTED_BELOW and not (plan.tasks[cell.task].items and plan.problem(cell).layout == "fitted"):
         return target - SLACK // 2
     try:
-        return plan.builder.build(cell, problem, target).tokens
+        return plan.builder.build(cell, plan.problem(cell), target).tokens
     except DoesNotFit:
         return 0

@@ -79,7 +79,7 @@ class Plan:
             skill=task.skill,
             uses_depth=task.uses_depth,
             state=State.PENDING,
-            reason="The run stopped before it had an answer.",
+            reason="The run stopped before it had a reply.",
         )
         if problem is None:
             return row
@@ -139,9 +139,8 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
     notices = Notices()
     checks.check_grid(settings, notices)
     if settings.lengths_from_window:
-        settings = settings.model_copy(
-            update={"context_lengths": _lengths_up_to_window(job, settings, ladder, notices)}
-        )
+        lengths = _lengths_up_to_window(job, settings, ladder, notices)
+        settings = settings.model_copy(update={"context_lengths": lengths})
     for note in job.notes:
         notices.warn("unsent_setting", note)
     if job.baseline and (lacking := {row.task for row in job.baseline.rows} - tasks.keys()):
@@ -202,8 +201,8 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
     scorer = _scorer_needed(scorer, tasks, cells, notices)
     max_tokens = {}
     for name, task in tasks.items():
-        samples = [problem for (_, of), problem in problems.items() if of == name]
-        max_tokens[name] = job.max_tokens or job.thinking_budget + _default_max_tokens(task, samples, tokenizer)
+        own = [problem for (_, of), problem in problems.items() if of == name]
+        max_tokens[name] = job.max_tokens or job.thinking_budget + _default_max_tokens(task, own, tokenizer)
     fallback = _fallback_tokenizer_notice(tokenizer, choice)
     plan = Plan(
         job,

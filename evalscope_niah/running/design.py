@@ -59,16 +59,17 @@ class Schedule:
 
     def finished(self, cell: Cell, row: Row) -> None:
         self._flying.discard(cell)
-        if row.response is not None and self._open_text:
-            self._answers += 1
-            if self._answers > 1 and row.usage.is_cache_hit:
-                self._server.shows_cache_hits = True
-            elif self._answers >= TRIES_FOR_A_HIT and cell.context_length > self._server.cache.least_tokens:
-                self._server.shows_cache_hits = bool(self._server.shows_cache_hits)
-            is_hopeless = (
-                self._server.shows_cache_hits is False or cell.context_length <= self._server.cache.least_tokens
-            )
-            self._is_cached |= row.usage.is_cache_hit or is_hopeless or self._answers >= TRIES_FOR_A_HIT
+        if row.response is None or not self._open_text:
+            return
+        self._answers += 1
+        server, has_tried_enough = self._server, self._answers >= TRIES_FOR_A_HIT
+        can_be_cached = cell.context_length > server.cache.least_tokens
+        if self._answers > 1 and row.usage.is_cache_hit:
+            server.shows_cache_hits = True
+        elif has_tried_enough and can_be_cached and server.shows_cache_hits is None:
+            server.shows_cache_hits = False
+        if row.usage.is_cache_hit or has_tried_enough or not can_be_cached or server.shows_cache_hits is False:
+            self._is_cached = True
 
     def estimates(self) -> dict[Series, EffectiveLength]:
         """What a search has found so far."""

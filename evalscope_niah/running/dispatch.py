@@ -40,7 +40,7 @@ class Admission:
         """How many cells may be at the server."""
         if self.fault or self._ledger.has_refused:
             return 0
-        return 1 if self._ledger.needs_a_sample else self._endpoint.concurrency.limit
+        return 1 if self._ledger.sends_one_first else self._endpoint.concurrency.limit
 
     def rules_out(self, cell: Cell) -> tuple[State, str] | None:
         if reason := self._window.rules_out(cell):

@@ -1,11 +1,11 @@
 """Gives an answered row its score: by the task's rule, and for free text by the judge or embeddings."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 
 from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.rows import Judgement, Row
+from evalscope_niah.core.run import JUDGED
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.core.states import State
 from evalscope_niah.grading.judge import Judge, Verdict
@@ -20,69 +20,71 @@ from evalscope_niah.tasks.scoring import SentValues, marked, scored_by_rule
 _SHARP_DISAGREEMENT = 0.7
 
 
-@dataclass(frozen=True)
-class Scorer:
-    """The second model that grades free text."""
-
-    model: Judge | Embedder
-    slots: threading.Semaphore
-    zeros_only: bool = False
-    """Whether it sees only what the rule did not credit."""
-
-    @property
-    def name(self) -> str:
-        return "judge" if isinstance(self.model, Judge) else "semantic"
-
-
 class Grader:
-    def __init__(self, plan: Plan, sent: SentValues) -> None:
-        self.sent = sent
-        self.scorer: Scorer | None = None
-        """Without one, the rule grades free text too."""
+    def __init__(self, plan: Plan, batch: int) -> None:
+        self.sent = SentValues(plan.job.earlier.rows)
         self.interrupted = False
         """Once set, replies that need the scorer stay ungraded, so that Ctrl-C waits for nothing."""
-        self._plan = plan
+        self._plan, self._slots = plan, threading.Semaphore(batch)
+        self._scorer: Judge | Embedder | None = None
+        """The second model that grades free text. Without one, the rule does."""
+
+    def connect(self, connect_judge: Callable[[], Judge]) -> None:
+        """Reaches the judge or the embedding model that the plan needs, and tries it out. Raises `InputError`."""
+        plan, settings = self._plan, self._plan.settings
+        if plan.scorer == "semantic":
+            self._scorer = Embedder(
+                settings.embedding_model, settings.embedding_api_url, settings.embedding_api_key_env
+            )
+            self._scorer.check()
+        elif plan.scorer in JUDGED:
+            self._scorer = judge = connect_judge()
+            for subset in plan.subsets:
+                problems = (plan.problem(cell) for cell in plan.cells if cell.subset == subset and not cell.variant)
+                judge.try_out(subset, ((each.question, each.references) for each in problems if each.free_text))
 
     def grade(self, cell: Cell, row: Row) -> Row:
         problem, tags = self._plan.problem(cell), self._plan.settings.thinking_tags
         if tags and row.response:  # It may have been stored before they were given.
-            row = row.with_(response=with_usual_tags(row.response, tags))
-            row = row.with_(response=without_thinking(row.response or "")[0] or row.response)
-        row, scorer = scored_by_rule(self._plan.tasks[cell.task], problem, row, self.sent), self.scorer
+            reply = with_usual_tags(row.response, tags)
+            row = row.with_(response=without_thinking(reply)[0] or reply)
+        row = scored_by_rule(self._plan.tasks[cell.task], problem, row, self.sent)
+        scorer, trusts_the_rule = self._scorer, self._plan.scorer == "rule_then_judge"
         if not (scorer and problem.free_text and row.is_scored) or row.failure == "garbage":
             return row.with_(judge=None)
-        if scorer.zeros_only and row.score == 1:
+        if trusts_the_rule and row.score == 1:
             return row.with_(judge=None)
         # A record with no answer is graded against its context.
         facts = problem.references or [["\n".join(problem.needles) or "(none)"]]
         by_rule = [bool(needle.found) for needle in row.needles] if len(facts) > 1 else [(row.score or 0) >= 0.5]
         verdicts = [
-            Verdict(1.0) if found and scorer.zeros_only else self._verdict(scorer, cell, problem, fact, row.response)
+            Verdict(1.0) if found and trusts_the_rule else self._verdict(cell, problem, fact, row.response)
             for fact, found in zip(facts, by_rule, strict=False)
         ]
-        comparable = problem.references and scorer.name == "judge" and not scorer.zeros_only
-        judgement = _judgement(verdicts, row.judge, by_rule if comparable else [])
-        row = row.with_(judge=judgement)
-        if judgement.error is None:
-            scores = [verdict.score or 0 for verdict in verdicts]
-            score = sum(scores) / len(scores)
-            needles = marked(row.needles, [each >= FOUND_FROM for each in scores], score)
-            failure = (row.failure or "miss") if score < 1 else None
-            return row.with_(score=score, scorer=scorer.name, needles=needles, failure=failure)
-        return row.unscored(State.UNGRADED, judgement.error)
+        is_comparable = problem.references and self._plan.scorer == "judge"
+        judgement = _judgement(verdicts, row.judge, by_rule if is_comparable else [])
+        if judgement.error is not None:
+            return row.with_(judge=judgement).unscored(State.UNGRADED, judgement.error)
+        scores = [verdict.score or 0 for verdict in verdicts]
+        score = sum(scores) / len(scores)
+        needles = marked(row.needles, [each >= FOUND_FROM for each in scores], score)
+        failure = (row.failure or "miss") if score < 1 else None
+        name = "judge" if isinstance(scorer, Judge) else "semantic"
+        return row.with_(judge=judgement, score=score, scorer=name, needles=needles, failure=failure)
 
-    def _verdict(self, scorer: Scorer, cell: Cell, problem: Problem, fact: Sequence[str], reply: str | None) -> Verdict:
+    def _verdict(self, cell: Cell, problem: Problem, fact: Sequence[str], reply: str | None) -> Verdict:
         if self.interrupted:
             return Verdict(None, "The run stopped before this reply was graded.")
         if not reply:
             return Verdict(0.0, "The reply is empty.")
-        with scorer.slots:
-            if isinstance(scorer.model, Judge):
-                return scorer.model.verdict(cell.subset, problem.question, fact, reply, len(problem.references) > 1)
+        with self._slots:
+            if isinstance(self._scorer, Judge):
+                return self._scorer.verdict(cell.subset, problem.question, fact, reply, len(problem.references) > 1)
+            assert self._scorer
             try:
                 # Embeddings hardly tell 7412 from 7421.
                 candidates = [text for text in fact if not has_other_number(reply, text, problem.question)]
-                return Verdict(scorer.model.similarity(reply, candidates))
+                return Verdict(self._scorer.similarity(reply, candidates))
             except Exception as error:
                 return Verdict(None, str(error))
 

@@ -49,7 +49,8 @@ class Progress:
         )
 
     def advance(self, cell: Cell) -> None:
-        self._done += cell.variant is None or self._total is None
+        if cell.variant is None or self._total is None:
+            self._done += 1
         where = f"at {cell.context_length:,}" if cell.context_length else "with no haystack"
         self._last = f"last {cell.condition or cell.task} {where}"
         self._bar.n += self._tokens.get(cell, 1)

@@ -60,9 +60,8 @@ def backlog(plan: Plan, design: Design, spec: Spec, new_window: bool, grade_agai
         """A refusal or a cut reply stands until its cause has changed."""
         meaning = row.state.meaning
         if row.is_scored:
-            was_cut = row.finish_reason == "length" and row.failure != "garbage"
             had = row.max_tokens or old_limit or row.usage.output_tokens or 0
-            return was_cut and changed["max_tokens"] and plan.budgets.by_task[row.task] > had
+            return row.was_cut and changed["max_tokens"] and plan.budgets.by_task[row.task] > had
         if meaning.on_resume == "keep":
             return row.must_be_resent or any(changed[cause] for cause in meaning.sent_again_after)
         return meaning.on_resume != "grade"

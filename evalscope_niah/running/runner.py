@@ -1,7 +1,6 @@
 """A whole run: from a plan, and what an earlier attempt left, to a finished cells file."""
 
 import re
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,14 +17,13 @@ from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.spending import Prices
 from evalscope_niah.core.states import State
 from evalscope_niah.grading.judge import Judge
-from evalscope_niah.grading.semantic import Embedder
 from evalscope_niah.grading.thinking import without_thinking
 from evalscope_niah.planning.forecast import bound_of, judge_size, ratios_above_the_usual
 from evalscope_niah.planning.plan import Plan
 from evalscope_niah.prompts.sizing import count_request
 from evalscope_niah.running.design import Design, Schedule
 from evalscope_niah.running.dispatch import Admission, Dispatcher
-from evalscope_niah.running.grader import Grader, Scorer
+from evalscope_niah.running.grader import Grader
 from evalscope_niah.running.pipeline import Pipeline, was_graded
 from evalscope_niah.running.progress import Progress
 from evalscope_niah.running.resume import Backlog, backlog
@@ -38,7 +36,6 @@ from evalscope_niah.server.session import ModelSession
 from evalscope_niah.server.window import ContextWindow
 from evalscope_niah.store.cells_file import CELLS_NAME, Journal
 from evalscope_niah.tasks.optional import FixedNeedles
-from evalscope_niah.tasks.scoring import SentValues
 from evalscope_niah.text.templates import WITHOUT_TEXT, frame
 
 
@@ -70,7 +67,7 @@ class Runner:
         self._ledger, self._earlier = self._endpoint.ledger, plan.job.earlier
         self._window = ContextWindow(self._server, plan.budgets)
         self._admission = Admission(plan, self._endpoint, self._window)
-        self._grader = Grader(plan, SentValues(self._earlier.rows))
+        self._grader = Grader(plan, links.batch)
         self._described = design.describe(plan, folder)
         self._blind_replies = dict(self._earlier.info.replies_without_needle)
 
@@ -133,7 +130,12 @@ class Runner:
         if first and not plan.is_added(first):
             first = next((cell for cell in (first, *left.unsent) if not self._admission.rules_out(cell)), None)
         if first or left.ungraded:
-            self._reach_scorer()
+            try:
+                self._grader.connect(self._links.connect_judge)
+            except InputError:
+                if not (self._ledger.has_refused and plan.scorer in JUDGED):
+                    raise
+                self._grader.interrupted = True  # A cap cut the try-out short, so the judge is not yet trusted.
         if left.regraded and plan.scorer in JUDGED:
             self._require_room_for_a_verdict()
         if first is None and self._server.sizing == "server":  # The check for truncation builds the prompt again.
@@ -145,24 +147,6 @@ class Runner:
         self._window.announce(plan.cells, plan.notices)
         for line in plan.counts_as_found():
             logger.info(line)
-
-    def _reach_scorer(self) -> None:
-        plan, settings, slots = self._plan, self._plan.settings, threading.Semaphore(self._links.batch)
-        if plan.scorer == "semantic":
-            embedder = Embedder(settings.embedding_model, settings.embedding_api_url, settings.embedding_api_key_env)
-            embedder.check()
-            self._grader.scorer = Scorer(embedder, slots)
-        elif plan.scorer in JUDGED:
-            judge = self._links.connect_judge()
-            self._grader.scorer = Scorer(judge, slots, zeros_only=plan.scorer == "rule_then_judge")
-            try:
-                for subset in plan.subsets:
-                    problems = (plan.problem(cell) for cell in plan.cells if cell.subset == subset and not cell.variant)
-                    judge.try_out(subset, ((each.question, each.references) for each in problems if each.free_text))
-            except InputError:
-                if not self._ledger.has_refused:
-                    raise
-                self._grader.interrupted = True  # A cap cut the try-out short, so the judge is not yet trusted.
 
     def _require_room_for_a_verdict(self) -> None:
         """Otherwise the stored scores would be taken back, and none given."""
@@ -181,9 +165,8 @@ class Runner:
         dispatcher = Dispatcher(pipeline, self._admission, self._links.batch)
         dispatcher.finish(left.ungraded)
         self._schedule = self._new_schedule(left)  # The stored replies have their scores by now.
-        weights = {
-            cell: 0 if self._admission.rules_out(cell) else max(1, self._plan.target(cell)) for cell in left.unsent
-        }
+        rules_out = self._admission.rules_out
+        weights = {cell: 0 if rules_out(cell) else max(1, self._plan.target(cell)) for cell in left.unsent}
         has_prices = self._plan.settings.price_input is not None
         progress = Progress(weights, self._design, self._schedule, self._ledger, has_prices)
         try:

@@ -71,6 +71,10 @@ class Entry:
     party: Party
     account: Account
 
+    @property
+    def spent(self) -> Spent:
+        return Spent(judge=self.account) if self.party == "judge" else Spent(model=self.account)
+
 
 class Ledger:
     def __init__(
@@ -107,7 +111,7 @@ class Ledger:
     def spent(self) -> Spent:
         """With the worst case of the requests that are out."""
         with self._changed:
-            return reduce(Spent.plus, map(_as_spent, self._out), self._settled)
+            return reduce(Spent.plus, (entry.spent for entry in self._out), self._settled)
 
     @property
     def paid(self) -> Amount:
@@ -119,20 +123,20 @@ class Ledger:
         return (self._caps.minutes or math.inf) * 60 - (time.monotonic() - self._started)
 
     @property
-    def needs_a_sample(self) -> bool:
+    def sends_one_first(self) -> bool:
         """A server may bill more than we foresee, so under a cap the first cell goes alone."""
         is_capped = self._caps.usd is not None or self._caps.fresh_tokens is not None
         return is_capped and "model" not in self._longest_reply
 
     def worst_case(self, party: Party, size: Size) -> Amount:
-        return self._amount(_as_spent(self._entry(party, size)))
+        return self._amount(self._entry(party, size).spent)
 
     def has_room(self, amount: Amount) -> bool:
         """Beside what is paid. If not, `refusal` says why."""
         with self._changed:
-            refusal = self._cap_passed(self._settled, amount)
-            self.refusal, self.raised_cap = refusal or (self.refusal, self.raised_cap)
-            return refusal is None
+            if passed := self._cap_passed(self._settled, amount):
+                self.refusal, self.raised_cap = passed
+            return not passed
 
     def has_time_to_wait(self, seconds: float) -> bool:
         """If not, the run is at its cap: other requests would only meet the same server."""
@@ -157,14 +161,14 @@ class Ledger:
                 self.has_refused = True
                 raise Stopped(f"The run is at its cap: {self.refusal}.")
             entry = self._entry(party, size)
-            self._write(self.spent.plus(_as_spent(entry)))
+            self._write(self.spent.plus(entry.spent))
             self._out.append(entry)
         try:
             yield entry
         finally:
             with self._changed:
                 self._out.remove(entry)
-                self._settled = self._settled.plus(_as_spent(entry))
+                self._settled = self._settled.plus(entry.spent)
                 self._changed.notify_all()
                 with suppress(OSError):  # The last line then overstates, and the reply is not lost for it.
                     self._write(self.spent)
@@ -228,10 +232,6 @@ class Ledger:
         if self._path:
             with self._path.open("a", encoding="utf-8") as file:
                 file.write(f"\n{spent.model_dump_json()}")
-
-
-def _as_spent(entry: Entry) -> Spent:
-    return Spent(judge=entry.account) if entry.party == "judge" else Spent(model=entry.account)
 
 
 def _twice(amount: float) -> float:

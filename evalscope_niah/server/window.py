@@ -46,7 +46,8 @@ class ContextWindow:
             return f"It does not fit the model's window of {window:,} tokens."
         # One refusal among answers at the same length may be a passing fault, which the next length will show.
         for length, refusals in sorted(self._refused[cell.series].items()):
-            if self._accepted[cell.series] + (refusals == 1) <= length < cell.context_length:
+            accepted = self._accepted[cell.series]
+            if length < cell.context_length and (accepted < length or (accepted == length and refusals > 1)):
                 return f"The server refused {length:,} tokens as too long."
         return None
 
@@ -118,21 +119,21 @@ class ContextWindow:
 
     def would_give_more(self, cell: Cell, row: Row) -> bool:
         """For a reply that its budget cut, right or wrong, before that grew. It may have been thinking."""
-        is_cut = row.finish_reason == "length" and row.cut_by != "window" and row.failure != "garbage"
+        is_cut = row.was_cut and row.cut_by != "window"
         return is_cut and self.max_tokens(cell, row.prompt_tokens or 0) > (row.max_tokens or math.inf)
 
     def announce(self, cells: Iterable[Cell], notices: Notices) -> None:
         """Called as a run starts and ends, since replies may have changed the split."""
         window = self._server.window
-        samples = {(cell.task, cell.context_length): cell for cell in cells}.values()
-        over = sorted({cell.context_length for cell in samples if window and self._wanted(cell) > window})
+        cells = {(cell.task, cell.context_length): cell for cell in cells}.values()
+        over = sorted({cell.context_length for cell in cells if window and self._wanted(cell) > window})
         if over and self._server.published_window:
             text = f"The model's window is {window:,} tokens, so {_listed(over)} cannot fit: skipped."
             notices.warn("over_the_window", text)
         elif over and self._server.window_from == "refusal":
             text = f"The server's refusal states a window of {window:,} tokens, so {_listed(over)} cannot fit."
             notices.warn("over_the_window", text)
-        if shortened := [cell for cell in samples if self.prompt_tokens(cell) < self._wanted(cell)]:
+        if shortened := [cell for cell in cells if self.prompt_tokens(cell) < self._wanted(cell)]:
             tokens, lengths = min(map(self.prompt_tokens, shortened)), {cell.context_length for cell in shortened}
             notices.warn(
                 "room_for_the_answer",
@@ -166,13 +167,10 @@ class ContextWindow:
 
     def _learn_of_the_window(self, cell: Cell, row: Row, failure: Failure | None) -> None:
         server, tokens, counted = self._server, row.prompt_tokens or 0, row.usage.input_tokens or 0
+        stated = failure.window if failure else None
         # A server may take less than it publishes.
-        if (
-            failure
-            and failure.window
-            and (server.window_from in (None, "cut_reply") or failure.window < (server.window or 0))
-        ):
-            server.set_window(failure.window, "refusal")
+        if stated and (server.window_from in (None, "cut_reply") or stated < (server.window or 0)):
+            server.set_window(stated, "refusal")
             return
         if server.window is None:
             total = counted + (row.usage.output_tokens or 0)
