@@ -34,7 +34,7 @@ class Schedule:
         self._queue: deque[Cell] = deque()
         self._flying: set[Cell] = set()
         self._open_text: Cell | None = None
-        self._is_cached, self._answers = False, 0
+        self._is_cached, self._replies = False, 0
         for text in grouped(in_sending_order(cells), plan.first_of_its_text).values():
             self._queue += text
 
@@ -55,16 +55,16 @@ class Schedule:
             self._queue.popleft()
         self._flying.add(cell)
         if (text := self._shared_text(cell)) != self._open_text:
-            self._open_text, self._is_cached, self._answers = text, False, 0
+            self._open_text, self._is_cached, self._replies = text, False, 0
 
     def finished(self, cell: Cell, row: Row) -> None:
         self._flying.discard(cell)
         if row.response is None or not self._open_text:
             return
-        self._answers += 1
-        server, has_tried_enough = self._server, self._answers >= TRIES_FOR_A_HIT
+        self._replies += 1
+        server, has_tried_enough = self._server, self._replies >= TRIES_FOR_A_HIT
         can_be_cached = cell.context_length > server.cache.least_tokens
-        if self._answers > 1 and row.usage.is_cache_hit:
+        if self._replies > 1 and row.usage.is_cache_hit:
             server.shows_cache_hits = True
         elif has_tried_enough and can_be_cached and server.shows_cache_hits is None:
             server.shows_cache_hits = False

@@ -54,17 +54,17 @@ class ReplaySchedule(Schedule):
         super().__init__(plan, [cell for cell in unsent if cell in self._asked], server)
         self._queue = deque(sorted(self._queue, key=lambda cell: cell.seed if cell.context_length else -1))
         self._rules = Rules(Threshold.of(self._baseline), max_drop=plan.settings.max_drop)
-        self._answers = sum(bool(cell.context_length) for cell in done)
-        self._next_look, self._has_stopped = max(_FIRST_LOOK, _GROWTH * self._answers), False
+        self._grid_cells = sum(bool(cell.context_length) for cell in done)
+        self._next_look, self._has_stopped = max(_FIRST_LOOK, _GROWTH * self._grid_cells), False
         # Whoever resumes a run that was surely worse wants the rest of it.
         self._may_stop = not (done and self._is_surely_worse())
 
     def finished(self, cell: Cell, row: Row) -> None:
         super().finished(cell, row)
         self._done[cell] = row
-        self._answers += bool(cell.context_length)
-        if self._may_stop and self._queue and self._answers >= self._next_look:
-            self._next_look = _GROWTH * self._answers
+        self._grid_cells += bool(cell.context_length)
+        if self._may_stop and self._queue and self._grid_cells >= self._next_look:
+            self._next_look = _GROWTH * self._grid_cells
             if self._is_surely_worse():
                 self._has_stopped = True
                 self._queue.clear()

@@ -53,3 +53,15 @@ def test_a_burst_of_failed_requests_stops_nothing():
     baseline = make_run(make_rows(lambda *_: 1, [1000, 2000], range(40)))
     so_far = [make_run(make_rows(lambda _, d, n=n: "error" if d < n else 1, [1000], range(14))) for n in (4, 12)]
     assert [is_surely_worse(baseline, run, Rules()) for run in so_far] == [False, True]
+
+
+def test_a_run_over_shared_haystacks_stops_early_too():
+    plan = simulation.plan_of(**GRID | {"task": "multi_key", "shared_haystack": True, "seeds": tuple(range(12))})
+    baseline = Run("old", [plan.row(cell).with_(state=State.OK, score=1.0) for cell in plan.cells])
+    schedule = ReplaySchedule(replace(plan, job=replace(plan.job, baseline=baseline)), plan.cells, {}, ServerProfile())
+    sent = 0
+    while cell := schedule.peek():
+        schedule.started(cell)
+        schedule.finished(cell, plan.row(cell).with_(state=State.OK, score=float(cell.is_base), response=""))
+        sent += 1
+    assert sent < len(plan.cells) / 3
