@@ -8,11 +8,11 @@ LANGUAGES: tuple[Language, ...] = ("english", "chinese")
 Condition = Literal["cold", "cached", "partial", "follow_up", "concurrent"]
 CONDITIONS: tuple[Condition, ...] = ("cold", "cached", "partial", "follow_up", "concurrent")
 AFTER_COLD: tuple[Condition, ...] = ("cached", "follow_up")
-"""These repeat the text of the cold request, straight after it."""
+"""These conditions repeat the cold request's haystack, straight after it."""
 CONTEXT_ONLY, NO_CONTEXT = "context_only", "no_context"
 """The variants of a question's two controls."""
 BASE_DEPTHS = tuple(round(100 * step / 19, 1) for step in range(20))
-"""Those of a task's base. With no haystack they only order the needles and decoys."""
+"""The depths of a base's cells. With no haystack they only order the needles and decoys."""
 Series = tuple[str, str]
 """A subset and a task, whose cells make one curve."""
 
@@ -38,7 +38,7 @@ class Cell:
 
     @property
     def is_base(self) -> bool:
-        """Whether it is one of the questions that a task with no records of its own is asked with no haystack."""
+        """Whether it is one of the cells of a task's base. A task with records has their controls instead."""
         return self.variant == CONTEXT_ONLY and self.item is None
 
 

@@ -22,7 +22,7 @@ class RunError(RuntimeError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest known one, else all of them."""
+    """Ends a message about an unknown name: with the nearest known one, or else with all of them."""
     names = list(known)
     nearest = get_close_matches(word.lower(), names, n=1, cutoff=0.6)
     if nearest:

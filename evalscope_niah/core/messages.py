@@ -41,23 +41,23 @@ class Message:
 
 
 def turn(role: Literal["user", "assistant", "tool"], opening: str = "") -> str:
-    """In the text of a problem that is `in_turns`: the start of a new message."""
+    """The marker that starts a new message, in the text of a problem that is `in_turns`."""
     return f"␞{role}␟{opening}"
 
 
 def call_turn(call: ToolCall) -> str:
-    """An assistant's message that only calls a tool. The tool's turn must follow."""
+    """The marker for an assistant's message that only calls a tool. The tool's turn must follow."""
     return f"␞call␟{json.dumps(asdict(call), ensure_ascii=False)}"
 
 
 def readable(text: str) -> str:
-    """A piece of such a text for people, with its turns named in words. It may begin or end inside a marker."""
+    """Replaces the markers of turns with words, for people. The text may begin or end inside a marker."""
     named = re.sub("␞(user|assistant|tool|call)␟", lambda found: f"\n{found[1].title()}: ", text)
     return re.sub("^[a-z]*␟|␞[a-z]*$", "", named)
 
 
 def split_turns(text: str) -> list[Message]:
-    """The text begins in a user's message."""
+    """Cuts a text into messages at its markers. It begins in a user's message."""
     first, *rest = re.split("␞(user|assistant|tool|call)␟", text)
     messages = [Message("user", first.strip())]
     for role, content in zip(rest[::2], rest[1::2], strict=True):
@@ -70,7 +70,7 @@ def split_turns(text: str) -> list[Message]:
 
 
 class Shared(NamedTuple):
-    """The start of a request's last message, which the other questions over its text have too."""
+    """The start of a request's last message that all questions over its haystack have in common."""
 
     key: Hashable
     characters: int
@@ -113,7 +113,7 @@ class Request:
         return hashlib.sha256(self.text.encode("utf-8", "replace")).hexdigest()
 
     def first_half(self) -> "Request":
-        """It ends within a message to the model, so that a server answers it."""
+        """The request cut at half its characters. It ends in a message to the model, so that a server takes it."""
         left, kept = sum(len(message.content) for message in self.messages) // 2, list[Message]()
         for message in self.messages:
             if len(message.content) >= left and message.role in ("user", "tool"):

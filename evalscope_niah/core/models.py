@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class StoredModel(BaseModel):
-    """It keeps the fields that it does not know, so that nothing of a file is lost."""
+    """A record of the cells file. It keeps the fields that it does not know, so that nothing of a file is lost."""
 
     model_config = ConfigDict(extra="allow", frozen=True, allow_inf_nan=False)
 
@@ -48,7 +48,7 @@ class Check:
     passed: bool
     reason: str
     inconclusive: bool = False
-    """It is then never shown as a pass, even where a gate that is not strict lets it through."""
+    """An inconclusive check is never shown as a pass, even where a gate that is not strict lets it through."""
 
     @property
     def word(self) -> str:

@@ -12,9 +12,9 @@ class Notice(FrozenModel):
     text: str
     subset: str | None = None
     fallback: str | None = None
-    """Where one thing stood in for another: that, in a phrase short enough for a heatmap."""
+    """If one thing stood in for another: a phrase that says so, short enough for a heatmap."""
     lasting: bool = False
-    """Whether it stays true of the stored answers, so that a resume keeps it."""
+    """Whether it stays true of the stored replies, so that a resume keeps it."""
     fails_gate: bool = False
 
 

@@ -12,21 +12,21 @@ IDENTITY = ("kind", "build", "model_file", "quantisation", "digest")
 
 Need = Literal["stream", "reasoning_in_earlier_turns", "no_reasoning_with_tools"]
 MODEL_IDENTITY = ("model_file", "quantisation", "digest", "answers_as")
-"""Where one of these differs, it is another model, and no longer only another build."""
+"""If one of these fields differs, it is another model, and not only another build."""
 
 
 def is_same_model(one: str | None, other: str | None) -> bool:
-    """As far as two names show. Replicas may differ in the case, and in whether they give the owner or folder."""
+    """Whether two names may be of one model. Replicas may differ in case, and in giving the owner or folder."""
     short, long = sorted((f"/{name or ''}".casefold() for name in (one, other)), key=len)
     return not (one and other) or long.endswith(short)
 
 
 class CacheRules(NamedTuple):
     marker: Literal["cache_control", "prompt_cache_breakpoint"] | None = None
-    """What must end a text for it to be cached. Such a service bills the writing."""
+    """The field that must end a haystack for the service to cache it. Such a service bills the writing."""
     least_tokens: int = 0
     misses: int = 1
-    """How many questions over a text come before its first hit."""
+    """How many questions over a haystack come before its first hit."""
 
 
 class ServerProfile(BaseModel):
@@ -52,9 +52,9 @@ class ServerProfile(BaseModel):
     refuses_from: int | None = Field(default=None, exclude=True)
     """By our count, the shortest prompt whose refusal was confirmed."""
     truncates_to: int | None = Field(default=None, exclude=True)
-    """By its count, where it was seen to cut a prompt."""
+    """The server's count of a prompt that it was seen to cut."""
     most_max_tokens: dict[int, int] = Field(default_factory=dict, exclude=True)
-    """From a length on, the largest `max_tokens` that it may still take."""
+    """By length, the largest `max_tokens` that the server may still take from that length on."""
 
     # How it counts.
     sizing: Sizing | None = None
@@ -65,7 +65,7 @@ class ServerProfile(BaseModel):
 
     # Its cache.
     shows_cache_hits: bool | None = None
-    """By its counts or its timings. None until a text has had enough questions to tell."""
+    """Whether its counts or timings show hits. None until a haystack has had enough questions to tell."""
     cache: CacheRules = Field(default=CacheRules(), exclude=True)
 
     # Its model's thinking.
@@ -88,17 +88,17 @@ class ServerProfile(BaseModel):
 
     @property
     def has_cache_per_slot(self) -> bool:
-        """Questions that go at once would then each fill a cache of their own."""
+        """Whether questions that go at once would each fill a cache of their own."""
         return self.kind in ("llama.cpp", "Ollama", "LM Studio")
 
     @property
     def runs_the_model(self) -> bool:
-        """As against a gateway or a hosted service."""
+        """Whether it is known to run the model itself, and is no gateway or hosted service."""
         return self.kind not in (None, "LiteLLM")
 
     @property
     def loads_on_demand(self) -> bool:
-        """It then knows its window only once a request has loaded the model."""
+        """Whether it knows its window only once a request has loaded the model."""
         return self.kind in ("llama.cpp", "Ollama", "LM Studio")
 
     @property
@@ -112,7 +112,7 @@ class ServerProfile(BaseModel):
         self.window, self.window_from = tokens, source if tokens else None
 
     def other_model(self, other: "ServerProfile") -> str:
-        """What shows that the two serve different models. Empty if nothing does."""
+        """Lists the names that show the two to serve different models. Empty if none does."""
         pairs = ((getattr(self, name), getattr(other, name)) for name in MODEL_IDENTITY)
         return "; ".join(f"{mine} against {theirs}" for mine, theirs in pairs if not is_same_model(mine, theirs))
 

@@ -18,7 +18,7 @@ RowKey = tuple[str, str, int, float, int, int | None, str | None, str | None, in
 
 
 class Logprobs(StoredModel):
-    """Of each token that the model wrote."""
+    """The log probability of each token that the model wrote."""
 
     tokens: list[str]
     values: list[float]
@@ -56,7 +56,7 @@ class Row(StoredModel):
     confirmation: bool = False
     """Whether an audit added it, to confirm a suspicion."""
     shared_text: int | None = None
-    """Cells of one subset, task, length and seed that have the same number were asked over one text."""
+    """Cells of one subset, task, length and seed that have the same number share a haystack."""
     sequential: bool = False
     """Whether its run decided from the scores how many cells to ask, as `search: settle` does."""
     skill: str = "retrieval"
@@ -65,15 +65,15 @@ class Row(StoredModel):
     reason: str | None = None
     """The cause of any state but `OK`."""
     must_be_resent: bool = Field(default=False, exclude=True)
-    """Set as a file is opened, where today's run would not have ended the cell so."""
+    """Set by the migration on a row that today's release would have ended otherwise."""
     score: float | None = Field(default=None, ge=0, le=1)
     scorer: str | None = None
     rule_score: float | None = None
     grader_version: int | None = None
-    """Of the rule that gave `rule_score`."""
+    """The version of the rule that gave `rule_score`."""
     read_by: ReadBy | None = None
     failure: FailureKind | None = None
-    """For a score below 1."""
+    """The kind of mistake, for a score below 1."""
     judge: Judgement | None = None
     chance: float | None = None
     prompt_tokens: int | None = None
@@ -82,17 +82,17 @@ class Row(StoredModel):
     expected: list[str] = Field(default_factory=list)
     response: str | None = None
     tool_calls: list[ToolCall] | None = None
-    """Those that the server sent as calls. `response` ends with them written out."""
+    """The calls that the server sent as such. `response` ends with them written out."""
     finish_reason: str | None = None
     answered_by: str | None = None
     """The reply's own `model`."""
     provider: str | None = None
-    """Where a gateway names the one that it passed the request to."""
+    """The provider that a gateway says it passed the request to."""
     cut_by: CutBy | None = None
-    """What took the answer's room."""
+    """What took the reply's room, if it was cut."""
     max_tokens: int | None = None
     reserved_tokens: int | None = None
-    """Taken off the prompt, to leave room for the answer."""
+    """Tokens taken off the prompt, to leave room for the reply."""
     details: dict[str, Any] = Field(default_factory=dict)
     prompt_sha256: str | None = None
     recipe: dict[str, Any] | None = None
@@ -109,7 +109,7 @@ class Row(StoredModel):
     @field_validator("subset")
     @classmethod
     def _as_it_was_written(cls, value: str) -> str:
-        """A spreadsheet may have padded it or changed its case."""
+        """A spreadsheet may have padded the subset or changed its case."""
         return value.strip().lower()
 
     @field_validator("usage", mode="before")
@@ -147,7 +147,7 @@ class Row(StoredModel):
 
     @property
     def is_servers_fault(self) -> bool:
-        """As an audit has found it to be."""
+        """Whether an audit has put the failed request down to the server."""
         return self.fault in ("shed", "failed", "died")
 
     @property
@@ -178,7 +178,7 @@ class Row(StoredModel):
 
     @property
     def billed(self) -> Usage:
-        """The reported usage. Where an answer came with none, our own count stands in."""
+        """The reported usage. Where a reply came with none, our own count stands in."""
         if self.usage.input_tokens or self.response is None:
             return self.usage
         return self.usage.model_copy(update={"input_tokens": self.prompt_tokens})

@@ -19,7 +19,7 @@ JUDGED = ("judge", "rule_then_judge")
 
 
 class BenchmarkMean(StoredModel):
-    """Another benchmark's mean, as that counts it."""
+    """Another benchmark's mean score, counted in that benchmark's way."""
 
     name: str
     score: float
@@ -34,10 +34,10 @@ class BenchmarkMean(StoredModel):
 
 
 class RunInfo(StoredModel):
-    """It is stored on the file's first row."""
+    """What holds for a whole run. It is stored on the file's first row."""
 
     plugin_version: str | None = None
-    """Of the release that last wrote the file."""
+    """The release that last wrote the file."""
     design: DesignName = "grid"
     spec: Spec = Field(default_factory=Spec)
     server: ServerProfile = Field(default_factory=ServerProfile)
@@ -50,11 +50,11 @@ class RunInfo(StoredModel):
     request: dict[str, Any] = Field(default_factory=dict)
     """The chat request's fields other than `messages`."""
     replies_without_needle: dict[str, str] = Field(default_factory=dict)
-    """By subset and task, what the model said to a fixed question that came with no text."""
+    """By subset and task, the model's reply to a fixed question that came with no needle or haystack."""
     benchmark: BenchmarkMean | None = optional()
-    """Where the rows are another benchmark's samples."""
+    """Set where the rows are another benchmark's samples."""
     baseline_rows: list[Row] | None = optional()
-    """Those that an audit is set against. They are kept here, so that its verdict needs no second file."""
+    """The rows of an audit's baseline. They are kept here, so that its verdict needs no second file."""
 
     @property
     def simulated(self) -> bool:
@@ -80,7 +80,7 @@ class RunInfo(StoredModel):
 
     @property
     def haystacks(self) -> dict[str, str]:
-        """By subset."""
+        """The name of each subset's haystack."""
         return {key.partition("/")[0]: corpus.name for key, corpus in self.spec.haystack.items()}
 
     @property

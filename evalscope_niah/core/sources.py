@@ -21,7 +21,7 @@ class FunctionSpan(NamedTuple):
 
 
 class FileFormat(BaseModel):
-    """It holds for these very bytes only. A file that was saved again is read like a new one."""
+    """How a file was read. That holds for these very bytes only: a file that was saved again is read like a new one."""
 
     name: str
     sha256: str
@@ -29,22 +29,22 @@ class FileFormat(BaseModel):
     delimiter: str | None = None
     sheet: str | None = None
     functions: list[FunctionSpan] | None = optional()
-    """Of a source file. Another release of its grammar may cut it otherwise."""
+    """Where a source file's functions lie. Another release of its grammar may cut it otherwise."""
 
 
 class ResolvedSource(BaseModel):
-    """Of one corpus, table or repository. A reader looks here first, and else writes down its guess."""
+    """How one corpus, table or repository was read. A reader looks here first, and else writes down its guess."""
 
     files: list[FileFormat] = Field(default_factory=list)
     columns: dict[str, list[str]] = Field(default_factory=dict)
-    """By role."""
+    """The columns of each role."""
     literal: bool = False
     """Whether to take the data as it stands: nothing is mended or unnested, and the first of two columns wins."""
     first_format: bool = False
-    """Whether a run that recorded nothing of its files read them, and so only what its readers did is done."""
+    """Whether the run is of format 1, which recorded nothing of its files. They are then read as it read them."""
     ignored_columns: list[str] = Field(default_factory=list)
     other_encodings: list[str] = Field(default_factory=list)
-    """To try where none is recorded, and the detected one does not rebuild a prompt."""
+    """Encodings to try where none is recorded, and the detected one does not rebuild a prompt."""
 
     def format_of(self, path: Path) -> FileFormat:
         digest = _digest(path)

@@ -27,7 +27,7 @@ class Content(FrozenModel):
     """A corpus or tokenizer, which is the same wherever it lies."""
 
     sha256: str
-    """What is built in has a label here."""
+    """For a built-in corpus or tokenizer, this is a label and no digest."""
     name: str
 
     def __eq__(self, other: object) -> bool:
@@ -40,14 +40,14 @@ class Content(FrozenModel):
 
 
 class Spec(StoredModel):
-    """A field that is None was not recorded, and is not compared."""
+    """What a run tested. A field that is None was not recorded, and is not compared."""
 
     model: Annotated[str | None, "model"] = None
     simulated: Annotated[bool | None, "model"] = None
     generation_config: Annotated[dict[str, Any] | None, "model"] = None
     """Without what changes only how a reply arrives, or whether it ends in time."""
     setup: Annotated[Keyed, "setup"] = Field(default_factory=dict)
-    """EvalScope's own settings, which may or may not change the answers: the address and the judge, say."""
+    """EvalScope's own settings, which may or may not change the replies: the address and the judge, say."""
 
     wording: Annotated[Keyed, "prompt"] = Field(default_factory=dict)
     """Each task's version."""
@@ -110,7 +110,7 @@ class SpecChange:
 
     @property
     def values(self) -> str:
-        """Both, from a little before the place where they part."""
+        """Shows both values, from a little before the place where they differ."""
         old, new = (_shown(value) for value in (self.before, self.after))
         same = Prefix.similarity(old, new)
         start = same - 20 if same > 60 else 0
@@ -130,7 +130,7 @@ def diff(first: Spec, second: Spec) -> list[SpecChange]:
 
 
 def list_changes(changes: Iterable[SpecChange], verb: str = "") -> str:
-    """Each name once, though it may differ in several subsets."""
+    """Lists the changes for a message. Each name comes once, though it may differ in several subsets."""
     named = {change.name: change.values for change in changes}
     return "; ".join(f"{name}{verb} ({values})" for name, values in named.items())
 
@@ -141,7 +141,7 @@ def reworded(changes: Iterable[SpecChange]) -> str:
 
 
 def common_spec(specs: Sequence[Spec]) -> Spec:
-    """Of merged runs: all of their keys, and the other fields on which they agree."""
+    """The spec of merged runs: all of their keys, and the other fields on which they agree."""
     fields: dict[str, Any] = {}
     for field in _KINDS:
         values = [getattr(spec, field) for spec in specs]
@@ -156,7 +156,7 @@ def common_spec(specs: Sequence[Spec]) -> Spec:
 
 
 def by_subset(given: Mapping[str, Any], subsets: Iterable[str]) -> Keyed:
-    """With None for a subset that keeps its default, so that the default is compared too."""
+    """A setting's value for each subset. One that keeps its default gets None, so that the default is compared too."""
     return {subset: given.get(subset) for subset in subsets}
 
 

@@ -11,7 +11,7 @@ from evalscope_niah.core.models import StoredModel, optional
 Party = Literal["model", "judge"]
 _OF_THE_CACHE = ("cached_tokens", "cached_by_timing", "cache_write_tokens")
 _WRITE_PREMIUM = 1.25
-"""Anthropic's, OpenAI's and DashScope's."""
+"""What Anthropic, OpenAI and DashScope take for a token that is written to the cache, against a plain one."""
 
 
 class Usage(StoredModel):
@@ -19,13 +19,13 @@ class Usage(StoredModel):
 
     input_tokens: int | None = None
     output_tokens: int | None = None
-    """All that is billed, so with the reasoning."""
+    """All that are billed, which includes the reasoning."""
     cached_tokens: int | None = None
-    """Those of the input that came from a prefix cache."""
+    """The input tokens that came from a prefix cache."""
     cached_by_timing: int | None = optional()
-    """Those of the cached ones that only the timings show. No service takes less for them."""
+    """The cached tokens that only the timings show. No service takes less for them."""
     cache_write_tokens: int | None = optional()
-    """Those of the input that a service wrote to its cache, at a higher price."""
+    """The input tokens that a service wrote to its cache, at a higher price."""
 
     @property
     def reported_hits(self) -> int:
@@ -37,7 +37,7 @@ class Usage(StoredModel):
 
     @property
     def is_cache_hit(self) -> bool:
-        """Nearly every request finds its system prompt in the cache, which is no hit."""
+        """Whether more was cached than a system prompt, which nearly every request finds in the cache."""
         return (self.cached_tokens or 0) > 0.2 * (self.input_tokens or 0)
 
     @classmethod
@@ -93,7 +93,7 @@ class Spent(StoredModel):
         return self.model.usage.fresh_tokens + self.judge.usage.fresh_tokens
 
     def cost(self, settings: Mapping[str, Any]) -> float | None:
-        """None without prices."""
+        """The cost in USD, or None if the settings have no prices."""
         costs = [Prices.of(settings).cost_of(self.model.usage), Prices.of(settings, "judge").cost_of(self.judge.usage)]
         return None if costs == [None, None] else sum(cost or 0.0 for cost in costs)
 
@@ -109,7 +109,7 @@ class Prices:
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], party: Party = "model") -> "Prices":
-        """A judge has the model's prices, but for those of its own."""
+        """Reads them from the settings. A judge has the model's prices, unless it has its own."""
         prices = cls(*(settings.get(f"price_{name}") for name in ("input", "output", "cached_input", "cache_write")))
         if party == "judge" and settings.get("judge_price_input") is not None:
             prices = replace(prices, input=settings["judge_price_input"], cached=None, cache_write=None)

@@ -27,7 +27,7 @@ in English and Chinese. Provided by the `evalscope-niah` plugin; EvalScope's own
 
 ## Task Description
 
-- **Input**: a long text that holds one or more needles, and a question
+- **Input**: a haystack that holds one or more needles, and a question
 - **Output**: heatmaps of length by depth, an effective length with its range, and one row per cell
 - **Scoring**: an LLM judge or a rule. A server's fault is a status, never a zero.
 """
@@ -35,7 +35,7 @@ in English and Chinese. Provided by the `evalscope-niah` plugin; EvalScope's own
 
 @without_traceback()
 def _for_the_host(args: dict[str, Any]) -> dict[str, Any]:
-    """Our `dataset_args` are read from the task config, with better refusals than the host's bare KeyError."""
+    """The `dataset_args` that the host is to see. We read ours from the config, and refuse unknown ones in words."""
     ours = ("extra_params", "subset_list", "system_prompt", "prompt_template", "local_path", "dataset_id")
     known = [*ours, *(field.name for field in fields(BenchmarkMeta))]
     for key in args:

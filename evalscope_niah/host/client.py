@@ -115,7 +115,7 @@ class Client:
             raise failure from None
 
     def _generate(self, model: Model, request: Request, max_tokens: int | None) -> Reply:
-        """For a local checkpoint, LiteLLM or a user's own class, we have only what the host makes of the reply."""
+        """Calls a local checkpoint, LiteLLM or a user's own class, where only the host reads the reply."""
         config, started = GenerateConfig(retries=1, max_tokens=max_tokens), time.monotonic()
         if "temperature" in self._dialect.server.renamed_fields:
             model = Model(model.api, model.config.model_copy(update={"temperature": None}), model.model_args)
@@ -128,7 +128,7 @@ class Client:
             raise failure from None
         if output.empty or output.error:
             raise Failure(output.error or "The reply holds no choices.")
-        # The host turns some refusals into answers.
+        # The host turns some refusals into replies.
         if output.stop_reason == "model_length" and output.usage is None:
             raise Failure(output.completion, code="context_length_exceeded")
         called = output.message.tool_calls or ()
@@ -141,7 +141,7 @@ class Client:
 
 
 def retries_of(config: GenerateConfig) -> dict[str, Any]:
-    """As an `Endpoint` takes them."""
+    """The config's retries, as arguments of an `Endpoint`."""
     return {"attempts": max(1, config.retries or 1), "interval": config.retry_interval or 0}
 
 

@@ -26,7 +26,7 @@ class _PlainLines(logging.Handler):
 
 
 class _WithoutKeys(logging.Filter):
-    """The host logs a model's address, headers and body as it makes the client."""
+    """Removes keys from log lines. The host logs a model's address, headers and body as it makes the client."""
 
     def __init__(self, secrets: Secrets) -> None:
         super().__init__()
@@ -72,12 +72,12 @@ def is_alone(config: TaskConfig) -> bool:
 
 
 def quieten(config: TaskConfig) -> None:
-    """To be called inside the run, since the host sets its logger's level as a run starts."""
+    """Lets the host log only warnings. Call it inside the run, since the host sets its level as that starts."""
     if is_alone(config):
         logging.getLogger("evalscope").setLevel(logging.WARNING)
         logger.setLevel(logging.INFO)
 
 
 def silence_request_lines() -> None:
-    """The host does so for httpx, but newer clients use httpx2."""
+    """Stops the log line for each request. The host does so for httpx, but newer clients use httpx2."""
     logging.getLogger("httpx2").setLevel(logging.WARNING)

@@ -154,7 +154,7 @@ class NeedleEvaluator(DefaultEvaluator):
             self._timed += 1
 
     def _host_report(self, run: Run, summary: Summary, paths: list[Path], per_cell: bool) -> Report:
-        """As the host's `get_report`, which would print its tables a second time."""
+        """Writes the host's report as its `get_report` would, but without printing its tables a second time."""
         report = metrics.host_report(self.benchmark, self.model_name, run, summary, paths, per_cell)
         if self._timed:
             timed = {"requests_with_metrics": self._timed, "total_requests": self._replies}
@@ -165,7 +165,7 @@ class NeedleEvaluator(DefaultEvaluator):
 
 @contextmanager
 def _termination_as_interrupt() -> Iterator[None]:
-    """A cancelled CI job or a stopped container then gets its reports too."""
+    """Treats SIGTERM as Ctrl-C, so that a cancelled CI job or a stopped container gets its reports too."""
     ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
     def interrupt(*_: object) -> None:

@@ -93,7 +93,7 @@ def export_masked(to_dict: Callable[[TaskConfig], dict[str, Any]], config: TaskC
 
 
 def show_masked(show: Callable[[TaskConfig], str], config: TaskConfig) -> str:
-    """A dry run prints the config with no run around it."""
+    """Masks the keys of a printed config. A dry run prints it with no run around it."""
     if NAME not in config.datasets:
         return show(config)
     return json.dumps(Secrets(config).config_to_save(config.to_dict()), indent=4, default=str, ensure_ascii=False)
@@ -112,7 +112,7 @@ def keep_our_text(read: Callable[[str], Any], path: str) -> Any:
 
 
 def count_our_cells(count: Callable[[TaskConfig], int | None], config: TaskConfig) -> int | None:
-    """For the progress tracker. The host would take the built-in's count."""
+    """Gives the progress tracker our count of cells, where the host would take the built-in's."""
     run = CURRENT.get()
     if run is None:
         return count(config)
@@ -156,8 +156,8 @@ def check_resume(check: Callable[..., Any], previous: Any, identity: Any, rerun_
         return check(previous, identity, rerun_review)
     folder, model = Path(run.config.work_dir), run.config.model_id
     # A run that was killed before its first cell has left nothing to mix with.
-    has_other_answers = any([*folder.glob(f"predictions/*/{NAME}_*"), *folder.glob(f"reports/*/{CELLS_NAME}")])
-    if not (_cells(run.config).is_file() or rerun_review or (previous and not has_other_answers)):
+    has_other_replies = any([*folder.glob(f"predictions/*/{NAME}_*"), *folder.glob(f"reports/*/{CELLS_NAME}")])
+    if not (_cells(run.config).is_file() or rerun_review or (previous and not has_other_replies)):
         message = f"use_cache: {folder} holds no earlier run of {model} by this plugin. Check the folder and the model."
         raise InputError(message)
     others = {name: each for name, each in identity.benchmarks.items() if name != NAME}
@@ -165,7 +165,7 @@ def check_resume(check: Callable[..., Any], previous: Any, identity: Any, rerun_
 
 
 def resume_hint(config: TaskConfig, raised_cap: Mapping[str, float] | None = None) -> str | None:
-    """None where there is nothing to resume."""
+    """Says how to resume the run. None where there is nothing to resume."""
     if not _cells(config).is_file():
         return None
     raised = {"use_cache": config.work_dir} | {name: f"{value:.12g}" for name, value in (raised_cap or {}).items()}

@@ -1,6 +1,6 @@
 """Sends the request that the host would, with the host's own client, and reads the response ourselves.
 
-The host's reading loses finish reasons, makes answers of some refusals, and takes half a stream for a whole one.
+The host's reading loses finish reasons, makes replies of some refusals, and takes half a stream for a whole one.
 """
 
 import time
@@ -174,14 +174,14 @@ def _bounded_by(max_tokens: int | None) -> Iterator[None]:
 
 
 def _bound_its_body(response: Any) -> None:
-    """The client reads an error's body, and a page, by itself and to its end."""
+    """Limits a body that the client reads to its end by itself, as it does an error's or a page's."""
     if (max_tokens := _BUDGET.get(None)) is not None:
         chunks = response.iter_bytes
         response.iter_bytes = lambda *args, **options: bounded(chunks(*args, **options), max_tokens)
 
 
 def failure_of(error: Exception) -> Failure:
-    """From what a vendor's client raises. They share these attributes, and the names of their classes."""
+    """Reads what a vendor's client raises. They share these attributes, and the names of their classes."""
     cause = error.__cause__
     if status := getattr(error, "status_code", None):
         failure = Failure.of_body(getattr(error, "body", None) or str(error), status)

@@ -64,7 +64,7 @@ def filtering_dataset_args(keep: Callable[[dict[str, Any]], dict[str, Any]]) -> 
 
 
 def config_as_mapping(config: Any) -> dict[str, Any]:
-    """With its keys in the clear, unlike `to_dict`."""
+    """The config with its keys in the clear, unlike `to_dict`."""
     return dict(config._to_update_dict())
 
 
@@ -129,7 +129,7 @@ def mend_anthropic_messages() -> None:
 
 
 def on_every_response(client: Any, hook: Callable[[Any], None]) -> None:
-    """For a vendor's client. `hook` is called once the headers have come, before the body is read."""
+    """Has a vendor's client call `hook` once a response's headers have come, before its body is read."""
     hooks = client._client.event_hooks["response"]
     if hook not in hooks:
         hooks.append(hook)

@@ -64,7 +64,7 @@ def job_of(config: TaskConfig) -> Job:
 
 
 def greedy_fields(generation: GenerateConfig, eval_type: str | None) -> dict[str, Any]:
-    """The host decodes greedily only where there are no generation settings at all."""
+    """The fields for greedy decoding, if no temperature is set. The host adds them only to an empty config."""
     if "temperature" in {*generation.model_fields_set, *(generation.extra_body or {})}:
         return {}
     if eval_type == "llm_ckpt":
@@ -77,7 +77,7 @@ def judge_max_tokens(generation: dict[str, Any]) -> int:
 
 
 def describe_server(config: TaskConfig, load: bool = False) -> ServerProfile:
-    """Before there is a run. A plan needs no key and no address, and then knows nothing of the server."""
+    """What the server publishes, before there is a run. Empty if there is no key or address, as a plan needs none."""
     dialect = Dialect(ServerProfile(), Notices())
     client = Client(lambda: LazyModel(task_config=config), Secrets(config), dialect, (), checkpoint_of(config))
     try:
@@ -113,7 +113,7 @@ def _check(config: TaskConfig) -> None:
 
 
 def _unsent(config: TaskConfig) -> list[str]:
-    """The host's OpenAI client sends only the fields that it knows, and `extra_body`."""
+    """The generation settings that the host's OpenAI client drops: it sends only those it knows, and `extra_body`."""
     return list(config.generation_config.model_extra or {}) if config.eval_type == "openai_api" else []
 
 

@@ -55,7 +55,7 @@ def plan(config: dict[str, Any]) -> Forecast:
 
 
 def run(config: dict[str, Any]) -> Path:
-    """Gives the model's reports folder."""
+    """Runs the benchmark, and gives the model's reports folder."""
     with own_command(config):
         parsed = task_config(config)
         if parsed.eval_type == "llm_ckpt":

@@ -49,7 +49,7 @@ def host_report(
 
 
 def rewrite_host_report(run: Run, summary: Summary, paths: Sequence[Path]) -> None:
-    """After `report` has changed the threshold, and with it the effective lengths."""
+    """Writes the host's report again, after `report` has changed the threshold and with it the effective lengths."""
     require_supported_host()
     file = str(paths[-1].with_name(f"{NAME}.json"))
     old, per_cell = Report.from_json(file), bool(run.info.settings.get("cell_metrics"))
@@ -131,14 +131,14 @@ def _execution_summary(run: Run) -> ExecutionSummary:
 
 
 def _as_the_shortest(metric: Any) -> None:
-    """The host takes the mean over the subsets, which is a length at which one of them fails."""
+    """Gives a length the least of its subsets. The host takes their mean, at which one of them fails."""
     for category in metric.categories:
         category.score = category.macro_score = min(subset.score for subset in category.subsets)
     metric.score = metric.macro_score = min(category.score for category in metric.categories)
 
 
 def _without_weight(metric: Any) -> None:
-    """Scripts average a report's metrics by `num`. A length is no accuracy, and a task's cells are counted already."""
+    """Keeps a length, or a task whose cells are counted already, out of scripts that average the metrics by `num`."""
     for part in (metric, *metric.categories, *(subset for each in metric.categories for subset in each.subsets)):
         part.num = 0
 

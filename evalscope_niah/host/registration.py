@@ -21,7 +21,7 @@ SUPPORTED = "1.13 and 1.14"
 
 @cache
 def install() -> str | None:
-    """Gives the refusal, if this EvalScope cannot run the plugin."""
+    """Installs the plugin once. Gives the refusal, if this EvalScope cannot run it."""
     built_in = registry.BENCHMARK_REGISTRY[NAME]
     registry.BENCHMARK_REGISTRY[BUILT_IN_NAME] = replace(built_in, name=BUILT_IN_NAME)
     with suppress(AttributeError):  # Older versions have no index.
@@ -97,7 +97,7 @@ def _simulated_model() -> type:
 
 
 def _description(load: Callable[..., str], benchmark: str, lang: str = "en") -> str:
-    """The host's page has the built-in's under our name. Given none, it takes the one in the run's report."""
+    """Hides the built-in's description under our name, so that the host's page takes the one in the run's report."""
     return "" if benchmark == NAME else load(NAME if benchmark == BUILT_IN_NAME else benchmark, lang=lang)
 
 

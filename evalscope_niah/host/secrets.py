@@ -45,7 +45,7 @@ class Secrets:
         return self._pattern.sub(lambda match: self._shown[match[0]], text)
 
     def removed_from_reply(self, text: str) -> str:
-        """A dummy key or a label may be a word or a number that a right answer holds too."""
+        """Masks only the keys that no right answer holds by chance. A dummy key may be a plain word or a number."""
         for key in filter(_UNLIKE_AN_ANSWER.fullmatch, self._shown):
             text = text.replace(key, self._shown[key])
         return text
@@ -60,7 +60,7 @@ class Secrets:
 
 
 def expanded_values(value: Any) -> Iterator[Expanded]:
-    """Those that may hold a key. A model's name is none, and names the run's folders."""
+    """Finds the environment's values that may hold a key. A model's name is none, and names the run's folders."""
     if isinstance(value, Expanded):
         yield value
     elif isinstance(value, dict):
@@ -73,7 +73,7 @@ def expanded_values(value: Any) -> Iterator[Expanded]:
 
 
 def _spellings(key: str) -> Iterator[str]:
-    """As a server or a client may write it: bare, quoted for a URL, or as `user:password` in a Basic header."""
+    """The ways a server or client may write a key: bare, quoted for a URL, or as `user:password` in a Basic header."""
     for line in key.splitlines():
         bare = re.sub(r"^(?:Bearer|Basic|Token) ", "", line.strip())
         yield from (line.strip(), bare, quote(bare, safe=""), unquote(bare))

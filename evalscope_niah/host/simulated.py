@@ -16,12 +16,12 @@ class SimulatedModel(ModelAPI):
     def generate(self, input: list[Any], **options: Any) -> ModelOutput:
         prompt = input[-1].text
         text, _, question = prompt.rpartition("\n\n")
-        language = "english" if question.isascii() else "chinese"
+        subset = "english" if question.isascii() else "chinese"
         wanted = {question[start : start + 4] for start in range(len(question) - 3)}
         line = max(text.split("\n"), key=lambda line: sum(piece in line for piece in wanted) / (100 + len(line)))
         centrality = 1 - abs(2 * text.find(line) / max(1, len(text)) - 1)
-        miss_rate = (len(text) / _SPAN[language] - 1) * (0.1 + centrality)
-        reply = _NOTHING[language] if Rng(prompt).random() < miss_rate else line
+        miss_rate = (len(text) / _SPAN[subset] - 1) * (0.1 + centrality)
+        reply = _NOTHING[subset] if Rng(prompt).random() < miss_rate else line
         output = ModelOutput.from_content(self.model_name, reply)
         count = Tokenizer().count
         output.usage = ModelUsage(

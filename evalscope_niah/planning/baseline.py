@@ -23,7 +23,7 @@ _GRID = ("context_lengths", "document_depth", "seeds", "search")
 
 
 def following_its_baseline(job: Job) -> Job:
-    """The baseline's grid takes the place of the job's. Its other settings stand where the job has none."""
+    """Gives the job its baseline's grid, and the baseline's other settings where the job has none."""
     if job.settings.baseline is None:
         return job
     baseline = open_run(job.settings.baseline)
@@ -57,7 +57,7 @@ def following_its_baseline(job: Job) -> Job:
 
 
 def cells_of(job: Job, baseline: Run) -> list[Cell]:
-    """Those that the baseline lacks would pair with nothing. A resumed run also keeps the ones that it has."""
+    """The baseline's cells, and those that a resumed run has sent. Any other would pair with nothing."""
     rows = (row for row in baseline.rows if not row.confirmation)
     asked = (row.cell for row in rows if row.was_sent or row.counts_as in ("search", "size"))
     return list(dict.fromkeys([*asked, *(row.cell for row in job.earlier.rows if row.was_sent)]))

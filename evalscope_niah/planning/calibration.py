@@ -27,7 +27,7 @@ _OURS, _THEIRS = 0, 1
 
 
 def calibration_probes(longest: int, seeds: int) -> Usage:
-    """At most, for one series. Each stretch is as long as all before it, and a sample may turn out half too long."""
+    """The most that calibrating one series takes. Stretches double, and a sample may turn out half too long."""
     count = min(seeds, _SEEDS_PROBED) * (5 + (longest // _PROBE_TOKENS).bit_length())
     return Usage(input_tokens=count * min(longest, _PROBE_TOKENS) * 3 // 2, output_tokens=count * PROBE_MAX_TOKENS)
 

@@ -65,12 +65,12 @@ def is_added(cell: Cell, seeds: Sequence[int]) -> bool:
 
 
 def in_sending_order(cells: Iterable[Cell]) -> list[Cell]:
-    """Short to long. Cells on one haystack are neighbours, deepest needle first: its prefix then serves the rest."""
+    """Sorts cells from short to long. On one haystack the deepest needle goes first, so its prefix serves the rest."""
     return sorted(cells, key=lambda cell: (cell.context_length, cell.subset, cell.seed, cell.task, -cell.depth_percent))
 
 
 def _share_out(wanted: int, sizes: Mapping[str, int]) -> dict[str, int]:
-    """Equal shares, but none above its task's size."""
+    """Divides a number of cells equally among the tasks, but gives none more than it has."""
     shares: dict[str, int] = {}
     for name in sorted(sizes, key=sizes.__getitem__):
         shares[name] = min(sizes[name], -(-wanted // (len(sizes) - len(shares))))
@@ -81,7 +81,7 @@ def _share_out(wanted: int, sizes: Mapping[str, int]) -> dict[str, int]:
 def _spread(
     count: int, lengths: Sequence[int], depths: Sequence[float], seeds: Sequence[int], items: int | None
 ) -> Iterator[tuple[int, float, int, int | None]]:
-    """`count` places, even over the lengths. Depths shift from one length to the next; records stay the same."""
+    """Picks `count` places, even over the lengths. Depths shift from one length to the next; records stay the same."""
     each, extra = divmod(count, len(lengths))
     with_extra = {round(step * (len(lengths) - 1) / max(1, extra - 1)) for step in range(extra)}
     draws = len(seeds) * (items or 1)

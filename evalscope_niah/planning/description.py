@@ -85,7 +85,7 @@ def _portable_args(task: Task, folder: Path) -> dict[str, Any]:
 
 
 def _in_force(task: Task) -> dict[str, Any]:
-    """Inline records are only counted."""
+    """The task's arguments, for the record. Inline records are only counted."""
     return {
         name: f"{len(value):,} records" if value and isinstance(value, list) and isinstance(value[0], dict) else value
         for name, value in task.args.model_dump(mode="json", exclude_none=True, exclude={"embedding_api_url"}).items()

@@ -38,7 +38,7 @@ N = TypeVar("N", int, float)
 
 class CostRange(FrozenModel):
     low: float
-    """The planned cells' input, with the cache hits that shared texts allow."""
+    """The planned cells' input, with the cache hits that shared haystacks allow."""
     planned: float
     """The planned cells, with no cache hits and each reply at its budget."""
     high: float
@@ -50,11 +50,11 @@ class Extent:
     """How far a run's design may go beyond its planned cells."""
 
     added_cells: Sequence[Cell] = ()
-    """At most."""
+    """The most that it may add."""
     is_open_ended: bool = False
     """Whether it adds cells until a cap stops it."""
     default_token_cap: int | None = None
-    """Where the user has set no cap on tokens or cost."""
+    """The cap that holds where the user has set none on tokens or cost."""
 
 
 class Bound(FrozenModel):
@@ -88,9 +88,9 @@ class Forecast(FrozenModel):
     input_tokens: int
     fresh_input_tokens: int
     cached_input_tokens: int
-    """What a prefix cache can serve of shared texts. The cost's low end counts on it, and its high end does not."""
+    """What a prefix cache can serve of shared haystacks. Only the cost's low end counts on it."""
     output_tokens_at_most: int
-    """Of the planned cells, each asked once."""
+    """For the planned cells, each asked once."""
     at_most: Bound
     max_tokens: int | None
     cost_usd: CostRange | None
@@ -177,7 +177,7 @@ def forecast(plan: Plan, design: DesignName, extent: Extent, server: ServerProfi
 
 
 def judge_size(plan: Plan) -> Size:
-    """Of one request to the judge. Under a small cap its reply is kept shorter, or none could be afforded."""
+    """The size of a request to the judge. Under a small cap its reply is kept shorter, or none could be afforded."""
     cap, price = plan.settings.max_cost_usd, Prices.of(dict(plan.settings), "judge").output
     most = plan.job.judge_max_tokens
     if cap is not None and price:
@@ -193,7 +193,7 @@ def verdicts_on(plan: Plan, cell: Cell) -> int:
 
 
 def ratios_above_the_usual(plan: Plan) -> dict[str | None, float]:
-    """For each subset whose prompts the server may count at more than `UNKNOWN_RATIO` times our figure."""
+    """The server's most tokens for one of ours, in each subset where that may be above `UNKNOWN_RATIO`."""
     is_a_guess = plan.fallback_tokenizer_notice and not plan.sized_by_server
     return {"chinese": _MOST_PER_CHINESE_TOKEN} if is_a_guess else {}
 
@@ -207,7 +207,7 @@ def _worst_case(plan: Plan, cells: Sequence[Cell], cache: CacheRules) -> Spent:
 
 
 def _models_worst_case(plan: Plan, cells: Sequence[Cell]) -> Usage:
-    """Of one subset's cells."""
+    """The most tokens that the model may take for one subset's cells, with their probes."""
     ratio = 1.0
     if plan.sized_by_server:
         ratio = _MOST_PER_CALIBRATED_TOKEN
@@ -231,7 +231,7 @@ def _models_worst_case(plan: Plan, cells: Sequence[Cell]) -> Usage:
 
 
 def _budgets(plan: Plan, cell: Cell) -> list[int]:
-    """Of each time that the cell may be asked. A default grows for a reply that was cut, and for thinking."""
+    """The `max_tokens` of each time that the cell may be asked. A default grows after a cut, and for thinking."""
     first = plan.budgets.by_task[cell.task]
     if plan.budgets.is_users:
         return [first]
@@ -254,7 +254,7 @@ def _judges_worst_case(plan: Plan, cells: Sequence[Cell]) -> Usage:
 
 
 def _cost_of_added_seeds(plan: Plan, cells: Sequence[Cell], fresh_tokens: int) -> float:
-    """Of as many more rounds of the grid as the fresh tokens pay for, if the cache serves every shared text."""
+    """The cost of as many more rounds of the grid as the fresh tokens allow, if shared haystacks are cached."""
     grid = [cell for cell in cells if cell.variant is None and not plan.is_added(cell)]
     tokens = sum(map(plan.target, grid))
     fresh = sum(map(plan.target, set(map(plan.first_of_its_text, grid))))

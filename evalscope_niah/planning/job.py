@@ -35,9 +35,9 @@ class Job:
     generation: dict[str, Any] = field(default_factory=dict)
     """The fields of a chat request other than the model and the messages."""
     greedy: dict[str, Any] = field(default_factory=dict)
-    """Those of the fields that we add, since the user set no temperature."""
+    """The fields of `generation` that we add, since the user set no temperature."""
     setup: dict[str, Any] = field(default_factory=dict)
-    """For `Spec.setup`."""
+    """EvalScope's own settings, as `Spec.setup` records them."""
     judges: tuple[str, ...] = ()
     judge_max_tokens: int = JUDGE_MAX_TOKENS
     verdicts_per_reply: int = 1

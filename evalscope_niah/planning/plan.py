@@ -95,7 +95,7 @@ class Plan:
         return self.row(cell, self.problem(cell)).unscored(state, reason)
 
     def first_of_its_text(self, cell: Cell) -> Cell:
-        """The cell itself, unless it shares a text."""
+        """The first of the cells that share this one's haystack, or else the cell itself."""
         text = self.texts.of(cell)
         return next(iter(text.problems)) if text else cell
 
@@ -117,7 +117,7 @@ class Plan:
         return max(0, cell.context_length - self.settings.reserve_tokens)
 
     def most_tokens(self, cell: Cell) -> int:
-        """Of a cell or a control, with no haystack built."""
+        """The most tokens of a cell or a control, found without building a haystack."""
         return self.target(cell) or self.builder.bare(cell, self.problem(cell)).tokens
 
     def sent_ahead(self, cell: Cell) -> int:
@@ -130,7 +130,7 @@ class Plan:
 
 
 def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.ladder) -> Plan:
-    """A design may give `settings` in place of the job's."""
+    """Raises `InputError` for a job that cannot run. A design may give `settings` in place of the job's."""
     settings, sources = settings or job.settings, job.earlier.info.spec.sources
     chosen_subsets = read_subsets(job.dataset_args)
     options = read_prompt_options(job.dataset_args, settings)
@@ -227,7 +227,7 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
 
 
 def _lengths_up_to_window(job: Job, settings: Settings, ladder: Ladder, notices: Notices) -> list[int]:
-    """A resume keeps its lengths, even if the server's window has changed. `context_lengths_max` adds to them."""
+    """The lengths of `auto`. A resume keeps its own even if the window has changed, unless it is given an end."""
     has_end, earlier = "context_lengths_max" in settings.model_fields_set, job.earlier.info.spec.context_lengths or []
     if earlier and not has_end:
         return earlier

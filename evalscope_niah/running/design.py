@@ -26,27 +26,27 @@ from evalscope_niah.server.cache import TRIES_FOR_A_HIT
 class Schedule:
     """Hands out a list of cells, short to long.
 
-    A shared text has the server to itself: its questions go one by one, and the rest together once one was a hit.
+    A shared haystack has the server to itself: its questions go one by one, and the rest together once one was a hit.
     """
 
     def __init__(self, plan: Plan, cells: Iterable[Cell], server: ServerProfile) -> None:
         self._plan, self._server = plan, server
         self._queue: deque[Cell] = deque()
         self._flying: set[Cell] = set()
-        self._open_text: Cell | None = None
+        self._open_haystack: Cell | None = None
         self._is_cached, self._replies = False, 0
-        for text in grouped(in_sending_order(cells), plan.first_of_its_text).values():
-            self._queue += text
+        for haystack in grouped(in_sending_order(cells), plan.first_of_its_text).values():
+            self._queue += haystack
 
     def peek(self) -> Cell | None:
         """The next cell. None once all are out, or while it must wait for a reply."""
         cell = self._next()
         if cell is None or not self._flying:
             return cell
-        text = self._shared_text(cell)
-        if text != self._open_text:
+        haystack = self._shared_haystack(cell)
+        if haystack != self._open_haystack:
             return None
-        if text and (self._server.has_cache_per_slot or not self._is_cached):
+        if haystack and (self._server.has_cache_per_slot or not self._is_cached):
             return None
         return cell
 
@@ -54,12 +54,12 @@ class Schedule:
         if self._queue and self._queue[0] == cell:
             self._queue.popleft()
         self._flying.add(cell)
-        if (text := self._shared_text(cell)) != self._open_text:
-            self._open_text, self._is_cached, self._replies = text, False, 0
+        if (haystack := self._shared_haystack(cell)) != self._open_haystack:
+            self._open_haystack, self._is_cached, self._replies = haystack, False, 0
 
     def finished(self, cell: Cell, row: Row) -> None:
         self._flying.discard(cell)
-        if row.response is None or not self._open_text:
+        if row.response is None or not self._open_haystack:
             return
         self._replies += 1
         server, has_tried_enough = self._server, self._replies >= TRIES_FOR_A_HIT
@@ -76,15 +76,15 @@ class Schedule:
         return {}
 
     def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
-        """Of the cells that are left, those that it would not have sent anyway, each with its state and reason."""
+        """Gives a state and a reason to each of the cells that it would not have sent anyway."""
         return {}
 
     def _next(self) -> Cell | None:
         return self._queue[0] if self._queue else None
 
-    def _shared_text(self, cell: Cell) -> Cell | None:
-        text = self._plan.texts.of(cell)
-        return self._plan.first_of_its_text(cell) if text and len(text.problems) > 1 else None
+    def _shared_haystack(self, cell: Cell) -> Cell | None:
+        haystack = self._plan.texts.of(cell)
+        return self._plan.first_of_its_text(cell) if haystack and len(haystack.problems) > 1 else None
 
 
 class Design:
@@ -110,7 +110,7 @@ class Design:
         return None
 
     def to_send(self, plan: Plan, rows: Mapping[Cell, Row], missing: set[Cell]) -> set[Cell]:
-        """Of the `rows` that a run starts from, the cells to send: at least the `missing` ones."""
+        """Chooses the cells to send among the `rows` that a run starts from: at least the `missing` ones."""
         return missing
 
     def schedule(self, plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row], server: ServerProfile) -> Schedule:
@@ -121,5 +121,5 @@ class Design:
         return None
 
     def checks(self, run: Run, threshold: Threshold, strict: bool) -> list[Check]:
-        """Those that it adds to a gate."""
+        """The checks that it adds to a gate."""
         return []

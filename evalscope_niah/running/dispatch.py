@@ -118,7 +118,7 @@ class Dispatcher:
             self._wait()
 
     def send(self, schedule: Schedule, on_done: Callable[[Cell], None], tick: Callable[[], None]) -> bool:
-        """Says whether the schedule came to its end. `tick` is called at least once a second."""
+        """Sends the schedule's cells, and says whether it came to its end. `tick` is called at least once a second."""
         unsent: list[Cell] = []
 
         def done(cell: Cell, row: Row) -> None:

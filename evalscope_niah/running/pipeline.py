@@ -25,7 +25,7 @@ from evalscope_niah.tasks.base import Problem
 from evalscope_niah.tasks.optional import CallsTools
 from evalscope_niah.tasks.scoring import lacks_its_answer
 
-_TEXTS_KEPT = 64
+_HAYSTACKS_KEPT = 64
 
 
 class Pipeline:
@@ -37,10 +37,10 @@ class Pipeline:
         prober = Prober(self.counter.count, session.probe)
         self._truncation = TruncationCheck(prober, plan.notices, session.server)
         self._ends = EndsCheck(prober, plan.notices)
-        self._shared_characters = lru_cache(maxsize=_TEXTS_KEPT)(self._common_start)
+        self._shared_characters = lru_cache(maxsize=_HAYSTACKS_KEPT)(self._common_start)
 
     def run(self, cell: Cell, on_reply: Callable[[Row, Failure | None], None]) -> Row:
-        """`on_reply` is called once the server is free for another cell. A row that comes back pending was not sent."""
+        """Sends and grades a cell. `on_reply` is called once the server is free. A pending row was not sent."""
         # 1. The task poses the cell's problem: a question, its needles and the expected answer.
         problem = self.plan.problem(cell)
         failure = None
@@ -76,7 +76,7 @@ class Pipeline:
         return self.finish(cell, row)
 
     def finish(self, cell: Cell, row: Row) -> Row:
-        """Step 6, with which a resume also goes on. A reply that has been graded before was checked before."""
+        """Step 6, with which a resume also goes on. A reply that was graded before is not checked again."""
         try:
             reason = None if was_graded(row) else self._why_truncated(cell, row)
         except (Failure, Stopped):
@@ -89,7 +89,7 @@ class Pipeline:
         return row
 
     def prepare(self, first: Cell) -> None:
-        """Before the first cell is sent. Raises `Failure`."""
+        """Finds how the server counts, before the first cell is sent. Raises `Failure`."""
         self.counter.choose(first)
 
     def cut_too_soon(self) -> list[Cell]:
@@ -115,11 +115,11 @@ class Pipeline:
             details={**row.details, **prompt.details},
             needles=placed or row.needles,
         )
-        return built, self._with_shared_text(cell, problem, prompt.request, target)
+        return built, self._with_shared_haystack(cell, problem, prompt.request, target)
 
-    def _with_shared_text(self, cell: Cell, problem: Problem, request: Request, target: int) -> Request:
-        text = self.plan.texts.of(cell)
-        if text is None or len(text.problems) < 2 or request.is_conversation:
+    def _with_shared_haystack(self, cell: Cell, problem: Problem, request: Request, target: int) -> Request:
+        haystack = self.plan.texts.of(cell)
+        if haystack is None or len(haystack.problems) < 2 or request.is_conversation:
             return request
         first, closing = self.plan.first_of_its_text(cell), self.plan.builder.frame(cell, problem)[1]
         characters = len(request.messages[-1].content) - len(closing)
@@ -128,9 +128,9 @@ class Pipeline:
         return replace(request, shared=Shared(first, characters))
 
     def _common_start(self, first: Cell, target: int) -> int:
-        """Of a text's prompts, in characters, up to the text's end. That moves where the questions differ in length."""
-        text, ends, prompts = self.plan.texts.of(first), [], []
-        for cell in text.problems if text else ():
+        """How many characters the prompts over a haystack have in common, up to the earliest end of that haystack."""
+        haystack, ends, prompts = self.plan.texts.of(first), [], []
+        for cell in haystack.problems if haystack else ():
             problem = self.plan.problem(cell)
             prompts.append(self.counter.build(cell, problem, target)[0].request.messages[-1].content)
             ends.append(len(prompts[-1]) - len(self.plan.builder.frame(cell, problem)[1]))
@@ -174,5 +174,5 @@ class Pipeline:
 
 
 def was_graded(row: Row) -> bool:
-    """For an ungraded row: whether a judge failed on it, or a resume took its score back."""
+    """Whether an ungraded row has been graded before: a judge failed on it, or a resume took its score back."""
     return row.judge is not None or row.rule_score is not None

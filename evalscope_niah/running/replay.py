@@ -33,7 +33,7 @@ class Replay(Design):
 
 
 def with_its_baselines_test(plan: Plan) -> Plan:
-    """Raises `InputError` where the prompts would not pair, which is before any is paid for."""
+    """Raises `InputError` if the plan's prompts would not pair with its baseline's, before any is paid for."""
     changes = diff(plan.job.baseline.info.spec, spec_of(plan)) if plan.job.baseline else []
     if names := reworded(changes):
         raise InputError(f"baseline: it asked {names} in an older wording, whose scores differ. Run it again.")
@@ -45,7 +45,7 @@ def with_its_baselines_test(plan: Plan) -> Plan:
 
 
 class ReplaySchedule(Schedule):
-    """The controls, and then seed after seed, so that a fault at any length shows early."""
+    """Sends the controls, and then seed after seed, so that a fault at any length shows early."""
 
     def __init__(self, plan: Plan, unsent: Collection[Cell], done: dict[Cell, Row], server: ServerProfile) -> None:
         assert plan.job.baseline

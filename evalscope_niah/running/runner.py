@@ -57,7 +57,7 @@ class Connections:
     batch: int
     on_connected: Callable[[], None]
     on_done: Callable[[], None]
-    """Called for each cell."""
+    """Called as each cell ends."""
 
 
 class Runner:
@@ -72,7 +72,7 @@ class Runner:
         self._blind_replies = dict(self._earlier.info.replies_without_needle)
 
     def run(self, grade_again: bool) -> RunResult:
-        """Raises `InputError` for what refuses the run. That comes before any long prompt is paid for."""
+        """Raises `InputError` if the run is refused, which comes before any long prompt is paid for."""
         plan = self._plan
         for notice in self._earlier.info.notices:
             if notice.lasting:
@@ -108,7 +108,7 @@ class Runner:
         return RunResult(run, stopped_by, self._ledger.raised_cap if run.info.stopped_by_cap else {})
 
     def _connect(self) -> bool:
-        """Says whether the window has changed. A run that has nothing to send needs no server."""
+        """Asks the server about itself, unless nothing is left to send. Says whether the window has changed."""
         plan, earlier, new_window = self._plan, self._earlier, False
         is_whole = len(earlier.rows) == len(plan.cells) and all(row.is_scored or row.judge for row in earlier.rows)
         same_limit = max_tokens_in(earlier.info.request) == plan.job.max_tokens
@@ -149,7 +149,7 @@ class Runner:
             logger.info(line)
 
     def _require_room_for_a_verdict(self) -> None:
-        """Otherwise the stored scores would be taken back, and none given."""
+        """Refuses to grade again at a cap, where the stored scores would be taken back and none given."""
         ledger = self._ledger
         if ledger.has_refused or not ledger.has_room(ledger.worst_case("judge", judge_size(self._plan))):
             raise InputError(
@@ -175,7 +175,7 @@ class Runner:
                 for cell in cut:
                     pipeline.journal.put(cell, self._plan.row(cell))
                 is_complete = dispatcher.send(Schedule(self._plan, cut, self._server), lambda _: None, progress.tick)
-                # A search goes on from the new answers.
+                # A search goes on from the new replies.
                 left.unsent = [cell for cell, row in left.rows.items() if row.state is State.PENDING]
                 self._schedule = self._new_schedule(left)
                 is_complete = is_complete and dispatcher.send(self._schedule, on_done, progress.tick)
@@ -210,12 +210,12 @@ class Runner:
                 plan.notices.warn(
                     "known_answer",
                     f"The model gave the {subset} answer with no needle in its prompt, so its scores may not show that "
-                    "it read the text. Use a needle that cannot be guessed, or a task such as multi_key.",
+                    "it read the haystack. Use a needle that cannot be guessed, or a task such as multi_key.",
                     subset,
                 )
 
     def _say_why_it_ended(self, rows: Iterable[Row], is_complete: bool) -> InputError | None:
-        """Gives the error to raise, where the server never answered."""
+        """Warns if the run ended early. Gives the error to raise if the server never answered."""
         endpoint, fault, notices = self._endpoint, self._admission.fault, self._plan.notices
         if fault and fault.kind == "other_model":
             text = f"{endpoint.name} has changed, so the run stopped. {fault} Restore the first, or start a new run."
@@ -250,7 +250,7 @@ class Runner:
 
     @contextmanager
     def _refusing_a_dead_server(self) -> Iterator[None]:
-        """A probe that a cap holds back is no fault: the run goes on to its end, and sends nothing."""
+        """Refuses the run if a probe fails. If a cap held the probe back, the run goes on and sends nothing."""
         try:
             with suppress(Stopped):
                 yield
@@ -270,7 +270,7 @@ class Runner:
 
 
 def _can_be_graded_now(row: Row) -> bool:
-    """Otherwise the reply waits for a resume, which can ask the judge again, or the server about a truncation."""
+    """Whether grading needs no request. Otherwise a resume asks the judge again, or the server about a truncation."""
     ours = row.prompt_tokens or 0
     return row.state is State.UNGRADED and row.judge is None and (row.usage.input_tokens or ours) >= ours - 2
 

@@ -29,7 +29,7 @@ class TokenCounter:
         self._calibration = Calibration(plan, session.server, Prober(self._by_tokenizer, session.probe))
 
     def choose(self, first: Cell) -> None:
-        """A resumed run keeps its own, so that one length never has prompts of two sizes. Raises `Failure`."""
+        """Decides whose count to use. A resume keeps its own, so that no length has two sizes. Raises `Failure`."""
         plan, server = self._plan, self._server
         if server.sizing is None and not plan.sized_by_server:
             server.sizing = "tokenizer"
@@ -78,11 +78,11 @@ class TokenCounter:
         return prompt, self._calibration.to_servers(cell, prompt.tokens)
 
     def count(self, request: Request) -> int:
-        """Before any calibration."""
+        """A request's tokens, without calibration."""
         return (self._by_server or self._by_tokenizer)(request)
 
     def to_ours(self, cell: Cell, tokens: int) -> int:
-        """From the run's count to that of `count`."""
+        """Converts tokens from the run's count to that of `count`."""
         return self._calibration.to_ours(cell, tokens) if self._server.sizing == "calibration" else tokens
 
     def _find_counting_route(self) -> Count | None:

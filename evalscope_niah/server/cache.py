@@ -11,7 +11,7 @@ from evalscope_niah.core.profile import CacheRules, ServerProfile
 from evalscope_niah.server.replies import Reply
 
 TRIES_FOR_A_HIT = 3
-"""DeepSeek, and vLLM on hybrid models, first serve a text's third question from the cache."""
+"""DeepSeek, and vLLM on hybrid models, first serve a haystack's third question from the cache."""
 JITTER_SECONDS = 0.03
 """Below this, a difference in time may be the client's own."""
 _MARKERS = {"cache_control": {"type": "ephemeral"}, "prompt_cache_breakpoint": {"mode": "explicit"}}
@@ -23,17 +23,17 @@ _SERVICES = {
     r"api\.openai\.com": CacheRules(least_tokens=1024),
     r"api\.deepseek\.com": CacheRules(misses=2),
 }
-"""By a pattern for the protocol, the address and the model's name."""
+"""Each service's rules, by a pattern for the protocol, the address and the model's name."""
 
 
 def rules_of(server: ServerProfile, protocol: str, url: str, model: str) -> CacheRules:
-    """A server that runs the model itself needs no marker, and may put a line break between a message's parts."""
+    """Finds a service's rules. A server that runs the model needs no marker, and might add a line break at one."""
     found = (rules for name, rules in _SERVICES.items() if re.search(name, f"{protocol} {url} {model}".lower()))
     return CacheRules() if server.runs_the_model else next(found, CacheRules())
 
 
 def with_marker(message: dict[str, Any], request: Request, marker: str, part_type: str) -> dict[str, Any]:
-    """The request's last message, with its shared text as a part of its own that ends in the marker."""
+    """The request's last message, with its shared haystack as a part of its own that ends in the marker."""
     text, size = request.messages[-1].content, request.shared.characters if request.shared else 0
     if not (text[:size].strip() and text[size:].strip()):
         return message
@@ -50,45 +50,46 @@ class Timing(NamedTuple):
 
 
 def came_from_a_cache(later: Timing, first: Timing, share: float = 0.6) -> bool:
-    """For two requests over one text. The time to the first token tells it best, where both have one."""
-    if later.ttft_seconds is not None and first.ttft_seconds is not None:
+    """Whether the later of two requests over one haystack was so quick that a cache must have served it."""
+    if later.ttft_seconds is not None and first.ttft_seconds is not None:  # That tells it best.
         return later.ttft_seconds < share * first.ttft_seconds - JITTER_SECONDS
     return later.seconds < share * first.seconds - JITTER_SECONDS
 
 
 @dataclass
-class _Text:
+class _Haystack:
     first: Timing
     questions: int = 0
     was_hit: bool = False
 
 
 class HitWatch:
-    """Ollama, and vLLM and SGLang by default, hide their hits. A later question over a text is then far quicker."""
+    """Infers cache hits from timings, since Ollama, and vLLM and SGLang by default, do not report them."""
 
     def __init__(self) -> None:
-        self._texts: dict[Hashable, _Text] = {}
+        self._haystacks: dict[Hashable, _Haystack] = {}
         self._quick_in_a_row = 0
         self._lock = threading.Lock()
 
-    def _is_hit(self, text: _Text, timing: Timing, may_have_queued: bool) -> bool:
-        text.questions += 1
-        if text.questions == 1:
+    def _is_hit(self, haystack: _Haystack, timing: Timing, may_have_queued: bool) -> bool:
+        haystack.questions += 1
+        if haystack.questions == 1:
             return False
         # Questions that follow a hit go together, and may then be slow for their queue.
-        if may_have_queued and (text.was_hit or text.questions > TRIES_FOR_A_HIT):
-            return text.was_hit
+        if may_have_queued and (haystack.was_hit or haystack.questions > TRIES_FOR_A_HIT):
+            return haystack.was_hit
         # A quick reply or two may be luck, unless it is far quicker.
-        self._quick_in_a_row = self._quick_in_a_row + 1 if came_from_a_cache(timing, text.first) else 0
-        text.was_hit = self._quick_in_a_row > 2 or came_from_a_cache(timing, text.first, share=0.25)
-        return text.was_hit
+        self._quick_in_a_row = self._quick_in_a_row + 1 if came_from_a_cache(timing, haystack.first) else 0
+        haystack.was_hit = self._quick_in_a_row > 2 or came_from_a_cache(timing, haystack.first, share=0.25)
+        return haystack.was_hit
 
     def with_hits(self, request: Request, reply: Reply, may_have_queued: bool) -> Reply:
         usage, timing = reply.usage, Timing(reply.seconds, reply.ttft_seconds)
         if request.shared is None or usage.cached_tokens is not None or not usage.input_tokens:
             return reply
         with self._lock:
-            if not self._is_hit(self._texts.setdefault(request.shared.key, _Text(timing)), timing, may_have_queued):
+            haystack = self._haystacks.setdefault(request.shared.key, _Haystack(timing))
+            if not self._is_hit(haystack, timing, may_have_queued):
                 return reply
         sizes = [len(message.content) for message in request.messages]
         hit = usage.input_tokens * (sum(sizes[:-1]) + request.shared.characters) // sum(sizes)

@@ -72,7 +72,7 @@ class Dialect:
 
 
 def adapted(fields: dict[str, Any], server: ServerProfile) -> dict[str, Any]:
-    """A request's fields, as this server has asked for them."""
+    """Changes a request's fields as this server's refusals have asked."""
     fields = {new: value for name, value in fields.items() if (new := server.renamed_fields.get(name, name))}
     if "no_reasoning_with_tools" in server.needs and fields.get("tools"):
         fields["reasoning_effort"] = "none"
@@ -90,7 +90,7 @@ def chat_body(model: str, info: RunInfo, row: Row, request: Request) -> dict[str
 
 
 def with_max_tokens(fields: dict[str, Any], max_tokens: int) -> dict[str, Any]:
-    """Under the one name that the fields use for it."""
+    """Sets the reply's budget, under the one name that the fields already use for it."""
     names = ("max_completion_tokens", "max_output_tokens", "max_tokens")
     chosen = next((name for name in names if name in fields), "max_tokens")
     return {name: value for name, value in fields.items() if name not in names} | {chosen: max_tokens}

@@ -32,7 +32,7 @@ class Turn:
 
 
 class Concurrency:
-    """Halves when the server is overloaded, and creeps back."""
+    """Limits the requests that are out. The limit halves when the server is overloaded, and creeps back."""
 
     def __init__(self, most: int, on_lowered: Callable[[], None] = lambda: None, least: int = 1) -> None:
         self._least = least
@@ -76,7 +76,7 @@ class Concurrency:
 
 
 class Transport(Protocol):
-    """Each method makes one attempt."""
+    """The way to a model. Each method makes one attempt."""
 
     local: bool
 
@@ -88,7 +88,7 @@ class Transport(Protocol):
         """Raises `Failure`."""
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
-        """To a route beside /v1. Raises `Failure`."""
+        """Posts to a route beside /v1. Raises `Failure`."""
 
     def describe(self, load: bool = False) -> ServerProfile:
         """What the server publishes. `load` makes one that loads its model on demand do so. No model is called."""
@@ -119,11 +119,11 @@ class Endpoint:
         self._largest_budget = 0
 
     def send(self, request: Request, size: Size) -> Reply:
-        """With retries. A `too_long` that it raises is confirmed."""
+        """Sends a request, with retries. A `too_long` that it raises has been confirmed."""
         return self.retried(lambda: self.attempt(request, size))
 
     def once(self, request: Request, size: Size) -> Reply:
-        """For a request whose failure under load is itself the result."""
+        """Sends a request whose failure under load is itself the result, and so is not retried."""
         with self.concurrency.turn():
             return self._call(request, size)
 
@@ -142,7 +142,7 @@ class Endpoint:
                 attempt, earlier = attempt + 1, failure
 
     def attempt(self, request: Request, size: Size) -> Reply:
-        """A failure that other requests may have caused does not count: the request is sent again alone."""
+        """Sends a request once, and again alone if other requests may have caused its failure."""
         with self.concurrency.turn() as turn:
             try:
                 return self._call(request, size)
@@ -170,7 +170,7 @@ class Endpoint:
         return failure.kind == "too_long" and not is_known
 
     def _confirm(self, failure: Failure, request: Request, size: Size) -> Reply:
-        """For a request that failed alone. Its length is the cause only if a short one passes."""
+        """Tests a `too_long` of a request that went alone. The length is the cause only if a short request passes."""
         # A large output budget that no request has got through with may be the cause too.
         doubted = (size.max_tokens or 0) > max(self._largest_budget, _MODEST_BUDGET)
         if doubted or not (failure.is_client_error and self._has_replied):
@@ -224,7 +224,7 @@ class Endpoint:
 
 
 def _account(reply: Reply, size: Size) -> Account:
-    """Where the server does not count, our count of the prompt stands in, and a token is at least a byte."""
+    """What a reply cost. Where the server does not count, our count stands in, and a token is at least a byte."""
     unreported = Usage(input_tokens=0 if reply.usage.input_tokens else size.tokens)
     if reply.usage.output_tokens is None:
         written = len((reply.thought + reply.text).encode())

@@ -94,7 +94,7 @@ class Failure(Exception):
 
     @classmethod
     def of_body(cls, body: Any, http_status: int | None = None, usage: Usage | None = None) -> "Failure":
-        """From an error as servers write it, which gateways also do inside a 200."""
+        """Reads an error as servers write it, which gateways also do inside a 200."""
         body = dig(body, 0) or body  # Gemini wraps its error in a list.
         error = dig(body, "error") or body
         words = dig(error, "message") or dig(error, "detail") or error or "The server gave no cause."
@@ -112,7 +112,7 @@ class Failure(Exception):
 
 
 def title_of(text: str) -> str:
-    """Of a proxy's error page. Any other text stays as it is."""
+    """The title of a proxy's error page. Any other text stays as it is."""
     title = re.search(r"<(title|h1)[^>]*>([^<]+)", text, re.IGNORECASE) if text.lstrip().startswith("<") else None
     return html.unescape(title[2]).strip() if title else text
 

@@ -27,10 +27,10 @@ class Size(NamedTuple):
     """A request as we know it before it is sent."""
 
     tokens: int
-    """Of the prompt, by our count."""
+    """The prompt's, by our count."""
     max_tokens: int | None
     subset: str | None = None
-    """Set for a cell. Servers count each language in their own way."""
+    """Set for a cell, and not for a probe. Servers count each subset in their own way."""
 
     @classmethod
     def of(cls, row: Row) -> "Size":
@@ -109,13 +109,13 @@ class Ledger:
 
     @property
     def spent(self) -> Spent:
-        """With the worst case of the requests that are out."""
+        """The run's totals, with the worst case of the requests that are out."""
         with self._changed:
             return reduce(Spent.plus, (entry.spent for entry in self._out), self._settled)
 
     @property
     def paid(self) -> Amount:
-        """By the requests that have ended."""
+        """What the requests that have ended cost."""
         return self._amount(self._settled)
 
     @property
@@ -124,7 +124,7 @@ class Ledger:
 
     @property
     def sends_one_first(self) -> bool:
-        """A server may bill more than we foresee, so under a cap the first cell goes alone."""
+        """Whether the next cell goes alone. The first does under a cap, as a server may bill more than we foresee."""
         is_capped = self._caps.usd is not None or self._caps.fresh_tokens is not None
         return is_capped and "model" not in self._longest_reply
 
@@ -132,14 +132,14 @@ class Ledger:
         return self._amount(self._entry(party, size).spent)
 
     def has_room(self, amount: Amount) -> bool:
-        """Beside what is paid. If not, `refusal` says why."""
+        """Whether the caps allow the amount beside what is paid. If not, `refusal` says why."""
         with self._changed:
             if passed := self._cap_passed(self._settled, amount):
                 self.refusal, self.raised_cap = passed
             return not passed
 
     def has_time_to_wait(self, seconds: float) -> bool:
-        """If not, the run is at its cap: other requests would only meet the same server."""
+        """Whether the time cap allows a pause. If not, the run is at its cap: other requests would wait too."""
         if seconds < self._seconds_left:
             return True
         self.refusal = f"max_minutes, {self._caps.minutes:g}, as the next try was {seconds:g} s away"
@@ -149,7 +149,7 @@ class Ledger:
 
     @contextmanager
     def entered(self, party: Party, size: Size) -> Iterator[Entry]:
-        """Around one attempt at a request. Raises `Stopped` if it might pass a cap."""
+        """Keeps one attempt at a request in the ledger. Raises `Stopped` if it might pass a cap."""
         with self._changed:
             # The requests that are out may turn out cheaper, and leave room.
             self._changed.wait_for(
@@ -174,7 +174,7 @@ class Ledger:
                     self._write(self.spent)
 
     def learn(self, party: Party, size: Size, usage: Usage) -> None:
-        """From a reply: how the server counts, and whether it bills reasoning beyond `max_tokens`."""
+        """Learns from a reply how the server counts, and whether it bills reasoning beyond `max_tokens`."""
         with self._changed:
             self.expects_cache_writes |= bool(usage.cache_write_tokens)
             if size.tokens >= _LEAST_TOKENS_FOR_A_RATIO:
@@ -189,7 +189,7 @@ class Ledger:
             self._is_sealed = True
 
     def close(self) -> None:
-        """Once the cells file holds the totals."""
+        """Removes the ledger's file, once the cells file holds the totals."""
         with self._changed:
             path, self._path = self._path, None
         if path:
@@ -198,7 +198,7 @@ class Ledger:
     def _entry(self, party: Party, size: Size) -> Entry:
         ratio = self._ratios.get((party, size.subset), self.first_ratios.get(size.subset, UNKNOWN_RATIO))
         reply, longest = size.max_tokens or 0, self._longest_reply.get(party, 0)
-        if size.subset is None:  # Probes and verdicts are in either language.
+        if size.subset is None:  # Probes and verdicts are in either subset.
             ratio = max(ratio, UNKNOWN_RATIO)
         if longest > reply and (size.subset or party == "judge"):
             reply = round(1.5 * longest)
@@ -228,12 +228,12 @@ class Ledger:
         return None
 
     def _write(self, spent: Spent) -> None:
-        """A line starts with its line end, so that one which a kill cut short spoils no other."""
+        """Appends the totals. A line starts with its line end, so that one which a kill cut short spoils no other."""
         if self._path:
             with self._path.open("a", encoding="utf-8") as file:
                 file.write(f"\n{spent.model_dump_json()}")
 
 
 def _twice(amount: float) -> float:
-    """As a round figure."""
+    """Twice the amount, as a round figure."""
     return float(f"{2 * amount:.2g}")

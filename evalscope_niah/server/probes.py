@@ -29,7 +29,7 @@ class Prober:
     """Takes a request, our count of it, and a `max_tokens` in place of a probe's own. Raises `Failure`."""
 
     def measure(self, request: Request, max_tokens: int | None = None) -> Counts | None:
-        """None where the server reports no usage."""
+        """Sends a probe, and gives both counts of it. None where the server reports no usage."""
         ours = self.count(request)
         theirs = self.send(request, ours, max_tokens).usage.input_tokens
         return Counts(ours, theirs) if theirs else None
@@ -40,7 +40,7 @@ def probe(system: str | None, text: str = "") -> Request:
 
 
 def lengthened(request: Request, tokens: int) -> Request:
-    """With so many more at its very end, so that a prefix cache serves all the rest.
+    """Adds about so many tokens at the request's very end, so that a prefix cache serves all the rest.
 
     In a conversation they are spread over the messages by their size, since a server may drop whole messages.
     """

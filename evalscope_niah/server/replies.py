@@ -43,13 +43,13 @@ class Reply:
     created: int | None = None
     """By the server's clock, in seconds since 1970."""
     sent_at: float = 0.0
-    """When its request went, by ours."""
+    """When its request went out, by our clock."""
     model: str | None = None
     provider: str | None = None
 
     @property
     def counts_nothing(self) -> bool:
-        """With no garbage in its text to explain that."""
+        """Whether its usage is 0, with no garbage in its text to explain that."""
         is_zero = self.usage.input_tokens == 0 and not self.usage.output_tokens
         return is_zero and not is_broken_off_garbage(self.thought + self.text)
 
@@ -69,7 +69,7 @@ def origin_of(*parts: Any) -> dict[str, Any]:
 
 
 def tool_call(id: Any, name: Any, arguments: Any) -> ToolCall:
-    """Some servers send the arguments as an object."""
+    """Reads a call. Some servers send its arguments as an object."""
     text = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
     return ToolCall(str(id or ""), str(name or ""), text)
 
@@ -89,5 +89,5 @@ def logprobs_of(entries: Iterable[Any]) -> Logprobs | None:
 
 
 def meaning_of(finish_reason: str | None) -> str | None:
-    """Gemini puts its cause after a colon."""
+    """Our word for a server's finish reason, or None. Gemini adds its cause after a colon."""
     return _MEANING.get((finish_reason or "").partition(":")[0].strip().lower())

@@ -106,7 +106,7 @@ class ModelSession:
         return with_reply(row, reply, self.server, fills_window=(row.max_tokens or 0) < budget), None
 
     def probe(self, request: Request, tokens: int, max_tokens: int | None = None) -> Reply:
-        """A request that is no cell. Raises `Failure`."""
+        """Sends a request that is no cell. Raises `Failure`."""
         limit = max_tokens or self._probe_max_tokens
         try:
             reply = self.endpoint.send(request, Size(tokens, limit))
@@ -124,7 +124,7 @@ class ModelSession:
         return self.probe(self.endpoint.one_line, ONE_LINE.tokens, max_tokens)
 
     def drops_tools(self, request: Request, row: Row) -> tuple[State, str] | None:
-        """Why the reply must not be scored. Some servers and chat templates ignore tools in silence."""
+        """Gives a state and a reason if the server or its template ignored the tools, as some do in silence."""
         called = {call.name for message in request.messages for call in message.tool_calls}
         unused = {tool.name for tool in request.tools} - called
         with self._lock:
@@ -169,7 +169,7 @@ class ModelSession:
             self.server.set_window(None, "refusal")
 
     def _tools_arrive(self, tools: tuple[Tool, ...]) -> bool:
-        """They add tokens to a prompt. Not every server counts those, so the model is asked as well."""
+        """Whether the model sees tools. They add tokens, but not every server counts those, so it is asked as well."""
         probes = (replace(self.endpoint.one_line, tools=each) for each in ((), tools))
         without, with_them = (self.probe(each, 400).usage.input_tokens or 0 for each in probes)
         if 0 < without < with_them:
@@ -187,7 +187,7 @@ class ModelSession:
             self.server.thinks = True
 
     def _look_for_thinking(self) -> None:
-        """Untagged text may be thinking that was cut. A reply that has room to end shows the closing tag."""
+        """Finds out whether cut text with no tags is thinking. A reply that has room to end shows the closing tag."""
         with self._lock:
             if self.server.opens_in_thinking is None:
                 with suppress(Stopped):  # It then stays unknown, and a resume asks.
@@ -228,7 +228,7 @@ class _ReplayCheck:
         self._fresh.append(self._send_probe(probe(None, f"This is request {secrets.token_hex(4)}.")))
 
     def _is_old(self, reply: Reply) -> bool:
-        """Whether older than any new response has looked. `created` is in whole seconds, or may never change."""
+        """Whether the reply looks older than any new one has. `created` is in whole seconds, or may never change."""
         lag = max((each.sent_at - each.created for each in self._fresh if each.created), default=0)
         is_constant = any(each.created == reply.created for each in self._fresh)
         return not is_constant and reply.sent_at - (reply.created or 0) > max(lag, 0) + 1

@@ -39,7 +39,7 @@ class _Trend:
     confirmed: int = 0
     """By our count, the longest prompt whose count was seen to be sound."""
     least_ratio: float = math.inf
-    """Of those prompts, the server's count over ours. 0 for a server that counts only what it had not cached."""
+    """The server's lowest count over ours, among those prompts. 0 if it counts only what it had not cached."""
 
     def expected(self, ours: int) -> float:
         slope = (self.whole.theirs - self.empty.theirs) / (self.whole.ours - self.empty.ours)
@@ -61,7 +61,7 @@ class TruncationCheck:
         self._lock = threading.Lock()
 
     def note(self, series: Series, counts: Counts) -> None:
-        """Called as each reply arrives, since its `check` may run after that of a later reply."""
+        """Notes a reply's counts as it arrives, since its `check` may run after that of a later reply."""
         if self._differ(counts):
             self._differing.add(series)
 
@@ -112,7 +112,10 @@ class TruncationCheck:
         return series in self._trends and self._trends[series] is None
 
     def _sound_ratio(self, request: Request, counts: Counts, max_tokens: int | None) -> float | None:
-        """None if the prompt was cut. Some servers cut to the window less `max_tokens`, so that goes along."""
+        """Sends the prompt again with text added. Gives the server's count over ours, or None if the prompt was cut.
+
+        Some servers cut to the window less `max_tokens`, so the cell's own goes along.
+        """
         ours, theirs = counts
         try:
             longer = self._prober.measure(lengthened(request, ADDED_TOKENS), max_tokens)
@@ -171,7 +174,7 @@ class EndsCheck:
     def check(
         self, subset: str, length: int, request: Callable[[], Request], max_tokens: int | None, window: int | None
     ) -> str | None:
-        """The reason, if not. `window` is the model's own, where this length is beyond it. Raises `Failure`."""
+        """The reason, if the model misses an end. `window` is its own, if the length is beyond. Raises `Failure`."""
         with self._lock:
             if length >= _LEAST_TOKENS and (subset, length) not in self._reasons and self._can_tell is not False:
                 self._reasons[subset, length] = self._reason(length, request(), max_tokens, window)
@@ -179,7 +182,7 @@ class EndsCheck:
 
     def _reason(self, length: int, request: Request, max_tokens: int | None, window: int | None) -> str | None:
         text = "\n".join(message.content for message in request.messages if message.role != "system")
-        # The frame takes the place of the text's own question, which the model might answer instead.
+        # The frame takes the place of the prompt's own question, which the model might answer instead.
         text = text[: max(_SHORT_TEXT, len(text) - _SHORT_TEXT // 2)]
         if self._can_tell is None:
             self._can_tell = all(self._ask(request.system, text[:_SHORT_TEXT], max_tokens, 0))

@@ -15,7 +15,7 @@ from evalscope_niah.server.failures import Failure
 
 FIRST_THINKING_TOKENS, MOST_THINKING_TOKENS = 8192, 32768
 MORE_ROOM = 4
-"""How many times its budget a reply gets that was cut before its answer."""
+"""A reply that was cut before its answer is asked again with so many times its budget."""
 _REFUSALS = ("too_long", "rejected", "over_rate_limit")
 _CALIBRATION_ERROR = 0.03
 _LEAST_ROOM = 64
@@ -44,7 +44,7 @@ class ContextWindow:
         window = self._server.published_window
         if window and self._wanted(cell) > window:
             return f"It does not fit the model's window of {window:,} tokens."
-        # One refusal among answers at the same length may be a passing fault, which the next length will show.
+        # One refusal among replies at the same length may be a passing fault, which the next length will show.
         for length, refusals in sorted(self._refused[cell.series].items()):
             accepted = self._accepted[cell.series]
             if length < cell.context_length and (accepted < length or (accepted == length and refusals > 1)):
@@ -52,7 +52,7 @@ class ContextWindow:
         return None
 
     def prompt_tokens(self, cell: Cell) -> int:
-        """At most: the cell's length, less the room for the answer. 0 for a control, which has no length."""
+        """The prompt's most tokens: the cell's length, less the room for the reply. 0 for a control."""
         wanted, window = self._wanted(cell), self._server.window
         if window is None or wanted > window:
             return wanted
@@ -78,14 +78,14 @@ class ContextWindow:
         return min(limits)
 
     def record(self, cell: Cell, row: Row) -> None:
-        """For a cell's last outcome."""
+        """Notes a cell's last outcome, for `rules_out`."""
         if row.state is State.TOO_LONG and cell.context_length:
             self._refused[cell.series][cell.context_length] += 1
         elif row.response is not None:
             self._accepted[cell.series] = max(cell.context_length, self._accepted[cell.series])
 
     def observe(self, cell: Cell, row: Row, failure: Failure | None) -> bool:
-        """Corrects the profile by an outcome. True if that was spoilt by a split which the cell would no longer get."""
+        """Corrects the profile by an outcome, and says whether the cell now gets a split that would mend it."""
         server, tokens, allowed = self._server, row.prompt_tokens or 0, row.max_tokens or 0
         with self._lock:
             least = self._budgets.by_task[cell.task]
@@ -107,7 +107,7 @@ class ContextWindow:
             return bool(row.cut_by) and self.max_tokens(cell, tokens) > allowed
 
     def make_room(self, cell: Cell, row: Row) -> bool:
-        """For a reply that was cut before its answer, once. True if the cell now gets more than this row had."""
+        """Gives a cell more room, once, for a reply that was cut before its answer. Says whether it got any."""
         with self._lock:
             if cell in self._roomier:
                 return False
@@ -118,12 +118,12 @@ class ContextWindow:
             return row.cut_by != "window" and self.max_tokens(cell, tokens) > (row.max_tokens or 0)
 
     def would_give_more(self, cell: Cell, row: Row) -> bool:
-        """For a reply that its budget cut, right or wrong, before that grew. It may have been thinking."""
+        """Whether a budget that has grown since cut the reply. Right or wrong, it may have been thinking."""
         is_cut = row.was_cut and row.cut_by != "window"
         return is_cut and self.max_tokens(cell, row.prompt_tokens or 0) > (row.max_tokens or math.inf)
 
     def announce(self, cells: Iterable[Cell], notices: Notices) -> None:
-        """Called as a run starts and ends, since replies may have changed the split."""
+        """Warns of lengths that are skipped or shortened. Called at the start and again at the end of a run."""
         window = self._server.window
         cells = {(cell.task, cell.context_length): cell for cell in cells}.values()
         over = sorted({cell.context_length for cell in cells if window and self._wanted(cell) > window})

@@ -9,7 +9,7 @@ from evalscope_niah.analysis.curve import ABLE, NEAR, SETTLED_STEPS, Curve, Step
 from evalscope_niah.analysis.lengths import Length
 
 CACHED_PRICE = 0.1
-"""Of a token that the cache serves, against a fresh one."""
+"""The price of a token that the cache serves, against a fresh one."""
 # A request takes time whatever its length, so it is priced at this share of the longest length, or so many tokens.
 _REQUEST_SHARE, _REQUEST_TOKENS = 0.004, 200
 _BASE_TOKENS = 500
@@ -19,12 +19,12 @@ _MOST_TO_TELL_ABILITY, _MOST_LOST = 60, 10
 class Choice(NamedTuple):
     length: Length
     cells: int
-    """How many may go at once. A shared text is asked whole all the same."""
+    """How many may go at once. A shared haystack is asked whole all the same."""
     is_first_look: bool = False
 
 
 def choose(curve: Curve, questions: Mapping[int, int]) -> Choice | None:
-    """`questions` is the size of the next text at each length that can have one. The base's length is 0."""
+    """None once the search has ended. `questions` is how many the next haystack holds, by length. The base's is 0."""
     base = curve.base
     if curve.is_beyond_the_model:
         return None
@@ -35,7 +35,7 @@ def choose(curve: Curve, questions: Mapping[int, int]) -> Choice | None:
 
 
 def _settle(curve: Curve, questions: Mapping[int, int]) -> Choice | None:
-    """One text at every length, and then the text that says most for its price, until the range is narrow."""
+    """Asks one haystack at every length, and then the one that says most for its price, until the range is narrow."""
     for length in curve.in_window:
         if length.skipped and (not length.answers or length.is_mostly_lost) and length.lost < _MOST_LOST:
             return Choice(length, 1, is_first_look=True)
@@ -60,7 +60,7 @@ def _settle(curve: Curve, questions: Mapping[int, int]) -> Choice | None:
     worth = curve.fitted.information(_doubts(drawn, steps), sizes) / (
         tokens * (1 + CACHED_PRICE * (sizes - 1)) + request * sizes
     )
-    # More answers would not move a score that is known so well.
+    # More replies would not move a score that is known so well.
     is_unsure = curve.fitted.widths > NEAR
     for index in np.argsort(-worth):
         if is_unsure[index] and places[index].tokens in questions and _can_be_asked(places[index]):
@@ -71,7 +71,7 @@ def _settle(curve: Curve, questions: Mapping[int, int]) -> Choice | None:
 def _doubts(drawn: np.ndarray, steps: Steps) -> np.ndarray:
     """For each draw: whether it lies outside the likeliest narrow range, and whether at an end of today's range.
 
-    The length whose score is closest to the mark is the dearest to decide, and a narrow range does not need it.
+    The length whose score is closest to the threshold is the dearest to decide, and a narrow range does not need it.
     """
     width = SETTLED_STEPS + 1
     first = int(np.convolve(np.bincount(drawn, minlength=width), np.ones(width), "valid").argmax())
@@ -80,14 +80,14 @@ def _doubts(drawn: np.ndarray, steps: Steps) -> np.ndarray:
 
 
 def _bisect(curve: Curve) -> Choice | None:
-    """Until the cells of two neighbouring lengths show that one passes and the other does not."""
-    tested, outcomes, mark = curve.tested, curve.outcomes, curve.pass_mark
+    """Bisects until the cells of two neighbouring lengths show that one passes and the other does not."""
+    tested, outcomes, threshold = curve.tested, curve.outcomes, curve.pass_mark
     if curve.threshold.relative and curve.reference is not curve.base and tested and tested[0].skipped:
         return Choice(tested[0], tested[0].skipped)
 
     def looks_bad(step: int) -> bool:
         if outcomes[step] == "unsettled":
-            return bool(tested[step].answers) and not tested[step].reaches(mark)
+            return bool(tested[step].answers) and not tested[step].reaches(threshold)
         return outcomes[step] != "pass"
 
     bad = next(filter(looks_bad, range(len(tested))), len(tested))
@@ -104,12 +104,12 @@ def _bisect(curve: Curve) -> Choice | None:
     if not undecided:
         return None
     length = tested[undecided[0]]
-    to_pass = int(np.ceil(mark * (length.answers + length.skipped) - length.total))
+    to_pass = int(np.ceil(threshold * (length.answers + length.skipped) - length.total))
     return Choice(length, max(1, min(to_pass, length.answers)) if length.total == length.answers else 1)
 
 
 def _is_noisy(curve: Curve) -> bool:
-    """A sharp limit shows no depth that misses at one length and is right at a longer one."""
+    """Whether a depth misses at one length and is right at a longer one, which a sharp limit never shows."""
     missed: set[float] = set()
     for length in curve.scored:
         if any(row.score == 1 and row.depth_percent in missed for row in length.rows):
@@ -119,7 +119,7 @@ def _is_noisy(curve: Curve) -> bool:
 
 
 def _more_of(length: Length) -> Choice:
-    """Single cells go in ever larger batches, which keep a server busy."""
+    """Asks for more cells at a length, in ever larger batches, which keep a server busy."""
     return Choice(length, max(1, min(length.answers, 10)))
 
 

@@ -53,7 +53,7 @@ class Settle(Bisect):
     adds_cells = True
 
     def extent(self, plan: Plan) -> Extent:
-        """At short lengths the full cap would buy thousands of requests, for a score that no number of them settles."""
+        """Lowers the cap at short lengths, where the full one would buy thousands of requests that settle nothing."""
         grid = [cell for cell in plan.cells if not plan.is_added(cell)]
         enough = _PROMPTS_TO_SETTLE * max(map(plan.target, grid)) * len(plan.subsets) * len(plan.tasks)
         cap = min(DEFAULT_TOKEN_CAP, max(enough, sum(map(plan.most_tokens, grid))))
@@ -92,7 +92,7 @@ class SearchSchedule(Schedule):
         return {series: of_curve(self._searches[series].curve) for series in self._series if series in self._searches}
 
     def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
-        """A search that was stopped still lacks the lengths that it had not reached."""
+        """The cells that the search did not need. A stopped one still lacks the lengths it had not reached."""
         wanted = {*self._flying, *(cell for cell in self._queue if cell.variant or cell.repeat)}
         self._review(self._with_news - self._busy())
         reasons: dict[Cell, str] = {}
@@ -106,11 +106,11 @@ class SearchSchedule(Schedule):
             elif search.choice is None:
                 reasons[cell] = "Not sent: the search found the effective length without it."
             elif search.curve.is_sequential and any(each.tokens == cell.context_length for each in search.curve.scored):
-                reasons[cell] = "Not sent: the run stopped, and the search has other answers at this length."
+                reasons[cell] = "Not sent: the run stopped, and the search has other replies at this length."
         return {cell: (State.NOT_NEEDED, reason) for cell, reason in reasons.items()}
 
     def _next(self) -> Cell | None:
-        if not (self._queue or (self._flying and self._open_text)):
+        if not (self._queue or (self._flying and self._open_haystack)):
             busy = self._busy()
             self._review(self._with_news - busy)
             ready = [self._searches[series] for series in self._series if series in self._searches.keys() - busy]
@@ -122,7 +122,7 @@ class SearchSchedule(Schedule):
         return super()._next()
 
     def _end_a_looping_base(self, series: Series) -> None:
-        """A model may run on to its limit over a task that it cannot do. One such reply may cost more than a base."""
+        """Drops the rest of a base that the model cannot do and loops on. One such reply may cost more than a base."""
         rows = [row for cell, row in self._done.items() if cell.is_base and cell.series == series]
         if any(row.finish_reason == "length" for row in rows) and Curve.of(rows, self._threshold).is_beyond_the_model:
             self._queue = deque(cell for cell in self._queue if not (cell.is_base and cell.series == series))
@@ -131,7 +131,7 @@ class SearchSchedule(Schedule):
         return {cell.series for cell in (*self._flying, *self._queue)}
 
     def _followers(self, cell: Cell) -> list[Cell]:
-        """Its repeats and variants."""
+        """The cell's repeats and variants that are still to be sent."""
         variants = (cell.variant, *self._plan.tasks[cell.task].variants)
         others = (replace(cell, variant=v, repeat=n) for v in variants for n in range(self._plan.job.repeats))
         return [other for other in others if other != cell and other in self._unsent]
@@ -144,7 +144,7 @@ class SearchSchedule(Schedule):
         self._with_news -= changed
 
     def _begin(self, series: Series) -> None:
-        """After its controls, which tell the questions that the verdict sets aside."""
+        """Starts a series' search. Its controls come first, as they tell which questions the verdict sets aside."""
         done = {cell: row for cell, row in self._done.items() if cell.series == series}
         self._aside |= set_aside(done.values())
         self._searches[series] = Search(self._plan, list(filter(self._counts, self._series[series])), self._server)
@@ -161,5 +161,5 @@ class SearchSchedule(Schedule):
 
 
 def _urgency(search: Search, choice: Choice) -> tuple[bool, float]:
-    """Short lengths first, and then the task that has cost least. So a cap leaves none far behind."""
+    """Short first looks go first, and then the task that has cost least, so that a cap leaves none far behind."""
     return not choice.is_first_look, choice.length.tokens if choice.is_first_look else search.cost

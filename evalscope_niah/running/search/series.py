@@ -1,4 +1,4 @@
-"""The search of one subset and task: its answers so far, and the cells that it asks next."""
+"""The search of one subset and task: its rows so far, and the cells that it asks next."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Search:
     def __init__(self, plan: Plan, cells: Sequence[Cell], server: ServerProfile) -> None:
         """`cells` are the planned ones that the verdict counts, with those of the base."""
         self.cost = 0.0
-        """Of all its answers, in fresh input tokens. So a task with long replies does not take all the time."""
+        """What its cells have cost, in fresh input tokens, so that long replies do not take all the time."""
         self._plan, self._server = plan, server
         self._threshold = Threshold(plan.settings.threshold, plan.settings.threshold_mode)
         self._planned = grouped((cell for cell in cells if not cell.repeat), lambda cell: cell.context_length)
@@ -51,33 +51,33 @@ class Search:
         # A task's own records are all in its base already.
         can_grow = (planned for tokens, planned in self._planned.items() if tokens or planned[0].is_base)
         self.choice = choose(
-            self.curve, {planned[0].context_length: self._text_size(planned[0]) for planned in can_grow}
+            self.curve, {planned[0].context_length: self._haystack_size(planned[0]) for planned in can_grow}
         )
 
     def take(self, choice: Choice) -> list[Cell]:
-        """The cells for the choice: a shared text, or single ones."""
+        """The cells for the choice: those of a shared haystack, or single ones."""
         tokens = choice.length.tokens
         if not self._open[tokens]:
             self._open[tokens] = _in_rounds(self._with_a_new_seed(tokens))
         rounds = self._open[tokens]
         earliest = next(iter(rounds.values()))
         cells = self._in_order(list(takewhile(lambda cell: rounds[cell] == earliest, rounds)), choice)
-        text = self._plan.texts.of(cells[0])
-        if text is None or len(text.problems) == 1:
+        haystack = self._plan.texts.of(cells[0])
+        if haystack is None or len(haystack.problems) == 1:
             return cells[: choice.cells]
-        if self._text_size(cells[0]) == 1:
-            for cell in text.problems:
+        if self._haystack_size(cells[0]) == 1:
+            for cell in haystack.problems:
                 rounds.pop(cell, None)
             return cells[:1]
-        return [cell for cell in text.problems if cell in rounds]
+        return [cell for cell in haystack.problems if cell in rounds]
 
-    def _text_size(self, cell: Cell) -> int:
-        """Where no cache serves a text, one question of each new text says most for its price."""
-        text, tokens = self._plan.texts.of(cell), cell.context_length
+    def _haystack_size(self, cell: Cell) -> int:
+        """How many questions to ask over the cell's haystack. With no cache, one for each says most for its price."""
+        haystack, tokens = self._plan.texts.of(cell), cell.context_length
         has_planned = any(not self._plan.is_added(other) for other in self._open[tokens])
-        if text is None or (tokens and not has_planned and self._server.shows_cache_hits is False):
+        if haystack is None or (tokens and not has_planned and self._server.shows_cache_hits is False):
             return 1
-        return len(text.problems)
+        return len(haystack.problems)
 
     def _with_a_new_seed(self, tokens: int) -> list[Cell]:
         planned, used = self._planned[tokens], {cell.seed for cell in self._rows[tokens]}
@@ -87,7 +87,7 @@ class Search:
         return list(dict.fromkeys(replace(cell, seed=seed) for cell in planned))
 
     def _in_order(self, cells: list[Cell], choice: Choice) -> list[Cell]:
-        """`settle` needs a fair sample. `bisect` ends sooner with the depths that missed elsewhere, then the middle."""
+        """Shuffles cells for `settle`. `bisect` ends sooner with the depths that missed elsewhere, then the middle."""
         if self.curve.is_sequential:
             return Rng("settle", cells[0]).shuffled(cells)
         lengths = list(zip(self.curve.tested, self.curve.outcomes, strict=True))
@@ -103,7 +103,7 @@ class Search:
 
 
 def _in_rounds(cells: Sequence[Cell]) -> dict[Cell, int]:
-    """A round holds every depth once, each with another seed or record, so that no single one decides a length."""
+    """Gives each cell a round. A round holds every depth once, each with another seed or record, for fairness."""
     columns = grouped(sorted(cells, key=lambda cell: cell.depth_percent), lambda cell: cell.depth_percent)
     rounds = {
         cell: (position - shift) % len(column)

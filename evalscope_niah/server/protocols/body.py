@@ -57,7 +57,7 @@ def read_body(protocol: ModuleType, chunks: Iterable[bytes], started: float, tim
 
 
 def within(seconds: float, exchange: Callable[[], Reply]) -> Reply:
-    """The client reads the headers, and an error's body, by itself. Those can drip too."""
+    """Gives up on an exchange after so many seconds. The client reads the headers by itself, and those can drip too."""
     result: Future[Reply] = Future()
 
     def run() -> None:
@@ -95,5 +95,5 @@ def _events(body: bytearray) -> Iterator[tuple[int, Any]]:
 
 
 def _json(data: bytes | bytearray) -> Any:
-    """A reply that ends in half a character is still the model's."""
+    """Parses JSON leniently, since a reply that ends in half a character is still the model's."""
     return json.loads(data.decode("utf-8-sig", "replace"))

@@ -52,7 +52,7 @@ def has_token(event: Any) -> bool:
 
 
 def _tool_calls(choices: Sequence[Any]) -> tuple[ToolCall, ...]:
-    """In a stream, a piece goes on with the call at its index, unless it starts another. Some repeat the name."""
+    """Joins a stream's pieces of calls. One goes on with the call at its index, unless it starts another."""
     calls: list[ToolCall] = []
     latest: dict[Any, int] = {}
     for choice in choices:
@@ -70,7 +70,7 @@ def _tool_calls(choices: Sequence[Any]) -> tuple[ToolCall, ...]:
 
 
 def _piece(choice: Any) -> tuple[str, str, str]:
-    """Its text, thinking and refusal. Mistral's content is a list of parts."""
+    """A choice's text, thinking and refusal. Mistral's content is a list of parts."""
     message = dig(choice, "message") or dig(choice, "delta")
     parts = list_at(message, "content")
     text = text_at(message, "content") + "".join(text_at(part, "text") for part in parts)
