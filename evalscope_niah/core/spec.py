@@ -87,7 +87,7 @@ class Spec(StoredModel):
 
 
 _KINDS: dict[str, FieldKind] = {name: field.metadata[0] for name, field in Spec.model_fields.items() if field.metadata}
-_NOT_KEYED = ("generation_config",)
+_KEYED = {name for name, field in Spec.model_fields.items() if field.default_factory is dict}
 _LABELS = {
     "setup": "{}",
     "wording": "{}'s wording",
@@ -121,7 +121,7 @@ def diff(first: Spec, second: Spec) -> list[SpecChange]:
     changes = []
     for field, kind in _KINDS.items():
         before, after = getattr(first, field), getattr(second, field)
-        if isinstance(before, dict) and field not in _NOT_KEYED:
+        if field in _KEYED:
             keys = [key for key in before if key in after and before[key] != after[key]]
             changes += [SpecChange(field, kind, before[key], after[key], key) for key in keys]
         elif before is not None and after is not None and before != after:
@@ -145,14 +145,12 @@ def common_spec(specs: Sequence[Spec]) -> Spec:
     fields: dict[str, Any] = {}
     for field in _KINDS:
         values = [getattr(spec, field) for spec in specs]
-        if isinstance(values[0], dict) and field not in _NOT_KEYED:
+        if field in _KEYED:
             fields[field] = dict(ChainMap(*values))
         elif all(value == values[0] for value in values):
             fields[field] = values[0]
-    sources = ResolvedSources(
-        by_name=dict(ChainMap(*(spec.sources.by_name for spec in specs))), default=specs[0].sources.default
-    )
-    return Spec(**fields, sources=sources)
+    by_name = dict(ChainMap(*(spec.sources.by_name for spec in specs)))
+    return Spec(**fields, sources=ResolvedSources(by_name=by_name, default=specs[0].sources.default))
 
 
 def by_subset(given: Mapping[str, Any], subsets: Iterable[str]) -> Keyed:

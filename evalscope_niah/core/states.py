@@ -13,8 +13,8 @@ CountsAs = Literal["score", "window", "search", "size", "failed", "load", "unfin
 score: it was measured. window: the server cannot take its length. search: it was not needed. size: it cannot be built.
 failed, load and unfinished: it is lost, since it should have been measured.
 """
-OnResume = Literal["keep", "send", "send_after_a_change", "grade", "decide_again"]
-"""A resume sends the cells of `send_after_a_change` too, but none is advised: by itself it would end as before."""
+OnResume = Literal["keep", "send", "grade", "decide_again"]
+"""A resume may send the cells of `decide_again` too, but none is advised: by itself it would end as before."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class State(Enum):
         status="error",
         fault="setup",
         counts_as="failed",
-        on_resume="send_after_a_change",
+        on_resume="decide_again",
         label="error (it would come again)",
         hatch="xxxxx",
         advice="These will fail in the same way until the server or the request is changed.{reason}",
@@ -107,7 +107,7 @@ class State(Enum):
         fault="parser",
         counts_as="failed",
         withheld=True,
-        on_resume="send_after_a_change",
+        on_resume="decide_again",
         label="error (the tool-call parser missed a call)",
         hatch="OOO",
         advice="The model wrote the right call, and the server left it as text. Start the server with the model's "

@@ -89,7 +89,7 @@ class NeedleAdapter(DefaultDataAdapter):
 
     def load(self) -> tuple[Any, None]:
         """For tools that list a benchmark's samples. Each stands in for a prompt, which is rendered only when sent."""
-        from evalscope_niah.host.records import stand_in_samples
+        from evalscope_niah.host.metrics import stand_in_samples
 
         self._prepare()
         return stand_in_samples(self.plan), None

@@ -25,7 +25,6 @@ from evalscope_niah.host.client import Client, retries_of
 from evalscope_niah.host.hooks import at_the_end, resume_hint
 from evalscope_niah.host.jobs import checkpoint_of
 from evalscope_niah.host.judge import connect_judge
-from evalscope_niah.host.records import write_records
 from evalscope_niah.host.secrets import Secrets
 from evalscope_niah.report.render.terminal import print_blocks
 from evalscope_niah.report.wording import coverage, server_line
@@ -74,7 +73,7 @@ class NeedleEvaluator(DefaultEvaluator):
         del plan, runner, self.benchmark.plan
         summary = summary_of(run)
         paths = write_reports(run, summary, folder, has_just_run=True)
-        write_records(run, self.cache_manager)
+        metrics.write_records(run, self.cache_manager)
         report = self._host_report(run, summary, paths, per_cell)
         if console.is_alone(self.task_config) and not is_command() and ELSEWHERE.get() is None:
             logger.info("Overall report table:\n%s", metrics.table(run, summary))

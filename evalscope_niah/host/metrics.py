@@ -1,8 +1,9 @@
-"""The summary as the host's metrics, and the heatmaps as its analysis."""
+"""A run in the host's own reports: its metrics, its heatmaps, and a prediction and a review for each cell."""
 
 import base64
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from html import escape
 from operator import attrgetter
 from pathlib import Path
@@ -10,17 +11,25 @@ from statistics import fmean
 from typing import Any
 from urllib.parse import quote
 
-from evalscope.api.metric import AggScore
+from evalscope.api.dataset import DatasetDict, MemoryDataset, Sample
+from evalscope.api.evaluator import CacheManager, TaskState
+from evalscope.api.messages import ChatMessageUser
+from evalscope.api.metric import AggScore, SampleScore, Score
+from evalscope.api.model import ModelOutput
 from evalscope.api.registry import get_benchmark
+from evalscope.constants import ScoreStatus
 from evalscope.report import ExecutionSubset, ExecutionSummary, Report, gen_html_report_file
 
 from evalscope_niah.analysis.figures import ScoreSummary
 from evalscope_niah.analysis.summary import SubsetSummary, Summary
+from evalscope_niah.core.cell import Cell
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Table
+from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
 from evalscope_niah.host.names import NAME
 from evalscope_niah.host.registration import require_supported_host
+from evalscope_niah.planning.plan import Plan
 from evalscope_niah.report.render.terminal import table_lines
 from evalscope_niah.report.wording import coverage
 from evalscope_niah.store.scores import on_grid
@@ -159,3 +168,48 @@ def _analysis(summary: Summary, paths: Sequence[Path], folder: Path) -> str:
 
 def _accuracy(score: float | None, cells: int, **dimensions: Any) -> AggScore:
     return AggScore(metric_name="accuracy", aggregation="mean", score=score, num=cells, dimensions=dimensions)
+
+
+def stand_in_samples(plan: Plan) -> DatasetDict:
+    rows = (plan.row(cell, plan.problem(cell)) for cell in plan.cells)
+    subsets = grouped(rows, lambda row: row.subset)
+    return DatasetDict({subset: MemoryDataset(_samples(own), name=subset) for subset, own in subsets.items()})
+
+
+def write_records(run: Run, cache: CacheManager) -> None:
+    """Writes the predictions and reviews of the host's dashboard. They hold a stand-in for each prompt."""
+    for subset, rows in grouped(run.rows, lambda row: row.subset).items():
+        for path in (cache.get_prediction_cache_path(subset), cache.get_review_cache_path(subset)):
+            Path(path).unlink(missing_ok=True)
+        for row, sample in zip(rows, _samples(rows), strict=True):
+            if row.was_sent:
+                output = ModelOutput.from_content(run.model, row.response or "", error=row.reason)
+                state = TaskState(run.model, sample, [*sample.input, output.message], output, completed=True)
+                cache.save_prediction_cache(subset, state)
+                cache.save_review_cache(subset, state, _sample_score(row, sample))
+    cache.close()
+
+
+def _samples(rows: Iterable[Row]) -> list[Sample]:
+    return [
+        Sample(
+            id=number,
+            group_id=number,
+            input=[ChatMessageUser(content=f"[a haystack of {row.context_length:,} tokens]\n\n{row.question}")],
+            target=row.expected,
+            metadata=row.model_dump(include={"status", *(field.name for field in fields(Cell))}),
+        )
+        for number, row in enumerate(rows)
+    ]
+
+
+def _sample_score(row: Row, sample: Sample) -> SampleScore:
+    score = Score(
+        value={} if row.score is None else {"acc": row.score},
+        status=ScoreStatus.EXCLUDED if row.score is None else ScoreStatus.SUCCESS,
+        prediction=row.response,
+        extracted_prediction=row.response,
+        explanation=row.reason or (row.judge.reason if row.judge else None),
+        main_score_name="acc",
+    )
+    return SampleScore(score=score, sample_id=sample.id, group_id=sample.id, sample_metadata=sample.metadata)

@@ -103,9 +103,8 @@ class Pipeline:
         target = self.window.prompt_tokens(cell)
         prompt, tokens = self.counter.build(cell, problem, target)
         row = self.plan.row(cell, problem)
-        placed = [
-            needle.model_copy(update=asdict(place)) for needle, place in zip(row.needles, prompt.needles, strict=False)
-        ]
+        places = zip(row.needles, prompt.needles, strict=False)
+        placed = [needle.model_copy(update=asdict(place)) for needle, place in places]
         built = row.with_(
             prompt_tokens=tokens,
             reserved_tokens=cell.context_length - target,

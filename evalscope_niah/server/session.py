@@ -93,7 +93,7 @@ class ModelSession:
             # A gateway's own words look like a server that never counts, until some reply has shown that it does.
             if reply.counts_nothing and self._turns_out_to_count():
                 reply = send()
-            if self._replays.is_replay(request, reply):
+            if self._replays.is_replay(row, reply):
                 raise Failure(_REPLAY.format(setting("unique_prompts", "true")), kind="replay")
         except Failure as failure:
             return with_failure(row, failure, time.monotonic() - started), failure
@@ -205,16 +205,16 @@ class _ReplayCheck:
 
     def __init__(self, send_probe: Callable[[Request], Reply]) -> None:
         self._send_probe = send_probe
-        self._seen: set[tuple[str, str | None, int | None]] = set()
+        self._seen: set[tuple[str | None, str, int]] = set()
         self._fresh: list[Reply] = []
         self._lock = threading.Lock()
 
-    def is_replay(self, request: Request, reply: Reply) -> bool:
+    def is_replay(self, row: Row, reply: Reply) -> bool:
         """Raises `Failure` where a suspicion cannot be followed up."""
         if not (reply.id and reply.created):
             return False
         with self._lock:
-            response = (request.sha256, reply.id, reply.created)
+            response = (row.prompt_sha256, reply.id, reply.created)
             came_before = response in self._seen
             self._seen.add(response)
             if came_before and not self._fresh:
