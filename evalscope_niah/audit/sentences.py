@@ -8,7 +8,7 @@ from evalscope_niah.audit.verdict import LEAST_RIGHT, Audit, AuditFinding, Condi
 from evalscope_niah.core.cell import CONDITIONS, Condition
 from evalscope_niah.core.models import Check
 from evalscope_niah.report.decision import means, reasons
-from evalscope_niah.report.wording import from_to, plural, short_length
+from evalscope_niah.report.wording import LengthStyle, plural
 
 _NAMES = {"cold": "Cold", "cached": "From the cache", "partial": "Half from the cache", "follow_up": "In a later turn"}
 _NO_HIT = "neither the server's counts nor its timings show a cache hit"
@@ -58,10 +58,11 @@ def not_covered(audit: Audit) -> list[str]:
     if headline(audit)[1] == "failed":
         return []
     cold = audit.conditions["cold"].by_length
+    style = style_of(audit)
     answered = [length.context_length for length in cold if length.cells]
-    gaps = [f"lengths beyond {short_length(answered[-1])}"] if answered else []
+    gaps = [f"lengths beyond {style(answered[-1])}"] if answered else []
     if blind := [length.context_length for length in cold if length.cells and not length.right]:
-        gaps.append(f"a drop at {_listed(blind)}, where no reply was right cold")
+        gaps.append(f"a drop at {_listed(audit, blind)}, where no reply was right cold")
     gaps += [f"the condition {name}" for name in CONDITIONS if name not in audit.conditions]
     if not audit.baseline:
         gaps.append(
@@ -75,7 +76,7 @@ def remarks(audit: Audit) -> list[str]:
     found = list(audit.earlier_crashes)
     for seen in audit.unconfirmed:
         state = "Not confirmed when asked again" if seen.asked_again else "Seen, but not yet asked again"
-        found.append(f"{state}: {name_of(audit, seen.condition).lower()}, {describe(seen)}.")
+        found.append(f"{state}: {name_of(audit, seen.condition).lower()}, {describe(audit, seen)}.")
     reach = audit.conditions["cold"].effective_length
     if reach.tokens and not reach.low:
         found.append("An audit asks too few cells to be sure of the model's own length. `run --auto` settles that.")
@@ -97,7 +98,7 @@ def checks(audit: Audit, strict: bool) -> list[Check]:
         for name, own in audit.conditions.items()
     ]
     if (cut := _lengths_cut(audit)) and not audit.findings:
-        found.append(Check("audit window", not strict, f"the server cut the prompts at {_listed(cut)}", True))
+        found.append(Check("audit window", not strict, f"the server cut the prompts at {_listed(audit, cut)}", True))
     if against := audit.baseline:
         # Whoever sets a limit on the drift does not want to pass where it was not measured.
         is_unmeasured = any(doubt.code == "no_drift" for doubt in against.decision.doubts)
@@ -111,33 +112,33 @@ def name_of(audit: Audit, condition: Condition) -> str:
 
 
 def result_of(audit: Audit, condition: Condition) -> str:
-    own = audit.conditions[condition]
-    clauses = [describe(found) for found in audit.findings if found.condition == condition]
+    own, style = audit.conditions[condition], style_of(audit)
+    clauses = [describe(audit, found) for found in audit.findings if found.condition == condition]
     if own.status == "not exercised":
         clauses.append(f"not exercised, as {_UNPROVEN[condition]}")
     elif condition == "cold" and (tokens := own.effective_length.tokens):
         if not any(at.status == "failed" and at.context_length <= tokens for at in own.by_length):
-            clauses.append(f"reliable to {short_length(tokens)}")
+            clauses.append(f"reliable to {style(tokens)}")
     elif own.status == "passed":
         weak = "no fault, though the model is not reliable at any length"
         clauses.append(weak if condition == "cold" else "no worse than cold")
     if own.doubt:
-        clauses.append(_doubt(own))
+        clauses.append(_doubt(audit, own))
     if own.status == "passed":
         cut = _lengths_cut(audit)
         left = [at.context_length for at in own.by_length if (at.cells or at.shed) and not at.exercised]
-        clauses += [f"not exercised at {_listed(left)}"] if left else []
+        clauses += [f"not exercised at {_listed(audit, left)}"] if left else []
         blind = [at.context_length for at in own.by_length if at.doubt and condition != "cold"]
-        clauses += [f"not proven at {_listed(blind)}, where no reply was right cold"] if blind else []
-        clauses += [f"not judged at {from_to(cut)}, as the server cut the prompts"] if cut else []
+        clauses += [f"not proven at {_listed(audit, blind)}, where no reply was right cold"] if blind else []
+        clauses += [f"not judged at {style.from_to(cut)}, as the server cut the prompts"] if cut else []
     if shed := [length for length in own.by_length if length.shed]:
         count = plural(sum(length.shed for length in shed), "request")
-        clauses.append(f"the server shed {count} with an error, from {short_length(shed[0].context_length)}")
+        clauses.append(f"the server shed {count} with an error, from {style(shed[0].context_length)}")
     return "; ".join(clauses)
 
 
-def describe(found: AuditFinding) -> str:
-    length, count = short_length(found.context_length), f"{len(found.rows):,} of {found.of:,}"
+def describe(audit: Audit, found: AuditFinding) -> str:
+    length, count = style_of(audit)(found.context_length), f"{len(found.rows):,} of {found.of:,}"
     if found.against_baseline:
         return f"{_WRONG.get(found.kind, found.kind)} from {length} ({count} that were right in the baseline)"
     if found.kind == "crash":
@@ -151,14 +152,14 @@ def describe(found: AuditFinding) -> str:
     return f"{_WRONG[found.kind]} from {length} ({count} that were right cold)"
 
 
-def _doubt(own: ConditionResult) -> str:
+def _doubt(audit: Audit, own: ConditionResult) -> str:
     if own.doubt == "covered":
         return "not judged apart from the finding above"
     if own.doubt == "weak_model":
         return f"not proven, as fewer than {LEAST_RIGHT} replies were right cold (--task uuid is easier)"
     if own.doubt == "off_topic":
         lengths = [at.context_length for at in own.by_length if at.doubt == "off_topic"]
-        return f"not proven, as most replies at {_listed(lengths)} have nothing to do with the question"
+        return f"not proven, as most replies at {_listed(audit, lengths)} have nothing to do with the question"
     if unsent := sum(at.unsent for at in own.by_length):
         return f"not proven, as the audit stopped with {plural(unsent, 'cell')} still to do"
     return "not proven, as too many requests have no answer"
@@ -185,5 +186,9 @@ def _lengths_cut(audit: Audit) -> list[int]:
     return [at.context_length for at in audit.conditions["cold"].by_length if "truncated" in at.statuses]
 
 
-def _listed(lengths: list[int]) -> str:
-    return ", ".join(map(short_length, lengths))
+def style_of(audit: Audit) -> LengthStyle:
+    return LengthStyle.of({at.context_length for own in audit.conditions.values() for at in own.by_length})
+
+
+def _listed(audit: Audit, lengths: list[int]) -> str:
+    return ", ".join(map(style_of(audit), lengths))

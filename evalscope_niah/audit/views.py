@@ -69,8 +69,10 @@ def _for_page(run: Run, summary: Summary, audit: Audit, folder: Path) -> list[Bl
     blocks += [*lines(sentences.remarks(audit), "remark"), *verdict.urgent_warnings(summary)]
     blocks += lines(notices.others(run, summary), "warning")
     for found in audit.findings:
-        blocks += [Heading(f"{sentences.name_of(audit, found.condition)}: {sentences.describe(found)}", _anchor(found))]
-        blocks += [*_reproducer(found, folder), _replies(run, found)]
+        blocks += [
+            Heading(f"{sentences.name_of(audit, found.condition)}: {sentences.describe(audit, found)}", _anchor(found))
+        ]
+        blocks += [*_reproducer(found, folder), _replies(run, found, sentences.style_of(audit))]
     blocks.append(Heading("Each condition by depth", "conditions"))
     for name, rows in _by_condition(run):
         heatmap = Heatmap(rows[0].subset, rows[0].report_label, ScoreGrid.of(rows), None, summary.show_score)
@@ -172,7 +174,7 @@ def _reproducer(found: AuditFinding, folder: Path) -> list[Block]:
     return [Command(purpose, ["sh", script])] if script.is_file() else []
 
 
-def _replies(run: Run, found: AuditFinding) -> Table:
+def _replies(run: Run, found: AuditFinding, style: wording.LengthStyle) -> Table:
     """Each beside the reply that it is set against: the cold one, or for a cold one the baseline's."""
     is_cold = found.condition == "cold"
     twins = cold_twins(run.info.baseline_rows or []) if is_cold else cold_twins(run.rows)
@@ -181,7 +183,7 @@ def _replies(run: Run, found: AuditFinding) -> Table:
         row = run.rows[number]
         twin, cached, counted = twins.get(twin_key(row)), row.usage.cached_tokens, row.usage.input_tokens
         tokens = "not reported" if cached is None or not counted else f"{cached:,} of {counted:,}"
-        place = f"{wording.short_length(row.context_length)}, {wording.depth_label(row.depth_percent)}%"
+        place = f"{style(row.context_length)}, {wording.depth_label(row.depth_percent)}%"
         expected = wording.clipped(", ".join(row.expected), 40)
         rows.append([place, expected, _passage(row), *([twin and _passage(twin)] if twins else []), tokens, number])
     beside = ["the baseline's reply" if is_cold else "the cold reply"] if twins else []

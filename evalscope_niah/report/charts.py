@@ -10,7 +10,7 @@ from evalscope_niah.analysis.figures import ScoreSummary
 from evalscope_niah.analysis.standings import Entry
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.report.blocks import Chart
-from evalscope_niah.report.wording import depth_label, length_labels, short_length
+from evalscope_niah.report.wording import LengthStyle, depth_label, length_labels
 from evalscope_niah.stats.intervals import Estimate
 
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?(?:e-?\d+)?(?:[kmb](?![a-z]))?)", re.IGNORECASE)
@@ -74,12 +74,13 @@ def trends(title: str, entries: Sequence[Entry]) -> dict[str, Chart]:
         # An area that ends sooner is not comparable with the others.
         area[place] = entry.area if entry.area and entry.curve[-1].context_length == lengths[-1] else Estimate()
     levels: dict[float, str] = {}
-    for tokens, label in reversed(list(zip(lengths, length_labels(lengths), strict=True))):
+    style = LengthStyle.of(lengths)
+    for tokens in reversed(lengths):
         if not levels or min(levels) - height(tokens) > height(lengths[-1]) / 10:
-            levels[height(tokens)] = label
+            levels[height(tokens)] = style(tokens) if tokens else "none"
     reach_title, area_title = (
         f"Effective length with its range, {title}",
-        f"Area of the runs that reach {short_length(lengths[-1])}, {title}",
+        f"Area of the runs that reach {style(lengths[-1])}, {title}",
     )
     return {
         "effective_length": Chart(reach_title, axis, ticks, {title: reach}, measure="Holds to", levels=levels),

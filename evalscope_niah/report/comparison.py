@@ -29,6 +29,7 @@ from evalscope_niah.report.blocks import (
     without_blanks,
 )
 from evalscope_niah.report.gate import judge_checks
+from evalscope_niah.report.wording import LengthStyle
 from evalscope_niah.store.cells_file import CELLS_NAME
 from evalscope_niah.store.scores import count_statuses, on_grid
 
@@ -60,7 +61,8 @@ def for_page(runs: SideBySide, charts: Sequence[Chart], maps: Mapping[tuple[int,
                 inside.append(Picture(maps[index, name], f"The difference in score by length and depth, {name}"))
             inside += _tables(name, part)
             if part.flipped:
-                flips = [_flip(runs, index, flip) for flip in part.flipped[:MOST_FLIPS_ON_A_PAGE]]
+                style = LengthStyle.of([flip.context_length for flip in part.flipped])
+                flips = [_flip(runs, index, flip, style) for flip in part.flipped[:MOST_FLIPS_ON_A_PAGE]]
                 rest = f" The JSON has those after the first {len(flips)}." if len(flips) < len(part.flipped) else ""
                 inside.append(
                     Fold(name, f"{_flipped(part.flipped)}, losses first.{rest}", flips, f"flips-{index}-{name}")
@@ -73,6 +75,7 @@ def for_page(runs: SideBySide, charts: Sequence[Chart], maps: Mapping[tuple[int,
 def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
     lengths, series = [spot.context_length for spot in runs.table[0].by_length], by_series(runs)
     has_base = any(entry.base for entry in runs.table)
+    style = _style_of(runs)
     links = {label: f"run-{index}" if index else "runs" for index, label in enumerate(runs.labels)}
     rows: list[list[Any]] = []
     for name, entries in series.items():
@@ -80,9 +83,9 @@ def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
         longest = max((entry.curve[-1].context_length for entry in entries if entry.curve), default=0)
         for entry in entries:
             base = [Score(entry.base.score if entry.base else None)] if has_base else []
-            figures = [*map(_spot, entry.by_length), _holds_to(entry), _area(entry, longest)]
+            figures = [*map(_spot, entry.by_length), _holds_to(entry, style), _area(entry, longest, style)]
             rows.append([Quote(entry.run, links[entry.run]), *base, *figures])
-    columns = ["run", *(["base"] if has_base else []), *wording.length_labels(lengths), "holds to (range)", "area"]
+    columns = ["run", *(["base"] if has_base else []), *map(style, lengths), "holds to (range)", "area"]
     means = zip(runs.labels, (wording.benchmark_mean(run.info) for run in runs.runs), strict=True)
     blocks: list[Block] = [Line(mean, label=label) for label, mean in means if mean]
     blocks += [
@@ -98,8 +101,17 @@ def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
         if any(row.is_lost for row in on_grid(run.rows)):
             blocks.append(Line(f"{wording.coverage(count_statuses(run.rows))}.", "warning", label))
     if with_best or runs.ranking.at or len(runs.runs) > 2:
-        blocks += [Line(""), Line(best_line(runs.ranking), "headline")]
+        blocks += [Line(""), Line(best_line(runs.ranking, style), "headline")]
     return blocks
+
+
+def _style_of(runs: SideBySide) -> LengthStyle:
+    """One style for the table's columns and its effective lengths, which may end at a length that has no column."""
+    lengths = {spot.context_length for spot in runs.table[0].by_length}
+    for entry in runs.table:
+        found = entry.effective_length
+        lengths |= {found.low, found.tokens or 0, found.high}
+    return LengthStyle.of(lengths)
 
 
 def by_series(runs: SideBySide) -> dict[str, list[Entry]]:
@@ -110,11 +122,11 @@ def _spot(spot: Spot) -> Score:
     return Score(spot.score, f"({spot.score:.2f})" if spot.basis == "between" else _MARKS.get(spot.basis, ""))
 
 
-def _area(entry: Entry, longest: int) -> str | None:
+def _area(entry: Entry, longest: int, style: LengthStyle) -> str | None:
     if entry.area is None:
         return None
     own = entry.curve[-1].context_length
-    return f"{entry.area.score:.2f}" + (f" to {wording.short_length(own)}" if own < longest else "")
+    return f"{entry.area.score:.2f}" + (f" to {style(own)}" if own < longest else "")
 
 
 def protocol(runs: SideBySide) -> str:
@@ -150,19 +162,21 @@ def _legend(table: Sequence[Entry]) -> str:
     return f"The scores are those of each run's fitted curve; {'; '.join(note for note in notes if notes[note])}."
 
 
-def _holds_to(entry: Entry) -> str:
+def _holds_to(entry: Entry, style: LengthStyle) -> str:
     """With the plain mean that decided it, where the curve beside it seems to say otherwise."""
-    found, text = entry.effective_length, wording.holds_to(entry.effective_length)
+    found, text = entry.effective_length, wording.holds_to(entry.effective_length, style)
     for at in entry.by_length if found.settled is None else ():
         if at.mean is None or at.context_length not in (found.tokens, found.next_length):
             continue
         if (at.mean >= found.pass_mark) != ((at.score or 0) >= found.pass_mark):
-            return f"{text}, as the cells at {wording.short_length(at.context_length)} gave {at.mean:.2f}"
+            return f"{text}, as the cells at {style(at.context_length)} gave {at.mean:.2f}"
     return text
 
 
-def best_line(ranking: Ranking) -> str:
-    where = f"{'at' if len(ranking.lengths) == 1 else 'over'} {wording.from_to(ranking.lengths) or 'any length'}"
+def best_line(ranking: Ranking, style: LengthStyle | None = None) -> str:
+    """Which run is best. Under a table, it takes the table's `style`."""
+    style = style or LengthStyle.of(ranking.lengths)
+    where = f"{'at' if len(ranking.lengths) == 1 else 'over'} {style.from_to(ranking.lengths) or 'any length'}"
     if ranking.best is None:
         return f"No run has a score {where}{'' if ranking.series else ' in a task that all have'}."
     best, *others = ranking.runs
@@ -216,19 +230,24 @@ def _outcome(runs: SideBySide, index: int) -> list[Block]:
 def _tables(subset: str, part: SubsetChange) -> list[Any]:
     """Those that have something to show."""
     lengths, scores = part.by_length, ["baseline", "candidate", "difference", "95% interval", "cells"]
+    style = LengthStyle.of([at.context_length for at in lengths])
     by_task = [[each.task, *_scores(each)] for each in part.by_task if len(part.by_task) > 1]
     replies = [
-        [at.context_length, *(f(change) for change in (at.replies, at.noise_floor) for f in (_changed, _drift))]
+        [style(at.context_length), *(f(change) for change in (at.replies, at.noise_floor) for f in (_changed, _drift))]
         for at in lengths
     ]
-    failures = [[at.context_length, *map(wording.failure_counts, at.failures.values())] for at in lengths]
+    failures = [[style(at.context_length), *map(wording.failure_counts, at.failures.values())] for at in lengths]
     speeds: list[list[Any]] = [
-        [f"{at.context_length:,}, {_CACHE[kind]}", *(_timing(getattr(at.speed[side], kind)) for side in SIDES)]
+        [f"{style(at.context_length)}, {_CACHE[kind]}", *(_timing(getattr(at.speed[side], kind)) for side in SIDES)]
         for at in lengths
         for kind in _CACHE
     ]
     tables = [
-        Table("Means of the shared cells", ["length", *scores], [[at.context_length, *_scores(at)] for at in lengths]),
+        Table(
+            "Means of the shared cells",
+            ["length", *scores],
+            [[style(at.context_length), *_scores(at)] for at in lengths],
+        ),
         Table("The same by task", ["task", *scores], by_task),
         Table("Replies", ["length", "changed", "drift (95% interval)", "changed in a repeat", "its drift"], replies),
         Table("Failures in all cells", ["length", *SIDES], failures),
@@ -272,10 +291,10 @@ def _flipped(flips: Sequence[Flip]) -> str:
     return f"{wording.plural(len(flips), 'cell')} flipped"
 
 
-def _place(flip: Flip) -> str:
+def _place(flip: Flip, style: LengthStyle) -> str:
     record = "" if flip.item is None else f", {flip.record or f'query {flip.item + 1}'}"
     task = f"{flip.task}, {flip.condition}" if flip.condition else flip.task
-    return f"{task}, {flip.context_length:,} tokens, depth {flip.depth_percent:g}%, seed {flip.seed}{record}"
+    return f"{task}, {style(flip.context_length)} tokens, depth {flip.depth_percent:g}%, seed {flip.seed}{record}"
 
 
 def _sides(flip: Flip) -> Iterator[tuple[str, str]]:
@@ -284,8 +303,13 @@ def _sides(flip: Flip) -> Iterator[tuple[str, str]]:
 
 
 def _first_flips(subset: str, flips: Sequence[Flip]) -> list[Block]:
+    style = LengthStyle.of([flip.context_length for flip in flips])
     rows = [
-        [_place(flip), str(flip.candidate_row), *(Quote(f"{a} {wording.clipped(b, 60)}") for a, b in _sides(flip))]
+        [
+            _place(flip, style),
+            str(flip.candidate_row),
+            *(Quote(f"{a} {wording.clipped(b, 60)}") for a, b in _sides(flip)),
+        ]
         for flip in flips[:MOST_FLIPS]
     ]
     return without_blanks(
@@ -293,7 +317,7 @@ def _first_flips(subset: str, flips: Sequence[Flip]) -> list[Block]:
     )
 
 
-def _flip(runs: SideBySide, index: int, flip: Flip) -> Facts:
+def _flip(runs: SideBySide, index: int, flip: Flip, style: LengthStyle) -> Facts:
     facts = [("Question", flip.question), ("Expected", "\n".join(flip.expected))]
     labels = (runs.labels[0], runs.labels[index])
     facts += [(f"{label}: {result}", reply) for label, (result, reply) in zip(labels, _sides(flip), strict=True)]
@@ -301,4 +325,4 @@ def _flip(runs: SideBySide, index: int, flip: Flip) -> Facts:
         (runs.runs[0], flip.baseline_row) if flip.candidate == "skipped" else (runs.runs[index], flip.candidate_row)
     )
     command = Command("The prompt", ["evalscope-niah", "reconstruct", run.path or CELLS_NAME, "--row", str(row)])
-    return Facts(_place(flip), facts, command)
+    return Facts(_place(flip, style), facts, command)

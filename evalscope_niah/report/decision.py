@@ -9,7 +9,7 @@ from evalscope_niah.analysis.losses import Finding
 from evalscope_niah.core.run import Run
 from evalscope_niah.core.spec import diff
 from evalscope_niah.report.blocks import Block, Command, Line, lines
-from evalscope_niah.report.wording import from_to, plural, span
+from evalscope_niah.report.wording import PLAIN, plural, span
 from evalscope_niah.settings.config_file import has_masked_keys, read_config
 
 WORDS = {"worse": "Worse", "better": "Better", "no_worse": "No worse", "inconclusive": "Inconclusive"}
@@ -71,7 +71,7 @@ def means_line(decision: Decision) -> str | None:
 def kept_line(decision: Decision) -> str | None:
     if not (kept := decision.kept):
         return None
-    lengths = from_to([kept.shortest, kept.longest])
+    lengths = f"{PLAIN.from_to([kept.shortest, kept.longest])} tokens"
     lost = " Lengths beyond its window count as 0." if kept.lost_lengths else ""
     return f"It keeps {kept.share:.0%} of the baseline's area at {lengths} ({kept.low:.0%} to {kept.high:.0%}).{lost}"
 
@@ -188,5 +188,5 @@ def _part(found: Finding) -> str:
 
 
 def _lengths(found: Finding) -> str:
-    ends = dict.fromkeys(f"{tokens:,}" for tokens in (found.shortest, found.longest) if tokens)
-    return f"at {' to '.join(ends)} tokens" if ends else ""
+    ends = [tokens for tokens in (found.shortest, found.longest) if tokens]
+    return f"at {PLAIN.from_to(ends)} tokens" if ends else ""

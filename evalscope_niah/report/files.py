@@ -15,7 +15,7 @@ from evalscope_niah.report.render.html import write_page
 from evalscope_niah.report.score_grid import ScoreGrid
 from evalscope_niah.report.sentences import caveats, failures_line, headline, interruption, task_line
 from evalscope_niah.report.summary_file import summary_json
-from evalscope_niah.report.wording import benchmark_mean, coverage, threshold_label
+from evalscope_niah.report.wording import benchmark_mean, coverage, style_of, threshold_label
 
 SUMMARY_NAME = "needle_haystack_summary.json"
 PAGE_NAME = "needle_haystack_report.html"
@@ -48,7 +48,7 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
     from evalscope_niah.report.render.curves import draw_curves
     from evalscope_niah.report.render.heatmap import draw_heatmap
 
-    path = picture_path(folder, *names)
+    path, style = picture_path(folder, *names), style_of(summary)
     tasks, effective = list(dict.fromkeys(row.report_label for row in rows)), part.effective_length
     score = "no score" if part.score is None else f"score {part.score:.3f}"
     facts = [
@@ -57,7 +57,7 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
         f"scorer: {' + '.join(part.scorers) or 'none'}",
         score + (" (sampled cells)" if part.sampled else ""),
     ]
-    notes = [*filter(None, [failures_line(part)]), *caveats(part)]
+    notes = [*filter(None, [failures_line(part, style)]), *caveats(part, style)]
     notes += [n.text for n in summary.info.notices if n.code == "known_answer" and n.subset == names[0]]
     if phrases := dict.fromkeys(notice.fallback for notice in all_notices(summary) if notice.fallback):
         notes.append(f"Fallbacks: {'; '.join(phrases)}.")
@@ -65,8 +65,10 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
     own = {
         task: each.part for task, each in summary.subsets[names[0]].tasks.items() if task in names[1:] or not names[1:]
     }
-    notes += [f"{task}: {task_line(each, False)}" for task, each in own.items() if task not in tasks or not each.curve]
-    said = headline(part)
+    notes += [
+        f"{task}: {task_line(each, style, False)}" for task, each in own.items() if task not in tasks or not each.curve
+    ]
+    said = headline(part, style)
     lines = [
         *filter(None, [benchmark_mean(summary.info), interruption(summary)]),
         " · ".join(facts),

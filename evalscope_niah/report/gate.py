@@ -136,7 +136,7 @@ class Gate:
         if aside := set_aside(rows):
             reason += f"; set aside, as they fail from their context alone: {wording.plural(len(aside), 'question')}"
         subject = f"the weakest task, {name}: " if found.falls_short else f"{name}: "
-        return passed, f"{subject if len(tasks) > 1 else ''}{sentences.reach(found)}; {reason}"
+        return passed, f"{subject if len(tasks) > 1 else ''}{sentences.reach(found, wording.PLAIN)}; {reason}"
 
 
 def _beyond_the_model(tasks: dict[str, EffectiveLength]) -> str | None:

@@ -8,13 +8,7 @@ from evalscope_niah.analysis.judge_faults import JudgeFault
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.states import State
-from evalscope_niah.report.wording import (
-    coverage,
-    depth_label,
-    first_few,
-    plural,
-    short_length,
-)
+from evalscope_niah.report.wording import LengthStyle, coverage, depth_label, first_few, plural
 
 MOST_NAMES = 3
 NEXT_TO_NOTHING = 0.2
@@ -42,12 +36,12 @@ def skill_name(skill: str) -> str:
     return SKILLS[skill].replace("them", "facts") if skill in SKILLS else skill
 
 
-def failures_line(part: ScoreSummary) -> str | None:
+def failures_line(part: ScoreSummary, style: LengthStyle) -> str | None:
     """The kinds of failure, each with the shortest length that has it."""
     kinds = []
     for kind, count in part.failures.items():
         shortest = next((entry.context_length for entry in part.by_length if kind in entry.failures), None)
-        kinds.append(f"{count:,} {kind.replace('_', ' ')}" + (f" (from {short_length(shortest)})" if shortest else ""))
+        kinds.append(f"{count:,} {kind.replace('_', ' ')}" + (f" (from {style(shortest)})" if shortest else ""))
     return f"Failures: {', '.join(kinds)}." if kinds else None
 
 
@@ -58,38 +52,39 @@ def reading_line(part: ScoreSummary) -> str | None:
     return f"Replies read by their answer line: {lines:,}. Read whole: {sum(part.read_by.values()) - lines:,}."
 
 
-def reach(effective: EffectiveLength) -> str:
-    """How far it holds, and what ends that."""
-    tokens, limit, following = effective.tokens, effective.limited_by, effective.next_length
-    span = f"95% range {effective.low:,} to {effective.high:,}"
+def reach(effective: EffectiveLength, style: LengthStyle, lengths_differ: bool = False) -> str:
+    """How far the model holds, and what ends that. With `lengths_differ`, another task may hold at shorter lengths."""
+    tokens, limit, following = effective.tokens, effective.limited_by, style(effective.next_length or 0)
+    span = f"95% range {style(effective.low)} to {style(effective.high)}"
     if limit == "task":
         return "beyond this model, even with no haystack"
     if tokens is None and effective.falls_short:
-        fails = f"does not hold even at the shortest length, {following:,} tokens"
+        where = "at the shortest length of one of its tasks" if lengths_differ else "even at the shortest length"
+        fails = f"does not hold {where}, {following} tokens"
         fails += f" ({span})" if effective.high else ""
         return f"{fails}, although longer ones pass" if limit == "dip" else fails
     if tokens is None and limit == "window":
-        return f"not measured: the shortest length, {following:,} tokens, is over the server's window"
+        return f"not measured: the shortest length, {following} tokens, is over the server's window"
     if tokens is None:
         return "not measured: the shortest length lacks cells"
-    line = f"holds to {tokens:,} tokens ({span})"
+    line = f"holds to {style(tokens)} tokens ({span})"
     if limit == "missing":
-        least = f" (95% range from {effective.low:,})" if effective.low else ""
-        line = f"holds to {tokens:,} tokens{least}; {following:,} tokens lacks cells"
+        least = f" (95% range from {style(effective.low)})" if effective.low else ""
+        line = f"holds to {style(tokens)} tokens{least}; {following} tokens lacks cells"
     elif limit == "dip":
-        line += f"; it dips at {following:,} tokens, although longer lengths pass"
+        line += f"; it dips at {following} tokens, although longer lengths pass"
     elif limit == "window":
         line += ", where the server's window ends"
     elif limit == "grid":
         line += ", the longest length tested"
     elif effective.settled is None:
-        line += f"; {following:,} tokens falls below the threshold"
+        line += f"; {following} tokens falls below the threshold"
     if sent := effective.prompt_tokens:
         line += f"; the prompts there had {sent:,} tokens, and the rest was for the answer"
     return line if effective.low else f"too few cells to be sure of any length, but so far it {line}"
 
 
-def ending(part: ScoreSummary) -> str | None:
+def ending(part: ScoreSummary, style: LengthStyle) -> str | None:
     """How a `settle` search ended."""
     effective = part.effective_length
     if effective.settled is None or not effective.is_measured:
@@ -98,21 +93,19 @@ def ending(part: ScoreSummary) -> str | None:
         return "Settled."
     if effective.near_threshold:
         first, last = effective.near_threshold
-        return f"Near the threshold {f'at {last:,}' if first == last else f'from {first:,} to {last:,}'} tokens."
+        return f"Near the threshold {'at' if first == last else 'from'} {style.from_to([first, last])} tokens."
     return "Stopped by a cap before it settled." if part.stopped_by_cap else "Not settled."
 
 
-def headline(part: ScoreSummary) -> str:
+def headline(part: ScoreSummary, style: LengthStyle) -> str:
     """The effective length, and what would mislead if it stood alone."""
     effective = part.effective_length
     if part.judge_fault:
         return f"no length is proven: {judge_fault(part.judge_fault)}."
     if effective.limited_by == "task":
         which = "every" if len(part.pooled_tasks) > 1 else "the"
-        return f"no length can be measured, as {which} task is {reach(effective)}."
-    line = reach(effective)
-    if part.lengths_differ:  # Another task may have been asked at shorter ones, and may hold there.
-        line = line.replace("even at the shortest length", "at the shortest length of one of its tasks")
+        return f"no length can be measured, as {which} task is {reach(effective, style)}."
+    line = reach(effective, style, part.lengths_differ)
     if not effective.is_measured and effective.limited_by == "missing" and _the_cap_came_first(part):
         line = "not measured: the cap came first"
     if weakest := part.weakest_tasks:
@@ -121,7 +114,7 @@ def headline(part: ScoreSummary) -> str:
     if part.unmeasured_tasks:
         line += f"; not measured: {first_few(part.unmeasured_tasks, MOST_NAMES, ', ')}"
     if (rise := part.rise) and part.learns_in_context:
-        line += f"; best at {rise.best:,} tokens ({rise.best_score:.2f})"
+        line += f"; best at {style(rise.best)} tokens ({rise.best_score:.2f})"
     if (own := part.answerable) and (own.set_aside or own.unscored):
         asked = plural(own.kept + own.set_aside + own.unscored, "question")
         answers = " that the model answers from their context alone" if own.set_aside else " that were scored"
@@ -130,10 +123,10 @@ def headline(part: ScoreSummary) -> str:
         line += f", and {own.unscored:,} had no score" if own.set_aside and own.unscored else ""
     mix = ", ".join(f"{name} ({count:,})" for name, count in part.providers.items())
     mixed = f"The replies are from a mix of providers, so pin one: {mix}." if len(part.providers) > 1 else None
-    return " ".join(filter(None, (f"{line}.", ending(part), mixed)))
+    return " ".join(filter(None, (f"{line}.", ending(part, style), mixed)))
 
 
-def task_line(part: ScoreSummary, with_length: bool) -> str:
+def task_line(part: ScoreSummary, style: LengthStyle, with_length: bool) -> str:
     """What a task scores with no haystack, at its effective length, and at the longest one that was asked."""
     effective, base = part.effective_length, part.base.score if part.base else None
     if effective.limited_by == "task":
@@ -145,18 +138,18 @@ def task_line(part: ScoreSummary, with_length: bool) -> str:
     scores = _scores_to_show(part)
     shown = {effective.tokens or min(scores), effective.next_length if effective.falls_short else None, max(scores)}
     shown.add(part.reference_length if part.base_statuses else None)
-    clauses = [f"{score:.0%} at {short_length(tokens)}" for tokens, score in scores.items() if tokens in shown]
+    clauses = [f"{score:.0%} at {style(tokens)}" for tokens, score in scores.items() if tokens in shown]
     line = ", ".join(clauses if base is None else [f"{base:.0%} with no haystack", *clauses]) + "."
     if part.base_statuses and base is None:
         line += f" With no haystack: {coverage(part.base_statuses)}."
     if part.base_statuses and part.reference_length:
-        line += f" The threshold is a share of its score at {short_length(part.reference_length)}."
+        line += f" The threshold is a share of its score at {style(part.reference_length)}."
     if not with_length or part.judge_fault:
         return line
-    holds = f"Holds to {short_length(effective.tokens)}" if effective.tokens else "Holds at no length"
-    span = f"{short_length(effective.low)} to {short_length(effective.high)}"
+    holds = f"Holds to {style(effective.tokens)}" if effective.tokens else "Holds at no length"
+    span = f"{style(effective.low)} to {style(effective.high)}"
     if effective.limited_by == "missing":
-        span = f"from {short_length(effective.low)}"
+        span = f"from {style(effective.low)}"
     state = ", near the threshold" if effective.near_threshold else ", not settled" if effective.is_open else ""
     then = ", then dips" if effective.limited_by == "dip" and effective.tokens else ""
     return f"{line} {holds}{f' (range {span}{state})' if effective.high else ''}{then}."
@@ -191,9 +184,9 @@ def judge_fault(fault: JudgeFault) -> str:
     return f"the judge cannot be trusted, as it {did}"
 
 
-def verdict(part: ScoreSummary) -> str:
+def verdict(part: ScoreSummary, style: LengthStyle) -> str:
     """One line on a subset, skill or task of the summary."""
-    clauses = [headline(part)]
+    clauses = [headline(part, style)]
     if band := part.weak_depths:
         first, last = depth_label(band.first), depth_label(band.last)
         where = f"depth {first}%" if first == last else f"depths {first} to {last}%"
@@ -204,7 +197,7 @@ def verdict(part: ScoreSummary) -> str:
     return " ".join(clauses)
 
 
-def skills_verdict(skills: Mapping[str, ScoreSummary]) -> str:
+def skills_verdict(skills: Mapping[str, ScoreSummary], style: LengthStyle) -> str:
     """Such as "finds facts to 128k, combines them to 16k". It leaves out the skills that were not measured."""
     clauses: list[str] = []
     unreliable = []
@@ -215,7 +208,7 @@ def skills_verdict(skills: Mapping[str, ScoreSummary]) -> str:
             continue
         action = SKILLS.get(skill, f"handles {skill}")
         bound = "at least " if effective.limited_by in ("grid", "missing") else ""
-        length = short_length(effective.tokens)
+        length = style(effective.tokens)
         clauses.append(f"{action if clauses else action.replace('them', 'facts')} to {bound}{length}")
     if unreliable:
         clauses.append(
@@ -228,11 +221,11 @@ def _action(skill: str) -> str:
     return skill_name(skill) if skill in SKILLS else f"handles {skill}"
 
 
-def caveats(part: ScoreSummary) -> list[str]:
+def caveats(part: ScoreSummary, style: LengthStyle) -> list[str]:
     """What the scores leave out. Every picture carries these."""
     effective, lines = part.effective_length, []
     if assumed := effective.assumed:
-        span = f"{assumed[0]:,}" if len(assumed) == 1 else f"{assumed[0]:,} to {assumed[-1]:,}"
+        span = style.from_to(assumed)
         lines.append(f"Assumed to pass, as a longer one did: {plural(len(assumed), 'length')} ({span} tokens).")
     if records := part.records:
         lines.append(
@@ -242,7 +235,7 @@ def caveats(part: ScoreSummary) -> list[str]:
     return lines
 
 
-def remarks(part: ScoreSummary) -> list[str]:
+def remarks(part: ScoreSummary, style: LengthStyle) -> list[str]:
     """How to read the verdict, and how to sharpen it."""
     lines = []
     if part.judge_fault:
@@ -258,11 +251,13 @@ def remarks(part: ScoreSummary) -> list[str]:
     if effective.limited_by == "task":
         return [*lines, _why_it_is_beyond(part)]
     if effective.tokens is None and effective.falls_short:
-        lines += filter(None, [_why_the_shortest_fails(part)])
+        lines += filter(None, [_why_the_shortest_fails(part, style)])
     if effective.settled is not None:
         return lines
     if following and following.outcome == "unsettled" and effective.limited_by == "missing":
-        lines.append(f"Too few cells at {effective.next_length:,} tokens were sent to settle it at this threshold.")
+        lines.append(
+            f"Too few cells at {style(following.context_length)} tokens were sent to settle it at this threshold."
+        )
     unclear = []
     for tokens in (effective.tokens, effective.next_length):
         if (
@@ -273,9 +268,9 @@ def remarks(part: ScoreSummary) -> list[str]:
         ):
             seeds = lengths[tokens].more_seeds
             if seeds:
-                unclear.append(f"about {plural(seeds, 'more seed')} would show whether {tokens:,} tokens passes")
+                unclear.append(f"about {plural(seeds, 'more seed')} would show whether {style(tokens)} tokens passes")
             elif lengths[tokens].outcome in ("pass", "fail"):
-                unclear.append(f"{tokens:,} tokens scores too near the threshold for 100 more seeds to tell")
+                unclear.append(f"{style(tokens)} tokens scores too near the threshold for 100 more seeds to tell")
     if unclear and "benchmark" not in part.scorers:  # Another benchmark has no seeds to add.
         can_help = any(each.startswith("about") for each in unclear)
         how = f" A resume with {setting('search', 'settle')} adds seeds." if can_help else ""
@@ -293,7 +288,7 @@ def _why_it_is_beyond(part: ScoreSummary) -> str:
     )
 
 
-def _why_the_shortest_fails(part: ScoreSummary) -> str | None:
+def _why_the_shortest_fails(part: ScoreSummary, style: LengthStyle) -> str | None:
     """None where too few cells leave it open whether it does."""
     rise, learns = part.rise, part.learns_in_context
     shortest = next(entry for entry in part.by_length if entry.score is not None)
@@ -301,8 +296,8 @@ def _why_the_shortest_fails(part: ScoreSummary) -> str | None:
         return "Even at the shortest length the failures are mostly garbage, so the serving build is the likely cause."
     if rise and (rise.clear or learns):
         scores = (
-            f"The score rises from {rise.shortest_score:.2f} at {rise.shortest:,} tokens to "
-            f"{rise.best_score:.2f} at {rise.best:,}, the best length"
+            f"The score rises from {rise.shortest_score:.2f} at {style(rise.shortest)} tokens to "
+            f"{rise.best_score:.2f} at {style(rise.best)}, the best length"
         )
         if not learns:
             return f"{scores}, so a long context is not the cause. Read a few replies at the shortest length."

@@ -37,7 +37,7 @@ def summary_json(summary: Summary) -> Json:
         ],
         "advice": notices.advice(summary),
         "settings": settings_in_force(summary),
-        "subsets": {name: _subset(subset) for name, subset in summary.subsets.items()},
+        "subsets": {name: _subset(subset, wording.style_of(summary)) for name, subset in summary.subsets.items()},
         **(summary.design_verdict.stored if summary.design_verdict else {}),
     }
 
@@ -72,29 +72,29 @@ def settings_that_counted(summary: Summary, run: Run) -> Json:
     return {f"{name} used": value for name, value in used.items() if value} | counted
 
 
-def _subset(subset: SubsetSummary) -> Json:
-    whole = _part(subset.part)
+def _subset(subset: SubsetSummary, style: wording.LengthStyle) -> Json:
+    whole = _part(subset.part, style)
     if subset.skills:
-        whole["skills_verdict"] = sentences.skills_verdict(subset.skills)
+        whole["skills_verdict"] = sentences.skills_verdict(subset.skills, style)
         whole["skills"] = {
-            name: {"tasks": subset.tasks_of(name), **_part(part)} for name, part in subset.skills.items()
+            name: {"tasks": subset.tasks_of(name), **_part(part, style)} for name, part in subset.skills.items()
         }
-    return {**whole, "tasks": {name: _task(task) for name, task in subset.tasks.items()}}
+    return {**whole, "tasks": {name: _task(task, style) for name, task in subset.tasks.items()}}
 
 
-def _task(task: TaskSummary) -> Json:
+def _task(task: TaskSummary, style: wording.LengthStyle) -> Json:
     insights: Json = {}
     if found := task.insights:
         insights = {**found.model_dump(), "lines": found.lines(), "tables": [each._asdict() for each in found.tables()]}
     records = {name: [each.model_dump(mode="json") for each in getattr(task, name)] for name in ("questions", "labels")}
-    return {"skill": task.skill, **_part(task.part), "insights": insights, **records}
+    return {"skill": task.skill, **_part(task.part, style), "insights": insights, **records}
 
 
-def _part(part: ScoreSummary) -> Json:
+def _part(part: ScoreSummary, style: wording.LengthStyle) -> Json:
     return {
-        "verdict": sentences.verdict(part),
-        "caveats": sentences.caveats(part),
-        "remarks": sentences.remarks(part),
+        "verdict": sentences.verdict(part, style),
+        "caveats": sentences.caveats(part, style),
+        "remarks": sentences.remarks(part, style),
         "coverage": wording.coverage(part.statuses, explain=False),
         **part.model_dump(),
     }

@@ -33,11 +33,13 @@ from evalscope_niah.report.blocks import (
 )
 from evalscope_niah.report.score_grid import ScoreGrid
 from evalscope_niah.report.summary_file import settings_that_counted
+from evalscope_niah.report.wording import LengthStyle
 from evalscope_niah.tasks.cases.task import without_instruction
 from evalscope_niah.tasks.registry import NOT_RULERS_SCORES, SUITES
 
 T = TypeVar("T")
 MOST_LENGTHS, MOST_QUESTIONS, MOST_RECORDS = 12, 3, 2000
+_LENGTH_COLUMNS = ["tokens", "score", "scored", "failures", "first token"]
 _CURVES = (
     "The line is the fitted score with its 95% band, and a ring is the plain mean of the cells. The upright line is "
     "the effective length, and the bar on the axis its range."
@@ -64,19 +66,20 @@ def for_page(run: Run, summary: Summary) -> list[Block]:
     about = f"{name} · {_threshold(summary)} · {wording.coverage(summary.statuses)}"
     blocks = [Line(about, "remark"), *_leading(summary), *urgent_warnings(summary), *_verdicts(summary)]
     blocks += lines(notices.others(run, summary), "warning")
+    style = wording.style_of(summary)
     for name, rows in grouped(run.rows, lambda row: row.subset).items():
         subset, by_task = summary.subsets[name], grouped(rows, lambda row: row.report_label)
-        blocks += [Heading(name, name), *_curves(subset), *_task_map(name, subset)]
+        blocks += [Heading(name, name), *_curves(subset), *_task_map(name, subset, style)]
         if not subset.part.lengths_differ:
             pooled = ScoreGrid.of([row for row in rows if row.report_label in subset.part.pooled_tasks])
-            blocks += _evidence(name, "", subset.part, pooled, summary.show_score)
+            blocks += _evidence(name, "", subset.part, pooled, summary)
         for task, own in subset.tasks.items():
             details = [*_records(name, task, own), *(own.insights.tables() if own.insights else ())]
             if subset.skills:
-                evidence = _evidence(name, task, own.part, ScoreGrid.of(by_task[task]), summary.show_score)
-                inside = [*lines(_remarks(own.part, True), "remark"), *evidence, *details]
+                evidence = _evidence(name, task, own.part, ScoreGrid.of(by_task[task]), summary)
+                inside = [*lines(_remarks(own.part, style, True), "remark"), *evidence, *details]
                 is_open = subset.part.lengths_differ and task == subset.part.effective_length.weakest_task
-                details = [Fold(task, sentences.verdict(own.part), inside, f"{name}-{task}", is_open)]
+                details = [Fold(task, sentences.verdict(own.part, style), inside, f"{name}-{task}", is_open)]
             blocks += details
         if any(row.context_length == 0 for row in rows):
             blocks.append(Records(name))
@@ -109,20 +112,21 @@ def urgent_warnings(summary: Summary, said: Collection[Notice] = ()) -> list[Blo
 
 
 def _verdicts(summary: Summary) -> Iterator[Block]:
+    style = wording.style_of(summary)
     if any(task in SUITES["ruler"] for subset in summary.subsets.values() for task in subset.tasks):
         yield Line(NOT_RULERS_SCORES, "remark")
     for name, subset in summary.subsets.items():
-        yield Line(sentences.verdict(subset.part), "headline", name)
+        yield Line(sentences.verdict(subset.part, style), "headline", name)
         own = {
-            task: sentences.task_line(each.part, subset.has_several_lengths)
+            task: sentences.task_line(each.part, style, subset.has_several_lengths)
             for task, each in subset.tasks.items()
             if subset.skills or each.part.base or each.part.sampled
         }
         for line, tasks in grouped(own, own.__getitem__).items():
             yield Line(line, "item", ", ".join(tasks), f"{name}-{tasks[0]}" if subset.skills else "")
-        if 1 < len(subset.skills) < len(subset.tasks) and (by_skill := sentences.skills_verdict(subset.skills)):
+        if 1 < len(subset.skills) < len(subset.tasks) and (by_skill := sentences.skills_verdict(subset.skills, style)):
             yield Line(f"It {by_skill}.", "remark")
-        yield from lines(_remarks(subset.part, subset.part.effective_length.settled is None), "remark")
+        yield from lines(_remarks(subset.part, style, subset.part.effective_length.settled is None), "remark")
         for task, each in subset.tasks.items():
             if each.insights and not each.insights.points_at_the_server:
                 yield from (Line(line, "remark", task) for line in each.insights.lines())
@@ -132,9 +136,9 @@ def _verdicts(summary: Summary) -> Iterator[Block]:
                 yield Line(line, "remark", question.record or task)
 
 
-def _remarks(part: ScoreSummary, with_score: bool) -> list[str | None]:
+def _remarks(part: ScoreSummary, style: LengthStyle, with_score: bool) -> list[str | None]:
     of_cells = [sentences.score_line(part), sentences.reading_line(part)] if with_score else []
-    return [*of_cells, *sentences.caveats(part), *sentences.remarks(part)]
+    return [*of_cells, *sentences.caveats(part, style), *sentences.remarks(part, style)]
 
 
 def _all_lengths(summary: Summary) -> list[Block]:
@@ -144,26 +148,25 @@ def _all_lengths(summary: Summary) -> list[Block]:
         tasks = {f"{name} {task}": subset.tasks[task].part for task in subset.part.pooled_tasks}
         apart = {label: part for label, part in tasks.items() if len(part.curve) > 1}
         parts |= apart if subset.part.lengths_differ else {name: subset.part}
-    rows = [[label, *row] for label, part in parts.items() for row in length_table(part, brief=True).rows]
-    for row, earlier in reversed(list(zip(rows[1:], rows, strict=False))):
-        row[0] = "" if row[0] == earlier[0] else row[0]
+    rows, style = [], wording.style_of(summary)
+    for label, part in parts.items():
+        asked = [at for at in part.by_length if _was_asked(at)]
+        left = [at for at in part.by_length if not _was_asked(at) and at.outcome != "unsettled"]
+        # Neighbouring lengths share a row where there are many, and so do all that were not asked.
+        for number, group in enumerate([*_bins(asked, MOST_LENGTHS), *_bins(left, 1)]):
+            rows.append(["" if number else label, *_of_lengths(group, style)])
     return without_blanks(Table("", ["subset", *_LENGTH_COLUMNS], rows))
 
 
-_LENGTH_COLUMNS = ["tokens", "score", "scored", "failures", "first token"]
+def _was_asked(length: LengthScore) -> bool:
+    return set(length.statuses) != {"skipped"}
 
 
-def length_table(part: ScoreSummary, brief: bool = False) -> Table:
-    """If `brief`, neighbouring lengths share a row where there are many, and so do those that were not asked."""
-    if brief:
-        asked = [at for at in part.by_length if at.cells or set(at.statuses) != {"skipped"}]
-        left = [at for at in part.by_length if at not in asked and at.outcome != "unsettled"]
-        groups = [*_bins(asked, MOST_LENGTHS), *_bins(left, 1)]
-        return Table("", _LENGTH_COLUMNS, list(map(_of_lengths, groups)))
+def _length_table(part: ScoreSummary, style: LengthStyle) -> Table:
     fitted = {point.context_length: f"{point.score:.3f} ({wording.span(point)})" for point in part.curve}
     rows = [
         [
-            *_of_lengths([at]),
+            *_of_lengths([at], style),
             wording.span(at),
             fitted.get(at.context_length),
             "assumed to pass" if at.context_length in part.effective_length.assumed else at.outcome,
@@ -174,14 +177,14 @@ def length_table(part: ScoreSummary, brief: bool = False) -> Table:
     return Table("", [*_LENGTH_COLUMNS, "95% interval", "curve (95% band)", "outcome", "more seeds to be sure"], rows)
 
 
-def _of_lengths(group: Sequence[LengthScore]) -> list[Any]:
+def _of_lengths(group: Sequence[LengthScore], style: LengthStyle) -> list[Any]:
     scored = [at for at in group if at.score is not None]
     score = sum((at.score or 0) * at.cells for at in scored) / sum(at.cells for at in scored) if scored else None
     failures, gaps = (sum((Counter(getattr(at, name)) for at in group), Counter()) for name in ("failures", "gaps"))
     causes = [f"{count:,} {state.meaning.label.partition(' (')[0]}" for state, count in gaps.items()]
     cells, wait = sum(at.cells for at in group), group[len(group) // 2].ttft_seconds
     return [
-        "-".join(dict.fromkeys(f"{at.context_length:,}" for at in (group[0], group[-1]))),
+        "-".join(dict.fromkeys(style(at.context_length) for at in (group[0], group[-1]))),
         score,
         f"{cells}/{cells + gaps.total()}",
         ", ".join(filter(None, [wording.failure_counts(failures), *causes])),
@@ -200,7 +203,7 @@ def _curves(subset: SubsetSummary) -> list[Block]:
     return [Charts(drawn), Line(_CURVES, "remark")] if drawn else []
 
 
-def _task_map(name: str, subset: SubsetSummary) -> list[Block]:
+def _task_map(name: str, subset: SubsetSummary, style: LengthStyle) -> list[Block]:
     lengths = [at.context_length for at in subset.part.by_length]
     rows: list[list[Any]] = []
     for skill in subset.skills:
@@ -208,16 +211,17 @@ def _task_map(name: str, subset: SubsetSummary) -> list[Block]:
         for task in subset.tasks_of(skill):
             part = subset.tasks[task].part
             scores = {at.context_length: at.score for at in part.by_length}
-            holds = wording.holds_to(part.effective_length)
+            holds = wording.holds_to(part.effective_length, style)
             rows.append([Quote(task, f"{name}-{task}"), holds, *(Score(scores.get(length)) for length in lengths)])
-    table = Table("Mean score by task and length", ["task", "holds to (range)", *wording.length_labels(lengths)], rows)
+    table = Table("Mean score by task and length", ["task", "holds to (range)", *map(style, lengths)], rows)
     return [table, Line("A dash means no score. The task's own heatmap says why.", "remark")] if rows else []
 
 
-def _evidence(subset: str, task: str, part: ScoreSummary, grid: ScoreGrid, show_score: bool) -> Iterator[Block]:
+def _evidence(subset: str, task: str, part: ScoreSummary, grid: ScoreGrid, summary: Summary) -> Iterator[Block]:
+    style = wording.style_of(summary)
     if grid.at:
-        yield Heatmap(subset, task, grid, part.effective_length.tokens, show_score)
-    yield from lines([sentences.failures_line(part)], "remark")
+        yield Heatmap(subset, task, grid, part.effective_length.tokens, summary.show_score)
+    yield from lines([sentences.failures_line(part, style)], "remark")
     if part.by_depth:
         yield Charts([charts.by_depth(part)])
     if part.by_depth and part.sampled:
@@ -235,7 +239,7 @@ def _evidence(subset: str, task: str, part: ScoreSummary, grid: ScoreGrid, show_
         if each.text or len(part.by_needle) > 1
     ]
     yield from without_blanks(Table("Recall by needle", ["needle", "found", "95% interval", "cells"], needles))
-    yield Fold("", "Figures by length", without_blanks(length_table(part)), is_open=bool(part.failures))
+    yield Fold("", "Figures by length", without_blanks(_length_table(part, style)), is_open=bool(part.failures))
 
 
 def _records(subset: str, task: str, own: TaskSummary) -> Iterator[Block]:

@@ -1,13 +1,15 @@
 """How lengths, counts, servers and spending are written, in every view."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from evalscope_niah.analysis.accounting import Spending, Tokens
 from evalscope_niah.analysis.decision import Change
 from evalscope_niah.analysis.effective import EffectiveLength
 from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.profile import ServerProfile
 from evalscope_niah.core.rows import FailureKind
 from evalscope_niah.core.run import RunInfo
@@ -18,31 +20,50 @@ from evalscope_niah.stats.intervals import Estimate
 MOST_CHARACTERS = 6000
 
 
-def short_length(tokens: int) -> str:
-    """Such as 32k, 32Ki, 7.7k or 1.28M."""
-    if tokens % 1000 and tokens % 1024 == 0:
-        return f"{tokens // 1024}Ki" if tokens % 1024**2 else f"{tokens // 1024**2}Mi"
-    if tokens >= 999_500:
-        return f"{tokens / 1e6:.3g}M"
-    return f"{round(tokens / 1000, 1 if tokens < 100_000 else 0):g}k" if tokens >= 1000 else str(tokens)
+@dataclass(frozen=True)
+class LengthStyle:
+    """Writes all the lengths of one table or verdict in one way: as 4k, as 4Ki or, by default, as 4,096."""
+
+    unit: int = 1
+    suffix: str = ""
+
+    @classmethod
+    def of(cls, lengths: Collection[int]) -> "LengthStyle":
+        """The first style in which every length is exact, with at most one decimal."""
+        for style in (cls(1000, "k"), cls(1024, "Ki")):
+            if max(lengths, default=0) >= style.unit and all(10 * tokens % style.unit == 0 for tokens in lengths):
+                return style
+        return cls()
+
+    def __call__(self, tokens: int) -> str:
+        return f"{tokens / self.unit:,.1f}".removesuffix(".0") + self.suffix if tokens else "0"
+
+    def from_to(self, lengths: Sequence[int]) -> str:
+        """The first and the last, or the one length where they are the same."""
+        return " to ".join(dict.fromkeys(map(self, [*lengths[:1], *lengths[-1:]])))
+
+
+PLAIN = LengthStyle()
+
+
+def style_of(summary: Summary) -> LengthStyle:
+    """The style of a run's verdict, in every subset and task."""
+    tasks = [task for subset in summary.subsets.values() for task in subset.tasks.values()]
+    return LengthStyle.of({entry.context_length for task in tasks for entry in task.part.by_length})
 
 
 def length_labels(lengths: Sequence[int]) -> list[str]:
-    """Short labels, unless two lengths would share one. The length 0 is for no haystack."""
-    labels = [short_length(tokens) if tokens else "none" for tokens in lengths]
-    return labels if len(set(labels)) == len(labels) else [f"{tokens:,}" for tokens in lengths]
+    """The labels of an axis, or of a table that shows no other lengths."""
+    return list(map(LengthStyle.of(lengths), lengths))
 
 
-def from_to(lengths: Sequence[int]) -> str:
-    return " to ".join(dict.fromkeys(map(short_length, [*lengths[:1], *lengths[-1:]])))
-
-
-def holds_to(found: EffectiveLength) -> str:
-    """For a table."""
+def holds_to(found: EffectiveLength, style: LengthStyle) -> str:
+    """An effective length with its range, as short as a table needs it."""
     if not found.is_measured:
         return "beyond this model" if found.limited_by == "task" else "not measured"
-    ends = f"from {short_length(found.low)}" if found.limited_by == "missing" else from_to([found.low, found.high])
-    return (short_length(found.tokens) if found.tokens else "no length") + (f" ({ends})" if found.high else "")
+    tokens = style(found.tokens) if found.tokens else "no length"
+    ends = f"from {style(found.low)}" if found.limited_by == "missing" else style.from_to([found.low, found.high])
+    return f"{tokens} ({ends})" if found.high else tokens
 
 
 def depth_label(depth: float) -> str:

@@ -8,6 +8,7 @@ from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.analysis.weak_spots import weak_depths, weak_needle
 from evalscope_niah.report import sentences
 from evalscope_niah.report.gate import Gate
+from evalscope_niah.report.wording import LengthStyle
 from tests.support.cells import LENGTHS, make_row, make_rows, make_run, noisy, question_run, summary_of
 
 
@@ -23,7 +24,7 @@ def test_unscored_cells_are_counted_and_never_averaged():
     assert subset["statuses"] == {"ok": 72, "too_long": 20, "error": 8}
     assert summary["coverage"] == "72 of 100 scored, 20 too_long, 8 error"
     assert [(entry["score"], entry["cells"]) for entry in subset["by_length"][7:9]] == [(1, 9), (None, 0)]
-    assert subset["verdict"] == "holds to 8,000 tokens (95% range 6,000 to 8,000), where the server's window ends."
+    assert subset["verdict"] == "holds to 8k tokens (95% range 6k to 8k), where the server's window ends."
     assert summary["usage"] == {"input_tokens": 324_000, "output_tokens": 720}
     assert summary["cost_usd"] == 25
     assert subset["tasks"]["needle"]["by_length"] == subset["by_length"]
@@ -68,14 +69,14 @@ def test_the_seeds_that_are_advised_do_settle_the_length():
     def seeds(count):
         return english(*(make_rows(lambda length, _: length <= 5000, seed=seed) for seed in range(count)))
 
-    assert seeds(1)["remarks"][0].startswith("If the scores hold, about 2 more seeds would show whether 5,000")
+    assert seeds(1)["remarks"][0].startswith("If the scores hold, about 2 more seeds would show whether 5k")
     assert seeds(2)["by_length"][4]["low"] < 0.85 <= seeds(3)["by_length"][4]["low"]
     assert seeds(3)["remarks"] == []
 
 
 def test_a_search_says_what_it_assumed():
     subset = english(make_rows(lambda length, depth: 1 if length == 4000 else 0 if length == 5000 else "search"))
-    assert subset["caveats"] == ["Assumed to pass, as a longer one did: 3 lengths (1,000 to 3,000 tokens)."]
+    assert subset["caveats"] == ["Assumed to pass, as a longer one did: 3 lengths (1k to 3k tokens)."]
 
 
 def test_tasks_and_skills_each_get_an_effective_length():
@@ -163,8 +164,8 @@ def test_the_headline_is_of_the_task_that_a_mean_would_hide(reach):
 @pytest.mark.parametrize(
     ("skill", "right", "said"),
     [
-        ("in-context learning", (1, 5, 8), "0.40 at 16,000, the best length: short prompts hold too few examples"),
-        ("in-context learning", (1, 12, 8), "0.60 at 4,000, the best length: short prompts hold too few examples"),
+        ("in-context learning", (1, 5, 8), "0.40 at 16k, the best length: short prompts hold too few examples"),
+        ("in-context learning", (1, 12, 8), "0.60 at 4k, the best length: short prompts hold too few examples"),
         ("in-context learning", (1, 2, 3), "the rise is within noise"),
         ("in-context learning", (1,), "no longer one was scored"),
         ("in-context learning", (0, 0, 0), "the task or the prompt template"),
@@ -208,7 +209,7 @@ def test_questions_that_the_model_never_could_answer_are_set_aside():
     subset = summary_of(question_run(outcome, alone=lambda item: item > 0))["subsets"]["english"]
     assert subset["effective_length"]["tokens"] == 2000
     assert (subset["answerable"]["set_aside"], subset["answerable"]["effective_length"]["tokens"]) == (1, 2000)
-    assert subset["verdict"].startswith("holds to 2,000 tokens")
+    assert subset["verdict"].startswith("holds to 2k tokens")
     assert "5 of 6 questions" in subset["verdict"]
     kinds = [(each["item"], each["kind"]) for each in subset["tasks"]["cases"]["questions"]]
     assert kinds[:4] == [(0, "never_could"), (1, "lost"), (2, "lost"), (3, "read")]
@@ -230,7 +231,7 @@ def test_a_base_that_the_shortest_length_clearly_beats_sets_no_mark(right):
     run = make_run(with_a_base(right, lambda length, depth: length <= 3000 or depth < 50))
     part = summarise(run, threshold_mode="relative").subsets["english"].part
     assert (part.effective_length.tokens, part.effective_length.pass_mark) == (3000, 0.85)
-    assert "share of its score at 1k" in sentences.task_line(part, False)
+    assert "share of its score at 1k" in sentences.task_line(part, LengthStyle.of(LENGTHS), False)
 
 
 def test_clean_shared_texts_that_then_all_fail_are_a_cliff():

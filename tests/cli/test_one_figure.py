@@ -17,7 +17,7 @@ def figures(result):
     passing = [n for n in LENGTHS if not main(["check", str(result.folder), "--min-effective-length", str(n)])]
     return {
         "summary": result.summary["subsets"]["english"]["effective_length"]["tokens"] or 0,
-        "page": int(found[1].replace(",", "")) if (found := re.search(r"holds to ([\d,]+) tokens", page)) else 0,
+        "page": 1000 * int(found[1]) if (found := re.search(r"holds to (\d+)k tokens", page)) else 0,
         "EvalScope": result.host_metrics["effective_length"],
         "gate": max(passing, default=0),
     }

@@ -81,7 +81,7 @@ def test_compare_draws_the_curves_and_the_difference(tmp_path, as_json, capsys):
     assert main(["compare", "good", "worse"]) == 0
     printed = capsys.readouterr().out
     assert "worse against good: Worse: the score fell from 1.000 to 0.500 at 7,000 to 10,000 tokens" in printed
-    assert "needle, 7,000 tokens, depth 0%, seed 0 60 1.000 0.500" in " ".join(printed.split())
+    assert "needle, 7k tokens, depth 0%, seed 0 60 1.000 0.500" in " ".join(printed.split())
     assert as_json("compare good reseeded")["comparisons"][0]["pairing"] == "unpaired"
 
 

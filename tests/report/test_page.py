@@ -70,7 +70,7 @@ def test_the_page_names_no_address_and_no_path_of_the_machine(tmp_path):
     html = page(awkward_run(), tmp_path).read_text("utf-8")
     assert "://" not in html
     assert str(tmp_path) not in html
-    assert html.index("holds to 9,000 tokens") < html.index('class="heatmap')
+    assert html.index("holds to 9k tokens") < html.index('class="heatmap')
 
 
 @pytest.mark.browser

@@ -95,7 +95,7 @@ def test_the_terminal_is_short_prints_text_as_text_and_ends_with_the_paths(tmp_p
     out.seek(0)
     text = out.read()
     assert "\x1b" not in text
-    for expected in ("[red]", "[/nothing] :smile:", "english: holds to 38,000 tokens", "70 too_long", "1,000-3,000"):
+    for expected in ("[red]", "[/nothing] :smile:", "english: holds to 38k tokens", "70 too_long", "1k-3k"):
         assert expected in text
     assert text.splitlines()[-1] == str(path)
 
@@ -124,8 +124,8 @@ def test_the_terminal_has_one_line_a_length():
     ]
     text = printed(make_run(rows))
     lines = [" ".join(line.split()) for line in text.splitlines()]
-    assert "english 1,000 1.000 1/1 0.50 s" in lines
-    assert "2,000 0.000 1/2 1 garbage, 1 error -" in lines
+    assert "english 1k 1.000 1/1 0.50 s" in lines
+    assert "2k 0.000 1/2 1 garbage, 1 error -" in lines
     assert "2 of 3 scored" in text
 
 
