@@ -10,7 +10,7 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
 from evalscope_niah.core.spending import Prices, Usage
 from evalscope_niah.core.states import State
-from evalscope_niah.store.scores import text_of
+from evalscope_niah.store.scores import haystack_of
 
 
 class Tokens(FrozenModel):
@@ -46,7 +46,7 @@ class Unscored(FrozenModel):
 
 
 class Sharing(FrozenModel):
-    """The answered questions that followed another over the same text, and how many the cache served."""
+    """The answered questions that followed another over the same haystack, and how many the cache served."""
 
     texts: int
     later_questions: int
@@ -55,8 +55,8 @@ class Sharing(FrozenModel):
 
 
 def sharing(rows: Iterable[Row]) -> Sharing | None:
-    texts = grouped((row for row in rows if row.shared_text is not None and row.response is not None), text_of)
-    # The first question of a text is the one that the cache served least.
+    texts = grouped((row for row in rows if row.shared_text is not None and row.response is not None), haystack_of)
+    # The first question of a haystack is the one that the cache served least.
     later = [
         row.usage for asked in texts.values() for row in sorted(asked, key=lambda usage: usage.usage.is_cache_hit)[1:]
     ]

@@ -21,7 +21,7 @@ ABLE = 0.5
 """A task whose base is clearly lower is beyond the model."""
 SETTLED_STEPS = 2
 NEAR = 0.055
-"""Half the width of a band that more answers would narrow only at great cost."""
+"""Half the width of a band that more replies would narrow only at great cost."""
 _BEYOND_DOUBT = 0.001
 
 
@@ -61,7 +61,7 @@ class Curve:
     def reference(self) -> Length | None:
         """What a relative threshold is a share of: the base, or else the shortest length with a score.
 
-        That length also stands in for a base that it clearly beats, whose mark would hide a real fall.
+        That length also stands in for a base that it clearly beats, whose threshold would hide a real fall.
         """
         if not self.threshold.relative:
             return None
@@ -94,7 +94,7 @@ class Curve:
 
     @cached_property
     def fitted(self) -> Curves:
-        return fit(self.base.texts, {length.tokens: length.texts for length in self.stretch}, self.may_rise)
+        return fit(self.base.tallies, {length.tokens: length.tallies for length in self.stretch}, self.may_rise)
 
     @cached_property
     def drawn_steps(self) -> np.ndarray:
@@ -109,15 +109,15 @@ class Curve:
         """If every withheld reply was wrong."""
         if not any(length.withheld for length in self.stretch):
             return self.steps
-        texts = {length.tokens: length.texts_at_worst for length in self.stretch}
-        return self.range_of(fit(self.base.texts, texts, self.may_rise))
+        tallies = {length.tokens: length.tallies_at_worst for length in self.stretch}
+        return self.range_of(fit(self.base.tallies, tallies, self.may_rise))
 
     def range_of(self, curves: Curves, end: int | None = None) -> Steps:
-        """Of the lengths before `end`. The estimate is where the curve that users see falls under the pass mark."""
+        """Of the lengths before `end`. The estimate is where the curve that users see falls under the threshold."""
         low, _, high = Steps.of(self._steps_of(curves).clip(0, end))
         holds = np.cumprod(np.median(curves.scores, axis=0) >= self.pass_mark).sum()
-        # Shorter lengths must not vouch for one that was hardly asked. So the low end needs more right answers, at it
-        # or beyond, than luck would give a model that is at the mark.
+        # Shorter lengths must not vouch for one that was hardly asked. So the low end needs more right replies, at it
+        # or beyond, than luck would give a model that is at the threshold.
         right = np.cumsum([length.total for length in reversed(self.stretch)])
         proven = np.sum(self.pass_mark**right <= 2 * TAIL)
         return Steps(int(min(low, proven)), int(np.clip(holds, low, high)), high)
@@ -131,12 +131,12 @@ class Curve:
         """Whether the band is narrow at each length that the range leaves undecided."""
         if not steps.low < steps.high <= len(self.stretch):
             return False
-        margins = self.fitted.scores[:, steps.low : steps.high] - self._marks(self.fitted)[:, None]
+        margins = self.fitted.scores[:, steps.low : steps.high] - self._thresholds(self.fitted)[:, None]
         low, high = np.quantile(margins, [TAIL, 1 - TAIL], axis=0)
         return bool(np.all(high - low <= 2 * NEAR))
 
-    def _marks(self, curves: Curves) -> np.ndarray:
-        """The pass mark of each draw, since a base is uncertain too."""
+    def _thresholds(self, curves: Curves) -> np.ndarray:
+        """The threshold of each draw, since a base is uncertain too."""
         if self.reference is self.base and self.base.rows[0].item is None:  # Records are all asked, so no sample.
             return self.threshold.value * curves.base
         if self.reference in self.stretch:
@@ -144,26 +144,29 @@ class Curve:
         return np.full(len(curves.base), self.pass_mark)
 
     def _steps_of(self, curves: Curves) -> np.ndarray:
-        return np.minimum(curves.steps(self._marks(curves)), self._failure if self.pass_mark else 0)
+        return np.minimum(curves.steps(self._thresholds(curves)), self._failure if self.pass_mark else 0)
 
     # Lengths that no falling curve explains.
 
     @cached_property
-    def _modest_mark(self) -> float:
-        """The pass mark, with some allowance for a base that was lucky."""
+    def _lenient_threshold(self) -> float:
+        """The threshold, with some allowance for a base that was lucky."""
         answers = self.reference.answers if self.reference else 0
         return self.pass_mark * answers / (answers + 2) if answers else self.pass_mark
 
     @cached_property
     def _failure(self) -> int:
-        """The step of the first length that fails beyond doubt by its own answers. No longer one can make up for it."""
+        """The step of the first length that fails beyond doubt by its own replies. No longer one can make up for it."""
         for step, length in enumerate(self.in_window):
-            if self._looks_under(step) and (estimate(length.texts, _BEYOND_DOUBT).high or 0) < self._modest_mark:
+            if (
+                self._looks_under(step)
+                and (estimate(length.tallies, _BEYOND_DOUBT).high or 0) < self._lenient_threshold
+            ):
                 return step
         return len(self.in_window)
 
     def _looks_under(self, step: int) -> bool:
-        return self.in_window[step].looks_under(self._modest_mark)
+        return self.in_window[step].looks_under(self._lenient_threshold)
 
     def is_dip(self, step: int) -> bool:
         """Whether this length looks like a failure, and longer ones pass by more than luck."""
@@ -178,7 +181,7 @@ class Curve:
 
     @property
     def unconfirmed(self) -> Length | None:
-        """A length past the estimate whose few answers pass: the next one, or one that would make that one a dip."""
+        """A length past the estimate whose few replies pass: the next one, or one that would make that one a dip."""
         step = self.steps.estimate
         later = self.in_window[step:]
         if later and not (self._looks_under(step) and not self.is_dip(step)):
@@ -235,7 +238,7 @@ class Curve:
         scores, later = self.fitted.scores, self.tested[len(self.stretch) :]
         is_scored = [bool(length.answers) for length in self.tested]
         if any(is_scored[len(self.stretch) :]):
-            scores = np.hstack([scores, fit([], {each.tokens: each.texts for each in later}, self.may_rise).scores])
+            scores = np.hstack([scores, fit([], {each.tokens: each.tallies for each in later}, self.may_rise).scores])
         return scores[:, is_scored[: scores.shape[1]]]
 
     @cached_property

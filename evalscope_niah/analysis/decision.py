@@ -22,9 +22,9 @@ from evalscope_niah.stats.drops import Drop, Place, find_drops
 from evalscope_niah.stats.intervals import Difference, Sample, paired_difference, unpaired_difference
 from evalscope_niah.store.scores import (
     Scores,
-    by_text,
+    by_haystack,
     comparable,
-    count_texts,
+    count_haystacks,
     is_context_only,
     on_grid,
     prompt_scores,
@@ -74,37 +74,37 @@ class Change(FrozenModel):
     high: float | None = None
     cells: int = 0
     texts: int = 0
-    """The interval counts a shared text once."""
+    """The interval counts a shared haystack once."""
 
     @classmethod
     def of(cls, scores: "Compared") -> "Change":
         if not scores.old:
             return cls()
         means = {"baseline": fmean(scores.old.values()), "candidate": fmean(scores.new.values())}
-        return cls(cells=len(scores.new), texts=scores.texts, **means, **dict(scores.difference()))
+        return cls(cells=len(scores.new), texts=scores.haystacks, **means, **dict(scores.difference()))
 
 
 class Compared:
-    """Two runs' scores where they are `comparable`: by cell, and by text, which is what the tests count."""
+    """Two runs' scores where they are `comparable`: by cell, and by haystack, which is what the tests count."""
 
     def __init__(self, before: Sequence[Row], after: Sequence[Row], paired: bool) -> None:
         self.old, self.new = comparable(prompt_scores(before), prompt_scores(after), paired)
-        self._paired, self._texts = paired, (by_text(self.old, before), by_text(self.new, after))
-        self.texts = min(map(len, self._texts))
+        self._paired, self._samples = paired, (by_haystack(self.old, before), by_haystack(self.new, after))
+        self.haystacks = min(map(len, self._samples))
 
     def by_place(self) -> list[dict[Place, list[float]]]:
-        return [by_place({text: sample.score for text, sample in side.items()}) for side in self._texts]
+        return [by_place({haystack: sample.score for haystack, sample in side.items()}) for side in self._samples]
 
     def difference(self, times: float = 1) -> Difference:
-        old, new = self._texts
+        old, new = self._samples
         if self._paired:
             return paired_difference(
-                [Sample(new[text].score - was.score, was.weight) for text, was in old.items()], times
+                [Sample(new[haystack].score - was.score, was.weight) for haystack, was in old.items()], times
             )
         return unpaired_difference(list(old.values()), list(new.values()), times)
 
     def in_cells(self, found: Finding) -> Finding:
-        """For a finding that has counted texts."""
+        """For a finding that has counted haystacks."""
         cells = sum(
             found.subset in (None, prompt.subset)
             and found.task in (None, prompt.task)
@@ -237,8 +237,8 @@ def _of_faults(before: list[Row], after: list[Row], rules: Rules) -> Evidence:
         yield lost, True
     for lost in losses.lost_cells(before, after, rules.max_unscored):
         yield lost, (lost.p_value or 0) <= FAULT_FALSE_ALARMS
-    for spoilt, texts in filter(None, (losses.spoilt_replies(kind, before, after) for kind in ("garbage", "leak"))):
-        is_proven = (texts > 1 and not spoilt.before) or (spoilt.p_value or 1) <= FAULT_FALSE_ALARMS
+    for spoilt, haystacks in filter(None, (losses.spoilt_replies(kind, before, after) for kind in ("garbage", "leak"))):
+        is_proven = (haystacks > 1 and not spoilt.before) or (spoilt.p_value or 1) <= FAULT_FALSE_ALARMS
         if is_proven or not spoilt.before:
             yield spoilt, is_proven
     for drift in drift_findings(before, after, rules.max_drift) if rules.max_drift is not None else ():
@@ -267,18 +267,18 @@ def curves_to_compare(baseline: Run, candidate: Run, threshold: Threshold) -> li
 def _more_seeds(scores: Compared, baseline: Run, rules: Rules, strongest: list[Drop], only_worse: bool) -> int | None:
     """Until the interval is inside the margin, or the strongest drop is a finding. None for over `MOST_SEEDS`."""
 
-    def decides(texts: int) -> bool:
-        times = texts / scores.texts
+    def decides(haystacks: int) -> bool:
+        times = haystacks / scores.haystacks
         is_found = any(drop.z * math.sqrt(times) >= _DECISIVE_Z for drop in strongest)
         return is_found or (not only_worse and -scores.difference(times).low < rules.max_drop)
 
     before = on_grid(baseline.rows)
-    asked = count_texts(row for row in before if row.is_scored and not row.repeat)
-    if rules.paired and asked > scores.texts and decides(asked):
+    asked = count_haystacks(row for row in before if row.is_scored and not row.repeat)
+    if rules.paired and asked > scores.haystacks and decides(asked):
         return 0
     grid = [row for row in before if row.counts_as in ("score", "search") and not row.repeat]
     seeds = planned_seeds(baseline)
-    per_seed = count_texts(row for row in grid if row.seed == seeds[0]) or asked
+    per_seed = count_haystacks(row for row in grid if row.seed == seeds[0]) or asked
     more = bisect_left(range(MOST_SEEDS + 1), True, lo=1, key=lambda more: decides((len(seeds) + more) * per_seed))
     return more if more <= MOST_SEEDS else None
 

@@ -10,7 +10,7 @@ from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.stats.intervals import TAIL
-from evalscope_niah.store.scores import text_of
+from evalscope_niah.store.scores import haystack_of
 
 ReplyPair = tuple[Row, Row]
 
@@ -46,10 +46,10 @@ def reply_change(pairs: Sequence[ReplyPair]) -> ReplyChange | None:
     changed = sum(old.response != new.response for old, new in pairs)
     drifts = grouped(
         ((pair[0], drift) for pair in pairs if (drift := _drift(*pair)) is not None),
-        lambda measured: text_of(measured[0]),
+        lambda measured: haystack_of(measured[0]),
     )
-    by_text = [fmean(drift for _, drift in of_text) for of_text in drifts.values()]
-    mean = _mean(by_text, sum(map(len, drifts.values()))) if drifts else None
+    by_haystack = [fmean(drift for _, drift in of_haystack) for of_haystack in drifts.values()]
+    mean = _mean(by_haystack, sum(map(len, drifts.values()))) if drifts else None
     return ReplyChange(compared=len(pairs), changed=changed, drift=mean)
 
 
@@ -84,7 +84,7 @@ def _drift(old: Row, new: Row) -> float | None:
 
 
 def _mean(values: Sequence[float], cells: int) -> Drift:
-    """`values` has one for each text."""
+    """`values` has one for each haystack."""
     from scipy.special import stdtrit
 
     count, mean = len(values), fmean(values)

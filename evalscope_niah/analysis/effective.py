@@ -30,7 +30,7 @@ class EffectiveLength(FrozenModel):
     settled: bool | None = optional()
     """After `search: settle`, whether the range spans at most two steps of the grid."""
     near_threshold: tuple[int, int] | None = optional()
-    """After `search: settle`, the first and last length of a wider range whose scores are all close to the mark."""
+    """After `search: settle`, the first and last length of a wider range that is all close to the threshold."""
     weakest_task: str | None = optional()
     """Of several tasks, the one that these figures belong to."""
     prompt_tokens: int | None = optional()
@@ -137,13 +137,13 @@ def _limit(curve: Curve, reached: int) -> Limit:
     return _LIMITS[curve.outcomes[reached]]
 
 
-def more_seeds(length: Length, mark: float) -> int | None:
-    """How many more seeds would move the interval off the mark if the mean stayed. None for over `MOST_SEEDS`."""
+def more_seeds(length: Length, threshold: float) -> int | None:
+    """How many more seeds would move the interval off the threshold if the mean stayed. None for over `MOST_SEEDS`."""
     per_seed = len({prompt_of(row) for row in length.rows}) / len({row.seed for row in length.rows})
 
     def is_clear(seeds: int) -> bool:
-        found = estimate(length.texts, times=1 + seeds * per_seed / length.answers)
-        return (found.low or 0) >= mark or (found.high or 0) < mark
+        found = estimate(length.tallies, times=1 + seeds * per_seed / length.answers)
+        return (found.low or 0) >= threshold or (found.high or 0) < threshold
 
     seeds = bisect_left(range(MOST_SEEDS + 1), True, key=is_clear)
     return seeds if seeds <= MOST_SEEDS else None

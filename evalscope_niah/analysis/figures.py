@@ -18,7 +18,7 @@ from evalscope_niah.core.rows import FailureKind, ReadBy, Row
 from evalscope_niah.core.states import State, Status
 from evalscope_niah.stats.intervals import Estimate, unpaired_difference
 from evalscope_niah.store.scores import (
-    by_text,
+    by_haystack,
     count_failures,
     count_statuses,
     mean_score,
@@ -238,7 +238,7 @@ def _rise(curve: Curve) -> Rise | None:
     shortest, best = curve.scored[0], max(curve.scored, key=lambda length: round(length.mean, 9))
     if best is shortest:
         return None
-    before, after = (list(by_text(prompt_scores(each.rows), each.rows).values()) for each in (shortest, best))
+    before, after = (list(by_haystack(prompt_scores(each.rows), each.rows).values()) for each in (shortest, best))
     return Rise(
         shortest=shortest.tokens,
         shortest_score=shortest.mean,

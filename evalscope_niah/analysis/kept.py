@@ -11,7 +11,7 @@ from evalscope_niah.analysis.readings import Bounds, area_over, read
 from evalscope_niah.core.cell import Series
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.stats.intervals import TAIL, Z
-from evalscope_niah.store.scores import by_text, comparable, prompt_scores
+from evalscope_niah.store.scores import by_haystack, comparable, prompt_scores
 
 LEAST_AREA = 0.05
 """A share of less than this would be noise."""
@@ -83,10 +83,10 @@ def _paired_error(spans: Sequence[Span], share: float) -> float:
             shared = comparable(prompt_scores(was.rows), prompt_scores(now.rows), paired=True)
             if len(shared[0]) < _MOSTLY_PAIRED * max(was.answers, now.answers):
                 return math.inf
-            before, after = (by_text(scores, was.rows) for scores in shared)
-            size = len(spans) * sum(text.weight for text in before.values())
-            weights += [weight * text.weight / size for text in before.values()]
-            gaps += [after[key].score - share * text.score for key, text in before.items()]
+            before, after = (by_haystack(scores, was.rows) for scores in shared)
+            size = len(spans) * sum(sample.weight for sample in before.values())
+            weights += [weight * sample.weight / size for sample in before.values()]
+            gaps += [after[key].score - share * sample.score for key, sample in before.items()]
     # As in `paired_difference`, one made-up gain and one loss keep the interval open when every pair agrees.
-    texts = 1 / np.square(weights).sum()
-    return math.sqrt(np.square(np.multiply(weights, gaps)).sum() + 2 / (texts + 2) ** 2)
+    haystacks = 1 / np.square(weights).sum()
+    return math.sqrt(np.square(np.multiply(weights, gaps)).sum() + 2 / (haystacks + 2) ** 2)

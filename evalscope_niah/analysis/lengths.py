@@ -10,8 +10,8 @@ from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
+from evalscope_niah.stats.haystacks import Tally
 from evalscope_niah.stats.intervals import TOLERANCE, Estimate, estimate, interval
-from evalscope_niah.stats.texts import Tally
 from evalscope_niah.store.scores import on_measured_records, prompt_of, prompt_scores, tallies, with_withheld_as
 
 LengthOutcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
@@ -48,7 +48,7 @@ class Length:
         scores = prompt_scores(rows)
         self.answers, self.total = len(scores), math.fsum(scores.values())
         self.mean = self.total / max(1, self.answers)
-        self.texts = list(tallies(scores, rows).values())
+        self.tallies = list(tallies(scores, rows).values())
         unscored = [row for row in rows if not row.is_scored]
         gaps = {prompt_of(row): row for row in unscored if prompt_of(row) not in scores}.values()
         self.is_refused = any(row.counts_as == "window" for row in unscored)
@@ -60,7 +60,7 @@ class Length:
 
     @cached_property
     def score(self) -> Estimate:
-        return estimate(self.texts)
+        return estimate(self.tallies)
 
     @cached_property
     def has_every_depth(self) -> bool:
@@ -72,9 +72,9 @@ class Length:
         return {row.depth_percent for row in self.rows if row.score is not None and row.score < 1}
 
     @cached_property
-    def texts_at_worst(self) -> list[Tally]:
+    def tallies_at_worst(self) -> list[Tally]:
         """With the withheld replies as wrong."""
-        return Length(self.tokens, with_withheld_as(0.0, self.rows)).texts if self.withheld else self.texts
+        return Length(self.tokens, with_withheld_as(0.0, self.rows)).tallies if self.withheld else self.tallies
 
     @property
     def is_mostly_lost(self) -> bool:
@@ -85,14 +85,16 @@ class Length:
         """Cells that were never sent do not count here."""
         return self.lost - self._unsent > self.answers
 
-    def reaches(self, mark: float) -> bool:
-        return bool(self.answers) and self.mean >= mark - TOLERANCE
+    def reaches(self, threshold: float) -> bool:
+        return bool(self.answers) and self.mean >= threshold - TOLERANCE
 
-    def looks_under(self, mark: float) -> bool:
-        """Whether its answers are too poor to be bad luck, or too few and too poor to be trusted."""
-        return bool(self.answers) and (self.mean < mark / 2 or interval(self.total, self.answers, 0.1)[1] < mark)
+    def looks_under(self, threshold: float) -> bool:
+        """Whether its replies are too poor to be bad luck, or too few and too poor to be trusted."""
+        return bool(self.answers) and (
+            self.mean < threshold / 2 or interval(self.total, self.answers, 0.1)[1] < threshold
+        )
 
-    def outcome(self, mark: float) -> LengthOutcome:
+    def outcome(self, threshold: float) -> LengthOutcome:
         """A pass or a failure only where no result of its open cells could change it.
 
         Unsent cells are no random sample, so they stay open. So do failed ones, where they are the majority.
@@ -103,10 +105,10 @@ class Length:
             return "untested"
         if self.answers:
             still_open = self.skipped + (self.lost if self.mostly_failed else self._unsent)
-            if mark <= 0 or self.total + still_open < mark * (self.answers + still_open) - TOLERANCE:
+            if threshold <= 0 or self.total + still_open < threshold * (self.answers + still_open) - TOLERANCE:
                 return "fail"
             still_open = max(still_open, self.skipped + self._unsent + self.withheld)
-            if self.total >= mark * (self.answers + still_open) - TOLERANCE:
+            if self.total >= threshold * (self.answers + still_open) - TOLERANCE:
                 return "pass"
         return "unsettled" if self.skipped else "missing"
 

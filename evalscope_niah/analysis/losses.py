@@ -14,7 +14,7 @@ from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.stats.drops import Place, find_drops
 from evalscope_niah.store.scores import (
-    count_texts,
+    count_haystacks,
     is_too_many_lost,
     prompt_scores,
 )
@@ -86,7 +86,7 @@ def shorter_lengths(old: Mapping[Series, Curve], new: Mapping[Series, Curve]) ->
     for part in (part for part in old if part in new):
         was, reached = of_curve(old[part]).tokens or 0, of_curve(new[part])
         now = reached.tokens or 0
-        between = [_texts_between(side[part], now, was) for side in (old, new)]
+        between = [_scores_between(side[part], now, was) for side in (old, new)]
         if reached.falls_short and all(between):
             drops = find_drops({(*part, was): between[0]}, {(*part, was): between[1]}, paired=False)
             where: dict[str, Any] = {
@@ -100,9 +100,9 @@ def shorter_lengths(old: Mapping[Series, Curve], new: Mapping[Series, Curve]) ->
             yield finding, fmean(between[0]) - fmean(between[1])
 
 
-def _texts_between(curve: Curve, shorter: int, longer: int) -> list[float]:
+def _scores_between(curve: Curve, shorter: int, longer: int) -> list[float]:
     lengths = (length for length in curve.scored if shorter < length.tokens <= longer)
-    return [text.total / text.questions for length in lengths for text in length.texts]
+    return [tally.total / tally.questions for length in lengths for tally in length.tallies]
 
 
 def lost_tasks(old: Mapping[Series, Curve], new: Mapping[Series, Curve]) -> Iterator[Finding]:
@@ -176,7 +176,7 @@ def unsent(after: list[Row], max_unscored: float) -> Iterator[Finding]:
 
 
 def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: list[Row]) -> tuple[Finding, int] | None:
-    """Where more of the candidate's texts have them, and how many.
+    """Where more of the candidate's haystacks have them, and how many.
 
     The p-value is a sign test's, for a model that has some by itself.
     """
@@ -184,10 +184,10 @@ def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: l
 
     after = _within_reach(after, [row for row in before if row.is_scored])
     old, new = ([row for row in rows if row.failure == kind] for rows in (before, after))
-    had, has = count_texts(old), count_texts(new)
+    had, has = count_haystacks(old), count_haystacks(new)
     if has <= had:
         return None
-    sizes = [count_texts(row for row in rows if row.is_scored) for rows in (before, after)]
+    sizes = [count_haystacks(row for row in rows if row.is_scored) for rows in (before, after)]
     p_value = float(bdtrc(has - 1, has + had, sizes[1] / sum(sizes)))
     return _of_rows(kind, new).model_copy(update={"before": len(old), "p_value": p_value}), has
 

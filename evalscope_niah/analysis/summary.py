@@ -99,13 +99,13 @@ def summarise(
     run: Run, threshold: float | None = None, threshold_mode: str | None = None, show_score: bool | None = None
 ) -> Summary:
     """The options default to the run's own settings."""
-    bar = Threshold.of(run, threshold, threshold_mode)
+    chosen = Threshold.of(run, threshold, threshold_mode)
     scored = [row for row in run.rows if row.is_scored]
     misses = [row for row in on_grid(scored) if (row.score or 0) < RIGHT]
     return Summary(
         model=run.model,
         info=run.info,
-        threshold=bar,
+        threshold=chosen,
         show_score=bool(run.info.settings.get("show_score")) if show_score is None else show_score,
         statuses=count_statuses(run.rows),
         scorers=accounting.scorers(run.rows),
@@ -121,7 +121,7 @@ def summarise(
             (r for r in misses if r.failure == "garbage"), key=attrgetter("context_length"), default=None
         ),
         subsets={
-            name: _subset(rows, bar, run.info.stopped_by_cap)
+            name: _subset(rows, chosen, run.info.stopped_by_cap)
             for name, rows in grouped(run.rows, lambda row: row.subset).items()
         },
     )

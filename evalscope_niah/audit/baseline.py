@@ -23,7 +23,7 @@ class AgainstBaseline(FrozenModel):
     decision: Decision
     change: ReplyChange | None
     noise: ReplyChange | None
-    """The baseline against itself, on the same texts under other tags."""
+    """The baseline against itself, on the same haystacks under other tags."""
 
     @property
     def has_fallen(self) -> bool:

@@ -43,7 +43,7 @@ class AuditDesign(Design):
             job = replace(job, dataset_args={**job.dataset_args, "subset_list": ["english"]})
         job = following_its_baseline(job)
         settings = job.settings if job.baseline else _with_audit_grid(job.settings)
-        # A cold request must meet no other cell's text in the cache.
+        # A cold request must meet no other cell's haystack in the cache.
         plan = with_its_baselines_test(make_plan(job, settings.model_copy(update={"unique_prompts": True}), _ladder))
         added = [cell for cell in plan.cells if cell.condition and plan.is_added(cell)]
         grid = list(dict.fromkeys(replace(cell, condition=None) for cell in plan.cells if not plan.is_added(cell)))
@@ -61,7 +61,7 @@ class AuditDesign(Design):
         return plan.settings.concurrency
 
     def to_send(self, plan: Plan, rows: Mapping[Cell, Row], missing: set[Cell]) -> set[Cell]:
-        """The requests that follow a cold one need its text in the cache again."""
+        """The requests that follow a cold one need its haystack in the cache again."""
         for row in rows.values():
             if row.state is State.SERVER_DIED:
                 request = f"a {row.condition} request of {row.context_length:,} tokens"

@@ -12,7 +12,7 @@ from evalscope_niah.core.cell import CONDITIONS, Condition
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.core.states import State
 from evalscope_niah.grading.garbage import ending_run
-from evalscope_niah.store.scores import RIGHT, PromptKey, text_of
+from evalscope_niah.store.scores import RIGHT, PromptKey, haystack_of
 from evalscope_niah.tasks.scoring import SentValues
 
 Test = Literal["garbage", "leak", "crash", "truncated", "drop"]
@@ -104,7 +104,7 @@ def cold_twins(rows: Sequence[Row]) -> dict[tuple[PromptKey, int], Row]:
 
 
 def twin_key(row: Row) -> tuple[PromptKey, int]:
-    return text_of(row), row.repeat
+    return haystack_of(row), row.repeat
 
 
 def suspicions(rows: Sequence[Row], window: int | None = None) -> list[Suspicion]:

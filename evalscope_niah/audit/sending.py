@@ -24,7 +24,7 @@ from evalscope_niah.server.probes import ONE_LINE
 from evalscope_niah.tasks.base import Problem
 
 _ORDER = ("cold", *AFTER_COLD, "partial")
-"""`partial` has a tag of its own, and so may push the cold request's text out of the cache."""
+"""`partial` has a tag of its own, and so may push the cold request's haystack out of the cache."""
 
 
 class AuditSchedule(Schedule):
@@ -71,10 +71,10 @@ class AuditSchedule(Schedule):
             yield from self._in_steps([cell for cell in cells if cell.condition in ("cold", *doubted)])
 
     def _in_steps(self, cells: list[Cell]) -> Iterator[list[Cell]]:
-        """A text's requests follow one another, the cold one first. Waves come last, as they may crash a server."""
+        """A haystack's requests follow one another, the cold one first. Waves come last, as they may crash a server."""
         alone = [cell for cell in cells if cell.condition != "concurrent"]
-        for text in grouped(alone, lambda cell: replace(cell, condition=None)).values():
-            yield from ([cell] for cell in sorted(text, key=lambda cell: _ORDER.index(cell.condition)))
+        for haystack in grouped(alone, lambda cell: replace(cell, condition=None)).values():
+            yield from ([cell] for cell in sorted(haystack, key=lambda cell: _ORDER.index(cell.condition)))
         together = sorted((cell for cell in cells if cell.condition == "concurrent"), key=lambda cell: cell.repeat)
         size = self._plan.settings.concurrency
         # A last request that would go alone takes one from the wave before it.
@@ -162,7 +162,7 @@ def _is_the_servers(failure: Failure) -> bool:
 
 
 def confirming_rounds(plan: Plan, planned: Sequence[Cell]) -> Iterator[list[Cell]]:
-    """For one length. They are over new texts, since a weak model would fail again on those that it has failed on."""
+    """The further cells of one length, round by round. Their haystacks are new, as a weak model would fail alike."""
     pattern = list(dict.fromkeys(replace(cell, seed=0, repeat=0) for cell in planned))
     seeds = count(1 + max(*plan.settings.seeds, *(cell.seed for cell in planned)))
     asked = sum(cell.condition == "cold" for cell in planned)

@@ -118,9 +118,9 @@ def result_of(audit: Audit, condition: Condition) -> str:
         clauses.append(f"not exercised, as {_UNPROVEN[condition]}")
     elif condition == "cold" and (tokens := own.effective_length.tokens):
         if not any(at.status == "failed" and at.context_length <= tokens for at in own.by_length):
-            clauses.append(f"reliable to {style(tokens)}")
+            clauses.append(f"holds to {style(tokens)}")
     elif own.status == "passed":
-        weak = "no fault, though the model is not reliable at any length"
+        weak = "no fault, though the model holds at no length"
         clauses.append(weak if condition == "cold" else "no worse than cold")
     if own.doubt:
         clauses.append(_doubt(audit, own))
@@ -162,7 +162,7 @@ def _doubt(audit: Audit, own: ConditionResult) -> str:
         return f"not proven, as most replies at {_listed(audit, lengths)} have nothing to do with the question"
     if unsent := sum(at.unsent for at in own.by_length):
         return f"not proven, as the audit stopped with {plural(unsent, 'cell')} still to do"
-    return "not proven, as too many requests have no answer"
+    return "not proven, as too many requests have no reply"
 
 
 def _against(against: AgainstBaseline) -> str:

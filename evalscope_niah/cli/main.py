@@ -169,11 +169,11 @@ def build_parser() -> argparse.ArgumentParser:
             "--max-drop", type=_checked(_share), default=0.05, metavar="D", help="the margin of no_worse (default 0.05)"
         )
 
-    tasks = command("tasks", "list the tasks, or print a sample prompt of one")
+    tasks = command("tasks", "list the tasks, or print an example prompt of one")
     tasks.add_argument("name", nargs="?", metavar="TASK", help="a task or a suite; default: list them all")
-    tasks.add_argument("--subset", type=_checked(values.subset_name), default="english", help="the sample's language")
+    tasks.add_argument("--subset", type=_checked(values.subset_name), default="english", help="the example's subset")
     tasks.add_argument(
-        "--length", type=_checked(values.token_count), default=1000, help="the sample's tokens (default 1000)"
+        "--length", type=_checked(values.token_count), default=1000, help="the example's length (default 1000)"
     )
     return parser
 
@@ -196,17 +196,17 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     )
     test.add_argument("--lengths", metavar="4k,16k", help="the context lengths, in tokens")
     test.add_argument("--depths", metavar="N|0,50,100", help="how many depths, or a list; `50,` is the one depth 50")
-    test.add_argument("--seeds", metavar="0,1,2", help="each seed asks the whole grid on other texts")
-    test.add_argument("--subsets", "--subset", metavar="english,chinese", help="the prompts' languages")
+    test.add_argument("--seeds", metavar="0,1,2", help="each seed asks the whole grid on other haystacks")
+    test.add_argument("--subsets", "--subset", metavar="english,chinese", help="the subsets to run")
     test.add_argument("--task", metavar="NAME,...", help="tasks or suites; see the tasks command")
     test.add_argument("--task-arg", action="append", default=[], metavar="KEY=VALUE", help="or TASK.KEY=VALUE")
-    test.add_argument("--needle", action="append", metavar="TEXT", help="a fact of your own to bury; once for each")
+    test.add_argument("--needle", action="append", metavar="TEXT", help="a fact of your own to hide; once for each")
     test.add_argument("--answer", action="append", metavar="TEXT", help="per needle; for one needle, its alternatives")
     test.add_argument("--question", metavar="TEXT", help="what to ask about your needles")
     test.add_argument("--haystack", metavar="SOURCE", help="hub, generated, noise, or a file, folder or glob")
     test.add_argument("--tokenizer", "--tokenizer-path", metavar="PATH", help="a hub id, folder or file, or `estimate`")
     test.add_argument(
-        "--shared-haystack", action=argparse.BooleanOptionalAction, help="ask all depths of a length over one text"
+        "--shared-haystack", action=argparse.BooleanOptionalAction, help="ask all depths of a length over one haystack"
     )
     test.add_argument(
         "--search", metavar="grid|bisect|settle", help="ask the whole grid, or search for the effective length"
@@ -230,7 +230,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     )
     outputs.add_argument("--work-dir", metavar="DIR", help="default: outputs")
     outputs.add_argument("--use-cache", metavar="DIR", help="resume the run in this folder")
-    outputs.add_argument("--rerun-review", action="store_true", default=None, help="also grade its answers again")
+    outputs.add_argument("--rerun-review", action="store_true", default=None, help="also grade its replies again")
 
 
 def _add_strict(parser: argparse._ActionsContainer, default: bool, purpose: str) -> None:

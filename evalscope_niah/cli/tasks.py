@@ -60,7 +60,7 @@ def _details(name: str, subset: Any, length: int) -> dict[str, Any]:
         # It needs data or arguments that only a run's config can give.
         return details
     try:
-        prompt, problem = sample_prompt(name, subset, length)
+        prompt, problem = _example_prompt(name, subset, length)
     except DoesNotFit as error:
         raise InputError(f"--length: {length:,} is too short for {name}. {error}") from None
     sample = {"subset": subset, "prompt": prompt, "expected": list(problem.expected), "chance": problem.chance}
@@ -95,7 +95,7 @@ def _show_listing(content: dict[str, Any], console: Console) -> None:
     for name, members in content["suites"].items():
         suites.add_row(name, ", ".join(members))
     console.print(
-        tasks, "", suites, "", "For a task's arguments and a sample prompt: evalscope-niah tasks NAME", sep="\n"
+        tasks, "", suites, "", "For a task's arguments and an example prompt: evalscope-niah tasks NAME", sep="\n"
     )
 
 
@@ -109,14 +109,14 @@ def _show_details(content: dict[str, Any], console: Console) -> None:
         console.print(table, "")
     sample = content["sample"]
     if sample is None:
-        console.print("There is no sample prompt: this task is built from what you give it in task_args.")
+        console.print("There is no example prompt: this task is built from what you give it in task_args.")
         return
-    print(f"--- Sample prompt ---\n{sample['prompt']}\n---\nExpected: {', '.join(sample['expected'])}")
+    print(f"--- Example prompt ---\n{sample['prompt']}\n---\nExpected: {', '.join(sample['expected'])}")
     if sample["chance"] is not None:
         print(f"Chance score: {sample['chance']:.2f}")
 
 
-def sample_prompt(
+def _example_prompt(
     task_name: str, language: Language, length: int = 1000, args: Mapping[str, Any] | None = None
 ) -> tuple[str, Problem]:
     task = create_task(task_name, args)

@@ -87,7 +87,7 @@ class Chart:
     curves: Mapping[str, Mapping[float, Estimate]]
     base: float | None = None
     """The place of the scores with no haystack, which no line joins."""
-    mark: float | None = None
+    threshold: float | None = None
     holds: Sequence[float] = ()
     """Where the effective length's range starts, its estimate, and where the range ends."""
     means: Mapping[float, float] = field(default_factory=dict)

@@ -28,9 +28,9 @@ def by_length(title: str, parts: Mapping[str, ScoreSummary | Entry], more: Seque
     }
     if any(part.base for part in parts.values()):
         ticks[base] = "none"
-    marks = {part.effective_length.pass_mark for part in parts.values()}
+    thresholds = {part.effective_length.pass_mark for part in parts.values()}
     axis = "Context length (tokens; none is no haystack)" if base in ticks else "Context length (tokens)"
-    return Chart(title, axis, ticks, curves, base, marks.pop() if len(marks) == 1 else None)
+    return Chart(title, axis, ticks, curves, base, thresholds.pop() if len(thresholds) == 1 else None)
 
 
 def of_task(title: str, task: str, part: ScoreSummary) -> Chart:

@@ -137,12 +137,13 @@ def protocol(runs: SideBySide) -> str:
 
     tasks, subsets = (dict.fromkeys(getattr(entry, name) for entry in runs.table) for name in ("task", "subset"))
     notices = [notice for run in runs.runs for notice in run.info.notices]
-    answers = sorted(sum(row.is_scored for row in run.rows) for run in runs.runs)
+    replies = sorted(sum(row.is_scored for row in run.rows) for run in runs.runs)
     facts = [
         f"evalscope-niah {each(run.info.plugin_version for run in runs.runs) or __version__}",
         f"{', '.join(tasks)} in {' and '.join(subsets)}",
-        (texts := each(name for run in runs.runs for name in run.info.haystacks.values())) and f"haystack {texts}",
-        f"{' to '.join(dict.fromkeys(f'{n:,}' for n in (answers[0], answers[-1])))} answers a run",
+        (haystacks := each(name for run in runs.runs for name in run.info.haystacks.values()))
+        and f"haystack {haystacks}",
+        f"{' to '.join(dict.fromkeys(f'{n:,}' for n in (replies[0], replies[-1])))} replies a run",
         (scorers := each(row.scorer for run in runs.runs for row in run.rows)) and f"scored by {scorers}",
         wording.threshold_label(runs.rules.threshold, any(entry.base for entry in runs.table)),
         *dict.fromkeys(notice.fallback for notice in notices if notice.code != "room_for_the_answer"),

@@ -13,7 +13,7 @@ from evalscope_niah.report.wording import PLAIN, plural, span
 from evalscope_niah.settings.config_file import has_masked_keys, read_config
 
 WORDS = {"worse": "Worse", "better": "Better", "no_worse": "No worse", "inconclusive": "Inconclusive"}
-LEAST_TEXTS = 4
+LEAST_HAYSTACKS = 4
 """With fewer, the interval holds 0 whatever they show."""
 
 
@@ -51,12 +51,12 @@ def reasons(decision: Decision) -> list[str]:
 
 def means(whole: Change) -> str:
     shown = f" (the difference's 95% interval is {interval(whole)})" if interval(whole) else ""
-    texts = f" in {plural(whole.texts, 'text')}" if whole.texts < whole.cells else ""
-    return f"{whole.candidate:.3f} against {whole.baseline:.3f} on {plural(whole.cells, 'cell')}{texts}{shown}"
+    haystacks = f" in {plural(whole.texts, 'haystack')}" if whole.texts < whole.cells else ""
+    return f"{whole.candidate:.3f} against {whole.baseline:.3f} on {plural(whole.cells, 'cell')}{haystacks}{shown}"
 
 
 def interval(change: Change) -> str | None:
-    return span(change, "+") if change.texts >= LEAST_TEXTS else None
+    return span(change, "+") if change.texts >= LEAST_HAYSTACKS else None
 
 
 def means_line(decision: Decision) -> str | None:

@@ -110,7 +110,7 @@ def _from_the_rows(summary: Summary) -> list[Notice]:
 
 
 def _cache_misses(shared: Sharing) -> tuple[str, str]:
-    later = f"{shared.later_questions:,} questions that followed another over the same text"
+    later = f"{shared.later_questions:,} questions that followed another over the same haystack"
     if shared.cache_hits:
         return "few_cache_hits", (
             f"The server's cache served only {shared.cache_hits:,} of the {later}, so sharing saved less than it can. "

@@ -80,7 +80,7 @@ def reach(effective: EffectiveLength, style: LengthStyle, lengths_differ: bool =
     elif effective.settled is None:
         line += f"; {following} tokens falls below the threshold"
     if sent := effective.prompt_tokens:
-        line += f"; the prompts there had {sent:,} tokens, and the rest was for the answer"
+        line += f"; the prompts there had {sent:,} tokens, and the rest was for the reply"
     return line if effective.low else f"too few cells to be sure of any length, but so far it {line}"
 
 
@@ -200,19 +200,19 @@ def verdict(part: ScoreSummary, style: LengthStyle) -> str:
 def skills_verdict(skills: Mapping[str, ScoreSummary], style: LengthStyle) -> str:
     """Such as "finds facts to 128k, combines them to 16k". It leaves out the skills that were not measured."""
     clauses: list[str] = []
-    unreliable = []
+    failing = []
     for skill in [*(name for name in SKILLS if name in skills), *(name for name in skills if name not in SKILLS)]:
         effective = skills[skill].effective_length
         if not effective.tokens:
-            unreliable += [skill] if effective.is_measured else []
+            failing += [skill] if effective.is_measured else []
             continue
         action = SKILLS.get(skill, f"handles {skill}")
         bound = "at least " if effective.limited_by in ("grid", "missing") else ""
         length = style(effective.tokens)
         clauses.append(f"{action if clauses else action.replace('them', 'facts')} to {bound}{length}")
-    if unreliable:
+    if failing:
         clauses.append(
-            f"{'and ' if clauses else ''}has no effective length where it {' or '.join(map(_action, unreliable))}"
+            f"{'and ' if clauses else ''}has no effective length where it {' or '.join(map(_action, failing))}"
         )
     return ", ".join(clauses)
 

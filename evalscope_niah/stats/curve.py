@@ -1,8 +1,8 @@
-"""The curve of score by length, as a sample of the curves that the answers leave plausible.
+"""The curve of score by length, as a sample of the curves that the replies leave plausible.
 
 The score's logit is a Markov chain along the lengths, which never rises. It starts at the base, the score with no
 haystack. The chain is filtered exactly on a grid of scores, once for each shape of curve and each correlation within a
-text, and whole curves are then drawn from it with a fixed seed. Every figure of a verdict is read from those draws.
+haystack, and whole curves are then drawn from it with a fixed seed. Every figure of a verdict is read from those draws.
 """
 
 import math
@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalscope_niah.stats.intervals import TAIL
-from evalscope_niah.stats.texts import (
+from evalscope_niah.stats.haystacks import (
     ANY_SCORE,
     CORRELATION_PRIOR,
     CORRELATIONS,
@@ -25,6 +24,7 @@ from evalscope_niah.stats.texts import (
     Tally,
     log_likelihood,
 )
+from evalscope_niah.stats.intervals import TAIL
 
 DRAWS = 2000
 
@@ -39,7 +39,7 @@ class Shape(NamedTuple):
     """The chance of a cliff, to any lower score."""
 
 
-# Published curves fall by 0.2 to 0.7. Without the flat shape, a score just under the mark would pass at short lengths.
+# Published curves fall by 0.2 to 0.7. Without the flat shape, a score just under the threshold would pass early on.
 SHAPES = (Shape(0.4, 0.0, 0.1), Shape(0.3, 0.25, 0.1), Shape(0.3, 0.6, 0.1))
 _STEADINESS = 2
 """The gamma distribution's shape for one doubling's fall."""
@@ -49,8 +49,8 @@ _BASE_UNRELATED = 0.4
 _BASE_PRIOR = ANY_SCORE / np.sqrt(1 - SCORES) / (ANY_SCORE / np.sqrt(1 - SCORES)).sum()
 """With no haystack, many models are all but perfect."""
 _AFTER_A_CLIFF = ANY_SCORE + 0.5 * (LOGITS[0] == LOGITS)
-"""A build that breaks often scores nothing. Without that, clean passes and failures read as texts that fail whole."""
-# Keeps answers that no falling curve explains from making every curve impossible.
+"""Many cliffs end at 0, as a broken build does. Else they would read as haystacks that fail whole."""
+# Keeps replies that no falling curve explains from making every curve impossible.
 _NEXT_TO_NEVER = 1e-200
 
 
@@ -61,7 +61,7 @@ class Curves:
     scores: np.ndarray
     """By draw and length."""
     correlation: float
-    """Within a text, on average over the draws."""
+    """Within a haystack, on average over the draws."""
 
     @property
     def widths(self) -> np.ndarray:
@@ -70,15 +70,15 @@ class Curves:
             np.ptp(np.quantile(np.column_stack([self.base, self.scores]), [TAIL, 1 - TAIL], axis=0), axis=0)
         )
 
-    def steps(self, marks: np.ndarray) -> np.ndarray:
-        """For each draw, how many lengths reach its mark before one does not."""
-        return np.cumprod(self.scores >= marks[:, None], axis=1).sum(axis=1)
+    def steps(self, thresholds: np.ndarray) -> np.ndarray:
+        """For each draw, how many lengths reach its threshold before one does not."""
+        return np.cumprod(self.scores >= thresholds[:, None], axis=1).sum(axis=1)
 
     def information(self, doubts: np.ndarray, questions: np.ndarray) -> np.ndarray:
-        """How much one more text would tell: at the base, and then at each length.
+        """How much one more haystack would tell: at the base, and then at each length.
 
         `doubts` says of each draw whether some statements are true, and the result is the variance that they would
-        lose. A text of so many `questions` is taken as a noisy reading of the score.
+        lose. A haystack of so many `questions` is taken as a noisy reading of the score.
         """
         scores = np.column_stack([self.base, self.scores])
         covariances = (doubts - doubts.mean(axis=0)).T @ (scores - scores.mean(axis=0)) / len(doubts)
@@ -87,8 +87,8 @@ class Curves:
 
 
 def fit(base: Sequence[Tally], lengths: Mapping[int, Sequence[Tally]], may_rise: bool = False) -> Curves:
-    """`lengths` are in ascending order, and may lack answers. With `may_rise` no length tells of another."""
-    likelihoods = [log_likelihood(texts) for texts in (base, *lengths.values())]
+    """`lengths` are in ascending order, and may lack replies. With `may_rise` no length tells of another."""
+    likelihoods = [log_likelihood(tallies) for tallies in (base, *lengths.values())]
     chains = [_chain(shape, list(lengths), bool(base), may_rise) for shape in SHAPES]
     filtered = [_filter(chain, likelihoods) for chain in chains]
     evidence = np.array([log_evidence for _, log_evidence in filtered])
@@ -147,9 +147,9 @@ def _step(shape: Shape, doublings: float) -> np.ndarray:
 
 
 def _filter(chain: Sequence[np.ndarray], likelihoods: Sequence[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
-    """From the longest length down: how likely the answers from each place on are, by correlation and score there.
+    """From the longest length down: how likely the replies from each place on are, by correlation and score there.
 
-    Also gives the logarithm of the chance of all answers, by correlation.
+    Also gives the logarithm of the chance of all replies, by correlation.
     """
     messages, later = [], np.zeros_like(likelihoods[0])
     for step, likelihood in zip(reversed(chain), reversed(likelihoods), strict=True):

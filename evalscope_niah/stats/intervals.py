@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalscope_niah.core.models import FrozenModel
-from evalscope_niah.stats.texts import Tally, independent_answers
+from evalscope_niah.stats.haystacks import Tally, independent_replies
 
 TAIL = 0.025
 Z = 1.959964
 TOLERANCE = 1e-9
-"""A sum of scores may miss a mark by this much through rounding alone."""
+"""A sum of scores may miss a threshold by this much through rounding alone."""
 
 
 class Sample(NamedTuple):
@@ -44,12 +44,12 @@ def interval(total: float, count: float, tail: float = TAIL) -> tuple[float, flo
     return float(low), float(high)
 
 
-def estimate(texts: Sequence[Tally], tail: float = TAIL, times: float = 1) -> Estimate:
-    """The mean of the answers. `times` gives the interval of so many times the texts, with the same results."""
-    if not texts:
+def estimate(tallies: Sequence[Tally], tail: float = TAIL, times: float = 1) -> Estimate:
+    """The mean of the replies. `times` gives the interval of so many times the haystacks, with the same results."""
+    if not tallies:
         return Estimate()
-    mean = math.fsum(text.total for text in texts) / sum(text.questions for text in texts)
-    count = times * independent_answers(texts)
+    mean = math.fsum(tally.total for tally in tallies) / sum(tally.questions for tally in tallies)
+    count = times * independent_replies(tallies)
     low, high = interval(mean * count, count, tail)
     return Estimate(score=mean, low=low, high=high)
 

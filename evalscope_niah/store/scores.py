@@ -11,8 +11,8 @@ from evalscope_niah.core.cell import CONTEXT_ONLY
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import FailureKind, Row
 from evalscope_niah.core.states import Status
+from evalscope_niah.stats.haystacks import Tally
 from evalscope_niah.stats.intervals import Estimate, Sample, estimate
-from evalscope_niah.stats.texts import Tally
 
 MOST_LOST_AT_A_LENGTH = 0.25
 RIGHT = 0.5
@@ -57,30 +57,36 @@ def prompt_scores(rows: Iterable[Row]) -> Scores:
     return {prompt: fmean(repeats) if len(repeats) > 1 else repeats[0] for prompt, repeats in scores.items()}
 
 
-def text_of(row: Row) -> PromptKey:
-    """The same for all cells of a shared text, and for an audit's cell under all conditions."""
+def haystack_of(row: Row) -> PromptKey:
+    """The same for all cells of a shared haystack, and for an audit's cell under all conditions."""
     prompt = prompt_of(row)._replace(condition=None)
     return prompt if row.shared_text is None else prompt._replace(depth_percent=-1, item=row.shared_text)
 
 
-def count_texts(rows: Iterable[Row]) -> int:
-    return len({(text_of(row), row.repeat) for row in rows})
+def count_haystacks(rows: Iterable[Row]) -> int:
+    return len({(haystack_of(row), row.repeat) for row in rows})
 
 
 def tallies(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Tally]:
-    """The scores of each text. Answers over one text may rise and fall together."""
-    texts = {prompt_of(row): text_of(row) for row in rows if row.shared_text is not None or row.condition}
-    if not texts:
+    """The scores of each haystack. Replies over one haystack may rise and fall together."""
+    haystacks = {prompt_of(row): haystack_of(row) for row in rows if row.shared_text is not None or row.condition}
+    if not haystacks:
         return {prompt: Tally(score) for prompt, score in scores.items()}
-    groups = grouped(scores, lambda prompt: texts.get(prompt, prompt))
-    return {text: Tally(math.fsum(map(scores.__getitem__, prompts)), len(prompts)) for text, prompts in groups.items()}
+    groups = grouped(scores, lambda prompt: haystacks.get(prompt, prompt))
+    return {
+        haystack: Tally(math.fsum(map(scores.__getitem__, prompts)), len(prompts))
+        for haystack, prompts in groups.items()
+    }
 
 
-def by_text(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Sample]:
-    """For a comparison, in which a shared text is one observation."""
-    texts = tallies(scores, rows)
-    most = max((text.questions for text in texts.values()), default=1)
-    return {key: Sample(text.total / text.questions, text.questions / most) for key, text in texts.items()}
+def by_haystack(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Sample]:
+    """For a comparison, in which a shared haystack is one observation."""
+    haystacks = tallies(scores, rows)
+    most = max((haystack.questions for haystack in haystacks.values()), default=1)
+    return {
+        key: Sample(haystack.total / haystack.questions, haystack.questions / most)
+        for key, haystack in haystacks.items()
+    }
 
 
 def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Scores]:

@@ -1,4 +1,4 @@
-"""Shared texts, on simulated models whose errors are independent, fail a whole text, or both."""
+"""Shared haystacks, on simulated models whose errors are independent, fail a whole haystack, or both."""
 
 import random
 from statistics import fmean
@@ -11,12 +11,12 @@ from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.store.scores import mean_score
 from tests.support.cells import DEPTHS, LENGTHS, make_row, make_run
 
-every_model = pytest.mark.parametrize("whole", [0, 0.5, 1], ids=["independent", "both", "whole texts"])
+every_model = pytest.mark.parametrize("whole", [0, 0.5, 1], ids=["independent", "both", "whole haystacks"])
 TRIALS = 100
 
 
 def rows_of(rng, chance, whole, lengths=LENGTHS, seeds=2):
-    """A share `whole` of the texts has one draw for all its questions."""
+    """A share `whole` of the haystacks has one draw for all its questions."""
     rows = []
     for length in lengths:
         for seed in range(seeds):

@@ -248,3 +248,8 @@ def test_power(case):
 
 def test_a_drop_as_large_as_the_margin_is_seldom_called_no_worse():
     assert rates(lambda *_: 1, lambda *_: 0.95)["no_worse"] <= 0.05
+
+
+def test_cells_that_share_a_haystack_are_counted_by_haystack():
+    rows = make_rows(right, shared_text=0)
+    assert "on 100 cells in 10 haystacks" in headline(decided(rows, rows))

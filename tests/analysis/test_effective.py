@@ -6,8 +6,8 @@ import pytest
 from evalscope_niah.analysis.effective import effective_length
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.stats.haystacks import Tally
 from evalscope_niah.stats.intervals import Sample, estimate, paired_difference, unpaired_difference
-from evalscope_niah.stats.texts import Tally
 from tests.support.cells import LENGTHS, make_row, make_rows, noisy
 
 PASS, FAIL, SKIP = [1] * 10, [0] * 10, ["search"] * 10

@@ -227,14 +227,14 @@ def with_a_base(right, outcome, **fields):
 
 
 @pytest.mark.parametrize("right", [0, 6])
-def test_a_base_that_the_shortest_length_clearly_beats_sets_no_mark(right):
+def test_a_base_that_the_shortest_length_clearly_beats_sets_no_threshold(right):
     run = make_run(with_a_base(right, lambda length, depth: length <= 3000 or depth < 50))
     part = summarise(run, threshold_mode="relative").subsets["english"].part
     assert (part.effective_length.tokens, part.effective_length.pass_mark) == (3000, 0.85)
     assert "share of its score at 1k" in sentences.task_line(part, LengthStyle.of(LENGTHS), False)
 
 
-def test_clean_shared_texts_that_then_all_fail_are_a_cliff():
+def test_clean_shared_haystacks_that_then_all_fail_are_a_cliff():
     subset = english(with_a_base(20, lambda length, _: length <= 5000, shared_text=0))
     scores = [point["score"] for point in subset["tasks"]["needle"]["curve"]]
     assert scores[4] > 0.9 > 0.1 > scores[5]

@@ -47,7 +47,7 @@ def test_arguments_come_with_this_tasks_defaults_and_limits(printed):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_task_that_needs_no_data_has_a_sample(printed, name):
-    assert ("Sample prompt" in printed(name)) == (name not in ("cases", "many_shot"))
+    assert ("Example prompt" in printed(name)) == (name not in ("cases", "many_shot"))
 
 
 def test_wrong_input_is_named(printed):

@@ -83,9 +83,9 @@ def _draw(axes: Axes, chart: Chart, room: int) -> None:
     for place, state in chart.gaps.items():
         half = min((abs(place - other) for other in places if other != place), default=span) / 2
         axes.axvspan(place - half, place + half, **hatching(state))
-    if chart.mark is not None:
-        axes.axhline(chart.mark, color=GREY, linestyle=":", linewidth=1)
-        axes.text(0.01, 0.03, f"··· threshold {chart.mark:.2f}", color=GREY, size=8, transform=axes.transAxes)
+    if chart.threshold is not None:
+        axes.axhline(chart.threshold, color=GREY, linestyle=":", linewidth=1)
+        axes.text(0.01, 0.03, f"··· threshold {chart.threshold:.2f}", color=GREY, size=8, transform=axes.transAxes)
     if chart.holds:
         axes.plot(chart.holds[::2], [0, 0], color=COLOURS[0], linewidth=5, clip_on=False, zorder=3)
         axes.axvline(chart.holds[1], color=COLOURS[0], linewidth=0.8)

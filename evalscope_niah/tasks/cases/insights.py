@@ -10,8 +10,8 @@ from evalscope_niah.core.cell import CONTEXT_ONLY, NO_CONTEXT
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel, Insights, Table, optional
 from evalscope_niah.core.rows import Row
+from evalscope_niah.stats.haystacks import Tally
 from evalscope_niah.stats.intervals import Estimate, estimate
-from evalscope_niah.stats.texts import Tally
 from evalscope_niah.store.scores import RIGHT, explained_by_controls, on_grid, on_same_records
 
 
