@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from statistics import mode
 
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel, optional
@@ -55,15 +56,14 @@ class Sharing(FrozenModel):
 
 
 def sharing(rows: Iterable[Row]) -> Sharing | None:
-    texts = grouped((row for row in rows if row.shared_text is not None and row.response is not None), haystack_of)
+    haystacks = grouped((row for row in rows if row.shared_text is not None and row.response is not None), haystack_of)
+    if not haystacks:
+        return None
     # The first question of a haystack is the one that the cache served least.
-    later = [
-        row.usage for asked in texts.values() for row in sorted(asked, key=lambda usage: usage.usage.is_cache_hit)[1:]
-    ]
-    hits = (
-        sum(usage.is_cache_hit for usage in later) if any(usage.cached_tokens is not None for usage in later) else None
-    )
-    return Sharing(texts=len(texts), later_questions=len(later), cache_hits=hits) if texts else None
+    later = [row.usage for own in haystacks.values() for row in sorted(own, key=lambda row: row.usage.is_cache_hit)[1:]]
+    is_reported = any(usage.cached_tokens is not None for usage in later)
+    hits = sum(usage.is_cache_hit for usage in later) if is_reported else None
+    return Sharing(texts=len(haystacks), later_questions=len(later), cache_hits=hits)
 
 
 def account(run: Run) -> Spending:
@@ -104,7 +104,6 @@ def scorers(rows: Iterable[Row]) -> dict[str, int]:
 def unscored(rows: Iterable[Row]) -> dict[State, Unscored]:
     causes = {}
     for state, cells in grouped((row for row in rows if not row.is_scored), lambda row: row.state).items():
-        reasons = Counter(row.reason for row in cells if row.reason)
-        usual = max(reasons, key=reasons.__getitem__, default=None)
-        causes[state] = Unscored(cells=len(cells), usual_reason=usual)
+        reasons = [row.reason for row in cells if row.reason]
+        causes[state] = Unscored(cells=len(cells), usual_reason=mode(reasons) if reasons else None)
     return causes

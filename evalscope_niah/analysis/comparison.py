@@ -1,15 +1,16 @@
 """Runs side by side, and the later ones against the first: their scores, flipped cells and speed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from statistics import fmean, median
-from typing import TypeVar, get_args
+from typing import Any, get_args
 
 from evalscope_niah.analysis import drift
+from evalscope_niah.analysis.curve import RunCurves
 from evalscope_niah.analysis.decision import (
     Change,
     Compared,
-    Curves,
     Decision,
     DecisionOutcome,
     Rules,
@@ -37,12 +38,12 @@ from evalscope_niah.store.scores import (
 )
 
 FLIP = 0.5
-Key = TypeVar("Key", int, str)
 SIDES = ("baseline", "candidate")
+Sides = tuple[list[Row], list[Row]]
 
 
 class Timing(FrozenModel):
-    """Medians."""
+    """The median times of some cells."""
 
     cells: int
     seconds: float
@@ -56,7 +57,7 @@ class Speed(FrozenModel):
     """The requests of a server that does not say what its cache served."""
 
 
-def speed(rows: Sequence[Row]) -> Speed:
+def _speed(rows: Sequence[Row]) -> Speed:
     def kind(row: Row) -> str:
         if row.usage.cached_tokens is None:
             return "unreported"
@@ -95,8 +96,8 @@ class Flip(FrozenModel):
     candidate_response: str | None
 
 
-def flipped(baseline: Run, candidate: Run) -> list[Flip]:
-    """The worst losses come first."""
+def _flipped(baseline: Run, candidate: Run) -> list[Flip]:
+    """The cells whose score moved by `FLIP`, or that only one run scored. The worst losses come first."""
     old, new = _results(baseline), _results(candidate)
     flips = []
     for prompt in (prompt for prompt in old if prompt in new):
@@ -121,7 +122,7 @@ def flipped(baseline: Run, candidate: Run) -> list[Flip]:
 
 
 def _results(run: Run) -> dict[PromptKey, tuple[float | str, int]]:
-    """Each with the number of the row that shows it: of repeats, the one nearest to their mean."""
+    """Each cell's score or status, with the number of its row. Of repeats, that is the one nearest to their mean."""
     results: dict[PromptKey, tuple[float | str, int]] = {}
     repeats: dict[PromptKey, list[tuple[float, int]]] = {}
     for number, row in enumerate(run.rows):
@@ -165,12 +166,6 @@ class Comparison(Decision):
 
 
 @dataclass(frozen=True)
-class _Pairs:
-    runs: dict[tuple[str, int], list[ReplyPair]]
-    repeats: dict[tuple[str, int], list[ReplyPair]]
-
-
-@dataclass(frozen=True)
 class SideBySide:
     runs: Sequence[Run]
     labels: Sequence[str]
@@ -182,7 +177,7 @@ class SideBySide:
 
     @property
     def outcome(self) -> DecisionOutcome:
-        """The worst."""
+        """The worst of the later runs' outcomes."""
         outcomes = (pair.outcome for pair in self.comparisons)
         return max(outcomes, key=get_args(DecisionOutcome).index, default="inconclusive")
 
@@ -195,7 +190,7 @@ def compare(
     repeat: Run | None = None,
     swept: bool = False,
 ) -> SideBySide:
-    """`repeat` is the baseline run again. The runs of a sweep are `swept`: they may differ in their wording."""
+    """Sets the runs side by side. `repeat` is the baseline run again. `swept` runs may differ in their wording."""
     pairings = [pair_to_compare(runs[0], run, not rules.paired, swept) for run in runs[1:]]
     before = on_grid(runs[0].rows)
     if repeat:
@@ -212,12 +207,8 @@ def compare(
     return SideBySide(runs, labels, rules, table_of(own, at), rank(own, at), comparisons)
 
 
-def change(before: Sequence[Row], after: Sequence[Row], paired: bool) -> Change:
-    return Change.of(Compared(before, after, paired))
-
-
 def _compare_two(
-    baseline: Run, candidate: Run, rules: Rules, pairing: Pairing, curves: Sequence[Curves], repeats: list[ReplyPair]
+    baseline: Run, candidate: Run, rules: Rules, pairing: Pairing, curves: Sequence[RunCurves], repeats: list[ReplyPair]
 ) -> Comparison:
     rows = [on_grid(baseline.rows), on_grid(candidate.rows)]
     before, after = (grouped(side, lambda row: row.subset) for side in rows)
@@ -233,52 +224,46 @@ def _compare_two(
     replies = reply_change(answered)
     if any(run.info.settings.get("logprobs") for run in (baseline, candidate)) and not (replies and replies.drift):
         notes.append("Drift is not shown: it needs the same prompts, and log-probabilities from both servers.")
-    pairs = _Pairs(drift.by_length(answered), drift.by_length(repeats))
-    flips = grouped(flipped(baseline, candidate) if rules.paired else [], lambda flip: flip.subset)
+    flips = grouped(_flipped(baseline, candidate) if rules.paired else [], lambda flip: flip.subset)
+    pairs_at, repeats_at = drift.by_length(answered), drift.by_length(repeats)
+
+    def change(old: list[Row], new: list[Row]) -> dict[str, Any]:
+        return dict(Compared(old, new, rules.paired).change())
+
+    def at_length(subset: str, length: int, sides: Sides) -> LengthChange:
+        return LengthChange(
+            context_length=length,
+            failures=dict(zip(SIDES, map(count_failures, sides), strict=True)),
+            speed=dict(zip(SIDES, map(_speed, sides), strict=True)),
+            replies=reply_change(pairs_at.get((subset, length), [])),
+            noise_floor=reply_change(repeats_at.get((subset, length), [])),
+            **change(*sides),
+        )
+
+    def of_subset(name: str, sides: Sides) -> SubsetChange:
+        # Most comparisons have one subset and one task, whose change is then the overall one.
+        whole = dict(decision.overall) if len(before) == len(after) == 1 else change(*sides)
+        tasks = _split(sides, "report_label")
+        reaches = ({task: of_curve(curve) for (subset, task), curve in own.items() if subset == name} for own in curves)
+        return SubsetChange(
+            **whole,
+            effective_length=dict(zip(SIDES, map(weakest, reaches), strict=True)),
+            by_length=[at_length(name, length, own) for length, own in _split(sides, "context_length").items()],
+            by_task=[TaskChange(task=task, **change(*own) if len(tasks) > 1 else whole) for task, own in tasks.items()],
+            flipped=flips.get(name, []),
+        )
+
     return Comparison(
         **dict(decision),
         pairing=pairing.kind,
         notes=notes,
         replies=replies,
         noise_floor=reply_change(repeats),
-        subsets={
-            name: _subset(curves, before[name], after[name], rules, pairs, flips.get(name, []))
-            for name in before
-            if name in after
-        },
+        subsets={name: of_subset(name, (before[name], after[name])) for name in before if name in after},
     )
 
 
-def _subset(
-    curves: Sequence[Curves], before: list[Row], after: list[Row], rules: Rules, pairs: _Pairs, flips: list[Flip]
-) -> SubsetChange:
-    def split_by(key: Callable[[Row], Key]) -> dict[Key, tuple[list[Row], list[Row]]]:
-        old, new = grouped(before, key), grouped(after, key)
-        return {name: (old.get(name, []), new.get(name, [])) for name in sorted(old.keys() | new.keys())}
-
-    whole, tasks = change(before, after, rules.paired), split_by(lambda row: row.report_label)
-    return SubsetChange(
-        **dict(whole),
-        effective_length={
-            side: weakest(
-                {task: of_curve(curve) for (subset, task), curve in own.items() if subset == before[0].subset}
-            )
-            for side, own in zip(SIDES, curves, strict=True)
-        },
-        by_length=[
-            LengthChange(
-                context_length=length,
-                failures=dict(zip(SIDES, map(count_failures, sides), strict=True)),
-                speed=dict(zip(SIDES, map(speed, sides), strict=True)),
-                replies=reply_change(pairs.runs.get((before[0].subset, length), [])),
-                noise_floor=reply_change(pairs.repeats.get((before[0].subset, length), [])),
-                **dict(change(*sides, rules.paired)),
-            )
-            for length, sides in split_by(lambda row: row.context_length).items()
-        ],
-        by_task=[
-            TaskChange(task=task, **dict(change(*sides, rules.paired) if len(tasks) > 1 else whole))
-            for task, sides in tasks.items()
-        ],
-        flipped=flips,
-    )
+def _split(sides: Sides, field: str) -> dict[Any, Sides]:
+    """Both runs' rows, by the values that either has in this field."""
+    old, new = (grouped(rows, attrgetter(field)) for rows in sides)
+    return {value: (old.get(value, []), new.get(value, [])) for value in sorted(old.keys() | new.keys())}

@@ -1,7 +1,7 @@
 """One task's curve in one subset. The verdict, the pictures and the search all read this. See docs/verdict.md."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Steps(NamedTuple):
 
     @classmethod
     def of(cls, draws: np.ndarray) -> "Steps":
-        """Steps are whole, so the low end leaves out less than its 2.5%. The high end may leave out the rest."""
+        # Steps are whole, so the low end leaves out less than its 2.5%. The high end may leave out the rest.
         low, middle = np.quantile(draws, [TAIL, 0.5], method="inverted_cdf")
         high = np.quantile(draws, 1 - 2 * TAIL + np.mean(draws < low), method="inverted_cdf")
         return cls(int(low), int(middle), int(high))
@@ -77,7 +77,7 @@ class Curve:
 
     @cached_property
     def is_beyond_the_model(self) -> bool:
-        """A withheld reply may have been right. So may the bare prompt alone be at fault, if some length does well."""
+        """Whether the base is clearly low, even if its withheld replies were right, and no length does well."""
         base = self.base
         if not base.answers or interval(base.total + base.withheld, base.answers + base.withheld, 0.05)[1] >= ABLE:
             return False
@@ -106,15 +106,19 @@ class Curve:
 
     @cached_property
     def steps_at_worst(self) -> Steps:
-        """If every withheld reply was wrong."""
+        """The range if every withheld reply was wrong."""
         if not any(length.withheld for length in self.stretch):
             return self.steps
         tallies = {length.tokens: length.tallies_at_worst for length in self.stretch}
         return self.range_of(fit(self.base.tallies, tallies, self.may_rise))
 
     def range_of(self, curves: Curves, end: int | None = None) -> Steps:
-        """Of the lengths before `end`. The estimate is where the curve that users see falls under the threshold."""
-        low, _, high = Steps.of(self._steps_of(curves).clip(0, end))
+        """The range among the lengths before `end`.
+
+        The estimate is where the median curve falls under the threshold.
+        """
+        drawn = self.drawn_steps if curves is self.fitted else self._steps_of(curves)
+        low, _, high = Steps.of(drawn.clip(0, end))
         holds = np.cumprod(np.median(curves.scores, axis=0) >= self.pass_mark).sum()
         # Shorter lengths must not vouch for one that was hardly asked. So the low end needs more right replies, at it
         # or beyond, than luck would give a model that is at the threshold.
@@ -123,7 +127,7 @@ class Curve:
         return Steps(int(min(low, proven)), int(np.clip(holds, low, high)), high)
 
     def is_narrow(self, steps: Steps) -> bool:
-        """A range from 0 proves no length. It is an answer only if none is thought to hold, and some are ruled out."""
+        """Whether the range settles it. One from 0 does so only if no length seems to hold, and some are ruled out."""
         rules_out = steps.estimate == 0 and steps.high < max(1, len(self.stretch))
         return steps.high - steps.low <= SETTLED_STEPS and (steps.low > 0 or rules_out)
 
@@ -137,7 +141,7 @@ class Curve:
 
     def _thresholds(self, curves: Curves) -> np.ndarray:
         """The threshold of each draw, since a base is uncertain too."""
-        if self.reference is self.base and self.base.rows[0].item is None:  # Records are all asked, so no sample.
+        if self.reference is self.base and self.base.rows[0].item is None:  # Records are all asked, so theirs is exact.
             return self.threshold.value * curves.base
         if self.reference in self.stretch:
             return self.threshold.value * curves.scores[:, self.stretch.index(self.reference)]
@@ -200,7 +204,7 @@ class Curve:
 
     @cached_property
     def outcomes(self) -> list[LengthOutcome]:
-        """Of the tested lengths. `settle` asks few cells at most of them, so there the curve decides."""
+        """The outcome of each tested length. `settle` asks few cells at most of them, so there the curve decides."""
         if self.is_sequential and self.pass_mark:
             return [self._by_the_curve(step, length) for step, length in enumerate(self.tested)]
         return [self._by_its_cells(step, length) for step, length in enumerate(self.tested)]
@@ -243,7 +247,7 @@ class Curve:
 
     @cached_property
     def points(self) -> list[CurvePoint]:
-        """At the lengths that have a score."""
+        """The fitted score and its band at each length that has a score."""
         scores = [length.score for length in self.scored] if self.may_rise else map(_band, self.drawn_scores.T)
         return [
             CurvePoint(context_length=length.tokens, **dict(score))
@@ -268,7 +272,10 @@ class Curve:
         return _around(float(weights @ [point.score or 0 for point in self.points]), self.drawn_scores @ weights)
 
 
-def curves_of(rows: Sequence[Row], threshold: Threshold) -> dict[Series, Curve]:
+RunCurves = Mapping[Series, Curve]
+
+
+def curves_of(rows: Sequence[Row], threshold: Threshold) -> RunCurves:
     groups = grouped(rows, lambda row: (row.subset, row.report_label))
     return {series: Curve.of(own, threshold) for series, own in groups.items()}
 

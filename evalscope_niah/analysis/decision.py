@@ -2,18 +2,17 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Literal
 
 from evalscope_niah.analysis import losses
-from evalscope_niah.analysis.curve import Curve, curves_of
+from evalscope_niah.analysis.areas import Kept, kept
+from evalscope_niah.analysis.curve import RunCurves, curves_of
 from evalscope_niah.analysis.drift import drift_findings
-from evalscope_niah.analysis.kept import Kept, kept
 from evalscope_niah.analysis.lengths import Threshold
 from evalscope_niah.analysis.losses import Finding
-from evalscope_niah.core.cell import Series
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
@@ -21,7 +20,6 @@ from evalscope_niah.core.run import Run
 from evalscope_niah.stats.drops import Drop, Place, find_drops
 from evalscope_niah.stats.intervals import Difference, Sample, paired_difference, unpaired_difference
 from evalscope_niah.store.scores import (
-    Scores,
     by_haystack,
     comparable,
     count_haystacks,
@@ -76,13 +74,6 @@ class Change(FrozenModel):
     texts: int = 0
     """The interval counts a shared haystack once."""
 
-    @classmethod
-    def of(cls, scores: "Compared") -> "Change":
-        if not scores.old:
-            return cls()
-        means = {"baseline": fmean(scores.old.values()), "candidate": fmean(scores.new.values())}
-        return cls(cells=len(scores.new), texts=scores.haystacks, **means, **dict(scores.difference()))
-
 
 class Compared:
     """Two runs' scores where they are `comparable`: by cell, and by haystack, which is what the tests count."""
@@ -92,19 +83,29 @@ class Compared:
         self._paired, self._samples = paired, (by_haystack(self.old, before), by_haystack(self.new, after))
         self.haystacks = min(map(len, self._samples))
 
-    def by_place(self) -> list[dict[Place, list[float]]]:
-        return [by_place({haystack: sample.score for haystack, sample in side.items()}) for side in self._samples]
+    def change(self) -> Change:
+        if not self.old:
+            return Change()
+        means = {"baseline": fmean(self.old.values()), "candidate": fmean(self.new.values())}
+        return Change(cells=len(self.new), texts=self.haystacks, **means, **dict(self.difference()))
+
+    def by_place(self) -> Iterator[dict[Place, list[float]]]:
+        """Each run's scores by subset, task and length, in an order that does not depend on the file's."""
+        for samples in self._samples:
+            places: dict[Place, list[float]] = {}
+            for key in sorted(samples, key=lambda key: (*key[:5], key.item or 0)):
+                places.setdefault((key.subset, key.task, key.context_length), []).append(samples[key].score)
+            yield places
 
     def difference(self, times: float = 1) -> Difference:
         old, new = self._samples
         if self._paired:
-            return paired_difference(
-                [Sample(new[haystack].score - was.score, was.weight) for haystack, was in old.items()], times
-            )
+            gaps = [Sample(new[key].score - was.score, was.weight) for key, was in old.items()]
+            return paired_difference(gaps, times)
         return unpaired_difference(list(old.values()), list(new.values()), times)
 
     def in_cells(self, found: Finding) -> Finding:
-        """For a finding that has counted haystacks."""
+        """The finding with its count of cells, in place of its count of haystacks."""
         cells = sum(
             found.subset in (None, prompt.subset)
             and found.task in (None, prompt.task)
@@ -128,20 +129,17 @@ class Decision(FrozenModel):
     searched: bool
 
 
-Curves = Mapping[Series, Curve]
-
-
-def decide(baseline: Run, candidate: Run, rules: Rules, curves: Sequence[Curves] = ()) -> Decision:
-    """`curves` are those of `curves_to_compare`, where the caller has them."""
+def decide(baseline: Run, candidate: Run, rules: Rules, curves: Sequence[RunCurves] = ()) -> Decision:
+    """Tests the candidate against the baseline. `curves` are those of `curves_to_compare`, if the caller has them."""
     before, after = on_grid(baseline.rows), on_grid(candidate.rows)
     old, new = curves or curves_to_compare(baseline, candidate, rules.threshold)
     scores = Compared(before, after, rules.paired)
-    overall, searched = Change.of(scores), was_searched(before) or was_searched(after)
+    overall, searched = scores.change(), was_searched(before) or was_searched(after)
     share = kept(old, new, candidate.info.server.window, rules.paired)
     is_bounded = overall.low is not None and -overall.low < rules.max_drop
     old_places, new_places = scores.by_place()
     drops = find_drops(old_places, new_places, rules.paired)
-    large = [drop for drop in drops if drop.before - drop.after > rules.max_drop]
+    large = [drop for drop in drops if drop.fall > rules.max_drop]
 
     evidence = [
         *((scores.in_cells(collapse), True) for collapse in losses.collapses(old_places, new_places)),
@@ -183,9 +181,9 @@ def decide(baseline: Run, candidate: Run, rules: Rules, curves: Sequence[Curves]
 
 
 def is_surely_worse(baseline: Run, so_far: Run, rules: Rules) -> bool:
-    """For a run that is still going, and is looked at many times."""
+    """Whether a run that is still going may stop. It is looked at many times, so this needs stronger evidence."""
     for found in decide(baseline, so_far, rules).findings:
-        is_small = found.code == "score" and (found.before or 0) - (found.after or 0) <= rules.max_drop
+        is_small = found.code == "score" and found.fall <= rules.max_drop
         # Failed requests come in bursts, so their p-value says too little while most cells are still to come.
         is_burst = found.code == "lost_cells" and (found.after or 0) < max(_LONGEST_BURST, found.cells / 2)
         if found.code == "window" or ((found.p_value or 1) <= EARLY_FALSE_ALARMS and not (is_small or is_burst)):
@@ -194,7 +192,7 @@ def is_surely_worse(baseline: Run, so_far: Run, rules: Rules) -> bool:
 
 
 Evidence = Iterator[tuple[Finding, bool]]
-"""Each with whether it is proven. What is not is a doubt."""
+"""Findings, each with whether it is proven. One that is not is a doubt."""
 
 
 def _of_drops(
@@ -202,12 +200,12 @@ def _of_drops(
 ) -> Evidence:
     """The strongest drop of each subset or task that has one."""
     # A real drop that is surely under the margin, or far under it, is no finding.
-    sizeable = [] if is_bounded else [drop for drop in drops if drop.before - drop.after > max_drop / 2]
+    sizeable = [] if is_bounded else [drop for drop in drops if drop.fall > max_drop / 2]
     level = SEARCH_FALSE_ALARMS if searched else FALSE_ALARMS
     proven = [drop for drop in (*large, *sizeable) if drop.p_value <= level]
     # Beside a finding, a greater fall elsewhere is named even where its cells are too few to prove it.
-    least = proven[0].before - proven[0].after if proven else math.inf
-    suspects = [drop for drop in large if drop.p_value <= SUSPECT or drop.before - drop.after > least]
+    least = proven[0].fall if proven else math.inf
+    suspects = [drop for drop in large if drop.p_value <= SUSPECT or drop.fall > least]
     named: list[Drop] = []
     for drop in (*proven, *suspects):
         if not any(_overlap(drop, other) for other in named) and (drop in proven or drop.task is None or not proven):
@@ -220,7 +218,7 @@ def _overlap(one: Drop, other: Drop) -> bool:
     return all(None in pair or pair[0] == pair[1] for pair in ((one.subset, other.subset), (one.task, other.task)))
 
 
-def _of_curves(old: Curves, new: Curves, max_drop: float, searched: bool) -> Evidence:
+def _of_curves(old: RunCurves, new: RunCurves, max_drop: float, searched: bool) -> Evidence:
     for lost in losses.lost_tasks(old, new):
         yield lost, (lost.p_value or 1) <= SEARCH_FALSE_ALARMS
     for fall, drop in losses.shorter_lengths(old, new):
@@ -241,8 +239,9 @@ def _of_faults(before: list[Row], after: list[Row], rules: Rules) -> Evidence:
         is_proven = (haystacks > 1 and not spoilt.before) or (spoilt.p_value or 1) <= FAULT_FALSE_ALARMS
         if is_proven or not spoilt.before:
             yield spoilt, is_proven
-    for drift in drift_findings(before, after, rules.max_drift) if rules.max_drift is not None else ():
-        yield drift, drift.code == "drift"
+    if rules.max_drift is not None:
+        for drift in drift_findings(before, after, rules.max_drift):
+            yield drift, drift.code == "drift"
 
 
 def _beyond_the_margin(overall: Change, share: Kept | None, max_drop: float) -> Iterator[Finding]:
@@ -256,8 +255,8 @@ def _beyond_the_margin(overall: Change, share: Kept | None, max_drop: float) -> 
         )
 
 
-def curves_to_compare(baseline: Run, candidate: Run, threshold: Threshold) -> list[Curves]:
-    """The baseline's controls set records aside for both, or a loss would hide itself."""
+def curves_to_compare(baseline: Run, candidate: Run, threshold: Threshold) -> list[RunCurves]:
+    """Both runs' curves. The baseline's controls set records aside for both, or a loss would hide itself."""
     series = {(row.subset, row.task) for row in candidate.rows}
     controls = [row for row in baseline.rows if is_context_only(row) and (row.subset, row.task) in series]
     own = [row for row in candidate.rows if row.variant is None or row.item is None]
@@ -265,7 +264,7 @@ def curves_to_compare(baseline: Run, candidate: Run, threshold: Threshold) -> li
 
 
 def _more_seeds(scores: Compared, baseline: Run, rules: Rules, strongest: list[Drop], only_worse: bool) -> int | None:
-    """Until the interval is inside the margin, or the strongest drop is a finding. None for over `MOST_SEEDS`."""
+    """How many would bring the interval inside the margin, or prove the strongest drop. None for too many."""
 
     def decides(haystacks: int) -> bool:
         times = haystacks / scores.haystacks
@@ -284,13 +283,5 @@ def _more_seeds(scores: Compared, baseline: Run, rules: Rules, strongest: list[D
 
 
 def planned_seeds(run: Run) -> list[int]:
-    """Without those that a search added."""
+    """The run's seeds, without those that a search added."""
     return run.info.spec.seeds or sorted({row.seed for row in on_grid(run.rows)})
-
-
-def by_place(scores: Scores) -> dict[Place, list[float]]:
-    """In an order that does not depend on the file's."""
-    places: dict[Place, list[float]] = {}
-    for prompt in sorted(scores, key=lambda prompt: (*prompt[:5], prompt.item or 0)):
-        places.setdefault((prompt.subset, prompt.task, prompt.context_length), []).append(scores[prompt])
-    return places

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from statistics import fmean
-from typing import Any
 
 from evalscope_niah.analysis.losses import Finding
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.stats.intervals import TAIL
-from evalscope_niah.store.scores import haystack_of
+from evalscope_niah.store.scores import PromptKey, haystack_of
 
 ReplyPair = tuple[Row, Row]
 
@@ -44,12 +43,11 @@ def reply_change(pairs: Sequence[ReplyPair]) -> ReplyChange | None:
     if not pairs:
         return None
     changed = sum(old.response != new.response for old, new in pairs)
-    drifts = grouped(
-        ((pair[0], drift) for pair in pairs if (drift := _drift(*pair)) is not None),
-        lambda measured: haystack_of(measured[0]),
-    )
-    by_haystack = [fmean(drift for _, drift in of_haystack) for of_haystack in drifts.values()]
-    mean = _mean(by_haystack, sum(map(len, drifts.values()))) if drifts else None
+    drifts: dict[PromptKey, list[float]] = {}
+    for old, new in pairs:
+        if (drift := _drift(old, new)) is not None:
+            drifts.setdefault(haystack_of(old), []).append(drift)
+    mean = _mean(list(map(fmean, drifts.values())), sum(map(len, drifts.values()))) if drifts else None
     return ReplyChange(compared=len(pairs), changed=changed, drift=mean)
 
 
@@ -58,7 +56,7 @@ def by_length(pairs: Sequence[ReplyPair]) -> dict[tuple[str, int], list[ReplyPai
 
 
 def drift_findings(before: Sequence[Row], after: Sequence[Row], limit: float) -> Iterator[Finding]:
-    """The mean over all cells may not pass the limit, and no length may clearly do so."""
+    """Where the mean drift over all cells passes the limit, or that of one length clearly does."""
     pairs = pairs_of(before, after)
     whole = reply_change(pairs)
     if whole is None or whole.drift is None:
@@ -70,8 +68,8 @@ def drift_findings(before: Sequence[Row], after: Sequence[Row], limit: float) ->
     else:
         for (subset, length), of_length in sorted(by_length(pairs).items()):
             if (change := reply_change(of_length)) and (drift := change.drift) and (drift.low or 0) > limit:
-                where: dict[str, Any] = {"subset": subset, "shortest": length, "longest": length}
-                yield Finding(code="drift", cells=drift.cells, before=limit, after=drift.mean, **where)
+                found = Finding(code="drift", cells=drift.cells, before=limit, after=drift.mean)
+                yield found.model_copy(update={"subset": subset, "shortest": length, "longest": length})
 
 
 def _drift(old: Row, new: Row) -> float | None:
@@ -84,7 +82,7 @@ def _drift(old: Row, new: Row) -> float | None:
 
 
 def _mean(values: Sequence[float], cells: int) -> Drift:
-    """`values` has one for each haystack."""
+    """The mean with Student's interval, of one value for each haystack."""
     from scipy.special import stdtrit
 
     count, mean = len(values), fmean(values)

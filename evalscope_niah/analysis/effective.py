@@ -53,7 +53,7 @@ class EffectiveLength(FrozenModel):
 
 
 def effective_length(rows: Sequence[Row], threshold: Threshold) -> EffectiveLength:
-    """For the rows of one subset, or of some of its tasks, with their controls."""
+    """That of one subset's rows, or of some of its tasks, with their controls."""
     return weakest(by_task(rows, threshold))
 
 
@@ -63,7 +63,7 @@ def by_task(rows: Sequence[Row], threshold: Threshold) -> dict[str, EffectiveLen
 
 
 def weakest(tasks: Mapping[str, EffectiveLength]) -> EffectiveLength:
-    """That of the measured task which reaches least far. A mean over tasks would hide it."""
+    """The effective length of the measured task that reaches least far. A mean over tasks would hide it."""
     if len(tasks) == 1:
         return next(iter(tasks.values()))
     measured = {task: found for task, found in tasks.items() if found.is_measured}
@@ -91,7 +91,7 @@ def of_curve(curve: Curve) -> EffectiveLength:
             assumed=[],
             settled=True if curve.is_sequential else None,
         )
-    tested, steps = curve.tested, steps_held(curve)
+    tested, steps = curve.tested, _steps_held(curve)
     tokens, limit = [0, *(length.tokens for length in tested)], _limit(curve, steps.estimate)
     settled, near = None, None
     if curve.is_sequential:
@@ -115,7 +115,7 @@ def of_curve(curve: Curve) -> EffectiveLength:
     )
 
 
-def steps_held(curve: Curve) -> Steps:
+def _steps_held(curve: Curve) -> Steps:
     """The longest pass before the first length that does not pass, within the curve's range."""
     reached = 0
     for step, outcome in enumerate(curve.outcomes):

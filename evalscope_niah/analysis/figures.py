@@ -85,7 +85,7 @@ class ScoreSummary(Estimate):
     base_statuses: dict[Status, int] = Field(default_factory=dict)
     reference_length: int | None = None
     """The length whose score a relative threshold is a share of, where that is not the base."""
-    curve: list[CurvePoint]
+    curve: list[CurvePoint] = Field(default_factory=list)
     area: Estimate | None = None
     pooled_tasks: list[str]
     """Those in its scores: all but the ones that are beyond the model."""
@@ -176,7 +176,6 @@ def of_tasks(rows: list[Row], parts: Mapping[str, ScoreSummary], is_capped: bool
     return ScoreSummary(
         **_of_cells(rows, pooled, effective, is_capped),
         base_failures=sum((Counter(part.base_failures) for part in tasks.values()), Counter()),
-        curve=[],
         tasks_beyond=[name for name in tasks if name not in able],
         lengths_differ=len(able) > 1 and (is_sampled or has_gaps),
         weakest_tasks=_weakest_tasks(measured, effective),
@@ -218,7 +217,7 @@ def _of_cells(rows: list[Row], pooled: list[Row], effective: EffectiveLength, is
 
 
 def _mean_of(tasks: Sequence[Estimate]) -> Estimate:
-    """Each task weighs the same. Their errors are independent, so they add as squares."""
+    """The mean in which each task weighs the same. Their errors are independent, so they add as squares."""
     scores = [each.score or 0 for each in tasks]
     below = math.dist(scores, [each.low or 0 for each in tasks]) / len(tasks)
     above = math.dist(scores, [each.high or 0 for each in tasks]) / len(tasks)

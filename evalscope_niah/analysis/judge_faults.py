@@ -25,7 +25,7 @@ class JudgeFault(FrozenModel):
 
 def judge_fault(rows: Sequence[Row]) -> JudgeFault | None:
     judged = [row for row in rows if row.scorer == "judge" and row.score is not None]
-    denials = [row for row in judged if not row.rule_score and _denies_in_vain(row)]
+    denials = [row for row in judged if not row.rule_score and _wrongly_denies(row)]
     credited = sum((row.score or 0) >= FOUND_FROM for row in denials)
     if _are_many(credited, len(denials)):
         return JudgeFault(kind="credits", replies=credited, of=len(denials))
@@ -40,8 +40,8 @@ def _are_many(count: int, of: int) -> bool:
     return (count >= _LEAST_REPLIES and count >= _LEAST_SHARE * of) or count == of > 1
 
 
-def _denies_in_vain(row: Row) -> bool:
-    """To some questions, a denial is the right answer."""
+def _wrongly_denies(row: Row) -> bool:
+    """Whether the reply is a plain denial, and the answer is not."""
     return bool(row.expected) and is_plain_denial(row.response or "") and not any(map(is_plain_denial, row.expected))
 
 

@@ -12,7 +12,7 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
 from evalscope_niah.stats.haystacks import Tally
 from evalscope_niah.stats.intervals import TOLERANCE, Estimate, estimate, interval
-from evalscope_niah.store.scores import on_measured_records, prompt_of, prompt_scores, tallies, with_withheld_as
+from evalscope_niah.store.scores import on_measured_records, prompt_of, prompt_scores, tallies, withheld_as_wrong
 
 LengthOutcome = Literal["pass", "fail", "window", "missing", "unsettled", "untested"]
 
@@ -30,7 +30,7 @@ class Threshold:
 
     @classmethod
     def of(cls, run: Run, value: float | None = None, mode: str | None = None) -> "Threshold":
-        """The run's own, but for what is given."""
+        """The run's own threshold, with the value or mode that is given in its place."""
         settings = run.info.settings
         value = (settings.get("threshold") or cls.value) if value is None else value
         return cls(value, mode or settings.get("threshold_mode") or cls.mode)
@@ -73,8 +73,8 @@ class Length:
 
     @cached_property
     def tallies_at_worst(self) -> list[Tally]:
-        """With the withheld replies as wrong."""
-        return Length(self.tokens, with_withheld_as(0.0, self.rows)).tallies if self.withheld else self.tallies
+        """The tallies if every withheld reply was wrong."""
+        return Length(self.tokens, withheld_as_wrong(self.rows)).tallies if self.withheld else self.tallies
 
     @property
     def is_mostly_lost(self) -> bool:
@@ -82,7 +82,7 @@ class Length:
 
     @property
     def mostly_failed(self) -> bool:
-        """Cells that were never sent do not count here."""
+        """Whether most of the cells that were sent have no score."""
         return self.lost - self._unsent > self.answers
 
     def reaches(self, threshold: float) -> bool:

@@ -1,23 +1,19 @@
 """What a run has lost against a baseline, apart from a drop in its scores."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from statistics import fmean
 from typing import Any, Literal
 
-from evalscope_niah.analysis.curve import Curve
+from evalscope_niah.analysis.curve import Curve, RunCurves
 from evalscope_niah.analysis.effective import of_curve
 from evalscope_niah.core.cell import Series
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.rows import Row
 from evalscope_niah.stats.drops import Place, find_drops
-from evalscope_niah.store.scores import (
-    count_haystacks,
-    is_too_many_lost,
-    prompt_scores,
-)
+from evalscope_niah.store.scores import count_haystacks, is_too_many_lost, prompt_scores
 
 Code = Literal[
     "collapse",
@@ -39,7 +35,7 @@ COLLAPSE_FALSE_ALARMS = 0.012
 
 
 class Finding(FrozenModel):
-    """A subset or task of None stands for all."""
+    """One way in which a run is worse, and where. A subset or task of None stands for all."""
 
     code: Code
     subset: str | None = None
@@ -52,22 +48,31 @@ class Finding(FrozenModel):
     after: float | None = None
     p_value: float | None = None
 
+    @property
+    def fall(self) -> float:
+        return (self.before or 0) - (self.after or 0)
+
+    @classmethod
+    def at(cls, code: Code, places: Sequence[Place], **figures: Any) -> "Finding":
+        """A finding over these places. It names their subset and task, where they have only one."""
+        subsets, tasks, lengths = (sorted(set(column)) for column in zip(*places, strict=True))
+        subset, task = (names[0] if len(names) == 1 else None for names in (subsets, tasks))
+        return cls(code=code, subset=subset, task=task, shortest=lengths[0], longest=lengths[-1], **figures)
+
 
 def collapses(old: dict[Place, list[float]], new: dict[Place, list[float]]) -> Iterator[Finding]:
-    """Right became wrong throughout. The permutation test needs six changed cells, whatever the others show."""
+    """Where right became wrong throughout. The permutation test cannot show that on fewer than six cells."""
 
-    def finding(places: Sequence[Place], subset: str | None = None, task: str | None = None) -> Finding:
+    def finding(places: Sequence[Place]) -> Finding:
         before, after = ([score for place in places for score in side[place]] for side in (old, new))
-        span = {"shortest": min(place[2] for place in places), "longest": max(place[2] for place in places)}
-        means: dict[str, Any] = {"before": fmean(before), "after": fmean(after)}
-        return Finding(code="collapse", subset=subset, task=task, cells=len(after), **span, **means)
+        return Finding.at("collapse", places, cells=len(after), before=fmean(before), after=fmean(after))
 
     if old and max(map(max, new.values())) <= WRONG:
-        whole = finding(list(old))
+        whole = finding(list(old)).model_copy(update={"subset": None, "task": None})
         if (whole.before or 0) >= (CLEARLY_RIGHT if whole.cells < 4 else MOSTLY_RIGHT):
             yield whole
             return
-    for (part, fell), stretch in groupby(
+    for (_, fell), stretch in groupby(
         old, lambda place: (place[:2], min(old[place]) >= CLEARLY_RIGHT and max(new[place]) <= WRONG)
     ):
         places = list(stretch)
@@ -75,10 +80,10 @@ def collapses(old: dict[Place, list[float]], new: dict[Place, list[float]]) -> I
         sizes = [(len(old[place]), len(new[place])) for place in places]
         log_chance = sum(size * math.log(size / sum(pair)) for pair in sizes for size in pair)
         if fell and len(old) * math.exp(log_chance) <= COLLAPSE_FALSE_ALARMS:
-            yield finding(places, *part)
+            yield finding(places)
 
 
-def shorter_lengths(old: Mapping[Series, Curve], new: Mapping[Series, Curve]) -> Iterator[tuple[Finding, float]]:
+def shorter_lengths(old: RunCurves, new: RunCurves) -> Iterator[tuple[Finding, float]]:
     """Each effective length that fell for its scores, with the mean drop between its two ends.
 
     Searches that end at different lengths share few cells, so the p-value sets all cells in between against each other.
@@ -88,16 +93,15 @@ def shorter_lengths(old: Mapping[Series, Curve], new: Mapping[Series, Curve]) ->
         now = reached.tokens or 0
         between = [_scores_between(side[part], now, was) for side in (old, new)]
         if reached.falls_short and all(between):
-            drops = find_drops({(*part, was): between[0]}, {(*part, was): between[1]}, paired=False)
-            where: dict[str, Any] = {
-                "subset": part[0],
-                "task": part[1],
-                "shortest": reached.next_length,
-                "longest": was,
-            }
-            p_value = drops[0].p_value if drops else 1.0
-            finding = Finding(code="effective_length", before=was, after=now, p_value=p_value, **where)
+            places = [(*part, reached.next_length or 0), (*part, was)]
+            finding = Finding.at("effective_length", places, before=was, after=now, p_value=_p_value(*between))
             yield finding, fmean(between[0]) - fmean(between[1])
+
+
+def _p_value(before: list[float], after: list[float]) -> float:
+    """The chance of so large a drop between two unpaired samples of equal runs."""
+    drops = find_drops({("", "", 0): before}, {("", "", 0): after}, paired=False)
+    return drops[0].p_value if drops else 1.0
 
 
 def _scores_between(curve: Curve, shorter: int, longer: int) -> list[float]:
@@ -105,7 +109,7 @@ def _scores_between(curve: Curve, shorter: int, longer: int) -> list[float]:
     return [tally.total / tally.questions for length in lengths for tally in length.tallies]
 
 
-def lost_tasks(old: Mapping[Series, Curve], new: Mapping[Series, Curve]) -> Iterator[Finding]:
+def lost_tasks(old: RunCurves, new: RunCurves) -> Iterator[Finding]:
     """The tasks that are beyond the run alone. A search asks them at no length, so no other test would see it."""
     for part in (part for part in old if part in new):
         if old[part].is_beyond_the_model or not new[part].is_beyond_the_model:
@@ -113,9 +117,10 @@ def lost_tasks(old: Mapping[Series, Curve], new: Mapping[Series, Curve]) -> Iter
         asked = old[part].base.rows or [row for length in old[part].scored for row in length.rows]
         was, now = (list(prompt_scores(rows).values()) for rows in (asked, new[part].base.rows))
         if was and fmean(was) > fmean(now):
-            drops = find_drops({(*part, 0): was}, {(*part, 0): now}, paired=False)
-            means: dict[str, Any] = {"before": fmean(was), "after": fmean(now)}
-            yield Finding(code="task", subset=part[0], task=part[1], p_value=drops[0].p_value if drops else 1, **means)
+            p_value = _p_value(was, now)
+            yield Finding(
+                code="task", subset=part[0], task=part[1], before=fmean(was), after=fmean(now), p_value=p_value
+            )
 
 
 def lost_window(before: list[Row], after: list[Row]) -> Iterator[Finding]:
@@ -127,7 +132,7 @@ def lost_window(before: list[Row], after: list[Row]) -> Iterator[Finding]:
 
 
 def _within_reach(rows: list[Row], answered: list[Row]) -> list[Row]:
-    """A baseline that answered a task at some length would have at a shorter one, even if its search skipped that."""
+    """The rows up to the longest length at which their task was `answered`. A search may skip the shorter ones."""
     longest: dict[Series, int] = {}
     for row in answered:
         longest[row.subset, row.task] = max(longest.get((row.subset, row.task), 0), row.context_length)
@@ -147,9 +152,6 @@ def lost_cells(before: list[Row], after: list[Row], max_unscored: float) -> Iter
     if not all_after:
         return
 
-    def finding(failed: list[Row], sent: int, earlier: int, p_value: float) -> Finding:
-        return _of_rows("lost_cells", failed).model_copy(update={"cells": sent, "before": earlier, "p_value": p_value})
-
     named: set[tuple[str, int]] = set()
     for key in (lambda row: (row.subset, row.context_length), lambda row: (row.subset, row.context_length, row.task)):
         old, new = grouped(before, key), grouped(after, key)
@@ -157,16 +159,15 @@ def lost_cells(before: list[Row], after: list[Row], max_unscored: float) -> Iter
             (failed_before, asked), (failed, sent) = _failed(old[place]), _failed(new[place])
             expected = round(len(failed_before) * sent / asked) if asked else 0
             if is_too_many_lost(len(failed) - expected, sent, max_unscored):
-                elsewhere = (len(all_before) + len(all_after) - len(failed) + 0.5) / (
-                    sent_before + sent_after - sent + 1
-                )
-                chance = bdtrc(len(failed) - 1, sent, max(elsewhere, expected / sent))
+                others_failed, others = len(all_before) + len(all_after) - len(failed), sent_before + sent_after - sent
+                chance = bdtrc(len(failed) - 1, sent, max((others_failed + 0.5) / (others + 1), expected / sent))
                 named.add(place[:2])
-                yield finding(failed, sent, len(failed_before), min(1.0, float(chance) * len(new)))
+                p_value = min(1.0, float(chance) * len(new))
+                yield _of_rows("lost_cells", failed, sent, before=len(failed_before), p_value=p_value)
     if not named and len(all_after) / sent_after - len(all_before) / max(1, sent_before) > max_unscored:
         share = sent_after / (sent_before + sent_after)
         p_value = float(bdtrc(len(all_after) - 1, len(all_after) + len(all_before), share))
-        yield finding(all_after, sent_after, len(all_before), p_value)
+        yield _of_rows("lost_cells", all_after, sent_after, before=len(all_before), p_value=p_value)
 
 
 def unsent(after: list[Row], max_unscored: float) -> Iterator[Finding]:
@@ -176,12 +177,14 @@ def unsent(after: list[Row], max_unscored: float) -> Iterator[Finding]:
 
 
 def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: list[Row]) -> tuple[Finding, int] | None:
-    """Where more of the candidate's haystacks have them, and how many.
+    """A finding if more of the candidate's haystacks have such replies, and the number of those haystacks.
 
     The p-value is a sign test's, for a model that has some by itself.
     """
     from scipy.special import bdtrc
 
+    if not any(row.failure == kind for row in after):
+        return None
     after = _within_reach(after, [row for row in before if row.is_scored])
     old, new = ([row for row in rows if row.failure == kind] for rows in (before, after))
     had, has = count_haystacks(old), count_haystacks(new)
@@ -189,7 +192,7 @@ def spoilt_replies(kind: Literal["garbage", "leak"], before: list[Row], after: l
         return None
     sizes = [count_haystacks(row for row in rows if row.is_scored) for rows in (before, after)]
     p_value = float(bdtrc(has - 1, has + had, sizes[1] / sum(sizes)))
-    return _of_rows(kind, new).model_copy(update={"before": len(old), "p_value": p_value}), has
+    return _of_rows(kind, new, before=len(old), p_value=p_value), has
 
 
 def lacking(before: list[Row], after: list[Row]) -> Iterator[Finding]:
@@ -216,8 +219,6 @@ def _failed(rows: list[Row]) -> tuple[list[Row], int]:
     return failed, len(failed) + sum(row.is_scored for row in rows)
 
 
-def _of_rows(code: Code, rows: list[Row]) -> Finding:
-    subsets, tasks, lengths = (sorted(set(column)) for column in zip(*map(_place, rows), strict=True))
-    subset, task = (names[0] if len(names) == 1 else None for names in (subsets, tasks))
-    span = {"shortest": lengths[0], "longest": lengths[-1]}
-    return Finding(code=code, subset=subset, task=task, cells=len(rows), after=len(rows), **span)
+def _of_rows(code: Code, rows: list[Row], cells: int | None = None, **figures: float) -> Finding:
+    """A finding that counts these rows, out of so many `cells`."""
+    return Finding.at(code, list(map(_place, rows)), cells=cells or len(rows), after=len(rows), **figures)

@@ -58,7 +58,7 @@ class Answerable(FrozenModel):
 
 
 def questions(rows: Sequence[Row]) -> list[Question]:
-    """For the rows of one subset and task, worst first."""
+    """The questions of one subset's task, worst first."""
     aside = {item for _, _, item in set_aside(rows)}
     found = [
         _question(item, item_rows, item in aside)
@@ -78,7 +78,7 @@ def labels(rows: Sequence[Row]) -> list[Label]:
 
 
 def answerable(rows: Sequence[Row], effective: EffectiveLength) -> Answerable | None:
-    """None where no question was asked with its context alone."""
+    """Counts the questions by their controls. None where no question was asked with its context alone."""
     controls = grouped(filter(is_context_only, rows), record_of)
     if not controls:
         return None

@@ -16,9 +16,9 @@ from evalscope_niah.tasks.scoring import SentValues, has_outdated_score, scored_
 
 
 def with_one_grader(runs: Sequence[Run]) -> list[Run]:
-    """The files stay as they are. Each run that needed it gets a notice of what could be done."""
+    """The runs, graded again in memory if their versions differ. Each such run gets a notice of what was done."""
     versions = {row.grader_version for run in runs for row in run.rows if row.is_scored and row.scorer != "judge"}
-    return [_regraded(run) if stale_scores(run) else run for run in runs] if len(versions) > 1 else list(runs)
+    return [_regraded(run) if len(versions) > 1 and stale_scores(run) else run for run in runs]
 
 
 def _regraded(run: Run) -> Run:
@@ -61,7 +61,7 @@ def stale_scores(run: Run) -> int:
 
 
 def _is_stale(row: Row) -> bool:
-    """Embeddings are not at hand here, so their scores wait for a resume."""
+    """Whether it needs grading again. Embeddings are not at hand here, so their scores wait for a resume."""
     return has_outdated_score(row) and row.scorer != "semantic"
 
 

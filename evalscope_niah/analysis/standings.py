@@ -1,15 +1,15 @@
 """Several runs side by side: the table of their curves, and which is best. Neither needs paired cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from evalscope_niah.analysis.curve import Curve, CurvePoint, curves_of
+from evalscope_niah.analysis.areas import Basis, Bounds, area_over, read
+from evalscope_niah.analysis.curve import Curve, CurvePoint, RunCurves, curves_of
 from evalscope_niah.analysis.effective import EffectiveLength, of_curve
 from evalscope_niah.analysis.lengths import Threshold
-from evalscope_niah.analysis.readings import Basis, Bounds, area_over, read
 from evalscope_niah.core.cell import Series
 from evalscope_niah.core.models import FrozenModel
 from evalscope_niah.core.run import Run
@@ -18,7 +18,7 @@ from evalscope_niah.stats.intervals import TAIL, Estimate
 
 class Contender(NamedTuple):
     label: str
-    curves: Mapping[Series, Curve]
+    curves: RunCurves
     window: int | None
 
 
@@ -82,7 +82,7 @@ def contenders(runs: Sequence[Run], labels: Sequence[str], threshold: Threshold)
 
 
 def table_of(runs: Sequence[Contender], at: int | None = None) -> list[Entry]:
-    """Task by task. Its lengths are those that some run scored or refused, and `at`."""
+    """The table's entries, task by task. Its lengths are those that some run scored or refused, and `at`."""
     curves = [curve for run in runs for curve in run.curves.values()]
     asked = {each.tokens for curve in curves for each in curve.lengths if each.answers or each.is_refused}
     lengths = sorted(asked | {at} if at else asked)
@@ -114,7 +114,7 @@ def _entry(run: Contender, series: Series, lengths: Sequence[int]) -> Entry:
 
 
 def rank(runs: Sequence[Contender], at: int | None = None) -> Ranking:
-    """Of runs that are level, the one that was given first leads."""
+    """Ranks the runs at one length, or by their area. Of runs that are level, the one that was given first leads."""
     shared = [series for series in runs[0].curves if all(series in run.curves for run in runs)]
     lengths = {series: _lengths([run.curves[series] for run in runs]) for series in shared}
     lengths = {series: [at] if at else scored for series, scored in lengths.items() if scored}
@@ -142,7 +142,7 @@ def rank(runs: Sequence[Contender], at: int | None = None) -> Ranking:
 
 
 def _lengths(curves: Sequence[Curve]) -> list[int]:
-    """Those that any run scored. A grid that starts shorter than the others gains nothing by it."""
+    """The lengths that any run scored, from the latest start. A grid that starts shorter gains nothing by it."""
     scored = sorted({length.tokens for curve in curves for length in curve.scored})
     start = max((curve.lengths[0].tokens for curve in curves if curve.lengths), default=0)
     return [tokens for tokens in scored if tokens >= start] or scored

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter
+from dataclasses import dataclass
 from typing import Any
 
 from evalscope_niah.analysis import accounting, questions
@@ -16,11 +15,7 @@ from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run, RunInfo
 from evalscope_niah.core.states import State, Status
 from evalscope_niah.grading.thinking import unknown_tags
-from evalscope_niah.store.scores import (
-    RIGHT,
-    count_statuses,
-    on_grid,
-)
+from evalscope_niah.store.scores import RIGHT, count_statuses, on_grid
 from evalscope_niah.tasks.optional import HasInsights
 from evalscope_niah.tasks.registry import built_in
 
@@ -38,7 +33,7 @@ class TaskSummary:
 class SubsetSummary:
     part: ScoreSummary
     tasks: dict[str, TaskSummary]
-    skills: dict[str, ScoreSummary] = field(default_factory=dict)
+    skills: dict[str, ScoreSummary]
     """Empty where there is one task."""
 
     @property
@@ -83,25 +78,28 @@ class Summary:
     design_verdict: DesignVerdict | None = None
 
     @property
+    def task_parts(self) -> list[ScoreSummary]:
+        return [task.part for subset in self.subsets.values() for task in subset.tasks.values()]
+
+    @property
     def has_bases(self) -> bool:
-        return any(task.part.base for subset in self.subsets.values() for task in subset.tasks.values())
+        return any(part.base for part in self.task_parts)
 
     @property
     def has_result(self) -> bool:
-        """That the tasks are beyond the model is one too, and so are the bases where a cap allowed no more."""
-        limits = (
-            task.part.effective_length.limited_by for each in self.subsets.values() for task in each.tasks.values()
-        )
+        """Whether the run shows anything: a score, a task beyond the model, or bases where a cap allowed no more."""
+        limits = [part.effective_length.limited_by for part in self.task_parts]
         return "ok" in self.statuses or "task" in limits or (self.has_bases and self.info.stopped_by_cap)
 
 
 def summarise(
     run: Run, threshold: float | None = None, threshold_mode: str | None = None, show_score: bool | None = None
 ) -> Summary:
-    """The options default to the run's own settings."""
+    """The figures of a run. The options default to the run's own settings."""
     chosen = Threshold.of(run, threshold, threshold_mode)
     scored = [row for row in run.rows if row.is_scored]
     misses = [row for row in on_grid(scored) if (row.score or 0) < RIGHT]
+    garbage = [row for row in misses if row.failure == "garbage"]
     return Summary(
         model=run.model,
         info=run.info,
@@ -117,9 +115,7 @@ def summarise(
         lacks_logprobs=bool(scored and run.info.settings.get("logprobs")) and not any(row.logprobs for row in scored),
         misses_at_output_limit=sum(row.finish_reason == "length" for row in misses if row.failure != "garbage"),
         unknown_tags=_unknown_tags(scored),
-        first_garbage=min(
-            (r for r in misses if r.failure == "garbage"), key=attrgetter("context_length"), default=None
-        ),
+        first_garbage=min(garbage, key=lambda row: row.context_length, default=None),
         subsets={
             name: _subset(rows, chosen, run.info.stopped_by_cap)
             for name, rows in grouped(run.rows, lambda row: row.subset).items()
@@ -132,8 +128,8 @@ def _unknown_tags(rows: Sequence[Row]) -> tuple[str, str] | None:
     return next((tags for tags, count in found.most_common(1) if 5 * count >= len(rows)), None)
 
 
-def insights(rows: Sequence[Row]) -> Insights | None:
-    """For the rows of one subset and task. A cells file never makes us import a user's own task."""
+def _insights(rows: Sequence[Row]) -> Insights | None:
+    """Those of one subset's task, if it is built in. A cells file never makes us import a user's own task."""
     rows = [row for row in rows if row.context_length or row.item is not None]
     task = built_in(rows[0].task) if any(row.is_scored for row in rows) else None
     return task.insights(rows) if isinstance(task, HasInsights) else None
@@ -145,17 +141,13 @@ def _subset(rows: list[Row], threshold: Threshold, is_capped: bool) -> SubsetSum
         name: TaskSummary(
             of_task(task_rows, threshold, is_capped),
             task_rows[0].skill,
-            insights(task_rows),
+            _insights(task_rows),
             questions.questions(task_rows),
             questions.labels(task_rows),
         )
         for name, task_rows in by_task.items()
     }
     parts = {name: task.part for name, task in tasks.items()}
-    if len(tasks) == 1:
-        return SubsetSummary(parts[rows[0].report_label], tasks)
-    skills = {
-        skill: of_tasks(skill_rows, parts, is_capped)
-        for skill, skill_rows in grouped(rows, lambda row: row.skill).items()
-    }
+    by_skill = grouped(rows, lambda row: row.skill) if len(tasks) > 1 else {}
+    skills = {skill: of_tasks(skill_rows, parts, is_capped) for skill, skill_rows in by_skill.items()}
     return SubsetSummary(of_tasks(rows, parts, is_capped), tasks, skills)

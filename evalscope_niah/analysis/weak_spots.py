@@ -45,17 +45,15 @@ class WeakNeedle(FrozenModel):
 
 
 def by_depth(rows: Sequence[Row]) -> list[DepthScore]:
-    depths = grouped(
-        (row for row in rows if row.uses_depth and row.counts_as != "search"), lambda row: row.depth_percent
-    )
+    asked = (row for row in rows if row.uses_depth and row.counts_as != "search")
     return [
         DepthScore(depth_percent=depth, cells=len(prompt_scores(depth_rows)), **dict(mean_score(depth_rows)))
-        for depth, depth_rows in sorted(depths.items())
+        for depth, depth_rows in sorted(grouped(asked, lambda row: row.depth_percent).items())
     ]
 
 
 def weak_depths(rows: Sequence[Row]) -> WeakDepths | None:
-    """Depths are compared only where length, task, seed and record are the same."""
+    """The weakest band, if it is more than noise. Depths are compared within one length, task, seed and record."""
     columns: dict[object, dict[float, float]] = {}
     for prompt, score in prompt_scores(_fully_sampled(rows)).items():
         columns.setdefault(prompt._replace(depth_percent=0), {})[prompt.depth_percent] = score
@@ -74,7 +72,7 @@ def weak_depths(rows: Sequence[Row]) -> WeakDepths | None:
 
 
 def by_needle(rows: Sequence[Row]) -> list[NeedleRecall]:
-    """For the rows of one task."""
+    """How often each of one task's needles was found."""
     graded = _graded(rows)
     recalls = []
     for index, found in enumerate(zip(*_found_table(graded), strict=True)):
@@ -94,7 +92,7 @@ def weak_needle(rows: Sequence[Row]) -> WeakNeedle | None:
 
 
 def _fully_sampled(rows: Sequence[Row]) -> list[Row]:
-    """A search sends the likeliest failures first, so a length that it left early says nothing fair about depth."""
+    """The rows that are fair to every depth. A search sends the likeliest failures first, and may stop there."""
     sampled = {(row.task, row.context_length) for row in rows if row.counts_as == "search"}
     rows = [row for row in rows if row.condition in (None, "cold")]  # The other conditions ask the same again.
     return [row for row in rows if row.uses_depth and (row.task, row.context_length) not in sampled]

@@ -22,7 +22,7 @@ from evalscope_niah.store.scores import (
     on_grid,
     prompt_scores,
     set_aside,
-    with_withheld_as,
+    withheld_as_wrong,
 )
 
 _NEARLY = 0.9
@@ -109,7 +109,7 @@ class Gate:
         if unscored := [name for name in tasks if name not in scored]:
             return False, f"there is no score for {', '.join(unscored)}"
         withheld = sum(row.has_unscored_reply for row in on_grid(rows))
-        counted = with_withheld_as(0.0, rows)
+        counted = withheld_as_wrong(rows)
         value = (mean_score(counted).low or 0) if self.low_end else fmean(prompt_scores(counted).values())
         passed = value >= minimum - TOLERANCE
         what = "the low end of the score's 95% interval" if self.low_end else "the score"

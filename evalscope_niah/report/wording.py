@@ -48,8 +48,7 @@ PLAIN = LengthStyle()
 
 def style_of(summary: Summary) -> LengthStyle:
     """The style of a run's verdict, in every subset and task."""
-    tasks = [task for subset in summary.subsets.values() for task in subset.tasks.values()]
-    return LengthStyle.of({entry.context_length for task in tasks for entry in task.part.by_length})
+    return LengthStyle.of({entry.context_length for part in summary.task_parts for entry in part.by_length})
 
 
 def length_labels(lengths: Sequence[int]) -> list[str]:

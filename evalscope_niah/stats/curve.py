@@ -46,8 +46,9 @@ _STEADINESS = 2
 _BASE_TOKENS = 250
 _BASE_UNRELATED = 0.4
 """The chance that the base says nothing of the shortest length: any haystack at all may cost much, or even help."""
-_BASE_PRIOR = ANY_SCORE / np.sqrt(1 - SCORES) / (ANY_SCORE / np.sqrt(1 - SCORES)).sum()
+_BASE_PRIOR = ANY_SCORE / np.sqrt(1 - SCORES)
 """With no haystack, many models are all but perfect."""
+_BASE_PRIOR /= _BASE_PRIOR.sum()
 _AFTER_A_CLIFF = ANY_SCORE + 0.5 * (LOGITS[0] == LOGITS)
 """Many cliffs end at 0, as a broken build does. Else they would read as haystacks that fail whole."""
 # Keeps replies that no falling curve explains from making every curve impossible.
@@ -66,9 +67,8 @@ class Curves:
     @property
     def widths(self) -> np.ndarray:
         """Of the 95% band: at the base, and then at each length."""
-        return np.asarray(
-            np.ptp(np.quantile(np.column_stack([self.base, self.scores]), [TAIL, 1 - TAIL], axis=0), axis=0)
-        )
+        low, high = np.quantile(np.column_stack([self.base, self.scores]), [TAIL, 1 - TAIL], axis=0)
+        return high - low
 
     def steps(self, thresholds: np.ndarray) -> np.ndarray:
         """For each draw, how many lengths reach its threshold before one does not."""
@@ -87,7 +87,7 @@ class Curves:
 
 
 def fit(base: Sequence[Tally], lengths: Mapping[int, Sequence[Tally]], may_rise: bool = False) -> Curves:
-    """`lengths` are in ascending order, and may lack replies. With `may_rise` no length tells of another."""
+    """Draws the curves. `lengths` ascend, and may lack replies. With `may_rise` no length tells of another."""
     likelihoods = [log_likelihood(tallies) for tallies in (base, *lengths.values())]
     chains = [_chain(shape, list(lengths), bool(base), may_rise) for shape in SHAPES]
     filtered = [_filter(chain, likelihoods) for chain in chains]
@@ -95,12 +95,11 @@ def fit(base: Sequence[Tally], lengths: Mapping[int, Sequence[Tally]], may_rise:
     weights = np.exp(evidence - evidence.max()) * np.outer([shape.prior for shape in SHAPES], CORRELATION_PRIOR)
     rng = np.random.default_rng(0)
     counts = rng.multinomial(DRAWS, (weights / weights.sum()).ravel()).reshape(weights.shape)
-    drawn = np.concatenate(
-        [
-            _draw(chains[shape], [each[correlation] for each in filtered[shape][0]], counts[shape, correlation], rng)
-            for shape, correlation in np.argwhere(counts)
-        ]
-    )
+    batches = [
+        _draw(chains[shape], [each[correlation] for each in filtered[shape][0]], counts[shape, correlation], rng)
+        for shape, correlation in np.argwhere(counts)
+    ]
+    drawn = np.concatenate(batches)
     if not may_rise:
         drawn[:, 1:] = np.minimum.accumulate(drawn[:, 1:], axis=1)
     # Anywhere within its step of the grid, so that a band never shrinks to one value.
@@ -114,18 +113,14 @@ def _chain(shape: Shape, lengths: Sequence[int], has_base: bool, may_rise: bool)
     if may_rise or not lengths:
         return [anew] * (1 + len(lengths))
     unrelated = _BASE_UNRELATED if has_base else 1
-    first = unrelated * anew + (1 - unrelated) * _step(
-        shape, _doublings(_BASE_TOKENS, max(lengths[0], 2 * _BASE_TOKENS))
-    )
-    return [
-        np.broadcast_to(_BASE_PRIOR, anew.shape),
-        first,
-        *(_step(shape, _doublings(*pair)) for pair in pairwise(lengths)),
-    ]
+    from_the_base = _step(shape, _doublings(_BASE_TOKENS, max(lengths[0], 2 * _BASE_TOKENS)))
+    first = unrelated * anew + (1 - unrelated) * from_the_base
+    later = [_step(shape, _doublings(*pair)) for pair in pairwise(lengths)]
+    return [np.broadcast_to(_BASE_PRIOR, anew.shape), first, *later]
 
 
 def _doublings(shorter: int, longer: int) -> float:
-    """To two digits, so that a grid of many lengths needs few different steps."""
+    """Their number, to two digits, so that a grid of many lengths needs few different steps."""
     return float(f"{math.log2(longer / max(1, shorter)):.2g}")
 
 

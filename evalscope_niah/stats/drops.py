@@ -31,11 +31,17 @@ class Drop:
     z: float
     p_value: float
 
+    @property
+    def fall(self) -> float:
+        return self.before - self.after
+
 
 def find_drops(old: dict[Place, list[float]], new: dict[Place, list[float]], paired: bool) -> list[Drop]:
     """Every region whose score fell, strongest evidence first. Both runs must have the same places."""
+    if not old:
+        return []
     sides = [(np.array(old[place]), np.array(new[place])) for place in old]
-    losses, variances, shuffle = (_sign_flips if paired else _swaps)(sides) if sides else ([], [], None)
+    losses, variances, shuffle = _sign_flips(sides) if paired else _swaps(sides)
     if not any(variances):
         return []
     regions = _Regions(list(old))
@@ -48,14 +54,9 @@ def find_drops(old: dict[Place, list[float]], new: dict[Place, list[float]], pai
     worst = np.sort(np.concatenate([(draw / scale).max(axis=1) for draw in draws]))
     p_values = (SHUFFLES + 1 - np.searchsorted(worst, evidence - 1e-9)) / (SHUFFLES + 1)
     cells = regions.sums([len(after) for _, after in sides])
-    before, after = (regions.sums([side[which].mean() * len(side[1]) for side in sides]) for which in (0, 1))
-    drops = []
-    for index in np.flatnonzero(evidence > 1e-9).tolist():
-        subset, task, shortest, longest = regions.names[index]
-        was, now, z, p_value = map(
-            float, (before[index] / cells[index], after[index] / cells[index], evidence[index], p_values[index])
-        )
-        drops.append(Drop(subset, task, shortest, longest, int(cells[index]), was, now, z, p_value))
+    before, after = regions.sums(np.transpose([(was.mean() * len(now), now.mean() * len(now)) for was, now in sides]))
+    figures = np.column_stack([before / cells, after / cells, evidence, p_values]).tolist()
+    drops = [Drop(*regions.names[n], int(cells[n]), *figures[n]) for n in np.flatnonzero(evidence > 1e-9).tolist()]
     # Of regions that hold the same changes, the narrowest says most.
     return sorted(drops, key=lambda drop: (-round(drop.z, 9), drop.cells, drop.task is None, drop.subset is None))
 
@@ -76,12 +77,14 @@ def _sign_flips(sides: list[tuple[np.ndarray, np.ndarray]]) -> tuple[list[float]
 
 def _swaps(sides: list[tuple[np.ndarray, np.ndarray]]) -> tuple[list[float], list[float], Shuffle | None]:
     """If unpaired runs are equal, a score at a given length is as likely to belong to either."""
-    pools = [(pool.mean() - pool, len(after)) for before, after in sides for pool in [np.append(after, before)]]
+    pools = []
+    for before, after in sides:
+        both = np.append(after, before)
+        pools.append((both.mean() - both, len(after)))
 
     def shuffle(rng: np.random.Generator) -> np.ndarray:
-        return np.column_stack(
-            [rng.permuted(np.tile(pool, (BATCH, 1)), axis=1)[:, :n].sum(axis=1) for pool, n in pools]
-        )
+        sums = [rng.permuted(np.tile(pool, (BATCH, 1)), axis=1)[:, :count].sum(axis=1) for pool, count in pools]
+        return np.column_stack(sums)
 
     variances = [pool.var(ddof=1) * count * (1 - count / len(pool)) for pool, count in pools]
     few = sum(len(pool) for pool, _ in pools) <= _MANY

@@ -46,7 +46,7 @@ def find_cells(place: str | Path) -> Path:
 
 
 def cells_files_in(folder: Path) -> list[Path]:
-    """Those at the first level below it that has any."""
+    """The cells files at the first level below the folder that has any."""
     for pattern in ("", "*/", "reports/*/", "*/reports/*/"):
         if found := sorted(folder.glob(pattern + CELLS_NAME)):
             return found
@@ -98,7 +98,7 @@ def spent_in(folder: Path) -> Spent:
 
 
 def _last_in_ledger(folder: Path) -> Spent | None:
-    """Each line holds the totals so far. The last may be half-written."""
+    """The ledger's last whole line, which holds the totals so far."""
     path = folder / LEDGER_NAME
     for line in reversed(path.read_bytes().splitlines()) if path.is_file() else ():
         with suppress(ValidationError):
@@ -107,11 +107,11 @@ def _last_in_ledger(folder: Path) -> Spent | None:
 
 
 def write_cells(run: Run, path: Path) -> None:
-    _replace(path, (encode_row(row, None if index else run.info) for index, row in enumerate(run.rows)))
+    _replace(path, (_encode_row(row, None if index else run.info) for index, row in enumerate(run.rows)))
 
 
 def _replace(path: Path, lines: Iterable[bytes]) -> None:
-    """In one step, so that a crash leaves the old file whole."""
+    """Writes the file in one step, so that a crash leaves the old one whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
@@ -142,7 +142,7 @@ def _has_run_entry(line: str) -> bool:
         return False
 
 
-def encode_row(row: Row, info: RunInfo | None = None) -> bytes:
+def _encode_row(row: Row, info: RunInfo | None = None) -> bytes:
     record = row.model_dump()
     if info is not None:
         record["run"] = {**info.model_dump(), "sizing": info.server.sizing}
@@ -196,7 +196,7 @@ class Journal:
         self._file = self._path.open("ab", buffering=0)
 
     def put(self, cell: Cell, row: Row, durable: bool = True) -> None:
-        """Rows that a resume would work out again need not be `durable`."""
+        """Sets a cell's row. One that a resume would work out again need not be `durable`, and is not written yet."""
         with self._lock:
             if self._file.closed:
                 return
@@ -205,7 +205,7 @@ class Journal:
             self.rows[cell] = row
 
     def seal(self) -> None:
-        """Requests that are still out can no longer change a row."""
+        """Closes the file, so that requests that are still out can no longer change a row."""
         with self._lock:
             self._file.close()
 
@@ -216,10 +216,10 @@ class Journal:
         return run
 
     def _append(self, row: Row) -> None:
-        """The run's entry goes along if the run has learnt something, so that a kill does not lose that."""
+        """Writes a row, with the run's entry if the run has learnt something that a kill would lose."""
         info = self._info()
         learnt = _learnt(info)
-        line = encode_row(row, None if learnt == self._learnt else info)
+        line = _encode_row(row, None if learnt == self._learnt else info)
         self._learnt = learnt
         try:
             while line:

@@ -16,7 +16,7 @@ from evalscope_niah.store.pairing import changed_questions, grading_notes
 
 _MAY_DIFFER = ("setup", "sizing", "grid", "grading")
 _MOST_PLACES = 12
-VIEW_SETTINGS = ("threshold", "threshold_mode", "show_score")
+_VIEW_SETTINGS = ("threshold", "threshold_mode", "show_score")
 
 
 def merge(runs: Sequence[Run]) -> Run:
@@ -76,7 +76,7 @@ def _disagreement(disputed: list[Row], shared: int) -> Notice:
 
 
 def _worth(row: Row) -> tuple[bool, bool, float, str]:
-    """The last two only make the choice independent of the runs' order."""
+    """Ranks the rows of one cell. The score and the reply only make the choice independent of the runs' order."""
     return row.is_scored, row.was_sent, row.score or 0, f"{row.state.name} {row.response}"
 
 
@@ -85,7 +85,7 @@ def _merged_info(infos: Sequence[RunInfo], notes: list[str], rows: Sequence[Row]
     settings = {
         name: value
         for name, value in first.settings.items()
-        if name in VIEW_SETTINGS or all(info.settings.get(name) == value for info in infos)
+        if name in _VIEW_SETTINGS or all(info.settings.get(name) == value for info in infos)
     }
     notices = {notice.text: notice for info in infos for notice in info.notices}
     if not any(row.counts_as == "unfinished" for row in rows):

@@ -41,7 +41,7 @@ _CARRIED_OVER = ("plugin_version", "settings", "task_settings", "request", "repl
 
 
 def migrated_row(record: dict[str, Any]) -> Row:
-    """Raises `ValidationError`."""
+    """Reads a stored row of any release. Raises `ValidationError`."""
     if record.get("status") == "skipped" and not record.get("skipped_by"):
         record["skipped_by"] = "search"  # Its length then counts only where the other cells settle it.
     row = Row.model_validate(record)
@@ -132,7 +132,7 @@ def _spec_in_identity(header: dict[str, Any], rows: list[Row]) -> dict[str, Any]
 
 
 def _spec_in_rows(rows: list[Row]) -> dict[str, Any]:
-    """As much as the rows tell. Its keys are not those of a stored spec, since a row holds the defaults in full."""
+    """The spec, as far as the rows tell it. Its keys are not a stored spec's, as a row holds the defaults in full."""
     fields: dict[str, Any] = defaultdict(dict)
     for row in rows:
         if row.variant or not row.was_sent:
@@ -155,7 +155,7 @@ def _spec_in_rows(rows: list[Row]) -> dict[str, Any]:
 
 
 def _setup(header: dict[str, Any], path: Path | None) -> dict[str, Any]:
-    """It was only in the config that EvalScope saved with the run."""
+    """The run's setup, which was only in the config that EvalScope saved with it."""
     setup: dict[str, Any] = {}
     if path and header:
         with suppress(InputError):

@@ -22,7 +22,7 @@ class Pairing:
 
 
 def pair_runs(first: Run, second: Run, unpaired: bool = False) -> Pairing:
-    """Raises `InputError` where the prompts differ by more than their sizing, unless `unpaired`."""
+    """How two runs pair. Raises `InputError` where the prompts differ by more than their sizing, unless `unpaired`."""
     changes, notes = diff(first.info.spec, second.info.spec), grading_notes(first, second)
     of_prompts = [change for change in changes if change.kind == "prompt"]
     if unpaired:
@@ -61,7 +61,7 @@ def pair_to_compare(first: Run, second: Run, unpaired: bool, swept: bool) -> Pai
 
 
 def changed_questions(first: Run, second: Run) -> list[SpecChange]:
-    """In the first shared cell that asks something else. A task's code may change with no sign in the spec."""
+    """What differs in the first shared cell that asks something else. A task's code may change, and its spec not."""
     for old, new in _shared_cells(first, second):
         if not (old.question and new.question):
             continue
@@ -85,14 +85,13 @@ def grading_notes(first: Run, second: Run) -> list[str]:
 
 def _shared_cells(first: Run, second: Run) -> list[tuple[Row, Row]]:
     theirs = {prompt_of(row): row for row in on_grid(first.rows)}
-    return [(theirs[prompt_of(row)], row) for row in on_grid(second.rows) if prompt_of(row) in theirs]
+    return [(twin, row) for row in on_grid(second.rows) if (twin := theirs.get(prompt_of(row)))]
 
 
 def _is_same_prompt(old: Row, new: Row) -> bool:
     """The digest leaves out the system prompt."""
-    return old.prompt_sha256 == new.prompt_sha256 and (old.recipe or {}).get("system") == (new.recipe or {}).get(
-        "system"
-    )
+    old_system, new_system = ((row.recipe or {}).get("system") for row in (old, new))
+    return old.prompt_sha256 == new.prompt_sha256 and old_system == new_system
 
 
 def _why_sized_differently(
@@ -114,7 +113,7 @@ def _why_sized_differently(
 
 
 def _grid_changes(first: Run, second: Run) -> list[SpecChange]:
-    """By the rows, since a `limit` or a merge leaves the specs' grids incomplete."""
+    """How the grids differ, by the rows, since a `limit` or a merge leaves the specs' grids incomplete."""
 
     def grid(run: Run) -> Spec:
         rows = on_grid(run.rows)

@@ -40,11 +40,12 @@ _PROMPT_FIELDS = attrgetter(*PromptKey._fields)
 
 
 def prompt_of(row: Row) -> PromptKey:
+    # It is called for each row many times, and this is faster than the constructor.
     return tuple.__new__(PromptKey, _PROMPT_FIELDS(row))
 
 
 def on_grid(rows: Iterable[Row]) -> list[Row]:
-    """Without controls and ablations."""
+    """The rows that are no controls or ablations."""
     return [row for row in rows if row.variant is None]
 
 
@@ -58,7 +59,7 @@ def prompt_scores(rows: Iterable[Row]) -> Scores:
 
 
 def haystack_of(row: Row) -> PromptKey:
-    """The same for all cells of a shared haystack, and for an audit's cell under all conditions."""
+    """A key that is the same for all cells of a shared haystack, and for an audit's cell under all conditions."""
     prompt = prompt_of(row)._replace(condition=None)
     return prompt if row.shared_text is None else prompt._replace(depth_percent=-1, item=row.shared_text)
 
@@ -80,7 +81,7 @@ def tallies(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Tally]:
 
 
 def by_haystack(scores: Scores, rows: Iterable[Row]) -> dict[PromptKey, Sample]:
-    """For a comparison, in which a shared haystack is one observation."""
+    """The observations of a comparison, in which a shared haystack counts once."""
     haystacks = tallies(scores, rows)
     most = max((haystack.questions for haystack in haystacks.values()), default=1)
     return {
@@ -100,7 +101,7 @@ def comparable(before: Scores, after: Scores, paired: bool) -> tuple[Scores, Sco
 
 
 def is_too_many_lost(lost: int, cells: int, max_unscored: float) -> bool:
-    """For the cells of one length. One stray error is allowed, unless it is all that there is."""
+    """Whether one length has lost too many of its cells. One stray error is allowed, unless it is the only cell."""
     return lost > max(MOST_LOST_AT_A_LENGTH, max_unscored) * cells + 1e-9 and (lost > 1 or lost == cells)
 
 
@@ -147,9 +148,7 @@ def set_aside(rows: Iterable[Row]) -> set[RecordKey]:
     aside: set[RecordKey] = set()
     for controls in grouped(filter(is_context_only, rows), lambda row: (row.subset, row.task)).values():
         records = grouped(controls, record_of)
-        failed = {
-            record for record, control_rows in records.items() if fmean(row.score or 0 for row in control_rows) < RIGHT
-        }
+        failed = {record for record, asked in records.items() if fmean(row.score or 0 for row in asked) < RIGHT}
         if 2 * len(failed) <= len(records):
             aside |= failed
     return aside
@@ -183,21 +182,21 @@ def median_ttft(rows: Iterable[Row]) -> float | None:
 
 
 def mean_score(rows: Sequence[Row], scores: Scores | None = None) -> Estimate:
-    """`scores` stand in for the rows' own."""
+    """The mean with its interval. `scores` stand in for the rows' own."""
     return estimate(list(tallies(prompt_scores(rows) if scores is None else scores, rows).values()))
 
 
-def with_withheld_as(score: float, rows: Iterable[Row]) -> list[Row]:
-    """The rows, as if each reply that was cut off or not graded had this score."""
-    return [row.with_(score=score) if row.has_unscored_reply else row for row in rows]
+def withheld_as_wrong(rows: Iterable[Row]) -> list[Row]:
+    """The rows, as if each reply that was cut off or not graded had scored 0."""
+    return [row.with_(score=0.0) if row.has_unscored_reply else row for row in rows]
 
 
 def explained_by_controls(is_right: bool, alone: float | None, blind: float | None) -> QuestionKind:
-    """`alone` is the question's score with its context alone, and `blind` with none."""
-    if is_right and blind is None:
-        return "right"
+    """What a question's controls say of it. `alone` is its score with its context alone, and `blind` with none."""
+    if is_right and blind is not None:
+        return "knew_anyway" if blind >= RIGHT else "read"
     if is_right:
-        return "knew_anyway" if (blind or 0) >= RIGHT else "read"
+        return "right"
     if alone is None:
         return "missed"
     return "lost" if alone >= RIGHT else "never_could"

@@ -19,7 +19,7 @@ _LONGEST_VALUE = 40
 
 
 def folder_for(values: Mapping[str, Any], root: Path) -> Path:
-    """Makes it if it is new. A name may be cut short or masked, so a resume finds it by the digest that it holds."""
+    """A run's folder, made if it is new. Its name may be cut short or masked, so a resume finds it by a digest."""
     digest = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:10]
     known = [file.parent for file in root.glob(f"*/{_DIGEST_NAME}") if file.read_text().strip() == digest]
     for folder in (*known, root / digest):  # Earlier releases' sweeps have the digest as the name.
@@ -39,7 +39,7 @@ def _in_a_name(value: Any) -> str:
 
 
 def runs_of_sweep(folder: Path) -> list[Path]:
-    """Best first, for a sweep's folder or the `--work-dir` that holds just that. Empty for any other folder."""
+    """The runs, best first, of a sweep's folder or of the `--work-dir` that holds just that. Else none."""
     if not _is_a_sweep(folder):
         inside = [each for each in folder.glob("*") if each.is_dir()]
         return runs_of_sweep(inside[0]) if len(inside) == 1 and _is_a_sweep(inside[0]) else []

@@ -9,6 +9,7 @@ from statistics import median
 from typing import Any
 
 from evalscope_niah.core.errors import InputError
+from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.spending import Usage
 from evalscope_niah.settings.config_file import read_config
 from evalscope_niah.store.imported.samples import CUT_OFF, Results, Sample
@@ -28,15 +29,17 @@ def reviews_in(place: Path) -> list[Path]:
 
 
 def benchmarks_in(reviews: Path) -> dict[str, list[Path]]:
-    """Each with its files. A file is named BENCHMARK_SUBSET, and both parts may hold an underscore."""
-    run, files = reviews.parent.parent, dict[str, list[Path]]()
+    """Each benchmark with its files. A file is named BENCHMARK_SUBSET, and both parts may hold an underscore."""
+    run = reviews.parent.parent
     names = {report.stem for report in (run / "reports" / reviews.name).glob("*.json")}
     with suppress(InputError):
         names |= set(map(str, read_config(run / "configs" / "task_config.yaml").get("datasets") or ()))
-    for file in sorted(reviews.glob("*.jsonl")):
+
+    def benchmark_of(file: Path) -> str:
         fitting = [name for name in names if file.stem.startswith(f"{name}_")]
-        files.setdefault(max(fitting, key=len, default=file.stem.rpartition("_")[0]), []).append(file)
-    return files
+        return max(fitting, key=len, default=file.stem.rpartition("_")[0])
+
+    return grouped(sorted(reviews.glob("*.jsonl")), benchmark_of)
 
 
 def read_host_run(reviews: Path, benchmark: str, files: list[Path]) -> Results:
@@ -98,13 +101,11 @@ def _sample(place: str, review: dict[str, Any], output: dict[str, Any], task: st
     finish = (output.get("choices") or [{}])[0].get("stop_reason")
     has_failed = output.get("error") or (finish in _FAILED and not usage.output_tokens)
     asked = next((each["content"] for each in reversed(messages) if each.get("role") == "user"), "")
-    identity = next(
-        each for each in (about.get("_id"), entry.get("group_id"), review["index"]) if each not in (None, "")
-    )
+    ids = (about.get("_id"), entry.get("group_id"), review["index"])
     target = review.get("target") or []
     return Sample(
         place=place,
-        id=str(identity),
+        id=str(next(each for each in ids if each not in (None, ""))),
         task=task,
         length=length,
         score=None if score is None else float(score),

@@ -17,7 +17,7 @@ from evalscope_niah.core.states import State
 from evalscope_niah.grading import GRADER_VERSION
 
 CUT_OFF = ("length", "max_tokens", "max_output_tokens")
-"""Finish reasons."""
+"""The finish reasons of a reply that ran out of room, as other programs store them."""
 _SLACK = 1.02
 
 
@@ -105,12 +105,12 @@ def _bin(length: int) -> int:
 
 
 def _in_shares(results: Results) -> tuple[list[Sample], list[str]]:
-    """With scores from 0 to 1, and with the notes."""
+    """The samples with scores from 0 to 1, and the notes on how they were read."""
     scored = [each for each in results.samples if each.score is not None]
     ends = sorted(scored, key=lambda each: each.score or 0)
     if not scored or 0 <= (ends[0].score or 0) <= (ends[-1].score or 0) <= 1:
         return list(results.samples), list(results.notes)
-    # Marks out of 5 or 10 look like small percentages, and so do shares beside a row with their total.
+    # Grades out of 5 or 10 look like small percentages, and so do shares beside a row with their total.
     is_alone = len(ends) > 1 and 0 < (ends[-2].score or 0) <= 1
     if (ends[0].score or 0) < 0 or is_alone or not 10 < (ends[-1].score or 0) <= 100:
         odd = ends[0] if (ends[0].score or 0) < 0 else ends[-1]
@@ -125,6 +125,7 @@ def _in_shares(results: Results) -> tuple[list[Sample], list[str]]:
 def _mean(results: Results, samples: Sequence[Sample], unlisted: int, unplaced: int) -> BenchmarkMean:
     scores = [each.score for each in samples if each.score is not None]
     whole = [each.score for each in samples if each.score is not None and not each.trouble]
+    failed = sum(each.trouble == "failed" or (each.score is None and not each.trouble) for each in samples)
     mean = fmean(scores)
     # The written figure is rounded, and may be in percent. It differs where a benchmark weighs its samples.
     if results.mean is not None and min(abs(results.mean - mean), abs(results.mean / 100 - mean)) > 1e-4:
@@ -134,8 +135,7 @@ def _mean(results: Results, samples: Sequence[Sample], unlisted: int, unplaced: 
         score=mean,
         samples=len(scores),
         cut_off=sum(each.trouble == "cut off" for each in samples),
-        failed=sum(each.trouble == "failed" or not (each.trouble or each.score is not None) for each in samples)
-        + unlisted,
+        failed=failed + unlisted,
         score_without_them=fmean(whole) if whole else None,
         unplaced=unplaced,
         longest=max(each.length or 0 for each in results.samples),
