@@ -7,7 +7,7 @@ from pathlib import Path
 from evalscope_niah.analysis.summary import Summary, summarise
 from evalscope_niah.audit import views
 from evalscope_niah.audit.design import AuditDesign
-from evalscope_niah.audit.verdict import audit_of
+from evalscope_niah.audit.sentences import AuditVerdict
 from evalscope_niah.core.notices import Notice
 from evalscope_niah.core.run import DesignName, Run
 from evalscope_niah.planning.job import Job
@@ -39,20 +39,20 @@ def design_of(run: Run) -> Design:
 def summary_of(
     run: Run, threshold: float | None = None, threshold_mode: str | None = None, show_score: bool | None = None
 ) -> Summary:
-    """With its design's own verdict. The options default to the run's settings."""
+    """The run's summary, with its design's own verdict. The options default to the run's settings."""
     summary = summarise(run, threshold, threshold_mode, show_score)
     return replace(summary, design_verdict=design_of(run).verdict(run, summary.threshold))
 
 
 def write_reports(run: Run, summary: Summary, folder: Path, has_just_run: bool = False) -> list[Path]:
     """Returns the paths of the summary, the pictures and the page. Only a run that has just ended has its corpus."""
-    if audit := audit_of(run, summary.threshold):
-        return views.write_reports(run, summary, audit, folder, has_just_run)
+    if isinstance(summary.design_verdict, AuditVerdict):
+        return views.write_reports(run, summary, summary.design_verdict.audit, folder, has_just_run)
     return files.write_reports(run, summary, folder)
 
 
 def for_terminal(run: Run, summary: Summary, paths: Sequence[Path], said: Collection[Notice] = ()) -> list[Block]:
-    """`paths` has the page. `said` are the notices that the run printed as they arose."""
-    if audit := audit_of(run, summary.threshold):
-        return views.for_terminal(run, summary, audit, paths, said)
+    """The report that ends a run. `paths` has the page, and `said` the notices that were printed as they arose."""
+    if isinstance(summary.design_verdict, AuditVerdict):
+        return views.for_terminal(run, summary, summary.design_verdict.audit, paths, said)
     return verdict.for_terminal(run, summary, paths, said)

@@ -101,6 +101,10 @@ def scorers(rows: Iterable[Row]) -> dict[str, int]:
     return dict(Counter(row.scorer for row in rows if row.is_scored and row.scorer).most_common())
 
 
+def providers(rows: Iterable[Row]) -> dict[str, int]:
+    return dict(Counter(row.provider for row in rows if row.is_scored and row.provider).most_common())
+
+
 def unscored(rows: Iterable[Row]) -> dict[State, Unscored]:
     causes = {}
     for state, cells in grouped((row for row in rows if not row.is_scored), lambda row: row.state).items():

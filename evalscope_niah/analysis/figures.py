@@ -205,7 +205,7 @@ def _of_cells(rows: list[Row], pooled: list[Row], effective: EffectiveLength, is
         "sampled": was_searched(rows),
         "records": Records(compared=kept, all=records) if kept < records else None,
         "scorers": accounting.scorers(rows),
-        "providers": dict(Counter(row.provider for row in rows if row.is_scored and row.provider).most_common()),
+        "providers": accounting.providers(rows),
         "token_ratio": accounting.token_ratio(rows),
         "uses_depth": any(row.uses_depth for row in pooled),
         "tasks_without_depth": list(dict.fromkeys(row.task for row in pooled if not row.uses_depth)),

@@ -31,7 +31,7 @@ class AgainstBaseline(FrozenModel):
 
 
 def rows_to_keep(baseline: Run) -> list[Row]:
-    """Without their prompts. The cells of a run that is no audit count as cold."""
+    """The baseline's rows that an audit stores, without their prompts. Those of a plain run count as cold."""
     rows = (row for row in on_grid(baseline.rows) if not row.confirmation and row.condition not in AFTER_COLD)
     return [row.with_(condition=row.condition or "cold", recipe=None, needles=[], sequential=False) for row in rows]
 
@@ -73,6 +73,6 @@ def lost_answers(run: Run) -> tuple[list[int], int]:
 
 
 def _cold(rows: Sequence[Row]) -> list[Row]:
-    """A reply that ran out of room counts as wrong. Failures lose their names, as the audit has tests for those."""
+    """The cold rows, with cut replies as wrong. Failures lose their kinds, as the audit has its own tests for those."""
     cold = (row.with_(failure=None) for row in on_grid(rows) if row.condition == "cold" and not row.confirmation)
     return [row.with_(state=State.OK, score=row.score or 0.0) if has_replied(row) else row for row in cold]

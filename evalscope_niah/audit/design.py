@@ -1,5 +1,6 @@
 """The audit as a run's design. Its cells are a few depths at each length, each under every condition."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -61,7 +62,7 @@ class AuditDesign(Design):
         return plan.settings.concurrency
 
     def to_send(self, plan: Plan, rows: Mapping[Cell, Row], missing: set[Cell]) -> set[Cell]:
-        """The requests that follow a cold one need its haystack in the cache again."""
+        """Also the cold requests of the missing cells that follow one, since those need its haystack in the cache."""
         for row in rows.values():
             if row.state is State.SERVER_DIED:
                 request = f"a {row.condition} request of {row.context_length:,} tokens"
@@ -82,7 +83,7 @@ class AuditDesign(Design):
 
 
 def _ladder(settings: Settings, window: int | None) -> list[int]:
-    """It quadruples. A long rung just under the top would double the cost, and show little that the top does not."""
+    """Lengths that quadruple. A long one just under the top is left out: it would double the cost for little."""
     low, top = axes.ladder_ends(settings, window)
     rungs = [low, *(1000 * 4**power for power in range(8) if 1000 * 4**power > low)]
     return [*(rung for rung in rungs if rung * (1.5 if rung <= 16_000 else 3) < top), top]
@@ -92,7 +93,7 @@ def _with_audit_grid(settings: Settings) -> Settings:
     """Enough cells at a length to fill whole waves, unless the user has chosen."""
     at_once = settings.concurrency
     if not settings.depths_chosen:
-        depths = min(101, at_once * -(-_LEAST_DEPTHS // at_once))
+        depths = min(101, at_once * math.ceil(_LEAST_DEPTHS / at_once))
         settings = settings.model_copy(update={"document_depth_percent_intervals": depths})
     if "seeds" in settings.model_fields_set:
         return settings
@@ -100,7 +101,7 @@ def _with_audit_grid(settings: Settings) -> Settings:
 
 
 def _under_conditions(cells: Sequence[Cell], settings: Settings, job: Job) -> list[Cell]:
-    """On a long ladder only the short lengths get a second seed."""
+    """Each cell once for each condition. On a long ladder only the short lengths get a second seed."""
     is_cheap = "seeds" in job.settings.model_fields_set or max(axes.lengths(settings)) <= _CHEAP_LADDER
     seeds = _seeds_for_a_wave(settings)
     kept = (cell for cell in cells if is_cheap or cell.context_length <= _CHEAP_LENGTH or cell.seed < seeds)
@@ -108,4 +109,4 @@ def _under_conditions(cells: Sequence[Cell], settings: Settings, job: Job) -> li
 
 
 def _seeds_for_a_wave(settings: Settings) -> int:
-    return -(-settings.concurrency // len(axes.depths(settings)))
+    return math.ceil(settings.concurrency / len(axes.depths(settings)))

@@ -67,7 +67,7 @@ class Suspicion:
 
     @property
     def is_confirmed(self) -> bool:
-        """A request that failed alone has been asked again already, by its retries, and a cut by a probe."""
+        """Whether it is a finding. A request that failed alone was asked again by its retries, and a cut by a probe."""
         bad = self.bad
         if self.test == "truncated" or any(trial.row.state is State.SERVER_DIED for trial in bad):
             return True
@@ -77,15 +77,15 @@ class Suspicion:
         return is_repeated and self.evidence(self.strongest) >= PROOF
 
     def evidence(self, trials: Sequence[Trial]) -> float:
+        """The logarithm of how much likelier these trials are on a faulty server than on a sound one."""
         bad, fine, gained = (sum(trial.result == result for trial in trials) for result in ("bad", "fine", "gained"))
         if any(trial.row.state is State.SERVER_DIED for trial in trials if trial.result == "bad"):
             return math.inf
         if self.test == "truncated":
             return bad * PROOF
         if self.test == "drop":
-            return math.log(
-                fmean((2 * share) ** min(bad, 900) * (2 - 2 * share) ** gained for share in _LOST_SHARES) + 1e-300
-            )
+            ratios = ((2 * share) ** min(bad, 900) * (2 - 2 * share) ** gained for share in _LOST_SHARES)
+            return math.log(fmean(ratios) + 1e-300)
         is_rare = self.test == "leak" or (self.test == "crash" and self.condition != "concurrent")
         sound, faulty = _RARE if is_rare else _OCCASIONAL
         return bad * math.log(faulty / sound) + fine * math.log((1 - faulty) / (1 - sound))
@@ -108,7 +108,7 @@ def twin_key(row: Row) -> tuple[PromptKey, int]:
 
 
 def suspicions(rows: Sequence[Row], window: int | None = None) -> list[Suspicion]:
-    """Without what a confirmed one of another condition explains. `window` is the one that the server publishes."""
+    """All that no confirmed suspicion of another condition explains. `window` is the server's published one."""
     sent, twins = SentValues(rows), cold_twins(rows)
     found: list[Suspicion] = []
     for condition in CONDITIONS:
@@ -128,29 +128,32 @@ def _trials(
     own = sorted(own, key=lambda pair: pair[1].context_length)
     replies = [(number, row) for number, row in own if has_replied(row)]
     asked = [(number, row) for number, row in own if row.response is not None or row.state in _CRASHED]
-    yield "crash", [Trial(number, row, "bad" if row.is_servers_fault else "fine") for number, row in asked]
-    yield "truncated", [Trial(number, row, "bad" if _is_cut_inside(window, row) else "fine") for number, row in asked]
-    yield "garbage", [Trial(number, row, "bad" if _is_garbage(row) else "fine") for number, row in replies]
+    garbage = {number for number, row in replies if _is_garbage(row)}
     # A reply may give the right value, and a foreign one beside it.
     leaks = {number for number, row in replies if row.failure == "leak" or (not row.failure and sent.foreign_to(row))}
+    yield "crash", [Trial(number, row, "bad" if row.is_servers_fault else "fine") for number, row in asked]
+    yield "truncated", [Trial(number, row, "bad" if _is_cut_inside(window, row) else "fine") for number, row in asked]
+    yield "garbage", [Trial(number, row, "bad" if number in garbage else "fine") for number, row in replies]
     yield "leak", [Trial(number, row, "bad" if number in leaks else "fine") for number, row in replies]
     pairs = []
     for number, row in replies:
         cold = twins.get(twin_key(row))
-        if cold and cold is not row and has_replied(cold) and number not in leaks and not _is_garbage(row):
+        if cold and cold is not row and has_replied(cold) and number not in leaks and number not in garbage:
             change = (row.score or 0) - (cold.score or 0)
-            if change >= RIGHT or (cold.score or 0) >= RIGHT:
-                pairs.append(Trial(number, row, "bad" if change <= -RIGHT else "gained" if change >= RIGHT else "fine"))
+            if change >= RIGHT:
+                pairs.append(Trial(number, row, "gained"))
+            elif (cold.score or 0) >= RIGHT:
+                pairs.append(Trial(number, row, "bad" if change <= -RIGHT else "fine"))
     yield "drop", pairs
 
 
 def has_replied(row: Row) -> bool:
-    """A reply that ran out of room had as much as its cold twin, so against that it counts as wrong."""
+    """Whether it was scored or cut off. A cut reply had as much room as its cold twin, and so counts as wrong."""
     return row.is_scored or row.status == "cut_off"
 
 
 def _is_garbage(row: Row) -> bool:
-    """A reply that gives one of its prompt's codes and then loops is a weak model's. The drop test weighs those."""
+    """Whether the server seems to have spoilt the reply. One that gives a code and then loops is a weak model's."""
     inserts = "".join(text for _, text in (row.recipe or {}).get("inserts", ()))
     has_read = any(len(str(value)) > 4 and str(value) in inserts for value in row.details.get("stated", ()))
     is_empty = row.is_scored and row.response == "" and row.failure is not None
@@ -160,7 +163,7 @@ def _is_garbage(row: Row) -> bool:
 
 
 def _is_cut_inside(window: int | None, row: Row) -> bool:
-    """A cut close to the window may only mean that the server counts more tokens than we do."""
+    """Whether the prompt was cut well inside the window. Near its end, the server may only count more tokens."""
     if row.state is not State.TRUNCATED or not window:
         return False
     return (row.usage.input_tokens or 0) + (row.max_tokens or 0) < _NEAR_THE_WINDOW * window

@@ -42,7 +42,7 @@ def write_reproducers(run: Run, audit: Audit, folder: Path) -> None:
 
 
 def copy_reproducers(source: Path, target: Path) -> None:
-    """They are not written again, since that needs the corpus."""
+    """Copies them beside reports that are written elsewhere. Writing them again would need the corpus."""
     if (source / _FOLDER).is_dir() and source.resolve() != target.resolve():
         shutil.copytree(source / _FOLDER, target / _FOLDER, dirs_exist_ok=True)
 
@@ -74,7 +74,7 @@ class _Reproducer:
         write_json({"server": run.info.server.for_reports(), **self._observed}, self._folder / "observed.json")
 
     def _case(self, row: Row) -> Iterator[str]:
-        """First the source of a leak, and the cold twins. The requests of a wave go at once."""
+        """The script's lines for one row: first the source of a leak and the cold twins, then its wave at once."""
         together = [other for other in self._run.rows if other is row or (row.wave and other.wave == row.wave)]
         together = [each for each in together if each.recipe]
         foreign = " ".join(self._sent.foreign_to(row))
@@ -105,9 +105,8 @@ class _Reproducer:
         """Writes a request's files, and gives its name and the command that sends it."""
         name, recipe = f"{len(self._observed) + 1:02}_{'first_half' if first_half else row.condition}", row.recipe or {}
         # The run has imported a task of the user's own already.
-        request = reconstruct(
-            recipe, row.prompt_sha256, self._run.info.spec.sources, task=recipe["haystack"].get("class")
-        )
+        own_class = recipe["haystack"].get("class")
+        request = reconstruct(recipe, row.prompt_sha256, self._run.info.spec.sources, task=own_class)
         if first_half:
             self._observed[name], body = {}, self._body(row, request.first_half(), PROBE_MAX_TOKENS)
         else:

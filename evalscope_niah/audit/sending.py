@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count, islice, pairwise
 
 from evalscope_niah.audit.findings import MOST_CELLS, suspicions
 from evalscope_niah.core.cell import AFTER_COLD, Cell
@@ -45,15 +45,14 @@ class AuditSchedule(Schedule):
         super().finished(cell, row)
         self._rows[cell] = row
         if row.state is State.SERVER_FAILED:
-            crashes = (each for each in suspicions(list(self._rows.values())) if each.test == "crash")
-            self._crashes = {
-                crash.condition: crash.bad[0].row.context_length for crash in crashes if crash.is_confirmed
-            }
+            crashes = (
+                each for each in suspicions(list(self._rows.values())) if each.test == "crash" and each.is_confirmed
+            )
+            self._crashes = {crash.condition: crash.bad[0].row.context_length for crash in crashes}
 
     def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
-        return dict.fromkeys(
-            filter(self._is_beyond_a_crash, cells), (State.AFTER_CRASH, "Not sent: the server fails here.")
-        )
+        unsent = State.AFTER_CRASH, "Not sent: the server fails here."
+        return {cell: unsent for cell in cells if self._is_beyond_a_crash(cell)}
 
     def _is_beyond_a_crash(self, cell: Cell) -> bool:
         return any(cell.context_length >= self._crashes.get(name, math.inf) for name in ("cold", cell.condition))
@@ -79,9 +78,7 @@ class AuditSchedule(Schedule):
         size = self._plan.settings.concurrency
         # A last request that would go alone takes one from the wave before it.
         starts = [min(start, len(together) - 2) if start else 0 for start in range(0, len(together), size)]
-        yield from filter(
-            None, (together[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=False))
-        )
+        yield from (together[start:stop] for start, stop in pairwise([*starts, len(together)]) if start < stop)
 
 
 class _Wave:
@@ -95,7 +92,7 @@ class AuditPipeline(Pipeline):
     """A concurrent cell waits for its wave, and is not retried. A failed request is put down to load or to a fault."""
 
     def prepare(self, first: Cell) -> None:
-        """It blames the server only if that has worked, and times it only once the model is loaded."""
+        """Makes sure of one reply first. A server is blamed only if it has worked, and timed only once it is loaded."""
         super().prepare(first)
         self.session.endpoint.takes_empty_replies = True  # One that is right when cold is then a finding.
         if not self.session.endpoint.has_answered:
@@ -131,7 +128,7 @@ class AuditPipeline(Pipeline):
         return []
 
     def _diagnose(self, cell: Cell, failure: Failure) -> State | None:
-        """None for a failure that any run would give a state, such as a prompt over the window."""
+        """The state of a failure that is due to load or to a fault. None for one that any run would know."""
         if not _is_the_servers(failure):
             if failure.http_status == 429 and failure.kind in ("transient", "overloaded"):
                 return State.LOAD_REJECTED
@@ -167,6 +164,6 @@ def confirming_rounds(plan: Plan, planned: Sequence[Cell]) -> Iterator[list[Cell
     seeds = count(1 + max(*plan.settings.seeds, *(cell.seed for cell in planned)))
     asked = sum(cell.condition == "cold" for cell in planned)
     per_seed = sum(cell.condition == "cold" for cell in pattern)
-    at_a_time = -(-plan.settings.concurrency // per_seed)
+    at_a_time = math.ceil(plan.settings.concurrency / per_seed)
     for _ in range(asked, max(MOST_CELLS, asked + 2 * per_seed * at_a_time), per_seed * at_a_time):
         yield [replace(cell, seed=seed) for seed in islice(seeds, at_a_time) for cell in pattern]

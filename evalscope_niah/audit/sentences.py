@@ -1,5 +1,6 @@
 """An audit in sentences, and as checks for CI."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from evalscope_niah.analysis.summary import DesignVerdict
@@ -22,13 +23,18 @@ _UNPROVEN = {
 _WRONG = {"miss": "wrong", "decoy": "another key's code", "near_miss": "a character or two wrong"}
 
 
-def verdict(audit: Audit) -> DesignVerdict:
+@dataclass(frozen=True)
+class AuditVerdict(DesignVerdict):
+    audit: Audit
+
+
+def verdict(audit: Audit) -> AuditVerdict:
     findings = [found.model_dump() | {"reproducer": found.reproducer} for found in audit.findings]
     said = [headline(audit)[0], *(f"{label}: {text}" for label, text in results(audit).items()), *not_covered(audit)]
     stored = {"verdict": " ".join(said), **audit.model_dump(), "findings": findings}
     if audit.baseline:
         stored["outcome"] = audit.baseline.decision.outcome
-    return DesignVerdict(has_finding=headline(audit)[1] == "failed", stored=stored)
+    return AuditVerdict(headline(audit)[1] == "failed", stored, audit)
 
 
 def headline(audit: Audit) -> tuple[str, Literal["passed", "failed", "unproven"]]:
@@ -48,7 +54,7 @@ def headline(audit: Audit) -> tuple[str, Literal["passed", "failed", "unproven"]
 
 
 def results(audit: Audit) -> dict[str, str]:
-    """By the name of each condition, and of the baseline."""
+    """The sentence on each condition, and on the baseline, by its name."""
     said = {name_of(audit, name): f"{result_of(audit, name)}." for name in audit.conditions}
     return said | ({"Against the baseline": f"{_against(audit.baseline)}."} if audit.baseline else {})
 
@@ -80,18 +86,14 @@ def remarks(audit: Audit) -> list[str]:
     reach = audit.conditions["cold"].effective_length
     if reach.tokens and not reach.low:
         found.append("An audit asks too few cells to be sure of the model's own length. `run --auto` settles that.")
-    changed = {
-        name: sum(length.changed_replies for length in result.by_length) for name, result in audit.conditions.items()
-    }
-    if counts := [f"{count:,} {name}" for name, count in changed.items() if count]:
-        found.append(
-            f"Replies in other words than when cold, with the same score, are no finding: {', '.join(counts)}."
-        )
+    changed = {name: sum(at.changed_replies for at in own.by_length) for name, own in audit.conditions.items()}
+    if counts := ", ".join(f"{count:,} {name}" for name, count in changed.items() if count):
+        found.append(f"Replies in other words than when cold, with the same score, are no finding: {counts}.")
     return found
 
 
 def checks(audit: Audit, strict: bool) -> list[Check]:
-    """What the server or the baseline cannot show, such as a cache that it lacks, fails only a strict gate."""
+    """A check for each condition. What cannot be shown, such as a cache that the server lacks, fails only if strict."""
     passing = ("passed",) if strict else ("passed", "not exercised")
     found = [
         Check(f"audit {name}", own.status in passing, result_of(audit, name), own.status not in ("passed", "failed"))
@@ -125,12 +127,12 @@ def result_of(audit: Audit, condition: Condition) -> str:
     if own.doubt:
         clauses.append(_doubt(audit, own))
     if own.status == "passed":
-        cut = _lengths_cut(audit)
-        left = [at.context_length for at in own.by_length if (at.cells or at.shed) and not at.exercised]
-        clauses += [f"not exercised at {_listed(audit, left)}"] if left else []
-        blind = [at.context_length for at in own.by_length if at.doubt and condition != "cold"]
-        clauses += [f"not proven at {_listed(audit, blind)}, where no reply was right cold"] if blind else []
-        clauses += [f"not judged at {style.from_to(cut)}, as the server cut the prompts"] if cut else []
+        if left := [at.context_length for at in own.by_length if (at.cells or at.shed) and not at.exercised]:
+            clauses.append(f"not exercised at {_listed(audit, left)}")
+        if blind := [at.context_length for at in own.by_length if at.doubt and condition != "cold"]:
+            clauses.append(f"not proven at {_listed(audit, blind)}, where no reply was right cold")
+        if cut := _lengths_cut(audit):
+            clauses.append(f"not judged at {style.from_to(cut)}, as the server cut the prompts")
     if shed := [length for length in own.by_length if length.shed]:
         count = plural(sum(length.shed for length in shed), "request")
         clauses.append(f"the server shed {count} with an error, from {style(shed[0].context_length)}")

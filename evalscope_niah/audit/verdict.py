@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median, mode
-from typing import Literal
+from typing import Any, Literal
 
 from evalscope_niah.analysis.effective import EffectiveLength, effective_length
 from evalscope_niah.analysis.lengths import Threshold
@@ -30,7 +30,6 @@ from evalscope_niah.server.cache import JITTER_SECONDS, Timing, came_from_a_cach
 from evalscope_niah.stats.intervals import Estimate
 from evalscope_niah.store.scores import (
     RIGHT,
-    PromptKey,
     count_failures,
     count_statuses,
     is_too_many_lost,
@@ -120,7 +119,6 @@ def audit_of(run: Run, threshold: Threshold) -> Audit | None:
     suspected = suspicions(run.rows, run.info.server.published_window)
     findings = [_finding(each) for each in suspected if each.is_confirmed]
     doubted = (each for each in suspected if each.test != "drop" or each.evidence(each.strongest) >= DOUBT)
-    right = sum((row.score or 0) >= RIGHT for row in conditions["cold"])
     baseline = against_baseline(run, threshold)
     if baseline and baseline.has_fallen and not any(found.condition == "cold" for found in findings):
         findings = [*_fall_from_the_baseline(run), *findings]
@@ -128,15 +126,17 @@ def audit_of(run: Run, threshold: Threshold) -> Audit | None:
         findings=findings,
         unconfirmed=[_finding(each) for each in doubted if not each.is_confirmed],
         conditions={
-            name: _condition(name, conditions[name], conditions["cold"], run.rows, findings, threshold)
-            for name in CONDITIONS
-            if name in conditions
+            name: _condition(name, conditions, run, findings, threshold) for name in CONDITIONS if name in conditions
         },
         baseline=baseline,
         concurrency=run.info.settings.get("concurrency"),
-        right_cold=right,
+        right_cold=_count_right(conditions["cold"]),
         earlier_crashes=[notice.text for notice in run.info.notices if notice.code == "earlier_crash"],
     )
+
+
+def _count_right(rows: Sequence[Row]) -> int:
+    return sum((row.score or 0) >= RIGHT for row in rows)
 
 
 def _finding(suspicion: Suspicion) -> AuditFinding:
@@ -168,23 +168,17 @@ def _fall_from_the_baseline(run: Run) -> Iterator[AuditFinding]:
 
 
 def _condition(
-    name: Condition,
-    rows: list[Row],
-    cold: list[Row],
-    every_row: list[Row],
-    findings: list[AuditFinding],
-    threshold: Threshold,
+    name: Condition, conditions: dict[Any, list[Row]], run: Run, findings: list[AuditFinding], threshold: Threshold
 ) -> ConditionResult:
-    spoilt = {
-        every_row[number].context_length for found in findings if found.condition == name for number in found.rows
-    }
+    rows, cold = conditions[name], conditions["cold"]
+    spoilt = {run.rows[number].context_length for found in findings if found.condition == name for number in found.rows}
     causes = [found for found in findings if found.condition in COVERED_BY[name] and not found.against_baseline]
     covered_from = min((found.context_length for found in causes), default=math.inf)
     colds, lengths = grouped(cold, lambda row: row.context_length), []
     for tokens, own in sorted(grouped(rows, lambda row: row.context_length).items()):
         its_cold = colds.get(tokens, [])
         doubt = "covered" if tokens >= covered_from else _doubt(name, own, its_cold)
-        lengths.append(_length(name, own, cold_twins(its_cold), tokens in spoilt, doubt))
+        lengths.append(_length(name, own, its_cold, tokens in spoilt, doubt))
     doubts = {length.doubt for length in lengths}
     # A server may shed load, but the few replies that it then leaves prove nothing.
     answered, shed = sum(length.cells for length in lengths), sum(length.shed for length in lengths)
@@ -192,7 +186,7 @@ def _condition(
         doubt = "covered"
     elif "incomplete" in doubts or answered <= _LEAST_ANSWERED * (answered + shed):
         doubt = "incomplete"
-    elif name != "cold" and sum((row.score or 0) >= RIGHT for row in cold) < LEAST_RIGHT:
+    elif name != "cold" and _count_right(cold) < LEAST_RIGHT:
         doubt = "weak_model"
         unproven = {"status": "inconclusive", "doubt": doubt}
         lengths = [each.model_copy(update=unproven) if each.status == "passed" else each for each in lengths]
@@ -216,12 +210,12 @@ def _status(has_finding: bool, doubt: Doubt | None, is_met: bool) -> Result:
 
 
 def _doubt(name: Condition, rows: list[Row], cold: list[Row]) -> Doubt | None:
-    """For the rows of one length."""
+    """What keeps the rows of one length from proving anything."""
     lost = [row.is_lost and not has_replied(row) for row in rows if row.counts_as != "load"]
     if is_too_many_lost(sum(lost), len(lost), 0) or any(row.counts_as == "unfinished" for row in rows):
         return "incomplete"
     replies = list(filter(has_replied, cold))
-    if not (replies and any(map(has_replied, rows))) or any((row.score or 0) >= RIGHT for row in replies):
+    if not (replies and any(map(has_replied, rows))) or _count_right(replies):
         return None
     return "off_topic" if name == "cold" and 2 * sum(map(_is_an_attempt, replies)) <= len(replies) else "weak_model"
 
@@ -238,21 +232,20 @@ def words_of_an_attempt(row: Row) -> str:
     return "|".join([*dict.fromkeys(asked), _DECLINING])
 
 
-def _length(
-    name: Condition, rows: list[Row], twins: dict[tuple[PromptKey, int], Row], has_finding: bool, doubt: Doubt | None
-) -> ConditionLength:
+def _length(name: Condition, rows: list[Row], cold: list[Row], failed: bool, doubt: Doubt | None) -> ConditionLength:
+    twins = cold_twins(cold)
     pairs = [(row, twins[twin_key(row)]) for row in rows if has_replied(row) and twin_key(row) in twins]
     timed = [row for row, _ in pairs if row.ttft_seconds]
     fresh = [row for row in timed if name == "cold" and not row.usage.is_cache_hit]
-    is_met = is_exercised(name, pairs)
+    is_met = _is_exercised(name, pairs)
     return ConditionLength(
-        status=_status(has_finding, doubt, is_met),
-        doubt=None if has_finding else doubt,
+        status=_status(failed, doubt, is_met),
+        doubt=None if failed else doubt,
         unsent=sum(row.counts_as == "unfinished" for row in rows),
         **dict(mean_score(rows)),
         context_length=rows[0].context_length,
         cells=sum(row.is_scored for row in rows),
-        right=sum((row.score or 0) >= RIGHT for row in rows),
+        right=_count_right(rows),
         statuses=count_statuses(rows),
         failures=count_failures(rows),
         exercised=is_met,
@@ -260,47 +253,37 @@ def _length(
         changed_replies=sum(row.score == twin.score and row.response != twin.response for row, twin in pairs),
         ttft_seconds=median_ttft(timed),
         prefill_tokens_per_second=_rate([(row.billed.fresh_tokens, row.ttft_seconds or 0) for row in fresh]),
-        decode_tokens_per_second=_rate(
-            [
-                ((row.usage.output_tokens or 1) - 1, (row.duration_seconds or 0) - (row.ttft_seconds or 0))
-                for row in timed
-            ]
-        ),
+        decode_tokens_per_second=_rate([((row.usage.output_tokens or 1) - 1, _writing(row)) for row in timed]),
     )
 
 
 def _rate(measures: Sequence[tuple[int, float]]) -> float | None:
-    """A reply that came in one piece shows no rate."""
+    """The median of tokens a second. A reply that came in one piece shows no rate."""
     rates = [tokens / seconds for tokens, seconds in measures if tokens and seconds > 0.001]
     return median(rates) if rates else None
 
 
-def is_exercised(condition: Condition, pairs: Sequence[Twins]) -> bool:
+def _is_exercised(condition: Condition, pairs: Sequence[Twins]) -> bool:
+    """Whether most of these requests really met their condition."""
     if condition == "concurrent":
         return _overlapped(pairs)
+    return 2 * sum(_has_met(condition, *pair) for pair in pairs) > len(pairs)
+
+
+def _has_met(condition: Condition, row: Row, cold: Row) -> bool:
+    usage, is_partial = row.usage, condition == "partial"
+    if condition == "follow_up":
+        return True
     if condition == "cold":
-        return 2 * sum(not row.usage.is_cache_hit for row, _ in pairs) > len(pairs)
-    if condition == "partial":
-        return 2 * sum(map(_came_partly_from_the_cache, pairs)) > len(pairs)
-    return bool(pairs) if condition == "follow_up" else 2 * sum(map(_came_from_the_cache, pairs)) > len(pairs)
-
-
-def _came_partly_from_the_cache(pair: Twins) -> bool:
-    row, cold = pair
-    if row.usage.cached_tokens is not None:
-        return row.usage.is_cache_hit and row.usage.fresh_tokens > _LEAST_NEW * (row.usage.input_tokens or 0)
-    return came_from_a_cache(_timing(row), _timing(cold), _TIME_OF_A_SECOND_HALF)
-
-
-def _came_from_the_cache(pair: Twins) -> bool:
-    row, cold = pair
-    if row.usage.cached_tokens is not None:
-        return row.usage.is_cache_hit
-    return came_from_a_cache(_timing(row), _timing(cold))
+        return not usage.is_cache_hit
+    if usage.cached_tokens is not None:
+        return usage.is_cache_hit and (not is_partial or usage.fresh_tokens > _LEAST_NEW * (usage.input_tokens or 0))
+    timings = Timing(_took(row), row.ttft_seconds), Timing(_took(cold), cold.ttft_seconds)
+    return came_from_a_cache(*timings, _TIME_OF_A_SECOND_HALF) if is_partial else came_from_a_cache(*timings)
 
 
 def _overlapped(pairs: Sequence[Twins]) -> bool:
-    """Being sent together proves nothing, as a server may queue them.
+    """Whether the server worked on the waves' requests at once. It may have queued them.
 
     From a queue, replies come a whole request's time apart, and the first is as quick as it is alone.
     """
@@ -314,14 +297,14 @@ def _overlapped(pairs: Sequence[Twins]) -> bool:
 
 def _ended_too_soon_for_a_queue(earlier: Twins, later: Twins) -> bool:
     row, cold = later
-    writing = _took(row) - (row.ttft_seconds or _took(row))
-    at_work = max(writing - JITTER_SECONDS, 0.4 * min(_took(cold), _took(earlier[1])) - JITTER_SECONDS / 10)
+    at_work = max(_writing(row) - JITTER_SECONDS, 0.4 * min(_took(cold), _took(earlier[1])) - JITTER_SECONDS / 10)
     return (row.ended_at or 0) - (earlier[0].ended_at or 0) < at_work
-
-
-def _timing(row: Row) -> Timing:
-    return Timing(_took(row), row.ttft_seconds)
 
 
 def _took(row: Row) -> float:
     return row.duration_seconds or 0
+
+
+def _writing(row: Row) -> float:
+    """The seconds from its first token to its end, or 0 where those are not known."""
+    return _took(row) - row.ttft_seconds if row.ttft_seconds else 0

@@ -24,7 +24,7 @@ from evalscope_niah.report.blocks import (
     Heatmap,
     Line,
     Mark,
-    Passage,
+    Quote,
     lines,
     without_blanks,
 )
@@ -46,10 +46,8 @@ def write_reports(run: Run, summary: Summary, audit: Audit, folder: Path, has_ju
     elif run.path:
         copy_reproducers(run.path.parent, folder)
     paths = [write_json(summary_json(summary), folder / SUMMARY_NAME), *_pictures(run, summary, audit, folder)]
-    page = write_page(
-        folder / PAGE_NAME, _title(summary), _for_page(run, summary, audit, folder), page_cells(run, folder)
-    )
-    return [*paths, page]
+    blocks = _for_page(run, summary, audit, folder)
+    return [*paths, write_page(folder / PAGE_NAME, _title(summary), blocks, page_cells(run, folder))]
 
 
 def for_terminal(
@@ -96,16 +94,14 @@ def _pictures(run: Run, summary: Summary, audit: Audit, folder: Path) -> Iterato
         yield path
     for name, rows in _by_condition(run):
         path = picture_path(folder, rows[0].subset, rows[0].report_label)
-        said = [
-            f"{rows[0].subset} · {rows[0].task}",
-            f"{sentences.name_of(audit, name)}: {sentences.result_of(audit, name)}.",
-        ]
+        result = f"{sentences.name_of(audit, name)}: {sentences.result_of(audit, name)}."
+        said = [f"{rows[0].subset} · {rows[0].task}", result]
         draw_heatmap(path, ScoreGrid.of(rows), Caption(_title(summary), said), summary.show_score)
         yield path
 
 
 def _by_condition(run: Run) -> list[tuple[Condition, list[Row]]]:
-    """For each subset and task."""
+    """The rows of each subset, task and condition, with that condition."""
     groups = grouped(run.rows, lambda row: (row.subset, row.report_label)).values()
     return [(rows[0].condition, rows) for rows in groups if rows[0].condition]
 
@@ -135,9 +131,7 @@ def _mark(audit: Audit, name: Condition, at: ConditionLength) -> Mark:
     replies = at.cells + at.statuses.get("cut_off", 0)
     counts = [f"{at.right}/{replies}"] if replies else []
     if at.status == "failed":
-        own = [
-            found for found in audit.findings if found.condition == name and found.context_length <= at.context_length
-        ]
+        own = [each for each in audit.findings if each.condition == name and each.context_length <= at.context_length]
         return Mark(", ".join([*counts, *(found.kind.replace("_", " ") for found in own)]), "failed", _anchor(own[-1]))
     if at.shed:
         counts.append(f"{at.shed} shed")
@@ -159,9 +153,8 @@ def _speeds(audit: Audit) -> list[Block]:
         "reply tokens a second": [at.decode_tokens_per_second and round(at.decode_tokens_per_second) for at in cold],
     }
     columns = ["tokens", *wording.length_labels([at.context_length for at in cold])]
-    return without_blanks(
-        Table("Median speed of the cold requests", columns, [[name, *row] for name, row in figures.items()])
-    )
+    rows = [[name, *row] for name, row in figures.items()]
+    return without_blanks(Table("Median speed of the cold requests", columns, rows))
 
 
 def _anchor(found: AuditFinding) -> str:
@@ -175,7 +168,7 @@ def _reproducer(found: AuditFinding, folder: Path) -> list[Block]:
 
 
 def _replies(run: Run, found: AuditFinding, style: wording.LengthStyle) -> Table:
-    """Each beside the reply that it is set against: the cold one, or for a cold one the baseline's."""
+    """A finding's replies, each beside the one that it is set against: the cold one, or else the baseline's."""
     is_cold = found.condition == "cold"
     twins = cold_twins(run.info.baseline_rows or []) if is_cold else cold_twins(run.rows)
     rows = []
@@ -191,8 +184,8 @@ def _replies(run: Run, found: AuditFinding, style: wording.LengthStyle) -> Table
     return Table("The spoilt replies, with their rows in the cells file", columns, rows)
 
 
-def _passage(row: Row) -> Passage:
+def _passage(row: Row) -> Quote:
     if not has_replied(row):
-        return Passage(f"({row.status}) {wording.clipped(row.reason or '', _LONGEST_REPLY)}")
+        return Quote(f"({row.status}) {wording.clipped(row.reason or '', _LONGEST_REPLY)}", keeps_lines=True)
     text = wording.clipped(row.response or "(empty)", _LONGEST_REPLY)
-    return Passage(text if text.count("\n") < _MOST_LINES else text.replace("\n", "↵"))
+    return Quote(text if text.count("\n") < _MOST_LINES else text.replace("\n", "↵"), keeps_lines=True)

@@ -17,7 +17,7 @@ _IDENTITY = ("model_file", "quantisation", "answers_as", "kind", "build")
 
 
 def runs_in(typed: str) -> list[str]:
-    """A sweep's folder stands for its runs."""
+    """The runs of a sweep's folder, or else the one that was typed."""
     return [str(folder) for folder in runs_of_sweep(Path(typed).expanduser())] or [typed]
 
 
@@ -28,7 +28,7 @@ def require_new_file(csv: Path | None, places: Sequence[str], runs: Sequence[Run
 
 
 def with_tasks(runs: Sequence[Run], given: str | None) -> list[Run]:
-    """With only the tasks of `--task`. The first run must have them all, and each other at least one."""
+    """The runs with only the tasks of `--task`. The first must have them all, and each other at least one."""
     if given is None:
         return list(runs)
     names = expand(values.as_list(given)) or [given]
@@ -61,7 +61,7 @@ def labels_of(runs: Sequence[Run], places: Sequence[str], given: Sequence[str] =
 
 
 def _paths(places: Sequence[str]) -> list[str]:
-    """Absolute ones lose the folder that they share, which is the machine's own."""
+    """The typed paths. Absolute ones lose the folder that they share, which is the machine's own."""
     paths = [Path(place) for place in places]
     if all(path.is_absolute() and path.anchor == paths[0].anchor for path in paths):
         shared = os.path.commonpath([path.parent for path in paths])
@@ -70,7 +70,7 @@ def _paths(places: Sequence[str]) -> list[str]:
 
 
 def _told_apart(runs: Sequence[Run]) -> list[str]:
-    """Each fact is taken only if it tells more runs apart than those before it."""
+    """Names from the runs' models and servers. A fact is taken only if it tells more of them apart."""
     names = [""] * len(runs)
     columns = [[getattr(run.info.server, name) or "" for run in runs] for name in _IDENTITY]
     for facts in ([run.model for run in runs], *columns):

@@ -12,9 +12,8 @@ from evalscope_niah.cli.choosing_runs import labels_of, require_new_file, runs_i
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.report.blocks import Line
 from evalscope_niah.report.comparison import in_brief
-from evalscope_niah.report.comparison_files import comparison_json, records, write_comparison
-from evalscope_niah.report.exports import write_csv
-from evalscope_niah.report.output import fresh_folder, writing
+from evalscope_niah.report.comparison_files import NAME, records, write_comparison
+from evalscope_niah.report.output import fresh_folder, write_csv, writing
 from evalscope_niah.report.render.markdown import markdown
 from evalscope_niah.report.render.terminal import print_blocks
 from evalscope_niah.store.imported.opening import open_runs
@@ -32,16 +31,17 @@ def run(args: argparse.Namespace) -> int:
     require_new_file(args.csv, places, runs)
     labels, swept = labels_of(runs, places, args.label), all(map(is_of_a_sweep, runs))
     repeat = with_tasks(opened[-1:], args.task)[0] if args.repeat else None
-    rules = Rules(
-        Threshold.of(runs[0], args.threshold, args.threshold_mode), not args.unpaired, args.max_drop, args.max_drift
-    )
+    threshold = Threshold.of(runs[0], args.threshold, args.threshold_mode)
+    rules = Rules(threshold, not args.unpaired, args.max_drop, args.max_drift)
     compared = compare(with_tasks(runs, args.task), labels, rules, args.at, repeat, swept)
     with writing():
-        paths = write_comparison(compared, args.output or fresh_folder(prefix="comparison_"))
+        folder = args.output or fresh_folder(prefix="comparison_")
+        paths = write_comparison(compared, folder)
         if args.csv:
             paths.insert(0, write_csv(records(compared), args.csv))
     if args.json:
-        print(json.dumps({**comparison_json(compared), "files": [str(path) for path in paths]}, indent=2))
+        stored = json.loads((folder / f"{NAME}.json").read_bytes())
+        print(json.dumps({**stored, "files": [str(path) for path in paths]}, indent=2))
     elif args.markdown:
         sys.stdout.buffer.write(markdown(in_brief(compared, with_details=False)).encode())
     else:

@@ -47,6 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Up to what context length can you trust this model?",
         epilog="Exit 0 is success, 1 a failed gate or audit, or a run that scored nothing, 2 wrong input.",
     )
+    share, tokens, subset = _checked(_share), _checked(values.token_count), _checked(values.subset_name)
     parser.add_argument("--version", action="version", version=f"evalscope-niah {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -84,7 +85,7 @@ def build_parser() -> argparse.ArgumentParser:
         following.add_argument("--baseline", metavar="RUN", help="send that run's cells, and end as `check` does")
     audit.add_argument("--baseline", metavar="RUN", help="an audit of a trusted build, to set the cold replies against")
     for gate in (against, audit):
-        gate.add_argument("--max-drop", type=_checked(_share), metavar="D", help="the margin (default 0.05)")
+        gate.add_argument("--max-drop", type=share, metavar="D", help="the margin (default 0.05)")
         gate.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
 
     sweep = command("sweep", "run the same cells for each combination of parameters, and rank the runs")
@@ -100,13 +101,11 @@ def build_parser() -> argparse.ArgumentParser:
     reconstruct = command("reconstruct", "print a cell's user message, byte for byte", json=False)
     reconstruct.add_argument("run", metavar="RUN", help=_RUN)
     reconstruct.add_argument("--row", type=int, metavar="N", help="the row of the cells file, from 0")
-    reconstruct.add_argument("--length", type=_checked(values.token_count), help="in place of --row, with --depth")
+    reconstruct.add_argument("--length", type=tokens, help="in place of --row, with --depth")
     reconstruct.add_argument(
         "--depth", type=_checked(lambda text: float(values.percent(text))), help="in percent, with --length"
     )
-    reconstruct.add_argument(
-        "--subset", type=_checked(values.subset_name), help="english or chinese, where the run has both"
-    )
+    reconstruct.add_argument("--subset", type=subset, help="english or chinese, where the run has both")
     reconstruct.add_argument("--task", help="the task's name, or `module:Class` for your own")
     reconstruct.add_argument("--seed", type=int, help="where the run has several")
     reconstruct.add_argument("--condition", help="in an audit")
@@ -135,17 +134,14 @@ def build_parser() -> argparse.ArgumentParser:
 
     check = command("check", "a gate for CI: exit 0 or 1, with the reason")
     check.add_argument("run", metavar="RUN", help=_RESULTS)
-    check.add_argument("--min-score", type=_checked(_share), metavar="S", help="fail if a subset's mean score is lower")
+    check.add_argument("--min-score", type=share, metavar="S", help="fail if a subset's mean score is lower")
     check.add_argument(
-        "--min-effective-length",
-        type=_checked(values.token_count),
-        metavar="N",
-        help="fail if a task does not hold to this length",
+        "--min-effective-length", type=tokens, metavar="N", help="fail if a task does not hold to this length"
     )
     check.add_argument("--low-end", action="store_true", help="judge the minimums on the low end of the 95%% range")
     check.add_argument("--baseline", metavar="RUN", help="fail if it is worse than this run")
     check.add_argument(
-        "--max-unscored", type=_checked(_share), default=0.05, metavar="SHARE", help="allowed for errors (default 0.05)"
+        "--max-unscored", type=share, default=0.05, metavar="SHARE", help="allowed for errors (default 0.05)"
     )
     _add_threshold(check)
     check.add_argument("--junit", type=Path, metavar="FILE", help="write the result as JUnit XML")
@@ -166,15 +162,13 @@ def build_parser() -> argparse.ArgumentParser:
         drifting.add_argument("--max-drift", type=float, metavar="D", help="a larger drift in log-probability is worse")
     for deciding in (compare, check, sweep):
         deciding.add_argument(
-            "--max-drop", type=_checked(_share), default=0.05, metavar="D", help="the margin of no_worse (default 0.05)"
+            "--max-drop", type=share, default=0.05, metavar="D", help="the margin of no_worse (default 0.05)"
         )
 
     tasks = command("tasks", "list the tasks, or print an example prompt of one")
     tasks.add_argument("name", nargs="?", metavar="TASK", help="a task or a suite; default: list them all")
-    tasks.add_argument("--subset", type=_checked(values.subset_name), default="english", help="the example's subset")
-    tasks.add_argument(
-        "--length", type=_checked(values.token_count), default=1000, help="the example's length (default 1000)"
-    )
+    tasks.add_argument("--subset", type=subset, default="english", help="the example's subset")
+    tasks.add_argument("--length", type=tokens, default=1000, help="the example's length (default 1000)")
     return parser
 
 

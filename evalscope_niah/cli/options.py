@@ -59,7 +59,7 @@ def config_from(args: argparse.Namespace, needs_keys: bool = True) -> dict[str, 
 
 
 def fix_baseline(config: dict[str, Any], args: argparse.Namespace, *flags: str) -> str | None:
-    """Names it by its cells file, since its folder may come to hold this run too. The `flags` need a baseline."""
+    """Names the baseline by its cells file, as its folder may come to hold this run too. The `flags` need one."""
     extra = config["dataset_args"]["needle_haystack"]["extra_params"]
     require_baseline(extra.get("baseline"), args, *flags)
     if extra.get("baseline"):

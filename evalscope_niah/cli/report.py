@@ -14,8 +14,7 @@ from evalscope_niah.cli.choosing_runs import require_new_file
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.core.run import Run
 from evalscope_niah.designs import for_terminal, summary_of, write_reports
-from evalscope_niah.report.exports import cell_records, write_csv
-from evalscope_niah.report.output import file_name, fresh_folder, holding, writing
+from evalscope_niah.report.output import cell_records, file_name, fresh_folder, holding, write_csv, writing
 from evalscope_niah.report.render.terminal import print_blocks
 from evalscope_niah.report.summary_file import summary_json
 from evalscope_niah.store.cells_file import CELLS_NAME, read_cells, store_settings, write_cells
@@ -39,9 +38,8 @@ def run(args: argparse.Namespace) -> int:
             paths = _rewrite(result, summary, result.path, args.output or result.path.parent)[-1:]
         else:
             result.info.settings.update(_threshold_settings(summary))
-            folder = args.output or fresh_folder(prefix="merged_" if files else "report_") / "reports" / file_name(
-                result.model
-            )
+            prefix = "merged_" if files else "report_"
+            folder = args.output or fresh_folder(prefix=prefix) / "reports" / file_name(result.model)
             paths = [_save_merged(result, folder / CELLS_NAME, set(files)), write_reports(result, summary, folder)[-1]]
         if args.csv:
             paths.append(write_csv(cell_records(result), args.csv))
@@ -53,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _rewrite(result: Run, summary: Summary, cells: Path, folder: Path) -> list[Path]:
-    """In the run's own folder a new threshold becomes the run's, so that `check` and EvalScope's report use it too."""
+    """Writes the reports again. In the run's own folder a new threshold becomes the run's, for `check` to use too."""
     if summary.threshold == Threshold.of(result) or folder.resolve() != cells.parent.resolve():
         return write_reports(result, summary, folder)
     outputs = folder.resolve().parent.parent

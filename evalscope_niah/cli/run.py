@@ -3,9 +3,13 @@
 import argparse
 
 from evalscope_niah.analysis.decision import Rules
-from evalscope_niah.cli import check
+from evalscope_niah.analysis.lengths import Threshold
+from evalscope_niah.analysis.regrading import with_one_grader
+from evalscope_niah.cli.check import check
 from evalscope_niah.cli.options import config_from, fix_baseline
+from evalscope_niah.report.gate import Gate
 from evalscope_niah.settings.validation import read_settings
+from evalscope_niah.store.cells_file import open_run
 
 
 def run(args: argparse.Namespace) -> int:
@@ -17,10 +21,7 @@ def run(args: argparse.Namespace) -> int:
     if not baseline:
         return 0
     print()
-    # The threshold is the run's own by now, and `check` alone has the minimums.
-    unset = dict.fromkeys(("task", "threshold", "threshold_mode", "min_score", "min_effective_length", "unpaired"))
-    unset |= dict.fromkeys(("benchmark", "columns"))
     settings = read_settings(config["dataset_args"]["needle_haystack"]["extra_params"])
-    gate = {"run": folder, "baseline": baseline, "max_drop": settings.max_drop, "max_drift": settings.max_drift}
-    gate |= {"json": False, "low_end": False, "max_unscored": Rules.max_unscored}
-    return check.run(argparse.Namespace(**vars(args) | unset | gate))
+    before, after = with_one_grader([open_run(baseline), open_run(folder)])
+    rules = Rules(Threshold.of(before), max_drop=settings.max_drop, max_drift=settings.max_drift)
+    return check(after, Gate(Threshold.of(after)), (before, rules), args.strict, args.junit)

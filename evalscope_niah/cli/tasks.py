@@ -3,7 +3,6 @@
 import argparse
 import inspect
 import json
-from collections.abc import Mapping
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
@@ -15,7 +14,7 @@ from evalscope_niah.core.errors import DoesNotFit, InputError
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
-from evalscope_niah.tasks.base import Problem, make_problem
+from evalscope_niah.tasks.base import Problem, Task, make_problem
 from evalscope_niah.tasks.registry import NOT_RULERS_SCORES, SUITES, create_task, task_class, task_names
 
 
@@ -51,16 +50,16 @@ def _listing(names: list[str], suites: dict[str, tuple[str, ...]]) -> dict[str, 
     return {"tasks": tasks, "suites": suites}
 
 
-def _details(name: str, subset: Any, length: int) -> dict[str, Any]:
+def _details(name: str, subset: Language, length: int) -> dict[str, Any]:
     fields = task_class(name).Args.model_fields
     details = _summary(name) | {"arguments": [_argument(key, field) for key, field in fields.items()], "sample": None}
     try:
-        create_task(name)
+        task = create_task(name)
     except InputError:
         # It needs data or arguments that only a run's config can give.
         return details
     try:
-        prompt, problem = _example_prompt(name, subset, length)
+        prompt, problem = _example_prompt(task, subset, length)
     except DoesNotFit as error:
         raise InputError(f"--length: {length:,} is too short for {name}. {error}") from None
     sample = {"subset": subset, "prompt": prompt, "expected": list(problem.expected), "chance": problem.chance}
@@ -116,12 +115,9 @@ def _show_details(content: dict[str, Any], console: Console) -> None:
         print(f"Chance score: {sample['chance']:.2f}")
 
 
-def _example_prompt(
-    task_name: str, language: Language, length: int = 1000, args: Mapping[str, Any] | None = None
-) -> tuple[str, Problem]:
-    task = create_task(task_name, args)
-    cell = Cell(language, task.name, length, 50, seed=0, item=0 if task.items else None)
-    haystacks = {(language, task.name): Haystack(language, task.haystack or "generated")}
+def _example_prompt(task: Task, subset: Language, length: int) -> tuple[str, Problem]:
+    cell = Cell(subset, task.name, length, 50, seed=0, item=0 if task.items else None)
+    haystacks = {(subset, task.name): Haystack(subset, task.haystack or "generated")}
     problem = make_problem(task, cell)
     prompt = PromptBuilder(Tokenizer(), {task.name: task}, haystacks, PromptOptions()).build(cell, problem, length)
     if not problem.in_turns:

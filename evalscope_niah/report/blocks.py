@@ -58,20 +58,12 @@ class Mark(NamedTuple):
         return self.text
 
 
-class Passage(NamedTuple):
-    """In a table: a model's words, which keep their line breaks."""
-
-    text: str
-
-    def __str__(self) -> str:
-        return self.text
-
-
 class Quote(NamedTuple):
     """In a table: a user's or a model's words, perhaps with the anchor of the details."""
 
     text: str
     link: str = ""
+    keeps_lines: bool = False
 
     def __str__(self) -> str:
         return self.text

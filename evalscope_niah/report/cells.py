@@ -17,7 +17,7 @@ MOST_CELLS = 50_000
 
 
 def page_cells(run: Run, folder: Path) -> dict[str, Any]:
-    """Texts recur from cell to cell, so each is stored once and given by number. page.js reads them in this order."""
+    """The cells as page.js reads them. Strings recur from cell to cell, so each is stored once and numbered."""
     texts: dict[str, int] = {"": 0}
 
     def text(value: str | None) -> int:

@@ -18,7 +18,7 @@ _SCALES = {"k": 1e3, "m": 1e6, "b": 1e9}
 
 
 def by_length(title: str, parts: Mapping[str, ScoreSummary | Entry], more: Sequence[int] = ()) -> Chart:
-    """On a log scale, with the bases to the left. `more` are further lengths to label."""
+    """Curves on a log scale, with the bases to the left. `more` are further lengths to label."""
     lengths = sorted({*more, *(point.context_length for part in parts.values() for point in part.curve)})
     ticks = dict(zip(map(math.log2, lengths), length_labels(lengths), strict=True))
     base = min(ticks, default=0) - max(0.5, (max(ticks, default=0) - min(ticks, default=0)) / 6)
@@ -34,7 +34,7 @@ def by_length(title: str, parts: Mapping[str, ScoreSummary | Entry], more: Seque
 
 
 def of_task(title: str, task: str, part: ScoreSummary) -> Chart:
-    """With the plain means, the effective length, and the lengths that have no score."""
+    """One task's curve, with its plain means, its effective length, and the lengths that have no score."""
     found, asked = part.effective_length, [at for at in part.by_length if at.cells or at.outcome != "unsettled"]
     chart = by_length(title, {task: part}, [at.context_length for at in asked])
     ends = (found.low, found.tokens, found.high) if found.tokens and not part.judge_fault else ()
@@ -78,10 +78,8 @@ def trends(title: str, entries: Sequence[Entry]) -> dict[str, Chart]:
     for tokens in reversed(lengths):
         if not levels or min(levels) - height(tokens) > height(lengths[-1]) / 10:
             levels[height(tokens)] = style(tokens) if tokens else "none"
-    reach_title, area_title = (
-        f"Effective length with its range, {title}",
-        f"Area of the runs that reach {style(lengths[-1])}, {title}",
-    )
+    reach_title = f"Effective length with its range, {title}"
+    area_title = f"Area of the runs that reach {style(lengths[-1])}, {title}"
     return {
         "effective_length": Chart(reach_title, axis, ticks, {title: reach}, measure="Holds to", levels=levels),
         "area": Chart(area_title, axis, ticks, {title: area}, measure="Area"),
@@ -92,7 +90,9 @@ def _numbers(labels: Sequence[str]) -> tuple[str, dict[str, str]]:
     """Of three labels or more that differ only in numbers: their wording, and the number that tells them apart."""
     split = {label: _NUMBER.split(label) for label in labels if not re.search(r"\d{8}_\d{6}", label)}
     alike = max(grouped(split, lambda label: tuple(split[label][::2])).values(), key=len, default=[])
-    for index in range(1, len(split[alike[0]]), 2) if len(alike) > 2 else ():
+    if len(alike) < 3:
+        return "", {}
+    for index in range(1, len(split[alike[0]]), 2):
         if len({_value(split[label][index]) for label in alike}) == len(alike):
             pieces = [*split[alike[0]][:index], "N", *split[alike[0]][index + 1 :]]
             return f"N in {''.join(pieces)[-40:]}", {label: split[label][index] for label in alike}

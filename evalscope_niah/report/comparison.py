@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from evalscope_niah import __version__
+from evalscope_niah.analysis.accounting import providers
 from evalscope_niah.analysis.comparison import SIDES, Comparison, Flip, SideBySide, SubsetChange, Timing
 from evalscope_niah.analysis.decision import Change
 from evalscope_niah.analysis.drift import ReplyChange
-from evalscope_niah.analysis.standings import Entry, Ranking, Spot
+from evalscope_niah.analysis.standings import Entry, Rank, Ranking, Spot
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Table
 from evalscope_niah.core.run import Run
@@ -40,7 +41,7 @@ _LACKS = {"window": "beyond its window", "unknown": "not measured", "task": "a t
 
 
 def in_brief(runs: SideBySide, with_details: bool) -> list[Block]:
-    """For the terminal and Markdown. It ends with the outcomes, so that they stay on the screen."""
+    """The comparison for the terminal and Markdown. The outcomes come last, so that they stay on the screen."""
     blocks = [*overview(runs), Line("")]
     if len(runs.comparisons) == 1:
         for name, part in runs.comparisons[0].subsets.items():
@@ -61,14 +62,9 @@ def for_page(runs: SideBySide, charts: Sequence[Chart], maps: Mapping[tuple[int,
                 inside.append(Picture(maps[index, name], f"The difference in score by length and depth, {name}"))
             inside += _tables(name, part)
             if part.flipped:
-                style = LengthStyle.of([flip.context_length for flip in part.flipped])
-                flips = [_flip(runs, index, flip, style) for flip in part.flipped[:MOST_FLIPS_ON_A_PAGE]]
-                rest = f" The JSON has those after the first {len(flips)}." if len(flips) < len(part.flipped) else ""
-                inside.append(
-                    Fold(name, f"{_flipped(part.flipped)}, losses first.{rest}", flips, f"flips-{index}-{name}")
-                )
+                inside.append(_all_flips(runs, index, name))
         blocks.append(Fold(runs.labels[index], _short_outcome(pair), inside, f"run-{index}", len(runs.runs) == 2))
-    facts = [(label, about(run)) for label, run in zip(runs.labels, runs.runs, strict=True)]
+    facts = [(label, _about(run)) for label, run in zip(runs.labels, runs.runs, strict=True)]
     return [*blocks, Heading("The runs", "runs"), Facts("", facts)]
 
 
@@ -79,7 +75,8 @@ def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
     links = {label: f"run-{index}" if index else "runs" for index, label in enumerate(runs.labels)}
     rows: list[list[Any]] = []
     for name, entries in series.items():
-        rows += [[name]] if len(series) > 1 else []
+        if len(series) > 1:
+            rows.append([name])
         longest = max((entry.curve[-1].context_length for entry in entries if entry.curve), default=0)
         for entry in entries:
             base = [Score(entry.base.score if entry.base else None)] if has_base else []
@@ -88,16 +85,13 @@ def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
     columns = ["run", *(["base"] if has_base else []), *map(style, lengths), "holds to (range)", "area"]
     means = zip(runs.labels, (wording.benchmark_mean(run.info) for run in runs.runs), strict=True)
     blocks: list[Block] = [Line(mean, label=label) for label, mean in means if mean]
-    blocks += [
-        *([Line("")] if blocks else []),
-        Table("", columns, rows),
-        Line(protocol(runs)),
-        *lines([_legend(runs.table)]),
-    ]
+    if blocks:
+        blocks.append(Line(""))
+    blocks += [Table("", columns, rows), Line(protocol(runs)), Line(_legend(runs.table))]
     for label, run in zip(runs.labels, runs.runs, strict=True):
         blocks += [Line(f"Its scores prove nothing: {each.reason}.", "warning", label) for each in judge_checks(run)]
-        if len(providers := dict.fromkeys(row.provider for row in run.rows if row.provider)) > 1:
-            blocks.append(Line(f"Its replies are from a mix of providers: {', '.join(providers)}.", "warning", label))
+        if mix := wording.provider_mix(providers(run.rows)):
+            blocks.append(Line(mix, "warning", label))
         if any(row.is_lost for row in on_grid(run.rows)):
             blocks.append(Line(f"{wording.coverage(count_statuses(run.rows))}.", "warning", label))
     if with_best or runs.ranking.at or len(runs.runs) > 2:
@@ -164,9 +158,11 @@ def _legend(table: Sequence[Entry]) -> str:
 
 
 def _holds_to(entry: Entry, style: LengthStyle) -> str:
-    """With the plain mean that decided it, where the curve beside it seems to say otherwise."""
+    """The effective length, with the plain mean that decided it where the curve seems to say otherwise."""
     found, text = entry.effective_length, wording.holds_to(entry.effective_length, style)
-    for at in entry.by_length if found.settled is None else ():
+    if found.settled is not None:
+        return text
+    for at in entry.by_length:
         if at.mean is None or at.context_length not in (found.tokens, found.next_length):
             continue
         if (at.mean >= found.pass_mark) != ((at.score or 0) >= found.pass_mark):
@@ -186,17 +182,20 @@ def best_line(ranking: Ranking, style: LengthStyle | None = None) -> str:
     if not others:
         return line
     close = [each for each in others if each.run in ranking.close]
-    named = []
-    for each in close or others[:1]:
-        lacks = ", ".join(_LACKS[basis] for basis in each.lacks)
-        some = f"{each.score:.2f}, in part {lacks}" if each.score else lacks
-        named.append(f"{each.run} ({some if lacks else f'{each.score:.2f}'})")
+    named = [f"{each.run} ({_shown(each)})" for each in close or others[:1]]
     if close:
         return f"{line} The lead is not clear, as these may be as good: {', '.join(named)}."
     return f"{line} The lead is clear, and next is {named[0]}."
 
 
-def about(run: Run) -> str:
+def _shown(rank: Rank) -> str:
+    lacks = ", ".join(_LACKS[basis] for basis in rank.lacks)
+    if not lacks:
+        return f"{rank.score:.2f}"
+    return f"{rank.score:.2f}, in part {lacks}" if rank.score else lacks
+
+
+def _about(run: Run) -> str:
     facts = [run.model, wording.coverage(count_statuses(run.rows)), wording.server_identity(run.info.server)]
     return "; ".join(filter(None, [*facts, *run.info.fallbacks]))
 
@@ -217,19 +216,17 @@ def _short_outcome(pair: Comparison) -> str:
 
 def _outcome(runs: SideBySide, index: int) -> list[Block]:
     pair, label = runs.comparisons[index - 1], f"{runs.labels[index]} against {runs.labels[0]}"
-    head, *rest = decision.outcome_blocks(pair, runs.runs[0], runs.runs[index], label)
     notes = lines([_replies_line(pair), *pair.notes], "remark")
-    flips = [
+    notes += [
         Line(f"{_flipped(part.flipped)} in {name}.", "remark", link=f"flips-{index}-{name}")
         for name, part in pair.subsets.items()
         if part.flipped
     ]
-    steps = next((place for place, block in enumerate(rest) if isinstance(block, Command)), len(rest))
-    return [head, *rest[:steps], *notes, *flips, *rest[steps:]]
+    return decision.outcome_blocks(pair, runs.runs[0], runs.runs[index], label, notes)
 
 
 def _tables(subset: str, part: SubsetChange) -> list[Any]:
-    """Those that have something to show."""
+    """A subset's tables by length and by task, without those that have nothing to show."""
     lengths, scores = part.by_length, ["baseline", "candidate", "difference", "95% interval", "cells"]
     style = LengthStyle.of([at.context_length for at in lengths])
     by_task = [[each.task, *_scores(each)] for each in part.by_task if len(part.by_task) > 1]
@@ -313,17 +310,25 @@ def _first_flips(subset: str, flips: Sequence[Flip]) -> list[Block]:
         ]
         for flip in flips[:MOST_FLIPS]
     ]
-    return without_blanks(
-        Table(f"Flipped cells, {subset}: {len(rows)} of {len(flips):,}", ["cell", "row", *SIDES], rows)
-    )
+    title = f"Flipped cells, {subset}: {len(rows)} of {len(flips):,}"
+    return without_blanks(Table(title, ["cell", "row", *SIDES], rows))
 
 
-def _flip(runs: SideBySide, index: int, flip: Flip, style: LengthStyle) -> Facts:
-    facts = [("Question", flip.question), ("Expected", "\n".join(flip.expected))]
-    labels = (runs.labels[0], runs.labels[index])
-    facts += [(f"{label}: {result}", reply) for label, (result, reply) in zip(labels, _sides(flip), strict=True)]
-    run, row = (
-        (runs.runs[0], flip.baseline_row) if flip.candidate == "skipped" else (runs.runs[index], flip.candidate_row)
-    )
-    command = Command("The prompt", ["evalscope-niah", "reconstruct", run.path or CELLS_NAME, "--row", str(row)])
-    return Facts(_place(flip, style), facts, command)
+def _all_flips(runs: SideBySide, index: int, subset: str) -> Fold:
+    """For the page: each flipped cell with both replies, and the command that rebuilds its prompt."""
+    flips, labels = runs.comparisons[index - 1].subsets[subset].flipped, (runs.labels[0], runs.labels[index])
+    style, shown = LengthStyle.of([flip.context_length for flip in flips]), []
+    for flip in flips[:MOST_FLIPS_ON_A_PAGE]:
+        facts = [("Question", flip.question), ("Expected", "\n".join(flip.expected))]
+        facts += [(f"{label}: {result}", reply) for label, (result, reply) in zip(labels, _sides(flip), strict=True)]
+        side, row = (0, flip.baseline_row) if flip.candidate == "skipped" else (index, flip.candidate_row)
+        words: list[str | Path] = [
+            "evalscope-niah",
+            "reconstruct",
+            runs.runs[side].path or CELLS_NAME,
+            "--row",
+            str(row),
+        ]
+        shown.append(Facts(_place(flip, style), facts, Command("The prompt", words)))
+    rest = f" The JSON has those after the first {len(shown)}." if len(shown) < len(flips) else ""
+    return Fold(subset, f"{_flipped(flips)}, losses first.{rest}", shown, f"flips-{index}-{subset}")

@@ -8,21 +8,20 @@ from evalscope_niah.analysis.comparison import SideBySide
 from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import SCHEMA_VERSION, Row
 from evalscope_niah.report import charts, comparison, decision
-from evalscope_niah.report.blocks import Command
-from evalscope_niah.report.exports import write_csv
-from evalscope_niah.report.output import file_name, write_json
+from evalscope_niah.report.output import file_name, write_csv, write_json
 from evalscope_niah.report.render import curves, heatmap
 from evalscope_niah.report.render.canvas import Caption
 from evalscope_niah.report.render.html import write_page
 from evalscope_niah.report.score_grid import ScoreGrid, Tile, commonest_gap, places
 from evalscope_niah.report.wording import coverage
+from evalscope_niah.stats.intervals import Estimate
 from evalscope_niah.store.scores import comparable, count_statuses, prompt_scores
 
 NAME = "needle_haystack_comparison"
 
 
 def write_comparison(runs: SideBySide, folder: Path) -> list[Path]:
-    """The page comes last."""
+    """Returns the paths of the files, with the page last."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = [
         write_json(comparison_json(runs), folder / f"{NAME}.json"),
@@ -68,8 +67,7 @@ def comparison_json(runs: SideBySide) -> dict[str, Any]:
             for label, run in zip(runs.labels, runs.runs, strict=True)
         ],
         "comparisons": [
-            {"baseline": runs.labels[0], "candidate": label, "headline": decision.headline(pair), **pair.model_dump()}
-            | {"commands": [str(step) for step in decision.commands(pair, baseline, run) if isinstance(step, Command)]}
+            {"baseline": runs.labels[0], "candidate": label, **decision.decision_json(pair, baseline, run)}
             for label, run, pair in zip(runs.labels[1:], runs.runs[1:], runs.comparisons, strict=True)
         ],
     }
@@ -78,19 +76,17 @@ def comparison_json(runs: SideBySide) -> dict[str, Any]:
 def records(runs: SideBySide) -> Iterator[dict[str, Any]]:
     """The table's rows, for a spreadsheet."""
     for entry in runs.table:
-        found = entry.effective_length
-        scores = {str(at.context_length): "window" if at.basis == "window" else at.score for at in entry.by_length}
+        found, area = entry.effective_length, entry.area or Estimate()
+        ends = {"": found.tokens or 0, "_low": found.low, "_high": found.high}
         yield {
             **entry.model_dump(include={"run", "subset", "task"}),
             "base": entry.base and entry.base.score,
-            **scores,
-            "effective_length": (found.tokens or 0) if found.is_measured else None,
-            **{
-                f"effective_length_{end}": getattr(found, end) if found.is_measured else None for end in ("low", "high")
-            },
+            **{str(at.context_length): "window" if at.basis == "window" else at.score for at in entry.by_length},
+            **{f"effective_length{end}": tokens if found.is_measured else None for end, tokens in ends.items()},
             "limited_by": found.limited_by,
-            "area": entry.area and entry.area.score,
-            **{f"area_{end}": getattr(entry.area, end, None) for end in ("low", "high")},
+            "area": area.score,
+            "area_low": area.low,
+            "area_high": area.high,
         }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 from evalscope_niah.analysis.decision import PASSING, Change, Decision, planned_seeds
 from evalscope_niah.analysis.losses import Finding
@@ -17,20 +18,28 @@ LEAST_HAYSTACKS = 4
 """With fewer, the interval holds 0 whatever they show."""
 
 
-def outcome_blocks(decision: Decision, baseline: Run, candidate: Run, label: str = "") -> list[Block]:
+def outcome_blocks(
+    decision: Decision, baseline: Run, candidate: Run, label: str = "", notes: Sequence[Block] = ()
+) -> list[Block]:
+    """The outcome with its reasons, then the `notes`, and last the commands."""
     first, *more = reasons(decision)
     blocks: list[Block] = [Line(f"{WORDS[decision.outcome]}: {first}.", "headline", label, outcome=decision.outcome)]
     blocks += lines([f"Also, {each}." for each in more], "item")
-    blocks += lines([means_line(decision), kept_line(decision), advice(decision)], "remark")
-    return [*blocks, *commands(decision, baseline, candidate)]
+    blocks += lines([_means_line(decision), kept_line(decision), _advice(decision)], "remark")
+    return [*blocks, *notes, *_commands(decision, baseline, candidate)]
+
+
+def decision_json(decision: Decision, baseline: Run, candidate: Run) -> dict[str, Any]:
+    steps = [str(step) for step in _commands(decision, baseline, candidate) if isinstance(step, Command)]
+    return {"headline": headline(decision), **decision.model_dump(), "commands": steps}
 
 
 def headline(decision: Decision) -> str:
-    return " ".join(filter(None, (f"{WORDS[decision.outcome]}: {'; '.join(reasons(decision))}.", advice(decision))))
+    return " ".join(filter(None, (f"{WORDS[decision.outcome]}: {'; '.join(reasons(decision))}.", _advice(decision))))
 
 
 def reasons(decision: Decision) -> list[str]:
-    """The weightiest first."""
+    """The reasons for the outcome, the weightiest first."""
     whole, margin = decision.overall, decision.max_drop
     if decision.outcome == "worse":
         falls = [doubt for doubt in decision.doubts if doubt.code in ("score", "effective_length")]
@@ -59,8 +68,8 @@ def interval(change: Change) -> str | None:
     return span(change, "+") if change.texts >= LEAST_HAYSTACKS else None
 
 
-def means_line(decision: Decision) -> str | None:
-    """Where the reasons do not have the means."""
+def _means_line(decision: Decision) -> str | None:
+    """The two means, where the reasons do not have them."""
     whole = decision.overall
     if decision.outcome in PASSING or not whole.cells or any(means(whole) in each for each in reasons(decision)):
         return None
@@ -76,7 +85,7 @@ def kept_line(decision: Decision) -> str | None:
     return f"It keeps {kept.share:.0%} of the baseline's area at {lengths} ({kept.low:.0%} to {kept.high:.0%}).{lost}"
 
 
-def advice(decision: Decision) -> str | None:
+def _advice(decision: Decision) -> str | None:
     if decision.more_seeds is None:
         is_too_small = decision.outcome == "inconclusive" and decision.overall.cells and not decision.doubts
         return "It needs larger runs with no limit, or a wider margin." if is_too_small else None
@@ -86,8 +95,8 @@ def advice(decision: Decision) -> str | None:
     return f"If the scores hold, about {plural(decision.more_seeds, 'more seed')} in each {grid} would decide."
 
 
-def commands(decision: Decision, baseline: Run, candidate: Run) -> list[Block]:
-    """Each resumes a run in its own folder, so the same comparison can then be made again."""
+def _commands(decision: Decision, baseline: Run, candidate: Run) -> list[Block]:
+    """The steps that would settle an inconclusive outcome. Each resumes a run in its own folder."""
     if decision.outcome != "inconclusive":
         return []
     if any(doubt.code == "unsent" for doubt in decision.doubts):
@@ -104,9 +113,8 @@ def commands(decision: Decision, baseline: Run, candidate: Run) -> list[Block]:
         return ["--seeds", ",".join(map(str, seeds)), *search]
 
     follows = not decision.more_seeds or candidate.info.design == "replay"
-    if follows and any(
-        each.field == "document_depth_percents" for each in diff(baseline.info.spec, candidate.info.spec)
-    ):
+    changed = [change.field for change in diff(baseline.info.spec, candidate.info.spec)]
+    if follows and "document_depth_percents" in changed:
         return []
     steps = [_resume(baseline, "baseline", grown(baseline))] if decision.more_seeds else []
     return [*steps, _resume(candidate, "candidate", ["--baseline", baseline.path] if follows else grown(candidate))]
@@ -124,7 +132,7 @@ def _resume(run: Run, role: str, flags: list[str | Path]) -> Block:
 
 
 def described(findings: Sequence[Finding]) -> list[str]:
-    """The greatest falls in score first. A collapse is such a fall too, and is said once."""
+    """The findings in words, the greatest fall in score first. A collapse is such a fall too, and is said once."""
     collapses = [found for found in findings if found.code == "collapse"]
 
     def is_said(found: Finding) -> bool:
@@ -133,7 +141,7 @@ def described(findings: Sequence[Finding]) -> list[str]:
         return found.code == "lacking" or (found.code == "score" and is_collapse)
 
     def fall(found: Finding) -> float:
-        return (found.before or 0) - (found.after or 0) if found.code in ("score", "collapse", "task") else 0
+        return found.fall if found.code in ("score", "collapse", "task") else 0
 
     said = [_describe(found) for found in sorted(findings, key=fall, reverse=True) if not is_said(found)]
     lacks = "; ".join(_lack(found) for found in findings if found.code == "lacking")

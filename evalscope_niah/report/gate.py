@@ -49,20 +49,16 @@ class Gate:
         has_minimum = self.min_score is not None or self.min_effective_length is not None
         for subset, rows in grouped(run.rows, lambda row: row.subset).items():
             tasks = by_task(rows, self.threshold) if has_minimum else {}
-            checks.append(
-                Check(f"{subset} coverage", *self._coverage([row for row in on_grid(rows) if row.counts_as != "load"]))
-            )
+            results = {"coverage": self._coverage([row for row in on_grid(rows) if row.counts_as != "load"])}
             if self.min_score is not None:
-                checks.append(Check(f"{subset} score", *self._score(rows, tasks, self.min_score)))
+                results["score"] = self._score(rows, tasks, self.min_score)
             if self.min_effective_length is not None:
-                checks.append(
-                    Check(f"{subset} effective length", *self._length(rows, tasks, self.min_effective_length))
-                )
+                results["effective length"] = self._length(rows, tasks, self.min_effective_length)
+            checks += [Check(f"{subset} {name}", *result) for name, result in results.items()]
         mean = run.info.benchmark
         if mean and mean.longest < _NEARLY * (self.min_effective_length or 0):
-            checks.append(
-                Check("longest sample", False, f"it has only {mean.longest:,} tokens, whatever its bin's name")
-            )
+            reason = f"it has only {mean.longest:,} tokens, whatever its bin's name"
+            checks.append(Check("longest sample", False, reason))
         if mean and mean.unplaced:
             share = mean.unplaced / (mean.unplaced + len(run.rows))
             reason = f"{share:.1%} of the samples have no known length, and at most {self.max_unscored * 100:g}% may"
@@ -71,11 +67,11 @@ class Gate:
 
     def _coverage(self, rows: list[Row]) -> tuple[bool, str]:
         scored, lost = sum(row.is_scored for row in rows), sum(row.is_lost for row in rows)
+        covered = wording.coverage(count_statuses(rows))
         if not scored:
-            return False, f"nothing was scored: {wording.coverage(count_statuses(rows))}"
+            return False, f"nothing was scored: {covered}"
         share = lost / (scored + lost)
         limit = f"errors and unsent cells are {share:.1%}, and at most {self.max_unscored * 100:g}% may be"
-        covered = wording.coverage(count_statuses(rows))
         if share > self.max_unscored + TOLERANCE:
             return False, f"{covered}; {limit}"
         hole = self._first_hole(rows)
@@ -85,14 +81,9 @@ class Gate:
         """A length, or one task at a length, that lost too many of its cells."""
         lengths = grouped(rows, lambda row: row.context_length)
         tasks = grouped(rows, lambda row: (row.context_length, row.task))
-        places = [
-            (f"{length:,} tokens", length_rows, self.max_unscored) for length, length_rows in sorted(lengths.items())
-        ]
-        places += [
-            (f"{n:,} tokens in {task}", task_rows, max(0.5, self.max_unscored))
-            for (n, task), task_rows in tasks.items()
-            if len(task_rows) > 2
-        ]
+        places = [(f"{n:,} tokens", own, self.max_unscored) for n, own in sorted(lengths.items())]
+        most = max(0.5, self.max_unscored)
+        places += [(f"{n:,} tokens in {task}", own, most) for (n, task), own in tasks.items() if len(own) > 2]
         for place, place_rows, allowed in places:
             missing = sum(row.is_lost for row in place_rows)
             cells = missing + sum(row.is_scored for row in place_rows)
@@ -103,9 +94,9 @@ class Gate:
     def _score(self, rows: list[Row], tasks: dict[str, EffectiveLength], minimum: float) -> tuple[bool, str]:
         if reason := _beyond_the_model(tasks):
             return False, reason
-        if not prompt_scores(rows):
-            return False, "there is no score"
         scored = {row.report_label for row in on_grid(rows) if row.is_scored}
+        if not scored:
+            return False, "there is no score"
         if unscored := [name for name in tasks if name not in scored]:
             return False, f"there is no score for {', '.join(unscored)}"
         withheld = sum(row.has_unscored_reply for row in on_grid(rows))
@@ -140,7 +131,7 @@ class Gate:
 
 
 def _beyond_the_model(tasks: dict[str, EffectiveLength]) -> str | None:
-    """The verdict leaves such a task out, but a gate that asked for it must not pass without it."""
+    """Names such tasks. The verdict leaves them out, but a gate that asked for one must not pass without it."""
     names = [name for name, found in tasks.items() if found.limited_by == "task"]
     if not names:
         return None

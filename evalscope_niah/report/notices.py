@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 
 from evalscope_niah.analysis.accounting import Sharing
 from evalscope_niah.analysis.regrading import stale_scores
@@ -33,8 +34,9 @@ _WIDEN = {
 
 
 def all_notices(summary: Summary) -> list[Notice]:
-    """A notice from the time of the run gives way to one with the same code that counts the cells."""
-    counted = _from_the_rows(summary)
+    """The run's stored notices, and those that its rows give. Of two with one code, the second is kept."""
+    counted = [notice for name in summary.subsets for notice in _of_subset(summary, name)]
+    counted += [Notice(code=code, text=text) for code, text in _of_the_run(summary)]
     codes = {notice.code for notice in counted}
     return [*(notice for notice in summary.info.notices if notice.code not in codes), *counted]
 
@@ -54,59 +56,49 @@ def others(run: Run, summary: Summary, said: Collection[Notice] = ()) -> list[st
     return [*found, *stale_score_lines(run)]
 
 
-def _from_the_rows(summary: Summary) -> list[Notice]:
-    found = []
+def _of_subset(summary: Summary, name: str) -> Iterator[Notice]:
+    subset = summary.subsets[name]
+    if (ratio := subset.part.token_ratio) and abs(ratio - 1) > _RATIO_TOLERANCE:
+        text = (
+            f"{name}: the server counts {ratio:.2f} times as many tokens as we do, so the lengths are off by "
+            f"{abs(ratio - 1):.0%}. Give the model's own tokenizer with {setting('tokenizer_path')}, or use "
+            f"{setting('calibrate', 'true')}."
+        )
+        yield Notice(code="token_counts_differ", text=text, subset=name)
+    baseless = [task for task, own in subset.tasks.items() if own.part.curve and not own.part.base]
+    if baseless and summary.threshold.relative and summary.has_bases:
+        text = f"{name}: {', '.join(baseless)} has no score with no haystack, so its shortest length stands in."
+        yield Notice(code="no_base", text=text, subset=name)
 
-    def warn(code: str, text: str, subset: str | None = None) -> None:
-        found.append(Notice(code=code, text=text, subset=subset))
 
-    for name, subset in summary.subsets.items():
-        if (ratio := subset.part.token_ratio) and abs(ratio - 1) > _RATIO_TOLERANCE:
-            warn(
-                "token_counts_differ",
-                f"{name}: the server counts {ratio:.2f} times as many tokens as we do, so the lengths are off by "
-                f"{abs(ratio - 1):.0%}. Give the model's own tokenizer with {setting('tokenizer_path')}, or use "
-                f"{setting('calibrate', 'true')}.",
-                name,
-            )
-        baseless = [task for task, own in subset.tasks.items() if own.part.curve and not own.part.base]
-        if baseless and summary.threshold.relative and summary.has_bases:
-            text = f"{name}: {', '.join(baseless)} has no score with no haystack, so its shortest length stands in."
-            warn("no_base", text, name)
+def _of_the_run(summary: Summary) -> Iterator[tuple[str, str]]:
+    """The code and text of each warning. An audit has findings of its own for garbage, leaks and drift."""
+    failures = sum((Counter(subset.part.failures) for subset in summary.subsets.values()), Counter[str]())
     if (row := summary.first_garbage) and not summary.design_verdict:
-        count = sum(subset.part.failures.get("garbage", 0) for subset in summary.subsets.values())
-        warn(
-            "garbage",
-            f"{count:,} of the replies {'is' if count == 1 else 'are'} garbage, "
-            f"from {row.context_length:,} tokens on, such as "
-            f"{(row.response or '')[-60:]!r}. Check the serving configuration: RoPE scaling, the cache's precision and "
-            "the chat template. A very small model may also loop by itself.",
+        text = (
+            f"{failures['garbage']:,} of the replies {'is' if failures['garbage'] == 1 else 'are'} garbage, from "
+            f"{row.context_length:,} tokens on, such as {(row.response or '')[-60:]!r}. Check the serving "
+            "configuration: RoPE scaling, the cache's precision and the chat template. A very small model may also "
+            "loop by itself."
         )
-    count = sum(subset.part.failures.get("leak", 0) for subset in summary.subsets.values())
-    if count and not summary.design_verdict:
-        warn(
-            "leak",
-            f"{count:,} of the replies hold a value from another request. Check the server's cache and batching.",
-        )
+        yield "garbage", text
+    if (leaks := failures["leak"]) and not summary.design_verdict:
+        advice = "Check the server's cache and batching."
+        yield "leak", f"{leaks:,} of the replies hold a value from another request. {advice}"
     if summary.unknown_tags:
         tags = json.dumps(summary.unknown_tags, ensure_ascii=False, separators=(",", ":"))
         advice = setting("thinking_tags", shlex.quote(tags) if is_command() else tags)
-        warn("unknown_tags", f"Many replies seem to think between tags, and that was scored too. Resume with {advice}.")
+        yield "unknown_tags", f"Many replies seem to think between tags, and that was scored too. Resume with {advice}."
     if count := summary.spending.judge_disagreements:
-        warn("judge_disagrees", f"Judge and rule disagree sharply on {count:,} of the replies. Read them on the page.")
+        yield "judge_disagrees", f"Judge and rule disagree sharply on {count:,} of the replies. Read them on the page."
     if count := summary.replies_without_usage:
-        warn(
-            "no_usage",
-            f"The server reported no usage for {count:,} of the replies, so a slight cut would go unnoticed.",
-        )
+        text = f"The server reported no usage for {count:,} of the replies, so a slight cut would go unnoticed."
+        yield "no_usage", text
     if (shared := summary.sharing) and 4 * (shared.cache_hits or 0) < 3 * shared.later_questions:
-        warn(*_cache_misses(shared))
+        yield _cache_misses(shared)
     if summary.lacks_logprobs and not summary.design_verdict:
-        warn(
-            "no_logprobs",
-            "The server gave no log-probabilities, so a comparison counts changed replies but shows no drift.",
-        )
-    return found
+        text = "The server gave no log-probabilities, so a comparison counts changed replies but shows no drift."
+        yield "no_logprobs", text
 
 
 def _cache_misses(shared: Sharing) -> tuple[str, str]:

@@ -35,10 +35,8 @@ class ScoreGrid:
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "ScoreGrid":
-        return cls(
-            {place: Tile.of(place_rows) for place, place_rows in places(rows).items()},
-            any(row.uses_depth for row in rows),
-        )
+        tiles = {place: Tile.of(place_rows) for place, place_rows in places(rows).items()}
+        return cls(tiles, any(row.uses_depth for row in rows))
 
     @cached_property
     def lengths(self) -> list[int]:
@@ -51,10 +49,8 @@ class ScoreGrid:
     @cached_property
     def causes_of_partial(self) -> str:
         """Why squares that have a score lack some of their cells."""
-        causes = (tile.gap for tile in self.at.values() if tile.score is not None and tile.gap)
-        labels = (
-            cause.meaning.label if cause.meaning.skipped_by else f"unscored: {cause.meaning.label}" for cause in causes
-        )
+        causes = (tile.gap.meaning for tile in self.at.values() if tile.score is not None and tile.gap)
+        labels = (cause.label if cause.skipped_by else f"unscored: {cause.label}" for cause in causes)
         return ", ".join(dict.fromkeys(labels))
 
     @cached_property
@@ -64,7 +60,7 @@ class ScoreGrid:
 
 
 def places(rows: Sequence[Row]) -> dict[GridPlace, list[Row]]:
-    """Beside tasks with a depth, each task in which depth means nothing gets a strip under its name."""
+    """The rows of each square. Beside tasks with a depth, each task without one gets a strip under its name."""
     compared = on_measured_records(rows)
     mixed = any(row.uses_depth for row in compared)
     return grouped(

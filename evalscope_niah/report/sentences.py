@@ -1,14 +1,14 @@
 """The verdict in plain sentences, for every view."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from evalscope_niah.analysis.effective import EffectiveLength
+from evalscope_niah.analysis.effective import MOST_SEEDS, EffectiveLength
 from evalscope_niah.analysis.figures import ScoreSummary
 from evalscope_niah.analysis.judge_faults import JudgeFault
 from evalscope_niah.analysis.summary import Summary
 from evalscope_niah.core.spelling import setting
 from evalscope_niah.core.states import State
-from evalscope_niah.report.wording import LengthStyle, coverage, depth_label, first_few, plural
+from evalscope_niah.report.wording import LengthStyle, coverage, depth_label, plural, provider_mix
 
 MOST_NAMES = 3
 NEXT_TO_NOTHING = 0.2
@@ -34,6 +34,11 @@ KINDS = {
 
 def skill_name(skill: str) -> str:
     return SKILLS[skill].replace("them", "facts") if skill in SKILLS else skill
+
+
+def _first_few(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:MOST_NAMES])
+    return f"{shown}, and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else shown
 
 
 def failures_line(part: ScoreSummary, style: LengthStyle) -> str | None:
@@ -84,7 +89,7 @@ def reach(effective: EffectiveLength, style: LengthStyle, lengths_differ: bool =
     return line if effective.low else f"too few cells to be sure of any length, but so far it {line}"
 
 
-def ending(part: ScoreSummary, style: LengthStyle) -> str | None:
+def _ending(part: ScoreSummary, style: LengthStyle) -> str | None:
     """How a `settle` search ended."""
     effective = part.effective_length
     if effective.settled is None or not effective.is_measured:
@@ -110,20 +115,25 @@ def headline(part: ScoreSummary, style: LengthStyle) -> str:
         line = "not measured: the cap came first"
     if weakest := part.weakest_tasks:
         subject = "task is" if len(weakest.tasks) == 1 else "tasks are"
-        line += f"; the weakest {subject} {first_few(weakest.tasks, MOST_NAMES, ', ')}"
+        line += f"; the weakest {subject} {_first_few(weakest.tasks)}"
     if part.unmeasured_tasks:
-        line += f"; not measured: {first_few(part.unmeasured_tasks, MOST_NAMES, ', ')}"
+        line += f"; not measured: {_first_few(part.unmeasured_tasks)}"
     if (rise := part.rise) and part.learns_in_context:
         line += f"; best at {style(rise.best)} tokens ({rise.best_score:.2f})"
-    if (own := part.answerable) and (own.set_aside or own.unscored):
-        asked = plural(own.kept + own.set_aside + own.unscored, "question")
-        answers = " that the model answers from their context alone" if own.set_aside else " that were scored"
-        line += f". That is on the {own.kept:,} of {asked}{answers}"
-        line += f"; {own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside" if own.set_aside else ""
-        line += f", and {own.unscored:,} had no score" if own.set_aside and own.unscored else ""
-    mix = ", ".join(f"{name} ({count:,})" for name, count in part.providers.items())
-    mixed = f"The replies are from a mix of providers, so pin one: {mix}." if len(part.providers) > 1 else None
-    return " ".join(filter(None, (f"{line}.", ending(part, style), mixed)))
+    said = [f"{line}.", _questions_left_out(part), _ending(part, style), provider_mix(part.providers)]
+    return " ".join(filter(None, said))
+
+
+def _questions_left_out(part: ScoreSummary) -> str | None:
+    own = part.answerable
+    if not own or not (own.set_aside or own.unscored):
+        return None
+    line = f"That is on the {own.kept:,} of {plural(own.kept + own.set_aside + own.unscored, 'question')}"
+    if not own.set_aside:
+        return f"{line} that were scored."
+    aside = f"{own.set_aside:,} {'is' if own.set_aside == 1 else 'are'} set aside"
+    unscored = f", and {own.unscored:,} had no score" if own.unscored else ""
+    return f"{line} that the model answers from their context alone; {aside}{unscored}."
 
 
 def task_line(part: ScoreSummary, style: LengthStyle, with_length: bool) -> str:
@@ -150,9 +160,12 @@ def task_line(part: ScoreSummary, style: LengthStyle, with_length: bool) -> str:
     span = f"{style(effective.low)} to {style(effective.high)}"
     if effective.limited_by == "missing":
         span = f"from {style(effective.low)}"
-    state = ", near the threshold" if effective.near_threshold else ", not settled" if effective.is_open else ""
+    if effective.near_threshold:
+        span += ", near the threshold"
+    elif effective.is_open:
+        span += ", not settled"
     then = ", then dips" if effective.limited_by == "dip" and effective.tokens else ""
-    return f"{line} {holds}{f' (range {span}{state})' if effective.high else ''}{then}."
+    return f"{line} {holds}{f' (range {span})' if effective.high else ''}{then}."
 
 
 def _scores_to_show(part: ScoreSummary) -> dict[int, float]:
@@ -201,24 +214,17 @@ def skills_verdict(skills: Mapping[str, ScoreSummary], style: LengthStyle) -> st
     """Such as "finds facts to 128k, combines them to 16k". It leaves out the skills that were not measured."""
     clauses: list[str] = []
     failing = []
-    for skill in [*(name for name in SKILLS if name in skills), *(name for name in skills if name not in SKILLS)]:
-        effective = skills[skill].effective_length
-        if not effective.tokens:
-            failing += [skill] if effective.is_measured else []
-            continue
-        action = SKILLS.get(skill, f"handles {skill}")
-        bound = "at least " if effective.limited_by in ("grid", "missing") else ""
-        length = style(effective.tokens)
-        clauses.append(f"{action if clauses else action.replace('them', 'facts')} to {bound}{length}")
+    for skill in dict.fromkeys(name for name in (*SKILLS, *skills) if name in skills):
+        effective, action = skills[skill].effective_length, SKILLS.get(skill, f"handles {skill}")
+        alone = action.replace("them", "facts")
+        if effective.tokens:
+            bound = "at least " if effective.limited_by in ("grid", "missing") else ""
+            clauses.append(f"{action if clauses else alone} to {bound}{style(effective.tokens)}")
+        elif effective.is_measured:
+            failing.append(alone)
     if failing:
-        clauses.append(
-            f"{'and ' if clauses else ''}has no effective length where it {' or '.join(map(_action, failing))}"
-        )
+        clauses.append(f"{'and ' if clauses else ''}has no effective length where it {' or '.join(failing)}")
     return ", ".join(clauses)
-
-
-def _action(skill: str) -> str:
-    return skill_name(skill) if skill in SKILLS else f"handles {skill}"
 
 
 def caveats(part: ScoreSummary, style: LengthStyle) -> list[str]:
@@ -245,37 +251,34 @@ def remarks(part: ScoreSummary, style: LengthStyle) -> list[str]:
         ]
     if (own := part.answerable) and own.set_aside:
         lines.append(f"{plural(own.set_aside, 'question')} failed even with no haystack, which says nothing of length.")
-    part = part.weakest or part
-    effective, lengths = part.effective_length, {entry.context_length: entry for entry in part.by_length}
-    following = lengths.get(effective.next_length or 0)
+    task, part = part.effective_length.weakest_task, part.weakest or part
+    effective = part.effective_length
     if effective.limited_by == "task":
         return [*lines, _why_it_is_beyond(part)]
     if effective.tokens is None and effective.falls_short:
-        lines += filter(None, [_why_the_shortest_fails(part, style)])
-    if effective.settled is not None:
-        return lines
-    if following and following.outcome == "unsettled" and effective.limited_by == "missing":
-        lines.append(
-            f"Too few cells at {style(following.context_length)} tokens were sent to settle it at this threshold."
-        )
-    unclear = []
-    for tokens in (effective.tokens, effective.next_length):
-        if (
-            tokens in lengths
-            and tokens
-            and effective.low < tokens <= effective.high
-            and lengths[tokens].more_seeds != 0
-        ):
-            seeds = lengths[tokens].more_seeds
-            if seeds:
-                unclear.append(f"about {plural(seeds, 'more seed')} would show whether {style(tokens)} tokens passes")
-            elif lengths[tokens].outcome in ("pass", "fail"):
-                unclear.append(f"{style(tokens)} tokens scores too near the threshold for 100 more seeds to tell")
-    if unclear and "benchmark" not in part.scorers:  # Another benchmark has no seeds to add.
-        can_help = any(each.startswith("about") for each in unclear)
-        how = f" A resume with {setting('search', 'settle')} adds seeds." if can_help else ""
-        lines.append(f"If the scores hold, {', and '.join(unclear)}.{how}")
+        lines += filter(None, [_why_the_shortest_fails(part, style, task)])
+    if effective.settled is None:
+        lines += _how_to_sharpen(part, style)
     return lines
+
+
+def _how_to_sharpen(part: ScoreSummary, style: LengthStyle) -> Iterator[str]:
+    """What more cells would show at the effective length and at the next one."""
+    effective, can_help, unclear = part.effective_length, False, []
+    for at in part.by_length:
+        tokens = f"{style(at.context_length)} tokens"
+        is_next = at.context_length == effective.next_length
+        if is_next and at.outcome == "unsettled" and effective.limited_by == "missing":
+            yield f"Too few cells at {tokens} were sent to settle it at this threshold."
+        if (is_next or at.context_length == effective.tokens) and effective.low < at.context_length <= effective.high:
+            if at.more_seeds:
+                can_help = True
+                unclear.append(f"about {plural(at.more_seeds, 'more seed')} would show whether {tokens} passes")
+            elif at.more_seeds is None and at.outcome in ("pass", "fail"):
+                unclear.append(f"{tokens} scores too near the threshold for {MOST_SEEDS} more seeds to tell")
+    if unclear and "benchmark" not in part.scorers:  # Another benchmark has no seeds to add.
+        how = f" A resume with {setting('search', 'settle')} adds seeds." if can_help else ""
+        yield f"If the scores hold, {', and '.join(unclear)}.{how}"
 
 
 def _why_it_is_beyond(part: ScoreSummary) -> str:
@@ -288,8 +291,11 @@ def _why_it_is_beyond(part: ScoreSummary) -> str:
     )
 
 
-def _why_the_shortest_fails(part: ScoreSummary, style: LengthStyle) -> str | None:
-    """None where too few cells leave it open whether it does."""
+def _why_the_shortest_fails(part: ScoreSummary, style: LengthStyle, task: str | None) -> str | None:
+    """The likely cause, or None where too few cells leave the failure open.
+
+    `task` names it, if it is one of several.
+    """
     rise, learns = part.rise, part.learns_in_context
     shortest = next(entry for entry in part.by_length if entry.score is not None)
     if 2 * shortest.failures.get("garbage", 0) > sum(shortest.failures.values()):
@@ -317,8 +323,8 @@ def _why_the_shortest_fails(part: ScoreSummary, style: LengthStyle) -> str | Non
     if any((entry.score or 0) > NEXT_TO_NOTHING for entry in part.by_length):
         return f"Some replies are right, but too few. {relative}"
     return (
-        "Next to nothing is right at any length, so the task or the prompt template is the likely cause, not the "
-        "context length. Read a few replies."
+        f"Next to nothing is right{f' in {task}' if task else ''} at any length, so the task or the prompt template is "
+        "the likely cause, not the context length. Read a few replies."
     )
 
 
@@ -335,7 +341,7 @@ def score_line(part: ScoreSummary) -> str:
     line = f"Score {part.score:.3f} (95% interval {part.low:.3f} to {part.high:.3f}); {coverage(part.statuses)}."
     scored = part.statuses["ok"]
     if part.tasks_beyond:
-        line += f" The score leaves out {first_few(part.tasks_beyond, MOST_NAMES, ', ')}."
+        line += f" The score leaves out {_first_few(part.tasks_beyond)}."
     replies = scored + part.withheld
     if replies > scored and part.score:
         line += f" If the replies with no score are wrong, it is {part.score * scored / replies:.3f}."

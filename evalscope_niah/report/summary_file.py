@@ -18,7 +18,7 @@ _FROM_THE_RUN = ("plugin_version", "design", "simulated", "tokenizer", "haystack
 
 @as_flags(False)
 def summary_json(summary: Summary) -> Json:
-    """Its advice names settings by their keys, so that it is the same whichever command writes it."""
+    """The summary as stored. Its advice names settings by their keys, whichever command writes it."""
     return {
         "schema_version": SCHEMA_VERSION,
         "model": summary.model,
@@ -36,14 +36,14 @@ def summary_json(summary: Summary) -> Json:
             notice.model_dump(include={"code", "text", "subset", "fallback"}) for notice in notices.all_notices(summary)
         ],
         "advice": notices.advice(summary),
-        "settings": settings_in_force(summary),
+        "settings": _settings_in_force(summary),
         "subsets": {name: _subset(subset, wording.style_of(summary)) for name, subset in summary.subsets.items()},
         **(summary.design_verdict.stored if summary.design_verdict else {}),
     }
 
 
-def settings_in_force(summary: Summary) -> Json:
-    """The run's, but for those that `report` was given."""
+def _settings_in_force(summary: Summary) -> Json:
+    """The run's settings, with those that `report` was given in their place."""
     settings = {**summary.info.settings, "threshold": summary.threshold.value, "threshold_mode": summary.threshold.mode}
     if summary.show_score or "show_score" in settings:
         settings["show_score"] = summary.show_score
@@ -52,7 +52,7 @@ def settings_in_force(summary: Summary) -> Json:
 
 def settings_that_counted(summary: Summary, run: Run) -> Json:
     """For the page: what was used, and the settings that had an effect."""
-    settings, info = settings_in_force(summary), run.info
+    settings, info = _settings_in_force(summary), run.info
     # A merge drops a list on which its runs differ, so an absent list has replaced its range too.
     unused = [start for name, start in _RANGES.items() if settings.get(name, True)]
     if info.task_settings:

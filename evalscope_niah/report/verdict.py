@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from rapidfuzz.distance import Prefix
 
+from evalscope_niah.analysis.effective import MOST_SEEDS
 from evalscope_niah.analysis.figures import LengthScore, ScoreSummary
 from evalscope_niah.analysis.questions import Question
 from evalscope_niah.analysis.summary import SubsetSummary, Summary, TaskSummary
@@ -37,7 +38,6 @@ from evalscope_niah.report.wording import LengthStyle
 from evalscope_niah.tasks.cases.task import without_instruction
 from evalscope_niah.tasks.registry import NOT_RULERS_SCORES, SUITES
 
-T = TypeVar("T")
 MOST_LENGTHS, MOST_QUESTIONS, MOST_RECORDS = 12, 3, 2000
 _LENGTH_COLUMNS = ["tokens", "score", "scored", "failures", "first token"]
 _CURVES = (
@@ -49,7 +49,8 @@ _CURVES = (
 def for_terminal(run: Run, summary: Summary, paths: Sequence[Path], said: Collection[Notice] = ()) -> list[Block]:
     blocks: list[Block] = [Heading(f"{model_of(summary)}, {_threshold(summary)}"), *_leading(summary)]
     # A run that stopped as surely worse has too few cells at any length for a verdict of its own.
-    blocks += [] if State.SURELY_WORSE in summary.unscored else [*_verdicts(summary), Line("")]
+    if State.SURELY_WORSE not in summary.unscored:
+        blocks += [*_verdicts(summary), Line("")]
     if not any(row.sequential for row in run.rows):  # After `settle`, the means of a few cells only mislead.
         blocks += _all_lengths(summary)
     return [*blocks, *warnings_and_files(run, summary, paths, said)]
@@ -89,7 +90,8 @@ def for_page(run: Run, summary: Summary) -> list[Block]:
 def cost_and_settings(run: Run, summary: Summary) -> list[Block]:
     no_price = f"Give {setting('price_input')} and {setting('price_output')} to see the cost in dollars."
     blocks: list[Block] = [Heading("Cost", "cost"), Line(wording.spending(summary.spending))]
-    blocks += lines([no_price if summary.spending.cost_usd is None else None], "remark")
+    if summary.spending.cost_usd is None:
+        blocks.append(Line(no_price, "remark"))
     return [*blocks, Heading("Settings", "settings"), Facts("", list(settings_that_counted(summary, run).items()))]
 
 
@@ -142,7 +144,7 @@ def _remarks(part: ScoreSummary, style: LengthStyle, with_score: bool) -> list[s
 
 
 def _all_lengths(summary: Summary) -> list[Block]:
-    """One table. Tasks that were asked at other lengths stand apart, where each was asked at more than one."""
+    """The terminal's table. Tasks that were asked at other lengths stand apart, if each was asked at several."""
     parts: dict[str, ScoreSummary] = {}
     for name, subset in summary.subsets.items():
         tasks = {f"{name} {task}": subset.tasks[task].part for task in subset.part.pooled_tasks}
@@ -170,7 +172,7 @@ def _length_table(part: ScoreSummary, style: LengthStyle) -> Table:
             wording.span(at),
             fitted.get(at.context_length),
             "assumed to pass" if at.context_length in part.effective_length.assumed else at.outcome,
-            "over 100" if at.more_seeds is None and at.outcome in ("pass", "fail") else at.more_seeds,
+            f"over {MOST_SEEDS}" if at.more_seeds is None and at.outcome in ("pass", "fail") else at.more_seeds,
         ]
         for at in part.by_length
     ]
@@ -192,7 +194,7 @@ def _of_lengths(group: Sequence[LengthScore], style: LengthStyle) -> list[Any]:
     ]
 
 
-def _bins(values: list[T], most: int) -> list[list[T]]:
+def _bins(values: list[LengthScore], most: int) -> list[list[LengthScore]]:
     count = min(len(values), most)
     return [values[index * len(values) // count : (index + 1) * len(values) // count] for index in range(count)]
 
@@ -226,18 +228,13 @@ def _evidence(subset: str, task: str, part: ScoreSummary, grid: ScoreGrid, summa
         yield Charts([charts.by_depth(part)])
     if part.by_depth and part.sampled:
         yield Line("A search does not ask all depths at the same lengths, so their scores may mislead.", "remark")
-    needles = [
-        [
-            Quote(
-                f"{each.needle}. {wording.clipped(each.text.strip(), 300)}"
-                if each.text
-                else f"Needle {each.needle} of each cell"
-            ),
-            *(each.score, wording.span(each), each.cells),
-        ]
-        for each in part.by_needle
-        if each.text or len(part.by_needle) > 1
-    ]
+    needles = []
+    for each in part.by_needle:
+        if each.text or len(part.by_needle) > 1:
+            name = f"{each.needle}. {wording.clipped(each.text.strip(), 300)}" if each.text else ""
+            needles.append(
+                [Quote(name or f"Needle {each.needle} of each cell"), each.score, wording.span(each), each.cells]
+            )
     yield from without_blanks(Table("Recall by needle", ["needle", "found", "95% interval", "cells"], needles))
     yield Fold("", "Figures by length", without_blanks(_length_table(part, style)), is_open=bool(part.failures))
 
@@ -267,7 +264,7 @@ def _records(subset: str, task: str, own: TaskSummary) -> Iterator[Block]:
 
 
 def _asked(questions: Sequence[Question]) -> list[tuple[Question, str]]:
-    """Each with the words that tell it from the others: no instruction, and no long opening that all have."""
+    """Each question with the words that tell it from the others: no instruction, and no opening that all have."""
     texts = [without_instruction(each.question) for each in questions]
     shared = Prefix.similarity(min(texts), max(texts)) if len(set(texts)) > 1 else 0
     start = max(texts[0].rfind("\n", 0, shared) + 1, shared - 30) if shared > 60 else 0

@@ -84,6 +84,12 @@ def failure_counts(failures: Mapping[FailureKind, int]) -> str | None:
     return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in failures.items()) or None
 
 
+def provider_mix(replies: Mapping[str, int]) -> str | None:
+    """A warning, given the scored replies of each provider."""
+    mix = ", ".join(f"{name} ({count:,})" for name, count in replies.items())
+    return f"The replies are from a mix of providers, so pin one: {mix}." if len(replies) > 1 else None
+
+
 def model_label(model: str, simulated: bool) -> str:
     return f"{model} (simulated model)" if simulated else model
 
@@ -154,12 +160,9 @@ def span(entry: Estimate | Change, sign: str = "") -> str | None:
 def table_value(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
-    return "-" if value is None else f"{value:,}" if type(value) is int else str(value)
-
-
-def first_few(texts: Sequence[str], most: int, between: str) -> str:
-    shown = between.join(texts[:most])
-    return f"{shown}{between}and {len(texts) - most:,} more" if len(texts) > most else shown
+    if type(value) is int:
+        return f"{value:,}"
+    return "-" if value is None else str(value)
 
 
 def clipped(text: str, most: int) -> str:

@@ -65,6 +65,11 @@ def test_a_failing_shortest_length_points_at_the_task():
     assert "task or the prompt template" in english(make_rows(lambda *_: 0))["remarks"][0]
 
 
+def test_next_to_nothing_is_said_only_of_the_task_that_fails():
+    subset = english(make_rows(lambda *_: 1), make_rows(lambda *_: 0, task="uuid"))
+    assert subset["remarks"][0].startswith("Next to nothing is right in uuid at any length")
+
+
 def test_the_seeds_that_are_advised_do_settle_the_length():
     def seeds(count):
         return english(*(make_rows(lambda length, _: length <= 5000, seed=seed) for seed in range(count)))

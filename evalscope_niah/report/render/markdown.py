@@ -38,10 +38,10 @@ def _entry(value: Any) -> str:
 
 
 def _text(text: str) -> str:
-    """Markdown reads no markup from a character reference."""
+    """Escapes markup as character references, from which Markdown reads none."""
     return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", " ".join(printable(text).split()))
 
 
 def _code(text: str) -> str:
-    """Inside this tag, a forge makes no link of an address and notifies nobody."""
+    """Text in a code tag, inside which a forge makes no link of an address and notifies nobody."""
     return f"<code>{_text(text)}</code>"

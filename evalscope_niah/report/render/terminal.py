@@ -44,7 +44,7 @@ def _lines(block: Block, width: int, encoding: str) -> list[tuple[str, str]]:
 
 
 def table_lines(table: Table, width: int = sys.maxsize, encoding: str = "utf-8") -> Iterator[str]:
-    """A table that is too wide goes on below, with its first column again."""
+    """The table in aligned lines. One that is too wide goes on below, with its first column again."""
     rows = [[printable(table_value(value), encoding) for value in row] for row in (table.columns, *table.rows)]
     widths = [max(cell_len(row[index]) for row in rows if len(row) == len(rows[0])) for index in range(len(rows[0]))]
     parts = [[0]]
@@ -52,9 +52,11 @@ def table_lines(table: Table, width: int = sys.maxsize, encoding: str = "utf-8")
         if len(parts[-1]) > 1 and sum(widths[each] + len(_GAP) for each in parts[-1]) + widths[index] > width:
             parts.append([0])
         parts[-1].append(index)
-    yield from filter(None, [table.title])
+    if table.title:
+        yield table.title
     for part in parts:
-        yield from [""] if part is not parts[0] else []
+        if part is not parts[0]:
+            yield ""
         for row in rows:
             padded = (row[index] + " " * (widths[index] - cell_len(row[index])) for index in part if index < len(row))
             yield _GAP.join(padded).rstrip()
