@@ -113,10 +113,7 @@ class Curve:
         return self.range_of(fit(self.base.tallies, tallies, self.may_rise))
 
     def range_of(self, curves: Curves, end: int | None = None) -> Steps:
-        """The range among the lengths before `end`.
-
-        The estimate is where the median curve falls under the threshold.
-        """
+        """The range among the lengths before `end`. The estimate is where the median falls under the threshold."""
         drawn = self.drawn_steps if curves is self.fitted else self._steps_of(curves)
         low, _, high = Steps.of(drawn.clip(0, end))
         holds = np.cumprod(np.median(curves.scores, axis=0) >= self.pass_mark).sum()

@@ -28,7 +28,6 @@ from evalscope_niah.report.blocks import (
     lines,
     without_blanks,
 )
-from evalscope_niah.report.cells import page_cells
 from evalscope_niah.report.files import PAGE_NAME, SUMMARY_NAME, picture_path
 from evalscope_niah.report.output import write_json
 from evalscope_niah.report.render.html import write_page
@@ -46,8 +45,7 @@ def write_reports(run: Run, summary: Summary, audit: Audit, folder: Path, has_ju
     elif run.path:
         copy_reproducers(run.path.parent, folder)
     paths = [write_json(summary_json(summary), folder / SUMMARY_NAME), *_pictures(run, summary, audit, folder)]
-    blocks = _for_page(run, summary, audit, folder)
-    return [*paths, write_page(folder / PAGE_NAME, _title(summary), blocks, page_cells(run, folder))]
+    return [*paths, write_page(folder / PAGE_NAME, _title(summary), _for_page(run, summary, audit, folder), run)]
 
 
 def for_terminal(

@@ -8,7 +8,6 @@ from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
 from evalscope_niah.report import charts, verdict
-from evalscope_niah.report.cells import page_cells
 from evalscope_niah.report.notices import all_notices
 from evalscope_niah.report.output import file_name, write_json
 from evalscope_niah.report.render.html import write_page
@@ -36,7 +35,7 @@ def write_reports(run: Run, summary: Summary, folder: Path) -> list[Path]:
 
 
 def write_run_page(run: Run, summary: Summary, path: Path) -> Path:
-    return write_page(path, verdict.model_of(summary), verdict.for_page(run, summary), page_cells(run, path.parent))
+    return write_page(path, verdict.model_of(summary), verdict.for_page(run, summary), run)
 
 
 def picture_path(folder: Path, *names: str) -> Path:
@@ -44,6 +43,7 @@ def picture_path(folder: Path, *names: str) -> Path:
 
 
 def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, rows: list[Row]) -> Path:
+    """Draws the picture of a subset, or of one of its tasks, as its `names` say."""
     from evalscope_niah.report.render.canvas import Caption
     from evalscope_niah.report.render.curves import draw_curves
     from evalscope_niah.report.render.heatmap import draw_heatmap
@@ -56,18 +56,16 @@ def _draw(folder: Path, summary: Summary, names: list[str], part: ScoreSummary, 
         tasks[0] if len(tasks) == 1 else f"{len(tasks)} tasks",
         f"scorer: {' + '.join(part.scorers) or 'none'}",
         score + (" (sampled cells)" if part.sampled else ""),
+        threshold_label(summary.threshold, summary.has_bases),
     ]
     notes = [*filter(None, [failures_line(part, style)]), *caveats(part, style)]
     notes += [n.text for n in summary.info.notices if n.code == "known_answer" and n.subset == names[0]]
     if phrases := dict.fromkeys(notice.fallback for notice in all_notices(summary) if notice.fallback):
         notes.append(f"Fallbacks: {'; '.join(phrases)}.")
-    facts.append(threshold_label(summary.threshold, summary.has_bases))
-    own = {
-        task: each.part for task, each in summary.subsets[names[0]].tasks.items() if task in names[1:] or not names[1:]
-    }
-    notes += [
-        f"{task}: {task_line(each, style, False)}" for task, each in own.items() if task not in tasks or not each.curve
-    ]
+    every = summary.subsets[names[0]].tasks
+    own = {task: every[task].part for task in names[1:] or every}
+    undrawn = [task for task in own if task not in tasks or not own[task].curve]
+    notes += [f"{task}: {task_line(own[task], style, False)}" for task in undrawn]
     said = headline(part, style)
     lines = [
         *filter(None, [benchmark_mean(summary.info), interruption(summary)]),

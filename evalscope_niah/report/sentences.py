@@ -292,10 +292,7 @@ def _why_it_is_beyond(part: ScoreSummary) -> str:
 
 
 def _why_the_shortest_fails(part: ScoreSummary, style: LengthStyle, task: str | None) -> str | None:
-    """The likely cause, or None where too few cells leave the failure open.
-
-    `task` names it, if it is one of several.
-    """
+    """The likely cause, or None where too few cells leave it open. `task` names it, if it is one of several."""
     rise, learns = part.rise, part.learns_in_context
     shortest = next(entry for entry in part.by_length if entry.score is not None)
     if 2 * shortest.failures.get("garbage", 0) > sum(shortest.failures.values()):

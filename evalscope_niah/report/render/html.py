@@ -12,16 +12,25 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from evalscope_niah.core.messages import readable
+from evalscope_niah.core.rows import Row
+from evalscope_niah.core.run import Run
 from evalscope_niah.core.states import State
 from evalscope_niah.report import wording
 from evalscope_niah.report.blocks import Block
 from evalscope_niah.report.score_grid import colours
+from evalscope_niah.store.cells_file import CELLS_NAME
+from evalscope_niah.tasks.optional import Explains, Explanation
+from evalscope_niah.tasks.registry import built_in
+
+MOST_CELLS = 50_000
 
 
-def write_page(path: Path, title: str, blocks: Sequence[Block], cells: dict[str, Any] | None = None) -> Path:
-    """`cells` are what a heatmap's square or a record's row opens."""
+def write_page(path: Path, title: str, blocks: Sequence[Block], run: Run | None = None) -> Path:
+    """Writes the page, with the cells of the `run`, which a heatmap's square or a record's row opens."""
     from evalscope_niah.report.render import curves
 
+    cells = run and _page_cells(run, path.parent)
     # No text in it can then end the script element that holds it.
     embedded = json.dumps(cells, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     html = _template().render(
@@ -74,3 +83,48 @@ def _hatch_tile(state: State) -> tuple[int, str, str]:
     paths = {"/": rising, "\\": falling, "x": rising + falling, "-": level, "|": upright, "+": level + upright}
     paths |= {".": "M3 3h1v1h-1z", "o": "M3 3h3v3h-3z", "O": "M2 2h6v6h-6z"}
     return size, paths[hatch[0]], hatch.replace("\\", "╲")[:3]
+
+
+def _page_cells(run: Run, folder: Path) -> dict[str, Any]:
+    """The cells as page.js reads them. Strings recur from cell to cell, so each is stored once and numbered."""
+    texts: dict[str, int] = {"": 0}
+
+    def text(value: str | None) -> int:
+        return texts.setdefault(wording.shortened(value or ""), len(texts))
+
+    def cell(number: int, row: Row) -> list[Any]:
+        judge, task = row.judge, _explainer(row.task)
+        explained = task.explain(row) if task and row.expected else Explanation("\n".join(row.expected))
+        grading = (f"The judge failed: {judge.error}" if judge.error else judge.reason) if judge else None
+        if judge and judge.disagrees:
+            grading = f"{grading or ''} (The rule disagrees: it gives {wording.table_value(row.rule_score)}.)"
+        facts = {"seed": row.seed, "record": row.item, "repeat": row.repeat or None, "scorer": row.scorer}
+        facts |= {"failure": row.failure, "read by": row.read_by}
+        facts |= {"prompt tokens": row.prompt_tokens, "cached tokens": row.usage.cached_tokens}
+        facts |= {"finish reason": row.finish_reason}
+        needles = [
+            [*(text(readable(piece)) for piece in (each.before, each.text, each.after)), each.depth_percent, each.found]
+            for each in row.needles
+        ]
+        return [
+            *(number, row.item, row.context_length, row.depth_percent, row.score, row.uses_depth, bool(row.recipe)),
+            *map(text, (row.subset, row.report_label, row.variant, row.state.meaning.label, row.reason, row.question)),
+            *map(text, (*explained, row.response, grading, _listed(facts), _listed(row.details))),
+            needles,
+        ]
+
+    # The lowest scores are the ones that people look up.
+    chosen = sorted(enumerate(run.rows), key=lambda pair: (not pair[1].was_sent, pair[1].score or 0))
+    rows = [cell(number, row) for number, row in chosen[:MOST_CELLS]]
+    file = place(run.path or folder / CELLS_NAME, folder)
+    return {"file": file, "rows": rows, "texts": list(texts), "all": len(run.rows)}
+
+
+@cache
+def _explainer(name: str) -> Explains | None:
+    task = built_in(name)
+    return task if isinstance(task, Explains) else None
+
+
+def _listed(values: dict[str, Any]) -> str:
+    return " · ".join(f"{name}: {wording.shortened(value)}" for name, value in values.items() if value is not None)
