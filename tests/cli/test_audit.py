@@ -70,7 +70,7 @@ def test_a_sound_build_meets_each_condition_and_passes(audit, serve, tmp_path):
     server = serve(build := Build(), WINDOW)
     code, result = audit(server, "--junit", str(tmp_path / "audit.xml"))
     assert (code, statuses(result)) == (0, ["passed"] * 5)
-    assert result["verdict"].startswith("Sound. Cold: holds to 2Ki.")
+    assert result["verdict"].startswith("Sound. Cold: holds to 2,048.")
     assert Counter(build.seen) == dict.fromkeys(CONDITIONS, 24)
     rows = Result(tmp_path / "run").rows
     assert all(0 <= row["context_length"] - row["reserved_tokens"] - row["prompt_tokens"] <= 16 for row in rows)

@@ -64,4 +64,4 @@ def test_requests_are_not_called_uncached_where_the_server_does_not_say(ran, tmp
     capsys.readouterr()
     assert main(["compare", folder, folder, "--output", str(tmp_path / "seen")]) == 0
     printed = capsys.readouterr().out
-    assert ("uncached" in printed, "1,000, perhaps cached" in printed) == (False, True)
+    assert ("uncached" in printed, "1k, perhaps cached" in printed) == (False, True)
