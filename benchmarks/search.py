@@ -53,7 +53,7 @@ class Simulated:
 
     scores: dict[int, float]
     correlation: float = 0
-    """Of two answers over one text. At 1, texts pass or fail whole."""
+    """Of two cells over one haystack. At 1, haystacks pass or fail whole."""
     parts: int = 1
     """An answer's score is the mean of so many parts."""
     mode: str = "relative"
@@ -91,9 +91,9 @@ HARD = {
     "slope, scores in quarters": Simulated(_SLOPE, parts=4),
     "slope, correlation 0.2": Simulated(_SLOPE, 0.2),
     "flat 0.82, correlation 0.2": Simulated({128000: 0.82}, 0.2, mode="absolute"),
-    "slope, texts fail whole": Simulated(_SLOPE, 1),
-    "cliff from 1 to 0.75, texts fail whole": Simulated({16000: 1, 17000: 0.75, 128000: 0.75}, 1),
-    "flat 0.8, texts fail whole": Simulated({128000: 0.8}, 1, mode="absolute"),
+    "slope, haystacks fail whole": Simulated(_SLOPE, 1),
+    "cliff from 1 to 0.75, haystacks fail whole": Simulated({16000: 1, 17000: 0.75, 128000: 0.75}, 1),
+    "flat 0.8, haystacks fail whole": Simulated({128000: 0.8}, 1, mode="absolute"),
 }
 
 
@@ -129,7 +129,7 @@ class SimulatedPipeline:
         pass
 
     def run(self, cell: Cell, on_reply: Callable) -> Row:
-        text, tokens = self._plan.first_of_its_text(cell), cell.context_length or BASE_TOKENS
+        text, tokens = self._plan.first_of_its_haystack(cell), cell.context_length or BASE_TOKENS
         usage = Usage(input_tokens=tokens, cached_tokens=tokens - QUESTION_TOKENS if text == self._held else 0)
         self._held = text
         size = Size(tokens, 0, cell.subset)

@@ -34,7 +34,7 @@ class EffectiveLength(FrozenModel):
     weakest_task: str | None = optional()
     """Of several tasks, the one that these figures belong to."""
     prompt_tokens: int | None = optional()
-    """The longest prompt at that length, where the room for the answer took more than an eighth of it."""
+    """The longest prompt at that length, where the room for the reply took more than an eighth of it."""
 
     @property
     def is_measured(self) -> bool:

@@ -89,6 +89,7 @@ def respell(values: dict[str, Any]) -> None:
 
 
 def export_masked(to_dict: Callable[[TaskConfig], dict[str, Any]], config: TaskConfig) -> Any:
+    """Masks the keys of the config that a run saves."""
     return Secrets(config).config_to_save(to_dict(config)) if CURRENT.get() else to_dict(config)
 
 
@@ -122,6 +123,7 @@ def count_our_cells(count: Callable[[TaskConfig], int | None], config: TaskConfi
 
 
 def claim_folder(set_up: Callable[[TaskConfig], Any], config: TaskConfig) -> Any:
+    """Gives the run a folder of its own, or finds the one that it resumes, and locks it against other runs."""
     run = CURRENT.get()
     if run is None:
         return set_up(config)

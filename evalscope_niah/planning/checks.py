@@ -11,7 +11,7 @@ from evalscope_niah.core.run import JUDGED
 from evalscope_niah.core.spelling import setting
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
-from evalscope_niah.prompts.sharing import SharedTexts
+from evalscope_niah.prompts.sharing import SharedHaystacks
 from evalscope_niah.prompts.sizing import SLACK
 from evalscope_niah.settings import axes
 from evalscope_niah.settings.model import Settings
@@ -67,10 +67,10 @@ def tasks_that_share(tasks: Mapping[str, Task], options: PromptOptions, notices:
     return [name for name in tasks if name not in others]
 
 
-def check_shared_texts(texts: SharedTexts, cells: Sequence[Cell], notices: Notices) -> None:
+def check_shared_haystacks(shared: SharedHaystacks, cells: Sequence[Cell], notices: Notices) -> None:
     split: dict[str, int] = {}
     for cell in cells:
-        if cell.seed == cells[0].seed and cell.context_length > split.get(cell.task, 0) and texts.is_split(cell):
+        if cell.seed == cells[0].seed and cell.context_length > split.get(cell.task, 0) and shared.is_split(cell):
             split[cell.task] = cell.context_length
     if split:
         where = ", ".join(f"{task} up to {length:,} tokens" for task, length in split.items())

@@ -257,7 +257,7 @@ def _cost_of_added_seeds(plan: Plan, cells: Sequence[Cell], fresh_tokens: int) -
     """The cost of as many more rounds of the grid as the fresh tokens allow, if shared haystacks are cached."""
     grid = [cell for cell in cells if cell.variant is None and not plan.is_added(cell)]
     tokens = sum(map(plan.target, grid))
-    fresh = sum(map(plan.target, set(map(plan.first_of_its_text, grid))))
+    fresh = sum(map(plan.target, set(map(plan.first_of_its_haystack, grid))))
     replies = sum(plan.budgets.by_task[cell.task] for cell in grid)
     cost = Prices.of(dict(plan.settings)).cost(tokens, replies, tokens - fresh) or 0.0
     return cost * fresh_tokens / max(1, fresh)
@@ -275,7 +275,7 @@ def _cache_use(plan: Plan, counts: dict[Cell, int], cache: CacheRules) -> tuple[
         tokens = 0 if problem.question in opening else counts[cell] - plan.builder.tokenizer.count(closing)
         return tokens if tokens >= cache.least_tokens else 0
 
-    haystacks = grouped((cell for cell in counts if plan.texts.of(cell)), plan.first_of_its_text).values()
+    haystacks = grouped((cell for cell in counts if plan.shared.of(cell)), plan.first_of_its_haystack).values()
     cached = sum(before_the_question(cell) for cells in haystacks for cell in cells[cache.misses :])
     if cache.marker == "prompt_cache_breakpoint":  # Each prompt also gets one at its end, unasked.
         return cached, sum(tokens for tokens in counts.values() if tokens >= cache.least_tokens) - cached

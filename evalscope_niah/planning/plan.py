@@ -20,7 +20,7 @@ from evalscope_niah.planning.haystack_choice import HaystackChoice
 from evalscope_niah.planning.job import Job, create_tasks, read_prompt_options, read_subsets
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.haystacks import Haystack
-from evalscope_niah.prompts.sharing import SharedTexts
+from evalscope_niah.prompts.sharing import SharedHaystacks
 from evalscope_niah.prompts.tokens.loading import FALLBACK, TokenizerChoice
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
 from evalscope_niah.server.probes import probe
@@ -48,7 +48,7 @@ class Plan:
     options: PromptOptions
     haystacks: dict[tuple[Language, str], Haystack]
     builder: PromptBuilder
-    texts: SharedTexts
+    shared: SharedHaystacks
     scorer: ScorerName
     """Who grades free text. It is the rule where no task has any."""
     notices: Notices
@@ -65,15 +65,15 @@ class Plan:
         return self.job.served and self.settings.tokenizer_path == "auto" and self.fallback_tokenizer_notice is not None
 
     def problem(self, cell: Cell) -> Problem:
-        return self.texts.problem(cell)
+        return self.shared.problem(cell)
 
     def row(self, cell: Cell, problem: Problem | None = None) -> Row:
         """The cell's row before it is sent. It shows the question and needles once it is given their `problem`."""
-        task, text, added = self.tasks[cell.task], self.texts.of(cell), self.is_added(cell)
+        task, haystack, added = self.tasks[cell.task], self.shared.of(cell), self.is_added(cell)
         row = Row(
             model=self.job.model_id,
             **asdict(cell),
-            shared_text=text.number if text else None,
+            shared_text=haystack.number if haystack else None,
             sequential=self.settings.search == "settle" or (added and not cell.condition),
             confirmation=added and bool(cell.condition),
             skill=task.skill,
@@ -94,10 +94,10 @@ class Plan:
     def unsent_row(self, cell: Cell, state: State, reason: str) -> Row:
         return self.row(cell, self.problem(cell)).unscored(state, reason)
 
-    def first_of_its_text(self, cell: Cell) -> Cell:
+    def first_of_its_haystack(self, cell: Cell) -> Cell:
         """The first of the cells that share this one's haystack, or else the cell itself."""
-        text = self.texts.of(cell)
-        return next(iter(text.problems)) if text else cell
+        haystack = self.shared.of(cell)
+        return next(iter(haystack.problems)) if haystack else cell
 
     def is_added(self, cell: Cell) -> bool:
         """Whether the run's design added it beyond the grid."""
@@ -160,8 +160,9 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
     with_bases = job.limit is None and not (began_without_bases and settings.search == "grid")
     cells = list_cells(subsets, tasks, axes.lengths(settings), depths, seeds, job.limit, job.repeats, with_bases)
     sharing = checks.tasks_that_share(tasks, options, notices) if settings.shared_haystack else ()
-    texts = SharedTexts(tasks, {name: depths[name] for name in sharing}, options, settings.reserve_tokens)
-    checks.check_shared_texts(texts, [cell for cell in cells if cell.task in sharing and not cell.variant], notices)
+    shared = SharedHaystacks(tasks, {name: depths[name] for name in sharing}, options, settings.reserve_tokens)
+    sharing_cells = [cell for cell in cells if cell.task in sharing and not cell.variant]
+    checks.check_shared_haystacks(shared, sharing_cells, notices)
     cells = cells_of(job, job.baseline) if job.baseline else cells + still_planned(job.earlier.rows, cells, seeds)
 
     choice = TokenizerChoice(
@@ -213,7 +214,7 @@ def make_plan(job: Job, settings: Settings | None = None, ladder: Ladder = axes.
         options,
         haystacks,
         builder,
-        texts,
+        shared,
         scorer,
         notices,
         records,

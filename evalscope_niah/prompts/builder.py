@@ -19,7 +19,7 @@ from evalscope_niah.prompts.sizing import Placed, Prompt, Sizer
 from evalscope_niah.prompts.stream import Stream
 from evalscope_niah.prompts.tokens.index import TokenIndex
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
-from evalscope_niah.tasks.base import Layout, Problem, SharedText, Task
+from evalscope_niah.tasks.base import Layout, Problem, SharedHaystack, Task
 from evalscope_niah.tasks.optional import Fitted, filler_of
 from evalscope_niah.text import templates
 
@@ -122,7 +122,7 @@ class PromptBuilder:
         ]
         return sizer.resized(replace(blank, haystack=recipe.haystack, start=recipe.start, end=recipe.end), own, target)
 
-    def _lay_out(self, text: SharedText, target: int, count: Count | None) -> tuple[Sizer, Recipe, Placed]:
+    def _lay_out(self, text: SharedHaystack, target: int, count: Count | None) -> tuple[Sizer, Recipe, Placed]:
         """Sizes a shared haystack for its longest question. The others take it as it is, if the slack allows."""
         layout = next(iter(text.problems.values())).layout
         inserts = self._inserts(text.problems, layout)

@@ -10,13 +10,13 @@ from evalscope_niah.core.randomness import Rng
 from evalscope_niah.prompts.builder import PromptBuilder, PromptOptions
 from evalscope_niah.prompts.placement import among_others, needles_of
 from evalscope_niah.prompts.tokens.tokenizer import Tokenizer
-from evalscope_niah.tasks.base import Problem, SharedText, Task, as_posed, make_problem
+from evalscope_niah.tasks.base import Problem, SharedHaystack, Task, as_posed, make_problem
 from evalscope_niah.text.normalise import count_han
 
 _CHAT_TEMPLATE_TOKENS = 60
 
 
-class SharedTexts:
+class SharedHaystacks:
     """Groups cells by an upper estimate of tokens, so that runs with different tokenizers ask the same questions."""
 
     def __init__(
@@ -33,13 +33,13 @@ class SharedTexts:
             return make_problem(self._tasks[cell.task], cell)
         return replace(shared.problems[replace(cell, repeat=0)], shared_text=shared)
 
-    def of(self, cell: Cell) -> SharedText | None:
+    def of(self, cell: Cell) -> SharedHaystack | None:
         return self._family(cell).get(replace(cell, repeat=0) if cell.repeat else cell)
 
     def is_split(self, cell: Cell) -> bool:
         return len(set(self._family(cell).values())) > 1
 
-    def _family(self, cell: Cell) -> dict[Cell, SharedText]:
+    def _family(self, cell: Cell) -> dict[Cell, SharedHaystack]:
         """The cells that one haystack would serve if it could."""
         if cell.task not in self._depths:
             return {}
@@ -61,7 +61,7 @@ class SharedTexts:
         items, depths = self._tasks[task].items or 1, len(self._depths[task])
         return max(1, items // depths), max(items, depths)
 
-    def _draw(self, place: Cell, family: int) -> dict[Cell, SharedText]:
+    def _draw(self, place: Cell, family: int) -> dict[Cell, SharedHaystack]:
         task, depths = self._tasks[place.task], self._depths[place.task]
         cells = [replace(place, depth_percent=depth) for depth in (BASE_DEPTHS if place.is_base else depths)]
         if items := task.items:
@@ -76,14 +76,14 @@ class SharedTexts:
                 own, number = cells[part::parts], family * len(depths) + part
                 rng = Rng("shared", place.subset, place.task, place.context_length, place.seed, number)
                 problems = task.make_shared(list(map(as_posed, own)), rng)
-                haystacks.append(SharedText(number, dict(zip(own, problems, strict=True))))
+                haystacks.append(SharedHaystack(number, dict(zip(own, problems, strict=True))))
                 if len(own) > 1 and not (_is_unambiguous(haystacks[-1]) and self._has_room(haystacks[-1])):
                     break
             else:
                 return {cell: shared for shared in haystacks for cell in shared.problems}
             parts = min(len(cells), parts + 1 + parts // 4)
 
-    def _has_room(self, shared: SharedText) -> bool:
+    def _has_room(self, shared: SharedHaystack) -> bool:
         needles = [needle for cell, problem in shared.problems.items() for needle in needles_of(cell, problem)]
         frames = {cell: _at_most("".join(self._frames.frame(cell, own))) for cell, own in shared.problems.items()}
         cell, longest = next(iter(shared.problems)), max(frames.values())
@@ -94,7 +94,7 @@ class SharedTexts:
         return room > decoys and among_others(needles, _at_most, room, spare)[1]
 
 
-def _is_unambiguous(shared: SharedText) -> bool:
+def _is_unambiguous(shared: SharedHaystack) -> bool:
     """Whether the questions differ, no needle stands twice, and all else of the problems is the same."""
     return all(
         one.question != other.question

@@ -35,7 +35,7 @@ class Schedule:
         self._flying: set[Cell] = set()
         self._open_haystack: Cell | None = None
         self._is_cached, self._replies = False, 0
-        for haystack in grouped(in_sending_order(cells), plan.first_of_its_text).values():
+        for haystack in grouped(in_sending_order(cells), plan.first_of_its_haystack).values():
             self._queue += haystack
 
     def peek(self) -> Cell | None:
@@ -83,8 +83,8 @@ class Schedule:
         return self._queue[0] if self._queue else None
 
     def _shared_haystack(self, cell: Cell) -> Cell | None:
-        haystack = self._plan.texts.of(cell)
-        return self._plan.first_of_its_text(cell) if haystack and len(haystack.problems) > 1 else None
+        haystack = self._plan.shared.of(cell)
+        return self._plan.first_of_its_haystack(cell) if haystack and len(haystack.problems) > 1 else None
 
 
 class Design:

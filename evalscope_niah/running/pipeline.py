@@ -117,10 +117,10 @@ class Pipeline:
         return built, self._with_shared_haystack(cell, problem, prompt.request, target)
 
     def _with_shared_haystack(self, cell: Cell, problem: Problem, request: Request, target: int) -> Request:
-        haystack = self.plan.texts.of(cell)
+        haystack = self.plan.shared.of(cell)
         if haystack is None or len(haystack.problems) < 2 or request.is_conversation:
             return request
-        first, closing = self.plan.first_of_its_text(cell), self.plan.builder.frame(cell, problem)[1]
+        first, closing = self.plan.first_of_its_haystack(cell), self.plan.builder.frame(cell, problem)[1]
         characters = len(request.messages[-1].content) - len(closing)
         if self.session.server.cache.marker:  # It must stand at the very same place in each request.
             characters = self._shared_characters(first, target)
@@ -128,7 +128,7 @@ class Pipeline:
 
     def _common_start(self, first: Cell, target: int) -> int:
         """How many characters the prompts over a haystack have in common, up to the earliest end of that haystack."""
-        haystack, ends, prompts = self.plan.texts.of(first), [], []
+        haystack, ends, prompts = self.plan.shared.of(first), [], []
         for cell in haystack.problems if haystack else ():
             problem = self.plan.problem(cell)
             prompts.append(self.counter.build(cell, problem, target)[0].request.messages[-1].content)

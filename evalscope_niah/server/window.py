@@ -137,9 +137,9 @@ class ContextWindow:
             tokens, lengths = min(map(self.prompt_tokens, shortened)), {cell.context_length for cell in shortened}
             notices.warn(
                 "room_for_the_answer",
-                f"The window of {window:,} tokens holds the answer too, so at {_listed(sorted(lengths))} the prompts "
+                f"The window of {window:,} tokens holds the reply too, so at {_listed(sorted(lengths))} the prompts "
                 f"stop at {tokens:,} tokens.",
-                fallback=f"prompts of at most {tokens:,} tokens, to leave room for the answer",
+                fallback=f"prompts of at most {tokens:,} tokens, to leave room for the reply",
             )
         if self._thinking_tokens:
             text = f"The model thinks before it answers, so max_tokens grew to {self._thinking_tokens:,}."

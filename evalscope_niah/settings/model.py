@@ -94,7 +94,7 @@ class Settings(BaseModel):
         [0], description="One cell per seed. A seed picks where the haystack starts, and every generated value."
     )
     reserve_tokens: Annotated[TokenCount, Field(ge=0)] = Field(
-        0, description="Taken off every prompt. At 0, room for the answer is left only where the window needs it."
+        0, description="Taken off every prompt. At 0, room for the reply is left only where the window needs it."
     )
 
     haystack: Annotated[dict[str, Location], PerSubset] = Field(

@@ -104,7 +104,7 @@ def _why_sized_differently(
     if "calibration" in sizings or "server" in sizings:
         return "the prompts were sized by each server's own token counts, or calibrated to them"
     if any((old.reserved_tokens or 0) != (new.reserved_tokens or 0) for old, new in pairs):
-        return "the prompts that fill a window leave different room for the answer"
+        return "the prompts that fill a window leave different room for the reply"
     if any((row.recipe or {}).get("salt") for pair in pairs for row in pair):
         return "each prompt starts with a tag of its own"
     if first.info.plugin_version != second.info.plugin_version:

@@ -70,12 +70,12 @@ class Problem:
     """Whether its template, needles and decoys hold `turn` marks, which cut the text into messages."""
     system: str | None = None
     """Replaces the default system prompt, but not the user's."""
-    shared_text: "SharedText | None" = None
+    shared_text: "SharedHaystack | None" = None
     """Set by the run, under `shared_haystack`."""
 
 
 @dataclass(frozen=True, eq=False)
-class SharedText:
+class SharedHaystack:
     """One haystack that holds the needles and decoys of several cells."""
 
     number: int

@@ -62,7 +62,7 @@ class Search:
         rounds = self._open[tokens]
         earliest = next(iter(rounds.values()))
         cells = self._in_order(list(takewhile(lambda cell: rounds[cell] == earliest, rounds)), choice)
-        haystack = self._plan.texts.of(cells[0])
+        haystack = self._plan.shared.of(cells[0])
         if haystack is None or len(haystack.problems) == 1:
             return cells[: choice.cells]
         if self._haystack_size(cells[0]) == 1:
@@ -73,7 +73,7 @@ class Search:
 
     def _haystack_size(self, cell: Cell) -> int:
         """How many questions to ask over the cell's haystack. With no cache, one for each says most for its price."""
-        haystack, tokens = self._plan.texts.of(cell), cell.context_length
+        haystack, tokens = self._plan.shared.of(cell), cell.context_length
         has_planned = any(not self._plan.is_added(other) for other in self._open[tokens])
         if haystack is None or (tokens and not has_planned and self._server.shows_cache_hits is False):
             return 1

@@ -20,7 +20,7 @@ def texts(language="english", **extra):
     plan = make_plan(Job("m", "m", {"subset_list": [language], "extra_params": extra}))
     return plan, [
         [(cell, plan.problem(cell), plan.builder.build(cell, plan.problem(cell), plan.target(cell))) for cell in own]
-        for own in grouped([cell for cell in plan.cells if not cell.variant], plan.first_of_its_text).values()
+        for own in grouped([cell for cell in plan.cells if not cell.variant], plan.first_of_its_haystack).values()
     ]
 
 
