@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalscope_niah import __version__
+from evalscope_niah.cli.demo import MODEL as DEMO_MODEL
 from evalscope_niah.cli.streams import ignoring_closed_pipes
 from evalscope_niah.core.errors import InputError, RunError
 from evalscope_niah.core.spelling import as_flags
@@ -59,7 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     demo = command("demo", "run a small real model on the CPU, with no key", json=False)
     model = demo.add_mutually_exclusive_group()
-    model.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a hub id or a folder")
+    model.add_argument("--model", default=DEMO_MODEL, help="a hub id or a folder")
     model.add_argument("--fake", action="store_true", help="a simulated model: no download and no torch")
     demo.add_argument("--subsets", metavar="english,chinese", help="default: english, and both with --fake")
     demo.add_argument("--work-dir", default="outputs", metavar="DIR", help="where the run's folder goes")
