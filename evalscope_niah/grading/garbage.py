@@ -1,6 +1,7 @@
 """Whether a reply is no answer at all. There are two signs: it repeats itself, or little of it is language."""
 
 import math
+import threading
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -26,6 +27,7 @@ _LEAST_LANGUAGE, _LEAST_NOISY_PIECES, _LONGEST_CODE = 0.55, 4, 48
 _LONGEST_CLAUSE, _LONGEST_RUN = 7, 20
 # On wordfreq's scale, a word at step 600 is one in a million, and one at 300 is one in a thousand.
 _RAREST_WORD, _RAREST_GRAMMAR = 570, 300
+_LOADING = threading.Lock()
 
 
 class _Language(NamedTuple):
@@ -78,13 +80,19 @@ def _repeats(text: str) -> bool:
 
 
 def _is_no_language(text: str, prompt: str) -> bool:
-    pieces, given = _PIECE.findall(text), set(_PIECE.findall(prompt.lower()))
-    for code in _codes():
-        language, noise = _tally(pieces, given, _language(code))
-        is_slight = len(noise) < _LEAST_NOISY_PIECES and sum(noise) < _LONGEST_CODE
-        if is_slight or language >= _LEAST_LANGUAGE * (language + sum(noise)):
-            return False
-    return True
+    pieces = _PIECE.findall(text)
+    # Most replies pass without the prompt's words, and a long prompt is slow to split.
+    if any(_reads_as(code, pieces, ()) for code in ("en", "zh")):
+        return False
+    given = set(_PIECE.findall(prompt.lower()))
+    return not any(_reads_as(code, pieces, given) for code in _codes())
+
+
+def _reads_as(code: str, pieces: Sequence[str], given: Collection[str]) -> bool:
+    """Whether the pieces are mostly words of that language or `given` ones."""
+    language, noise = _tally(pieces, given, _language(code))
+    is_slight = len(noise) < _LEAST_NOISY_PIECES and sum(noise) < _LONGEST_CODE
+    return is_slight or language >= _LEAST_LANGUAGE * (language + sum(noise))
 
 
 def _tally(pieces: Sequence[str], given: Collection[str], own: _Language) -> tuple[int, list[int]]:
@@ -125,8 +133,13 @@ def _codes() -> list[str]:
     return list(dict.fromkeys(["en", "zh", *available_languages("small")]))
 
 
-@cache
 def _language(code: str) -> _Language:
+    with _LOADING:  # Or each of a run's threads would load it.
+        return _loaded(code)
+
+
+@cache
+def _loaded(code: str) -> _Language:
     from wordfreq import available_languages, read_cBpack
 
     steps = read_cBpack(available_languages("small")[code])
