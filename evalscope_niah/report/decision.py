@@ -73,8 +73,9 @@ def _means_line(decision: Decision) -> str | None:
     whole = decision.overall
     if decision.outcome in PASSING or not whole.cells or any(means(whole) in each for each in reasons(decision)):
         return None
-    hides = decision.outcome == "worse" and interval(whole) and (whole.high or 0) >= 0
-    return f"The mean of what both runs scored{' does not show this. It' if hides else ''} is {means(whole)}."
+    if decision.outcome == "worse" and interval(whole) and (whole.high or 0) >= 0:
+        return f"The mean of what both runs scored would not prove this by itself. It is {means(whole)}."
+    return f"The mean of what both runs scored is {means(whole)}."
 
 
 def kept_line(decision: Decision) -> str | None:

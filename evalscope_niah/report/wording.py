@@ -29,9 +29,10 @@ class LengthStyle:
 
     @classmethod
     def of(cls, lengths: Collection[int]) -> "LengthStyle":
-        """The first style in which every length is exact, with at most one decimal."""
+        """The first style in which every length is exact with at most one decimal, and none is a mere fraction."""
+        shortest = min(filter(None, lengths), default=0)
         for style in (cls(1000, "k"), cls(1024, "Ki")):
-            if max(lengths, default=0) >= style.unit and all(10 * tokens % style.unit == 0 for tokens in lengths):
+            if shortest >= style.unit and all(10 * tokens % style.unit == 0 for tokens in lengths):
                 return style
         return cls()
 
