@@ -1,4 +1,4 @@
-"""The outcomes, on simulated models. `pytest -s` prints the rates that docs/comparing.md quotes."""
+"""The outcomes, on simulated models. `pytest -s` prints the rates that docs/benchmarks.md quotes."""
 
 import random
 from collections import Counter

@@ -65,7 +65,7 @@ _OBJECTS = {
 class SyntheticTask(Task):
     """`Problem.private` is the answer's `AnswerPattern`.
 
-    No question says how to answer, as such a sentence costs small models right answers (docs/scoring.md).
+    No question says how to answer, as such a sentence costs small models right answers (benchmarks/wording.py).
     """
 
     version = 3
