@@ -122,6 +122,14 @@ def test_a_cap_names_no_unsent_task_as_weak_and_its_command_goes_on(serve, tmp_p
     assert Result(tmp_path).statuses["ok"] > scored
 
 
+def test_a_resume_that_sends_nothing_keeps_the_verdict(serve, tmp_path):
+    server, capped = serve(Cached()), {**AUTO, "max_input_tokens": 20_000}
+    first = run_niah(server, tmp_path, capped).summary["subsets"]
+    server.requests.clear()
+    again = run_niah(server, tmp_path, capped, use_cache=str(tmp_path)).summary["subsets"]
+    assert (server.prompts, again) == ([], first)
+
+
 def test_evalscopes_report_has_the_shortest_length_and_each_tasks_figures(serve, tmp_path):
     def model(request):
         return "No idea." if request.tokens > 1500 and not request.user.isascii() else solver(request)

@@ -94,7 +94,7 @@ class SearchSchedule(Schedule):
     def passed_over(self, cells: Iterable[Cell]) -> dict[Cell, tuple[State, str]]:
         """The cells that the search did not need. A stopped one still lacks the lengths it had not reached."""
         wanted = {*self._flying, *(cell for cell in self._queue if cell.variant or cell.repeat)}
-        self._review(self._with_news - self._busy())
+        self._review(set(self._with_news))  # Also those with cells in the queue, as a resume would.
         reasons: dict[Cell, str] = {}
         for cell in cells:
             search = self._searches.get(cell.series)
