@@ -224,6 +224,8 @@ class Settings(BaseModel):
         for name in ("max_cost_usd", "price_cached_input"):
             if getattr(self, name) is not None and self.price_input is None:
                 raise ValueError(f"{name}: {getattr(self, name)} needs price_input, in USD per million tokens")
+        if self.max_cost_usd is not None and self.price_output is None:  # Or replies would count as free.
+            raise ValueError(f"max_cost_usd: {self.max_cost_usd} needs price_output too, in USD per million tokens")
         if self.audit and (self.auto or self.shared_haystack or self.search != "grid"):
             raise ValueError("audit: it chooses its own cells, so leave out auto, search and shared_haystack")
         if self.search == "settle" and self.threshold == 1:

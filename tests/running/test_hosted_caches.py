@@ -19,7 +19,7 @@ from tests.support.runs import run_niah, saved_config
 from tests.support.server import Raw, completion, error, estimate
 
 SHARED = {"task": "multi_key", "shared_haystack": True, "context_lengths": "6k,8k", "document_depth_percents": None}
-PRICES = {"price_input": 10, "price_cached_input": 1}
+PRICES = {"price_input": 10, "price_cached_input": 1, "price_output": 0}
 SERVICES = {
     "anthropic_api": ("claude-x", "cache_control"),
     "openai_api": ("gpt-5.6", "prompt_cache_breakpoint"),

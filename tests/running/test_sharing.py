@@ -12,7 +12,7 @@ from tests.support.runs import niah_config, run_niah
 from tests.support.server import error
 
 SHARED = {"task": "multi_key", "shared_haystack": True, "context_lengths": "2k,4k", "document_depth_percents": None}
-PRICES = {"price_input": 10, "price_cached_input": 1}
+PRICES = {"price_input": 10, "price_cached_input": 1, "price_output": 0}
 
 
 def codes(result):

@@ -45,6 +45,7 @@ def plan(extra_params, limit=None, **dataset_args):
         ({"search": "binary"}, {}, "search: 'binary' should be 'grid', 'bisect' or 'settle'"),
         ({"threshold": 85}, {}, "threshold: 85 should be above 0 and at most 1"),
         ({"max_cost_usd": 5}, {}, "needs price_input"),
+        ({"max_cost_usd": 5, "price_input": 1}, {}, "needs price_output"),
         ({"task": "multikey"}, {}, "Did you mean 'multi_key'"),
         ({"task": ["uuid", "absent"], "task_args": {"hops": 3}}, {}, "'hops' is none of the tasks"),
         ({"task": "uuid", "needles": "x"}, {}, "needles is for the needle task"),
