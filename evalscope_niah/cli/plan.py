@@ -24,7 +24,7 @@ def describe(forecast: Forecast) -> str:
     lengths, at_most = forecast.context_lengths, "at most " if forecast.search == "bisect" else ""
     over = forecast.cells_over_the_window
     counts = {
-        "controls": forecast.controls,
+        "more for the bases and controls": forecast.controls,
         "skipped, as they are over the window": over,
         "do not fit their length": forecast.cells_that_do_not_fit - over,
     }
@@ -71,4 +71,5 @@ def describe(forecast: Forecast) -> str:
 def cost_range(cost: CostRange | None) -> str:
     if cost is None:
         return "unknown (set price_input and price_output)"
-    return f"{dollars(cost.low)} to {dollars(cost.planned)} for the planned cells, and at most {dollars(cost.high)}"
+    planned = " to ".join(dict.fromkeys([dollars(cost.low), dollars(cost.planned)]))
+    return f"{planned} for the planned cells, and at most {dollars(cost.high)}"

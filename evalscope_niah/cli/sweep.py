@@ -10,7 +10,7 @@ from evalscope_niah.cli.plan import cost_range
 from evalscope_niah.core.errors import InputError
 from evalscope_niah.planning.forecast import CostRange
 from evalscope_niah.report.blocks import Line, lines
-from evalscope_niah.report.comparison import overview
+from evalscope_niah.report.comparison import best_blocks, overview
 from evalscope_niah.report.render.terminal import print_blocks
 
 
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(asdict(done.result), ensure_ascii=False, indent=2, default=str))
     else:
         paths = [f"The best run: {done.result.folder}", str(done.page)]
-        print_blocks([Line(""), *overview(done.compared, with_best=True), *lines(paths)])
+        print_blocks([Line(""), *overview(done.compared), *best_blocks(done.compared), *lines(paths)])
     return 0
 
 

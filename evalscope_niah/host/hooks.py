@@ -179,7 +179,7 @@ def resume_hint(config: TaskConfig, raised_cap: Mapping[str, float] | None = Non
     saved = str(Path(config.work_dir, "configs", "task_config.yaml"))
     is_audit = ((config.dataset_args.get(NAME) or {}).get("extra_params") or {}).get("audit")
     command = shlex.join(["evalscope-niah", "audit" if is_audit else "run", saved, *flags])
-    return f"To resume: {command}  (keys come from the environment), or add --use-cache to your own command."
+    return f"To resume: {command}  (keys come from the environment), or add {shlex.join(flags)} to your own command."
 
 
 def _cells(config: TaskConfig) -> Path:

@@ -41,18 +41,19 @@ _LACKS = {"window": "beyond its window", "unknown": "not measured", "task": "a t
 
 
 def in_brief(runs: SideBySide, with_details: bool) -> list[Block]:
-    """The comparison for the terminal and Markdown. The outcomes come last, so that they stay on the screen."""
-    blocks = [*overview(runs), Line("")]
+    """The comparison for the terminal and Markdown. What was asked for comes last, so that it stays on the screen."""
+    best_is_last = with_details and runs.ranking.at
+    blocks = [*overview(runs), *([] if best_is_last else _best_if_ranked(runs)), Line("")]
     if len(runs.comparisons) == 1:
         for name, part in runs.comparisons[0].subsets.items():
             tables = _tables(name, part) if with_details else []
             blocks += [*(each for each in tables if len(each.rows) <= MOST_ROWS), *_first_flips(name, part.flipped)]
-    return [*blocks, *_outcomes(runs)]
+    return [*blocks, *_outcomes(runs), *(best_blocks(runs) if best_is_last else [])]
 
 
 def for_page(runs: SideBySide, charts: Sequence[Chart], maps: Mapping[tuple[int, str], Path]) -> list[Block]:
-    blocks = [*overview(runs), *(_outcomes(runs) if len(runs.runs) == 2 else []), Heading("Curves", "curves")]
-    blocks.append(Charts(charts))
+    blocks = [*overview(runs), *_best_if_ranked(runs), *(_outcomes(runs) if len(runs.runs) == 2 else [])]
+    blocks += [Heading("Curves", "curves"), Charts(charts)]
     if runs.comparisons:
         blocks.append(Heading(f"Against {runs.labels[0]}", "against"))
     for index, pair in enumerate(runs.comparisons, 1):
@@ -68,7 +69,7 @@ def for_page(runs: SideBySide, charts: Sequence[Chart], maps: Mapping[tuple[int,
     return [*blocks, Heading("The runs", "runs"), Facts("", facts)]
 
 
-def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
+def overview(runs: SideBySide) -> list[Block]:
     lengths, series = [spot.context_length for spot in runs.table[0].by_length], by_series(runs)
     has_base = any(entry.base for entry in runs.table)
     style = _style_of(runs)
@@ -94,9 +95,15 @@ def overview(runs: SideBySide, with_best: bool = False) -> list[Block]:
             blocks.append(Line(mix, "warning", label))
         if any(row.is_lost for row in on_grid(run.rows)):
             blocks.append(Line(f"{wording.coverage(count_statuses(run.rows))}.", "warning", label))
-    if with_best or runs.ranking.at or len(runs.runs) > 2:
-        blocks += [Line(""), Line(best_line(runs.ranking, style), "headline")]
     return blocks
+
+
+def best_blocks(runs: SideBySide) -> list[Block]:
+    return [Line(""), Line(best_line(runs.ranking, _style_of(runs)), "headline")]
+
+
+def _best_if_ranked(runs: SideBySide) -> list[Block]:
+    return best_blocks(runs) if runs.ranking.at or len(runs.runs) > 2 else []
 
 
 def _style_of(runs: SideBySide) -> LengthStyle:

@@ -178,7 +178,7 @@ def _describe(found: Finding) -> str:
         case "no_drift":
             return "drift cannot be measured, as that needs the same prompts and `logprobs: true` in both runs"
         case "unsent":
-            return f"{plural(found.cells, 'cell')} of the run are not done, so resume it"
+            return f"{plural(found.cells, 'cell')} of the run are not done, and a resume sends them"
     raise ValueError(found.code)
 
 

@@ -12,6 +12,7 @@ from evalscope_niah.core.grouping import grouped
 from evalscope_niah.core.models import Check
 from evalscope_niah.core.rows import Row
 from evalscope_niah.core.run import Run
+from evalscope_niah.core.states import State
 from evalscope_niah.report import decision as words
 from evalscope_niah.report import sentences, wording
 from evalscope_niah.stats.intervals import TOLERANCE
@@ -70,6 +71,8 @@ class Gate:
         covered = wording.coverage(count_statuses(rows))
         if not scored:
             return False, f"nothing was scored: {covered}"
+        if any(row.state is State.SURELY_WORSE for row in rows):
+            return False, f"{covered}; the run stopped early on purpose, as it was surely worse than its baseline"
         share = lost / (scored + lost)
         limit = f"errors and unsent cells are {share:.1%}, and at most {self.max_unscored * 100:g}% may be"
         if share > self.max_unscored + TOLERANCE:

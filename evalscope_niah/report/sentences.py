@@ -71,11 +71,11 @@ def reach(effective: EffectiveLength, style: LengthStyle, lengths_differ: bool =
     if tokens is None and limit == "window":
         return f"not measured: the shortest length, {following} tokens, is over the server's window"
     if tokens is None:
-        return "not measured: the shortest length lacks cells"
+        return "not measured: too few cells were scored at the shortest length"
     line = f"holds to {style(tokens)} tokens ({span})"
     if limit == "missing":
         least = f" (95% range from {style(effective.low)})" if effective.low else ""
-        line = f"holds to {style(tokens)} tokens{least}; {following} tokens lacks cells"
+        line = f"holds to {style(tokens)} tokens{least}; too few cells were scored at {following} tokens"
     elif limit == "dip":
         line += f"; it dips at {following} tokens, although longer lengths pass"
     elif limit == "window":

@@ -68,7 +68,9 @@ def test_it_stops_once_surely_worse_and_a_resume_sends_the_rest(serve, capsys):
     broken = serve(reaching(1000))
     capsys.readouterr()
     assert run(broken, "new", "--baseline", "old", "--junit", "gate.xml") == 1
-    assert "Worse: the score collapsed" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "Worse: the score collapsed" in said
+    assert "stopped early on purpose" in said
     assert len(broken.prompts) < 50
     assert "<failure" in Path("gate.xml").read_text()
     assert main(["check", "new", "--min-score", "0.01"]) == 1

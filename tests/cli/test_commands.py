@@ -66,7 +66,7 @@ def test_plan_foretells_run_and_keys_come_from_a_dot_env_file(serve, tmp_path, c
 def test_the_example_config_is_valid(capsys):
     os.environ.update(MODEL="served", API_URL="http://127.0.0.1:1/v1")
     assert main(["plan", str(ROOT / "examples/served_model.yaml"), "--tokenizer", "estimate"]) == 0
-    assert re.search(r"cells +120; 20 controls\n", capsys.readouterr().out)
+    assert re.search(r"cells +120; 20 more for the bases and controls\n", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(
