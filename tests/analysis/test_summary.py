@@ -169,8 +169,8 @@ def test_the_headline_is_of_the_task_that_a_mean_would_hide(reach):
 @pytest.mark.parametrize(
     ("skill", "right", "said"),
     [
-        ("in-context learning", (1, 5, 8), "0.40 at 16k, the best length: short prompts hold too few examples"),
-        ("in-context learning", (1, 12, 8), "0.60 at 4k, the best length: short prompts hold too few examples"),
+        ("in-context learning", (1, 5, 8), "0.40 at 16,000, the best length: short prompts hold too few examples"),
+        ("in-context learning", (1, 12, 8), "0.60 at 4,000, the best length: short prompts hold too few examples"),
         ("in-context learning", (1, 2, 3), "the rise is within noise"),
         ("in-context learning", (1,), "no longer one was scored"),
         ("in-context learning", (0, 0, 0), "the task or the prompt template"),

@@ -207,7 +207,7 @@ def test_a_length_with_no_right_reply_is_never_shown_as_passed(reply, code, head
     exit_code, result = audit(server, "--lengths", "500,1000")
     assert (exit_code, result["verdict"].startswith(headline), result["findings"]) == (code, True, [])
     assert {own["by_length"][1]["status"] for own in result["conditions"].values()} == {"inconclusive"}
-    assert all(words in result["verdict"] for words in ("a drop at 1k", "--baseline"))
+    assert all(words in result["verdict"] for words in ("a drop at 1,000", "--baseline"))
 
 
 def test_a_fault_in_all_conditions_shows_against_a_baseline(audit, serve, tmp_path):
@@ -361,7 +361,7 @@ def test_a_server_that_dies_is_a_finding_and_a_resume_goes_on(audit, serve, tmp_
     server = serve(lambda request: None if dead.is_set() else build(request))
     code, result = audit(server, "--lengths", "500,1000")
     assert (code, named(result), result["statuses"]["ok"]) == (1, [("cached", "crash", 1000)], 41)
-    assert "the server died at 1k" in result["verdict"]
+    assert "the server died at 1,000" in result["verdict"]
     server.model = healed = Build()
     code, result = audit(server, "--lengths", "500,1000", "--use-cache", str(tmp_path / "run"))
     assert (code, Counter(healed.seen)) == (0, dict.fromkeys(CONDITIONS, 8))

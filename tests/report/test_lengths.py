@@ -8,7 +8,7 @@ from evalscope_niah.analysis.comparison import compare
 from evalscope_niah.analysis.decision import Rules
 from evalscope_niah.analysis.summary import summarise
 from evalscope_niah.report import charts
-from evalscope_niah.report.comparison import overview
+from evalscope_niah.report.comparison import best_blocks, overview
 from evalscope_niah.report.render.terminal import print_blocks
 from evalscope_niah.report.verdict import for_terminal
 from evalscope_niah.report.wording import length_labels
@@ -45,6 +45,6 @@ def test_tasks_and_runs_with_other_lengths_share_one_style(first, second, unit, 
     assert units_in(for_terminal(run, summarise(run), []), capsys) == {unit}
 
     compared = compare([make_run(one), make_run(other)], ["a", "b"], Rules())
-    assert units_in(overview(compared, with_best=True), capsys) == {unit}
+    assert units_in([*overview(compared), *best_blocks(compared)], capsys) == {unit}
     ticks = charts.by_length("", {entry.run: entry for entry in compared.table}).ticks
     assert all(unit in label for label in ticks.values())
