@@ -116,7 +116,7 @@ def build_parser() -> argparse.ArgumentParser:
     report = command("report", "rebuild the summary, heatmaps and page; several runs of one model merge")
     report.add_argument("runs", nargs="+", metavar="RUN", help=_RESULTS)
     _add_threshold(report)
-    report.add_argument("--show-score", action=argparse.BooleanOptionalAction, help="numbers in the heatmap's cells")
+    report.add_argument("--show-score", action=argparse.BooleanOptionalAction, help="numbers in the heatmap's squares")
     report.add_argument("--csv", type=Path, metavar="FILE", help="export the cells")
 
     compare = command(

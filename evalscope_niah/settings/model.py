@@ -194,7 +194,7 @@ class Settings(BaseModel):
     logprobs: bool = Field(
         False, description="Keep each reply's token log-probabilities, so that `compare` shows drift."
     )
-    show_score: bool = Field(False, description="Numbers in the heatmap's cells.")
+    show_score: bool = Field(False, description="Numbers in the heatmap's squares.")
     cell_metrics: bool = Field(False, description="One EvalScope metric per cell, as the built-in reports them.")
 
     @field_validator("seeds", mode="before")
